@@ -1,0 +1,19 @@
+//! Why a text gave no readings.
+
+/// Why a text gave no readings.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// The tool printed an error in place of its report.
+    #[error("the tool reported an error: {message}")]
+    Tool { message: String },
+    /// The format is known, but the text is cut short, paged or damaged.
+    #[error("the {format} output is incomplete or damaged: {reason}")]
+    Damaged { format: &'static str, reason: String },
+    #[error("the output is empty")]
+    Empty,
+    #[error("the output is in no format that this release knows")]
+    Unrecognised,
+    #[error("the output fits more than one format ({})", formats.join(", "))]
+    Ambiguous { formats: Vec<&'static str> },
+}

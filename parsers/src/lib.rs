@@ -1,0 +1,23 @@
+//! Turns the output of NIC, switch and GPU tools into vendor-neutral readings. No I/O.
+//!
+//! ```
+//! use fabric_doctor_parsers::{ParseError, parse};
+//!
+//! let refused = parse("sh: 1: mlxlink: not found\n", Some("mlxlink -d mlx5_0 -c"));
+//! assert!(matches!(refused, Err(ParseError::Tool { .. })));
+//! ```
+
+#[macro_use]
+mod text;
+
+mod error;
+mod format;
+mod metric;
+mod reading;
+mod registry;
+mod shell;
+
+pub use error::ParseError;
+pub use metric::{Kind, Metric, ModuleLimit};
+pub use reading::{Counting, Index, Reading, Value};
+pub use registry::{Parsed, format_names, parse};

@@ -1,0 +1,74 @@
+//! Picks the format for a text. The text's own shape wins; the command only settles doubt.
+
+use crate::format::{Format, Vendor};
+use crate::{ParseError, Reading, text};
+
+const VENDORS: &[Vendor] = &[
+    // Last, so that a tool's own wording is quoted before the shell's.
+    crate::shell::VENDOR,
+];
+
+/// The readings of one output.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The name of the format that was read. Counters are comparable only within one format.
+    pub format: &'static str,
+    /// Empty for a well-formed report of nothing, such as an empty neighbour table.
+    pub readings: Vec<Reading>,
+}
+
+/// The name of every format that [`parse`] reads.
+pub fn format_names() -> impl Iterator<Item = &'static str> {
+    formats().map(|format| format.name)
+}
+
+/// Reads one tool's output. `command` is a hint: it may hold a pipe, or be wrong.
+pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
+    let text = text::clean(output);
+    if text.trim().is_empty() {
+        return Err(ParseError::Empty);
+    }
+    let asked: Vec<&Format> =
+        formats().filter(|format| command.is_some_and(format.asked_by)).collect();
+    let fits = |format: &&Format| (format.recognises)(&text);
+    let mut fitting: Vec<&Format> = asked.iter().copied().filter(fits).collect();
+    if fitting.is_empty() {
+        fitting = formats().filter(fits).collect();
+    }
+    match fitting[..] {
+        [format] => read(format, &text),
+        [] => read_fragment(&asked, &text),
+        _ => Err(ParseError::Ambiguous { formats: fitting.iter().map(|f| f.name).collect() }),
+    }
+}
+
+fn formats() -> impl Iterator<Item = &'static Format> {
+    VENDORS.iter().flat_map(|vendor| vendor.formats)
+}
+
+fn read(format: &Format, text: &str) -> Result<Parsed, ParseError> {
+    let readings = (format.parse)(text)?;
+    match readings.is_empty().then(|| tool_error(text)).flatten() {
+        Some(error) => Err(error),
+        None => Ok(Parsed { format: format.name, readings }),
+    }
+}
+
+/// Text cut by grep has lost its headings, so only the command can vouch for it.
+fn read_fragment(asked: &[&Format], text: &str) -> Result<Parsed, ParseError> {
+    let mut failure = ParseError::Unrecognised;
+    for format in asked {
+        match read(format, text) {
+            Ok(parsed) if !parsed.readings.is_empty() => return Ok(parsed),
+            Ok(_) => {}
+            Err(error) => failure = error,
+        }
+    }
+    Err(tool_error(text).unwrap_or(failure))
+}
+
+fn tool_error(text: &str) -> Option<ParseError> {
+    let message = VENDORS.iter().find_map(|vendor| (vendor.error_in)(text))?;
+    Some(ParseError::Tool { message })
+}

@@ -1,0 +1,1 @@
+//! Simulated hosts and switches behind a real sshd.
