@@ -1,1 +1,3 @@
 //! Simulated hosts and switches behind a real sshd.
+
+pub mod sshd;
