@@ -12,10 +12,17 @@ mod text;
 
 mod error;
 mod format;
+mod json;
 mod metric;
+mod number;
+mod optic;
 mod reading;
 mod registry;
+mod sheet;
 mod shell;
+mod spelling;
+#[cfg(test)]
+mod testing;
 
 pub use error::ParseError;
 pub use metric::{Kind, Metric, ModuleLimit};

@@ -20,3 +20,22 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     let plain = regex!(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r+$|\r+(\n)").replace_all(text, "$1");
     Cow::Owned(plain.replace('\r', "\n").replace('\u{a0}', " "))
 }
+
+/// The `key : value` lines, both sides trimmed. The first colon divides them.
+pub(crate) fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter_map(field)
+}
+
+pub(crate) fn field(line: &str) -> Option<(&str, &str)> {
+    line.split_once(':').map(|(key, value)| (key.trim(), value.trim()))
+}
+
+/// The word that follows `key` among the blank-separated words, or `""`.
+pub(crate) fn word_after<'a>(text: &'a str, key: &str) -> &'a str {
+    text.split_whitespace().skip_while(|word| *word != key).nth(1).unwrap_or_default()
+}
+
+/// The first line that `pattern` matches, trimmed: how a tool's error is quoted.
+pub(crate) fn line_matching(text: &str, pattern: &regex::Regex) -> Option<String> {
+    text.lines().map(str::trim).find(|line| pattern.is_match(line)).map(str::to_owned)
+}
