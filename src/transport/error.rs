@@ -1,0 +1,54 @@
+//! Why a device could not be reached, and what to try.
+
+use serde::{Deserialize, Serialize};
+
+/// A connection that could not be opened, or that is gone for good.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{cause}")]
+pub struct ConnectError {
+    pub kind: ConnectErrorKind,
+    pub cause: String,
+    /// One thing to try, naming the device.
+    pub advice: String,
+}
+
+/// The kinds of failure that call for different remedies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ConnectErrorKind {
+    Unreachable,
+    UnknownHostKey,
+    ChangedHostKey,
+    RevokedHostKey,
+    LoginRefused,
+    Lost,
+    /// The chosen transport, or this machine, cannot do what the device needs.
+    Unsupported,
+    InvalidName,
+    /// The ssh config could not be read.
+    BadConfig,
+}
+
+impl ConnectError {
+    pub(super) fn new(
+        kind: ConnectErrorKind,
+        cause: impl Into<String>,
+        advice: impl Into<String>,
+    ) -> Self {
+        Self { kind, cause: cause.into(), advice: advice.into() }
+    }
+
+    pub(super) fn lost(device: &str, cause: impl Into<String>) -> Self {
+        let advice = format!("check whether {device} restarted, then run again");
+        Self::new(ConnectErrorKind::Lost, cause, advice)
+    }
+
+    /// This failure, met while replacing a lost connection.
+    pub(super) fn on_reopening(self, device: &str) -> Self {
+        let cause = format!("the connection was lost and could not be reopened: {}", self.cause);
+        match self.kind {
+            ConnectErrorKind::Unreachable => Self::lost(device, cause),
+            _ => Self { cause, ..self },
+        }
+    }
+}
