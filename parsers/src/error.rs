@@ -17,3 +17,11 @@ pub enum ParseError {
     #[error("the output fits more than one format ({})", formats.join(", "))]
     Ambiguous { formats: Vec<&'static str> },
 }
+
+impl ParseError {
+    /// Reading only the first of several reports would pass over the others in silence.
+    pub(crate) fn several_reports(format: &'static str) -> Self {
+        let reason = "it holds several reports that name no port; give each one separately";
+        Self::Damaged { format, reason: reason.to_owned() }
+    }
+}

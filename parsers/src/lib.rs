@@ -10,12 +10,17 @@
 #[macro_use]
 mod text;
 
+mod counter;
 mod error;
 mod format;
 mod json;
+mod linux;
+mod mellanox;
 mod metric;
+mod neighbour;
 mod number;
 mod optic;
+mod rdma_port;
 mod reading;
 mod registry;
 mod sheet;

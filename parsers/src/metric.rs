@@ -202,6 +202,8 @@ metrics! {
     PauseStorms = "pause.storms", Counter;
     /// `dscp` or `pcp`.
     QosTrust = "qos.trust", State;
+    /// By priority, the DSCP values that map to it, in rising order with commas.
+    QosDscp = "qos.dscp", State;
     /// The IP traffic class byte that RoCE is forced to use.
     QosTrafficClass = "qos.traffic_class", Gauge;
     /// The priority that the RoCE profile gives to data.

@@ -1,6 +1,6 @@
 //! A module's readings, as every vendor prints them.
 
-use crate::{ModuleLimit, number};
+use crate::{Metric, ModuleLimit, Reading, number};
 
 /// The lowest power that a module can report (0.1 µW), which stands for no light.
 const NO_LIGHT_DBM: f64 = -40.0;
@@ -45,6 +45,38 @@ pub(crate) fn cable_type(description: &str) -> Option<&'static str> {
         (false, true) => Some("optical"),
         _ => None,
     }
+}
+
+/// Drops the zeros that one module prints for what it does not measure. Read as they stand, they
+/// would show a healthy copper cable as a dark optic, or any light as past its limit.
+pub(crate) fn measured_only(mut module: Vec<Reading>) -> Vec<Reading> {
+    let value = |metric| module.iter().find(|r| Some(r.metric) == metric).map(|r| &r.value);
+    let figure = |metric| value(metric).and_then(crate::Value::as_number);
+    let copper = value(Some(Metric::OpticCableType)).and_then(|v| v.as_text()) == Some("copper");
+    let unpowered = figure(Some(Metric::OpticVoltageV)).is_some_and(|volts| volts <= 0.0);
+    let mut unmeasured = Vec::new();
+    for (gauge, needs_light) in [
+        (Metric::OpticTemperatureC, false),
+        (Metric::OpticVoltageV, false),
+        (Metric::OpticRxPowerDbm, true),
+        (Metric::OpticTxPowerDbm, true),
+        (Metric::OpticBiasMa, true),
+        (Metric::OpticRxLos, true),
+    ] {
+        let absent = unpowered || (copper && needs_light);
+        unmeasured.extend(absent.then_some(gauge));
+        for pair in [
+            [ModuleLimit::LowAlarm, ModuleLimit::HighAlarm],
+            [ModuleLimit::LowWarning, ModuleLimit::HighWarning],
+        ] {
+            let [low, high] = pair.map(|limit| gauge.limit(limit));
+            if absent || figure(low).zip(figure(high)).is_some_and(|(low, high)| low >= high) {
+                unmeasured.extend(low.into_iter().chain(high));
+            }
+        }
+    }
+    module.retain(|reading| !unmeasured.contains(&reading.metric));
+    module
 }
 
 #[cfg(test)]

@@ -1,11 +1,13 @@
 //! Picks the format for a text. The text's own shape wins; the command only settles doubt.
 
 use crate::format::{Format, Vendor};
-use crate::{ParseError, Reading, text};
+use crate::{ParseError, Reading, shell, text};
 
 const VENDORS: &[Vendor] = &[
+    crate::mellanox::VENDOR,
+    crate::linux::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
-    crate::shell::VENDOR,
+    shell::VENDOR,
 ];
 
 /// The readings of one output.
@@ -26,19 +28,29 @@ pub fn format_names() -> impl Iterator<Item = &'static str> {
 /// Reads one tool's output. `command` is a hint: it may hold a pipe, or be wrong.
 pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
     let text = text::clean(output);
-    if text.trim().is_empty() {
+    if matches!(text.trim(), "" | "{}" | "[]") {
         return Err(ParseError::Empty);
     }
+    let unpaged = shell::without_pager_prompts(&text);
+    let parsed = pick_and_read(&shell::with_file_name(&unpaged, command), command)?;
+    if shell::stops_at_pager(&text) {
+        let reason = "it stops at a pager's prompt; turn paging off and run it again".to_owned();
+        return Err(ParseError::Damaged { format: parsed.format, reason });
+    }
+    Ok(parsed)
+}
+
+fn pick_and_read(text: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
     let asked: Vec<&Format> =
         formats().filter(|format| command.is_some_and(format.asked_by)).collect();
-    let fits = |format: &&Format| (format.recognises)(&text);
+    let fits = |format: &&Format| (format.recognises)(text);
     let mut fitting: Vec<&Format> = asked.iter().copied().filter(fits).collect();
     if fitting.is_empty() {
         fitting = formats().filter(fits).collect();
     }
     match fitting[..] {
-        [format] => read(format, &text),
-        [] => read_fragment(&asked, &text),
+        [format] => read(format, text),
+        [] => read_fragment(&asked, text),
         _ => Err(ParseError::Ambiguous { formats: fitting.iter().map(|f| f.name).collect() }),
     }
 }
@@ -71,4 +83,32 @@ fn read_fragment(asked: &[&Format], text: &str) -> Result<Parsed, ParseError> {
 fn tool_error(text: &str) -> Option<ParseError> {
     let message = VENDORS.iter().find_map(|vendor| (vendor.error_in)(text))?;
     Some(ParseError::Tool { message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_that_stops_at_a_pager_is_damaged() {
+        let paged = "NIC statistics:\n rx_bytes_phy: 5\n --More-- ";
+        assert!(matches!(
+            parse(paged, None),
+            Err(ParseError::Damaged { format: "ethtool-stats", .. })
+        ));
+        let continued = format!("{paged}\x08\x08  \x08\x08 tx_bytes_phy: 6\n");
+        assert_eq!(parse(&continued, None).unwrap().readings.len(), 2);
+    }
+
+    #[test]
+    fn the_text_outranks_a_wrong_command() {
+        let parsed = parse("Settings for a:\n Link detected: yes\n", Some("mlxlink -d mlx5_0"));
+        assert_eq!(parsed.unwrap().format, "ethtool");
+    }
+
+    #[test]
+    fn no_two_formats_share_a_name() {
+        let names: std::collections::HashSet<_> = format_names().collect();
+        assert_eq!(names.len(), format_names().count());
+    }
 }

@@ -18,6 +18,10 @@ impl Sheet {
         self.port = Some(port.into());
     }
 
+    pub fn on_no_port(&mut self) {
+        self.port = None;
+    }
+
     /// `None` is a value that the device did not report: it gives no reading.
     pub fn put(&mut self, metric: Metric, value: Option<impl Into<Value>>) {
         self.add(value.map(|value| Reading::new(metric, value)));

@@ -109,6 +109,12 @@ pub(crate) fn pci_address(text: &str) -> Option<String> {
     Some(format!("{domain:04x}:{}", found.get(2)?.as_str()))
 }
 
+/// A Linux interface's master, unless its name shows it to be a bridge or a VRF and so no LAG.
+pub(crate) fn lag_master(master: &str) -> Option<&str> {
+    const OTHERS: [&str; 8] = ["br", "ovs-", "virbr", "vmbr", "docker", "cni", "vrf", "mgmt"];
+    reported(master).filter(|name| !OTHERS.iter().any(|start| name.starts_with(start)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

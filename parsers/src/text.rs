@@ -39,3 +39,38 @@ pub(crate) fn word_after<'a>(text: &'a str, key: &str) -> &'a str {
 pub(crate) fn line_matching(text: &str, pattern: &regex::Regex) -> Option<String> {
     text.lines().map(str::trim).find(|line| pattern.is_match(line)).map(str::to_owned)
 }
+
+/// The arguments that a command line gives to `tool`, up to any pipe. `None` if it is not run.
+pub(crate) fn arguments<'a>(command: &'a str, tool: &str) -> Option<Vec<&'a str>> {
+    command.split(['|', ';', '&']).find_map(|simple| {
+        let mut words = simple.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
+        words.find(|word| word.rsplit('/').next() == Some(tool))?;
+        Some(words.take_while(|word| !word.contains('>')).collect())
+    })
+}
+
+pub(crate) fn runs(command: &str, tool: &str) -> bool {
+    arguments(command, tool).is_some()
+}
+
+pub(crate) fn contains_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| text.contains(mark))
+}
+
+/// Cuts a text before each line that opens a block. Lines before the first are a block too.
+pub(crate) fn blocks_opening_with(text: &str, opens: impl Fn(&str) -> bool) -> Vec<Vec<&str>> {
+    let mut blocks: Vec<Vec<&str>> = Vec::new();
+    for line in text.lines().map(str::trim) {
+        match blocks.last_mut() {
+            Some(block) if !opens(line) => block.push(line),
+            _ => blocks.push(vec![line]),
+        }
+    }
+    blocks
+}
+
+/// The value of the first `key : value` line with this key, or `""`.
+pub(crate) fn value_of<'a>(lines: &[&'a str], key: &str) -> &'a str {
+    let mut fields = lines.iter().filter_map(|line| field(line));
+    fields.find(|(name, _)| *name == key).map_or("", |(_, value)| value)
+}

@@ -1,0 +1,63 @@
+//! The files below `/sys/class/infiniband/DEVICE`.
+
+use std::collections::BTreeMap;
+
+use super::files::Entry;
+use crate::linux::rdma_counters::{driver_counter, infiniband_counter, traffic_counter};
+use crate::linux::rdma_state::PortState;
+use crate::rdma_port::RdmaNames;
+use crate::sheet::Sheet;
+use crate::{Metric, Reading, number, spelling};
+
+pub(super) fn read_device(device: &str, entries: Vec<Entry>, sheet: &mut Sheet) {
+    let get = |file| Entry::find(&entries, &[file]);
+    sheet.put(Metric::DeviceFirmware, spelling::reported(get("fw_ver")));
+    sheet.put(Metric::DeviceModel, spelling::reported(get("board_id")));
+    sheet.put(Metric::PortGuid, spelling::guid(get("node_guid")));
+
+    let mut ports: BTreeMap<u16, Vec<Entry>> = BTreeMap::new();
+    for entry in entries {
+        if let ["ports" | "tc", port, ..] = entry.path[..]
+            && let Some(port) = number::index(port)
+        {
+            ports.entry(port).or_default().push(entry);
+        }
+    }
+    let names = RdmaNames::of(ports.keys().map(|port| (device, *port)));
+    for (port, entries) in &ports {
+        names.enter(sheet, device, *port);
+        read_port(entries, sheet);
+    }
+}
+
+pub(super) fn read_port(entries: &[Entry], sheet: &mut Sheet) {
+    let get = |file| Entry::find(entries, &[file]);
+    let layer = spelling::layer(get("link_layer"));
+    let state = PortState { layer, logical: get("state"), physical: get("phys_state") };
+    state.write(sheet);
+    // A down port still shows a rate, and Ethernet borrows InfiniBand's widths to name its own.
+    if state.up() != Some(false) {
+        sheet.put(Metric::LinkSpeedGbps, spelling::speed_gbps(get("rate")));
+        let width = get("rate").split_once('(').and_then(|(_, width)| number::decimal(width));
+        sheet.put(Metric::LinkWidth, width.filter(|_| !state.is_ethernet()));
+    }
+    sheet.put(Metric::IbLid, number::hex(get("lid")).filter(|_| !state.is_ethernet()));
+    sheet.put(Metric::RdmaNetdev, spelling::reported(Entry::find(entries, &["ndevs", "0"])));
+    let forced = entries.iter().find_map(|entry| entry.value.strip_prefix("Global tclass="));
+    sheet.put(
+        Metric::QosTrafficClass,
+        forced.and_then(number::decimal).filter(|class| *class >= 0.0),
+    );
+
+    let counters = |read: fn(&str, u64) -> Option<Reading>| {
+        entries
+            .iter()
+            .filter_map(move |entry| read(entry.path.last()?, number::count(entry.value)?))
+    };
+    sheet.add(counters(traffic_counter));
+    sheet.add(counters(driver_counter));
+    // The files exist on Ethernet too, but a zero there does not show that the link is clean.
+    if !state.is_ethernet() {
+        sheet.add(counters(infiniband_counter));
+    }
+}

@@ -1,0 +1,58 @@
+//! `mlxlink` and its open build `mstlink`, as text or JSON. The output never names the device.
+
+mod counters;
+mod link;
+mod module;
+mod pcie;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use crate::format::Format;
+use crate::sheet::Sheet;
+use crate::{ParseError, Reading, json, text};
+use report::Report;
+
+const NAME: &str = "mlxlink";
+
+pub(super) const FORMAT: Format = Format {
+    name: NAME,
+    asked_by: |command| text::runs(command, "mlxlink") || text::runs(command, "mstlink"),
+    recognises,
+    parse,
+};
+
+fn recognises(text: &str) -> bool {
+    const MARKS: [&str; 7] = [
+        "Supported Cable Speed",
+        "Status Opcode",
+        "Raw Physical BER",
+        "Effective Physical Errors",
+        "Rx Power Current [dBm]",
+        "Histogram of FEC Errors",
+        "Link Speed Active (Enabled)",
+    ];
+    text::contains_any(text, &MARKS)
+        || text.lines().any(|line| line.trim() == "Operational Info")
+        || json::has_keys(text, &["Operational Info"])
+        || json::has_keys(text, &["result", "output", "status", "code", "message"])
+}
+
+fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
+    if text.matches("Operational Info").count() > 1 {
+        return Err(ParseError::several_reports(NAME));
+    }
+    let report =
+        if json::is_json(text) { Report::from_json(text)? } else { Report::from_text(text) };
+    let mut sheet = Sheet::default();
+    link::read(&report, &mut sheet);
+    counters::read(&report, &mut sheet);
+    sheet.add(module::read(&report));
+    pcie::read(&report, &mut sheet);
+    let readings = sheet.finish();
+    // One section can fail beside good ones, so a failure counts only if nothing was read.
+    match report.failure {
+        Some(message) if readings.is_empty() => Err(ParseError::Tool { message }),
+        _ => Ok(readings),
+    }
+}
