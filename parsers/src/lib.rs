@@ -11,6 +11,7 @@
 mod text;
 
 mod counter;
+mod cumulus;
 mod error;
 mod format;
 mod json;

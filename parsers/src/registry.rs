@@ -6,6 +6,7 @@ use crate::{ParseError, Reading, shell, text};
 const VENDORS: &[Vendor] = &[
     crate::mellanox::VENDOR,
     crate::linux::VENDOR,
+    crate::cumulus::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
     shell::VENDOR,
 ];
