@@ -25,8 +25,8 @@ pub(in crate::cumulus) const FORMAT: Format = Format {
 /// A list such as `0,3` or `3-4`.
 fn members(list: &str) -> Vec<u16> {
     let range = |item: &str| {
-        let (first, last) = item.split_once('-').unwrap_or((item, item));
-        Some(number::index(first)?..=number::index(last)?.min(7))
+        let (low, high) = item.split_once('-').unwrap_or((item, item));
+        Some(number::index(low)?..=number::index(high)?.min(7))
     };
     list.split(',').filter_map(range).flatten().collect()
 }

@@ -23,7 +23,7 @@ fn parse(text: &str) -> Vec<Reading> {
             }
             Some(("corrected_blocks", n)) => sheet.put(Metric::FecCorrected, number::count(n)),
             Some(("uncorrectable_blocks", n)) => {
-                sheet.put(Metric::FecUncorrectable, number::count(n))
+                sheet.put(Metric::FecUncorrectable, number::count(n));
             }
             Some(("corrected_bits", n)) => sheet.put(Metric::PhyCorrectedBits, number::count(n)),
             _ => {}

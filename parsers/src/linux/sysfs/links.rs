@@ -61,7 +61,7 @@ fn parse(text: &str) -> Vec<Reading> {
                 }
             }
             [.., "driver"] => {
-                sheet.put(Metric::DeviceDriver, spelling::reported(listed.target_name()))
+                sheet.put(Metric::DeviceDriver, spelling::reported(listed.target_name()));
             }
             [.., "physfn"] => sheet.put(Metric::PortVirtual, Some(true)),
             ["master"] => sheet.put(Metric::LagParent, spelling::lag_master(listed.target_name())),
