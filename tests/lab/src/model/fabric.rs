@@ -1,0 +1,200 @@
+//! The devices and links through time: outages, clears, reboots and the moment of mending.
+
+use super::counts::Counts;
+use super::link::{End, Link};
+use super::noise::Seed;
+use super::physics::Physics;
+use super::wiring;
+use crate::scenario::{Down, EventKind, Host, Scenario, Switch, System};
+
+const DAY_S: f64 = 86_400.0;
+const SHORTEST_FLAP_PERIOD_S: f64 = 0.1;
+
+#[derive(Debug)]
+pub(crate) struct Device {
+    pub id: usize,
+    pub kind: Kind,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Host(Host),
+    Switch(Switch),
+}
+
+impl Device {
+    pub fn name(&self) -> &str {
+        match &self.kind {
+            Kind::Host(Host { name, .. }) | Kind::Switch(Switch { name, .. }) => name,
+        }
+    }
+
+    pub fn system(&self) -> &System {
+        match &self.kind {
+            Kind::Host(Host { system, .. }) | Kind::Switch(Switch { system, .. }) => system,
+        }
+    }
+
+    /// Which end of its links the device is.
+    pub fn end(&self) -> End {
+        if matches!(self.kind, Kind::Host(_)) { End::Nic } else { End::Switch }
+    }
+}
+
+/// Port counters restart at a clear; those that a driver keeps, only at a boot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Since {
+    Clear,
+    Boot,
+}
+
+/// The counters of one end of a link.
+#[derive(Debug, Clone)]
+pub(crate) struct Totals {
+    pub rx: Counts,
+    pub tx: Counts,
+    pub flaps: u64,
+    pub age_s: f64,
+}
+
+#[derive(Debug)]
+struct Happening {
+    at: f64,
+    kind: EventKind,
+    device: usize,
+    /// Every link of the device, unless given.
+    link: Option<usize>,
+}
+
+/// Times are seconds since the scenario began.
+#[derive(Debug)]
+pub(crate) struct Fabric {
+    pub seed: Seed,
+    pub devices: Vec<Device>,
+    pub links: Vec<Link>,
+    happenings: Vec<Happening>,
+    mended_at: f64,
+}
+
+impl Fabric {
+    pub fn new(scenario: &Scenario) -> Self {
+        let hosts = scenario.hosts.iter().cloned().map(Kind::Host);
+        let kinds = hosts.chain(scenario.switches.iter().cloned().map(Kind::Switch));
+        let devices: Vec<Device> =
+            kinds.enumerate().map(|(id, kind)| Device { id, kind }).collect();
+        let seed = Seed(scenario.seed);
+        let links = wiring::links(&devices, seed);
+        Self { seed, devices, links, happenings: Vec::new(), mended_at: f64::INFINITY }
+    }
+
+    pub fn links_of<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a Link> {
+        self.links.iter().filter(|link| link.device(device.end()) == Some(device.id))
+    }
+
+    pub fn happen(&mut self, at: f64, kind: EventKind, device: usize, link: Option<usize>) {
+        self.happenings.push(Happening { at, kind, device, link });
+    }
+
+    pub fn mend(&mut self, at: f64) {
+        self.mended_at = self.mended_at.min(at);
+    }
+
+    /// When the device last restarted, if it has since the scenario began.
+    pub fn rebooted_at(&self, device: usize, now: f64) -> Option<f64> {
+        let reboots =
+            self.happenings.iter().filter(|it| it.kind == EventKind::Reboot && it.device == device);
+        reboots.map(|it| it.at).filter(|&at| at <= now).reduce(f64::max)
+    }
+
+    pub fn uptime_s(&self, device: &Device, now: f64) -> f64 {
+        now - self.rebooted_at(device.id, now).unwrap_or(-device.system().uptime_days * DAY_S)
+    }
+
+    pub fn physics<'a>(&self, link: &'a Link, now: f64) -> &'a Physics {
+        if now < self.mended_at { &link.faulty } else { &link.mended }
+    }
+
+    pub fn down(&self, link: &Link, now: f64) -> Option<Down> {
+        let flapping = self.outages(link, now).last().is_some_and(|&(_, end)| now < end);
+        self.physics(link, now).down.or(flapping.then_some(Down::Training))
+    }
+
+    /// The seconds from `from` to `to` that no flap takes.
+    pub fn seconds_up(&self, link: &Link, from: f64, to: f64) -> f64 {
+        let outages = self.outages(link, to);
+        let lost: f64 =
+            outages.iter().map(|&(start, end)| (end.min(to) - start.max(from)).max(0.0)).sum();
+        (to - from - lost).max(0.0)
+    }
+
+    pub fn totals(&self, link: &Link, device: &Device, since: Since, now: f64) -> Totals {
+        let end = device.end();
+        let resets = |it: &&Happening| {
+            it.device == device.id
+                && (it.kind == EventKind::Reboot
+                    || it.kind == EventKind::Clear && since == Since::Clear)
+        };
+        let reset = self.happenings_on(link, now).filter(resets).map(|it| it.at).reduce(f64::max);
+        let history = &link.faulty.nic.history;
+        let old_s =
+            history.age_days.unwrap_or(f64::INFINITY).min(device.system().uptime_days) * DAY_S;
+        let sampled = match &device.kind {
+            Kind::Switch(switch) if switch.refresh_s > 0.0 => now - now % switch.refresh_s,
+            _ => now,
+        };
+        let count = |receiver| match reset {
+            Some(at) => {
+                self.count(link, receiver, sampled.max(at)).minus(&self.count(link, receiver, at))
+            }
+            None => self.count(link, receiver, sampled).plus(link.past(end, receiver, old_s)),
+        };
+        let outages = self.outages(link, now);
+        let flaps =
+            outages.iter().filter(|(start, _)| reset.is_none_or(|at| *start > at)).count() as u64;
+        Totals {
+            rx: count(end),
+            tx: count(end.far()),
+            flaps: flaps.saturating_add(if reset.is_some() { 0 } else { history.flaps }),
+            age_s: now - reset.unwrap_or(-old_s),
+        }
+    }
+
+    /// Since the scenario began.
+    fn count(&self, link: &Link, receiver: End, now: f64) -> Counts {
+        let turn = self.mended_at.min(now);
+        let before =
+            link.faulty.count(receiver, self.seconds_up(link, 0.0, turn), link.seed.with(11));
+        before.plus(&link.mended.count(
+            receiver,
+            self.seconds_up(link, turn, now),
+            link.seed.with(12),
+        ))
+    }
+
+    fn happenings_on(&self, link: &Link, now: f64) -> impl Iterator<Item = &Happening> {
+        self.happenings.iter().filter(move |it| {
+            let attached = it.device == link.host || Some(it.device) == link.switch;
+            it.at <= now && attached && it.link.is_none_or(|id| id == link.id)
+        })
+    }
+
+    /// The start and end of each flap that has begun, in order and not overlapping.
+    fn outages(&self, link: &Link, now: f64) -> Vec<(f64, f64)> {
+        let nic = &link.faulty.nic;
+        let downs = self.happenings_on(link, now).filter(|it| it.kind != EventKind::Clear);
+        let mut starts: Vec<f64> = downs.map(|it| it.at).collect();
+        if let Some(period) = nic.flap_every_s.map(|period| period.max(SHORTEST_FLAP_PERIOD_S)) {
+            let regular = (0..u32::MAX).map(|n| (f64::from(n) + 0.5) * period);
+            starts.extend(regular.take_while(|&at| at <= now.min(self.mended_at)));
+        }
+        starts.sort_by(f64::total_cmp);
+        let mut outages: Vec<(f64, f64)> = Vec::new();
+        for start in starts {
+            match outages.last_mut() {
+                Some((_, end)) if start < *end => *end = start + nic.flap_s,
+                _ => outages.push((start, start + nic.flap_s)),
+            }
+        }
+        outages
+    }
+}

@@ -1,0 +1,137 @@
+//! Offered load against capacity: what is carried, marked, paused, dropped and sent again.
+//!
+//! A steady-state fluid model. The constants are this lab's own, of a plausible size.
+
+use super::counts::Count;
+use crate::scenario::Direction;
+
+/// The share of an overload that DCQCN takes away before a queue fills.
+const ABSORBED_BY_ECN: f64 = 0.6;
+/// Senders back off after a loss, so only this share of an overload is dropped.
+const DROPPED_OF_EXCESS: f64 = 0.01;
+/// 16 flows, each told at most once in 50 µs.
+const MOST_CNPS_PER_S: f64 = 320_000.0;
+/// A pause and its release are two frames.
+const US_PER_PAUSE_FRAME: f64 = 0.9;
+const MICROBURST_US: f64 = 300.0;
+const MICROBURST_PACKETS: f64 = 200.0;
+/// Go-back-N resends what was in flight.
+const RESENT_PER_LOSS: f64 = 300.0;
+const WATCHDOG_PERIOD_S: f64 = 1.0;
+
+/// The conditions that one direction's traffic meets.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Path<'a> {
+    pub direction: &'a Direction,
+    pub to_host: bool,
+    pub load: f64,
+    pub speed_gbps: f64,
+    pub pcie_gbps: f64,
+    pub frame_bytes: f64,
+    pub frame_loss: f64,
+    pub pfc: Pfc,
+    pub ecn: Ecn,
+    /// Why the receiver throws away every data frame, if it does.
+    pub refusal: Option<Count>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pfc {
+    Off,
+    /// The receiver pauses a priority that the sender does not stop.
+    Ignored,
+    Lossless,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ecn {
+    Off,
+    /// The switch marks, and the NIC does not slow down.
+    Ignored,
+    On,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Traffic {
+    pub rates: Vec<(Count, f64)>,
+    /// Shares of the link's speed.
+    pub offered: f64,
+    pub goodput: f64,
+    /// The share of time that PCIe holds this direction up.
+    pub stalled: f64,
+    /// How full the sender's queue is, from 0 to 1.
+    pub queue: f64,
+}
+
+impl Traffic {
+    pub fn new(path: &Path) -> Self {
+        let Path { direction, to_host, load, .. } = *path;
+        let unmet = |wanted: f64, room: f64| if wanted > room { 1.0 - room / wanted } else { 0.0 };
+        let (pcie, incast) = (path.pcie_gbps / path.speed_gbps, direction.incast.max(1.0));
+        // Towards the host the wire comes before PCIe; towards the switch, after it.
+        let offered = if to_host { load * incast } else { load };
+        let stalled = unmet(offered.min(1.0), pcie);
+        let (queue_excess, receiver_excess, mut carried) = if to_host {
+            (unmet(offered, 1.0), stalled, offered.min(1.0).min(pcie))
+        } else {
+            let sent = offered.min(1.0).min(pcie);
+            (0.0, unmet(sent, 1.0 / incast), sent.min(1.0 / incast))
+        };
+        if direction.storm || path.refusal.is_some() {
+            carried *= 1e-3;
+        }
+        let bytes = carried * path.speed_gbps * 1e9 / 8.0;
+        let packets = bytes / path.frame_bytes;
+
+        let left = if path.ecn == Ecn::On { 1.0 - ABSORBED_BY_ECN } else { 1.0 };
+        // A NIC marks nothing, so what its PCIe cannot take is all paused or dropped.
+        let receiver_left = receiver_excess * if to_host { 1.0 } else { left };
+        let (bursts, lossless) = (direction.microbursts_per_s, path.pfc == Pfc::Lossless);
+        let burst_pause = if to_host { 0.0 } else { bursts * MICROBURST_US / 1e6 };
+        let paused = match path.pfc {
+            Pfc::Off => 0.0,
+            _ if direction.storm => 0.999,
+            _ => (receiver_left + burst_pause + direction.pause_share * carried).min(0.999),
+        };
+        let dropped = |excess: f64, hit_by_bursts: bool| {
+            let in_bursts = f64::from(hit_by_bursts) * bursts * MICROBURST_PACKETS;
+            f64::from(!lossless) * (packets * excess * DROPPED_OF_EXCESS + in_bursts)
+        };
+        let queue_drops = dropped(queue_excess * left, to_host);
+        let buffer_drops = dropped(receiver_left, !to_host);
+
+        let queue = if direction.storm { 1.0 } else { queue_excess.max(receiver_excess) };
+        let marked_share = (direction.ecn_share * carried + 0.5 * queue).min(1.0);
+        let marks = f64::from(path.ecn != Ecn::Off)
+            * (packets * marked_share + bursts * MICROBURST_PACKETS);
+        let corrupt = packets * (path.frame_loss + direction.corrupt_share).min(1.0);
+        let refused = f64::from(path.refusal.is_some()) * packets;
+        let lost = queue_drops + buffer_drops + corrupt + refused;
+        let lost_share = if packets > 0.0 { (lost / packets).min(1.0) } else { 0.0 };
+        let useful = (1.0 - lost_share) / (1.0 + lost_share * RESENT_PER_LOSS);
+
+        let mut rates = vec![
+            (Count::Bytes, bytes),
+            (Count::Packets, packets),
+            (Count::CrcErrors, corrupt),
+            (Count::QueueDrops, queue_drops),
+            (Count::BufferDrops, buffer_drops),
+            (Count::PausedUs, paused * 1e6),
+            (Count::Pauses, pause_frames(paused, path.speed_gbps)),
+            (Count::Storms, f64::from(direction.storm) / WATCHDOG_PERIOD_S),
+            (Count::EcnMarks, marks),
+            (Count::Cnps, MOST_CNPS_PER_S * -(-marks / MOST_CNPS_PER_S).exp_m1()),
+            (Count::Gaps, lost * useful),
+            (Count::Timeouts, lost * 0.01),
+            (Count::StalledSeconds, f64::from(stalled > 0.3)),
+        ];
+        rates.extend(path.refusal.map(|reason| (reason, refused)));
+        Self { rates, offered, goodput: carried * useful, stalled, queue }
+    }
+}
+
+/// Short pauses while they are rare; a long one is renewed at half of its 65535 quanta of 512 bits.
+pub(super) fn pause_frames(paused: f64, speed_gbps: f64) -> f64 {
+    let renewal_us = 65535.0 * 512.0 / (speed_gbps * 1e3) / 2.0;
+    paused * 1e6 / (US_PER_PAUSE_FRAME + paused * renewal_us)
+}

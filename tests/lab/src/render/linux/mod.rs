@@ -1,0 +1,57 @@
+//! A Linux host with RDMA NICs.
+
+mod card;
+mod ethtool;
+mod ip;
+mod lldp;
+mod mlxlink;
+mod qos;
+mod rdma;
+mod rdma_counters;
+mod sysfs;
+
+use super::files::Tree;
+use super::{Call, PortView, Tool};
+
+pub(super) const TOOLS: &[(&str, Tool)] = &[
+    ("dcb", qos::dcb),
+    ("ethtool", ethtool::run),
+    ("ibdev2netdev", rdma::ibdev2netdev),
+    ("ibv_devinfo", rdma::ibv_devinfo),
+    ("ip", ip::run),
+    ("lldpcli", lldp::lldpcli),
+    ("lldpctl", lldp::lldpctl),
+    ("mlnx_qos", qos::mlnx_qos),
+    ("mlxlink", mlxlink::mlxlink),
+    ("mstlink", mlxlink::mstlink),
+    ("rdma", rdma::run),
+];
+
+pub(super) fn reads_counters(argv: &[&str]) -> bool {
+    let has = |word| argv.contains(&word);
+    (has("mlxlink") || has("mstlink")) && has("-c") || has("ethtool") && has("-S")
+}
+
+pub(super) fn files(call: &Call, tree: &mut Tree) {
+    let release = "PRETTY_NAME=\"Ubuntu 24.04.2 LTS\"\nNAME=\"Ubuntu\"\nVERSION_ID=\"24.04\"\nID=ubuntu\nID_LIKE=debian";
+    tree.file("/etc", "os-release", release);
+    sysfs::add(call, tree);
+}
+
+fn by_netdev<'a>(call: &Call<'a>, netdev: &str) -> Option<PortView<'a>> {
+    call.ports().find(|port| port.link.netdev == netdev)
+}
+
+/// The ports that have an RDMA device, with its name.
+fn rdma_ports<'a>(call: &Call<'a>) -> impl Iterator<Item = (&'a str, PortView<'a>)> + use<'a> {
+    call.ports().filter_map(|port| Some((port.link.rdma.as_deref()?, port)))
+}
+
+fn bond_members<'a>(call: &Call<'a>, bond: &str) -> Vec<PortView<'a>> {
+    call.ports().filter(|port| port.physics.nic.bond.as_deref() == Some(bond)).collect()
+}
+
+/// Each bond's name, with its first member.
+fn bonds<'a>(call: &Call<'a>) -> impl Iterator<Item = (&'a str, PortView<'a>)> + use<'a> {
+    rdma_ports(call).filter_map(|(_, port)| Some((port.physics.nic.bond.as_deref()?, port)))
+}

@@ -1,0 +1,143 @@
+//! The host's `/sys`: RDMA devices, netdevs and PCI devices.
+
+use super::{bonds, rdma_counters, rdma_ports};
+use crate::model::{Count, Since};
+use crate::render::files::{Node, Tree};
+use crate::render::{Call, PortView};
+use crate::scenario::Driver;
+
+pub(super) fn add(call: &Call, tree: &mut Tree) {
+    for (name, port) in rdma_ports(call) {
+        rdma_device(tree, &format!("/sys/class/infiniband/{name}"), &port);
+    }
+    for port in call.ports() {
+        netdev(tree, &format!("/sys/class/net/{}", port.link.netdev), &port);
+        pci_device(tree, &format!("/sys/bus/pci/devices/{}", port.link.pci), &port);
+    }
+    for (bond, first) in bonds(call) {
+        let folder = format!("/sys/class/net/{bond}");
+        tree.file(&folder, "address", first.address());
+        tree.file(&folder, "mtu", first.physics.nic.mtu);
+        tree.file(&folder, "flags", "0x1403");
+        tree.file(&folder, "operstate", if first.rdma_is_up() { "up" } else { "down" });
+        tree.file(&folder, "carrier_down_count", 1);
+    }
+    for (name, text) in [("address", "00:00:00:00:00:00"), ("mtu", "65536"), ("flags", "0x9")] {
+        tree.file("/sys/class/net/lo", name, text);
+    }
+}
+
+fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
+    if !tree.wants(folder) {
+        return;
+    }
+    let nic = &port.physics.nic;
+    device_link(tree, folder, port);
+    tree.file(folder, "fw_ver", port.firmware());
+    tree.file(folder, "node_guid", port.guid());
+    if nic.driver == Driver::Mlx5 {
+        tree.file(folder, "board_id", port.board_id());
+        // DSCP 26 with ECT(0) is 106.
+        let class = u32::from(nic.roce_priority) * 32 + if nic.roce_priority > 0 { 10 } else { 2 };
+        tree.file(folder, "tc/1/traffic_class", format_args!("Global tclass={class}"));
+    }
+    let (folder, up) = (&format!("{folder}/ports/1"), port.rdma_is_up());
+    tree.file(folder, "state", if up { "4: ACTIVE" } else { "1: DOWN" });
+    tree.file(folder, "phys_state", if up { "5: LinkUp" } else { "3: Disabled" });
+    tree.file(folder, "rate", rate(port));
+    tree.file(folder, "link_layer", "Ethernet");
+    tree.file(folder, "lid", "0x0");
+    tree.file(folder, "gid_attrs/ndevs/0", nic.bond.as_ref().unwrap_or(&port.link.netdev));
+    let (standard, hardware) = (format!("{folder}/counters"), format!("{folder}/hw_counters"));
+    if tree.wants(&standard) && nic.driver == Driver::Mlx5 {
+        for (name, count) in rdma_counters::standard(port) {
+            tree.file(&standard, name, count);
+        }
+    }
+    if tree.wants(&hardware) {
+        tree.file(&hardware, "lifespan", 10);
+        for (name, count) in rdma_counters::hardware(port) {
+            tree.file(&hardware, name, count);
+        }
+    }
+}
+
+/// RoCE borrows InfiniBand's names, and a port that is down still shows a rate.
+fn rate(port: &PortView) -> String {
+    let (gbps, width) =
+        if port.is_up() { (port.physics.speed_gbps, port.physics.width) } else { (40, 4) };
+    let name = match gbps as usize / width {
+        ..=10 => "QDR",
+        11..=25 => "EDR",
+        26..=50 => "HDR",
+        51..=100 => "NDR",
+        _ => "XDR",
+    };
+    format!("{gbps} Gb/sec ({width}X {name})")
+}
+
+fn netdev(tree: &mut Tree, folder: &str, port: &PortView) {
+    if !tree.wants(folder) {
+        return;
+    }
+    let nic = &port.physics.nic;
+    device_link(tree, folder, port);
+    let flags = 0x1002 + u32::from(port.is_admin_up()) + if nic.bond.is_some() { 0x800 } else { 0 };
+    tree.file(folder, "address", port.address());
+    tree.file(folder, "mtu", nic.mtu);
+    tree.file(folder, "flags", format_args!("{flags:#x}"));
+    tree.file(folder, "operstate", if port.is_up() { "up" } else { "down" });
+    if tree.wants(&format!("{folder}/carrier_down_count")) {
+        tree.file(folder, "carrier_down_count", port.carrier_downs());
+    }
+    if let Some(bond) = &nic.bond {
+        tree.add(folder, "master", Node::Symlink(format!("../../../../../virtual/net/{bond}")));
+    }
+    if nic.driver == Driver::Mlx5 && !port.is_virtual() && tree.wants(&format!("{folder}/ecn")) {
+        for priority in 0..8 {
+            tree.file(folder, &format!("ecn/roce_rp/enable/{priority}"), u8::from(nic.qos.ecn));
+            tree.file(folder, &format!("ecn/roce_np/enable/{priority}"), 1);
+        }
+    }
+}
+
+fn device_link(tree: &mut Tree, folder: &str, port: &PortView) {
+    tree.add(folder, "device", Node::Symlink(format!("../../../{}", port.link.pci)));
+    pci_device(tree, &format!("{folder}/device"), port);
+}
+
+fn pci_device(tree: &mut Tree, folder: &str, port: &PortView) {
+    if !tree.wants(folder) {
+        return;
+    }
+    tree.add(
+        folder,
+        "driver",
+        Node::Symlink(format!("../../../../bus/pci/drivers/{}", port.driver())),
+    );
+    tree.add(folder, &format!("net/{}", port.link.netdev), Node::Folder);
+    let pcie = &port.physics.nic.pcie;
+    let (gts, width) = pcie.running();
+    tree.file(folder, "max_link_speed", format_args!("{:.1} GT/s PCIe", pcie.max_gts));
+    tree.file(folder, "max_link_width", pcie.max_width);
+    if let Some(parent) = port.call.ports().next().filter(|_| port.is_virtual()) {
+        tree.add(folder, "physfn", Node::Symlink(format!("../{}", parent.link.pci)));
+        tree.file(folder, "current_link_speed", "Unknown");
+        tree.file(folder, "current_link_width", 0);
+        return;
+    }
+    tree.file(folder, "current_link_speed", format_args!("{gts:.1} GT/s PCIe"));
+    tree.file(folder, "current_link_width", width);
+    if tree.wants(&format!("{folder}/aer_dev_correctable")) {
+        let errors = port.totals(Since::Boot).rx[Count::PcieErrors];
+        let text = format!(
+            "RxErr {errors}\nBadTLP 0\nBadDLLP 0\nRollover 0\nTimeout 0\nNonFatalErr 0\n\
+             CorrIntErr 0\nHeaderOF 0\nTOTAL_ERR_COR {errors}"
+        );
+        tree.file(folder, "aer_dev_correctable", text);
+    }
+    let rows = "Undefined 0\nDLP 0\nSDES 0\nTLP 0\nFCP 0\nCmpltTO 0\nCmpltAbrt 0\nUnxCmplt 0\nRxOF 0\n\
+                MalfTLP 0\nECRC 0\nUnsupReq 0\nACSViol 0\nUncorrIntErr 0";
+    tree.file(folder, "aer_dev_nonfatal", format_args!("{rows}\nTOTAL_ERR_NONFATAL 0"));
+    tree.file(folder, "aer_dev_fatal", format_args!("{rows}\nTOTAL_ERR_FATAL 0"));
+}

@@ -1,0 +1,157 @@
+//! Prints the model as the real tools would: a folder a platform, a file a tool.
+
+mod cumulus;
+mod files;
+mod linux;
+mod shell;
+mod units;
+
+use std::time::Duration;
+
+use crate::model::{Device, Fabric, Kind, Link, Physics, Since, Totals};
+use crate::scenario::{Down, EventKind, Platform, Sudo, Switch};
+
+/// How long a hung tool takes: longer than any deadline.
+const HANG: Duration = Duration::from_hours(1);
+
+/// What a command printed, and how long it would have taken.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Answer {
+    pub stdout: String,
+    pub stderr: String,
+    pub status: i32,
+    pub latency: Duration,
+    #[serde(skip)]
+    pub(crate) effect: Option<Effect>,
+}
+
+impl Answer {
+    fn success(stdout: String) -> Self {
+        Self { stdout, ..Self::default() }
+    }
+
+    pub(crate) fn failure(status: i32, message: &str) -> Self {
+        Self { stderr: format!("{message}\n"), status, ..Self::default() }
+    }
+
+    fn lines(lines: impl IntoIterator<Item = String>) -> Self {
+        Self::success(lines.into_iter().map(|line| line + "\n").collect())
+    }
+}
+
+/// What a command that is not a read does to its device.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Effect {
+    /// On one link, or on all of the device's.
+    Event(EventKind, Option<usize>),
+    /// Accepted and reported, but not simulated.
+    Setting,
+}
+
+/// A device at one moment, as a tool sees it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub fabric: &'a Fabric,
+    pub device: &'a Device,
+    pub now: f64,
+    pub root: bool,
+}
+
+impl<'a> Call<'a> {
+    fn ports(&self) -> impl Iterator<Item = PortView<'a>> + use<'a> {
+        let call = *self;
+        let view =
+            move |link| PortView { call, link, physics: call.fabric.physics(link, call.now) };
+        self.fabric.links_of(self.device).map(view)
+    }
+
+    fn uptime_s(&self) -> f64 {
+        self.fabric.uptime_s(self.device, self.now)
+    }
+
+    /// A change that needs root.
+    fn change(&self, effect: Effect, refusal: &str) -> Answer {
+        if self.root {
+            Answer { effect: Some(effect), ..Answer::default() }
+        } else {
+            Answer::failure(1, refusal)
+        }
+    }
+}
+
+/// This device's end of a link.
+#[derive(Debug, Clone, Copy)]
+struct PortView<'a> {
+    call: Call<'a>,
+    link: &'a Link,
+    physics: &'a Physics,
+}
+
+impl PortView<'_> {
+    fn down(&self) -> Option<Down> {
+        self.call.fabric.down(self.link, self.call.now)
+    }
+
+    fn is_up(&self) -> bool {
+        self.down().is_none()
+    }
+
+    fn totals(&self, since: Since) -> Totals {
+        self.call.fabric.totals(self.link, self.call.device, since, self.call.now)
+    }
+
+    /// The kernel counts the time before the first link-up as one.
+    fn carrier_downs(&self) -> u64 {
+        self.totals(Since::Boot).flaps.saturating_add(1)
+    }
+}
+
+type Tool = fn(&Call, &[&str]) -> Answer;
+
+fn toolbox(device: &Device) -> impl Iterator<Item = &'static (&'static str, Tool)> {
+    let own = match &device.kind {
+        Kind::Host(_) => linux::TOOLS,
+        Kind::Switch(switch) => match switch.platform {
+            Platform::Cumulus => cumulus::TOOLS,
+        },
+    };
+    let system = device.system();
+    own.iter().chain(shell::TOOLS).filter(move |(name, _)| {
+        let no_sudo = *name == "sudo" && system.sudo == Sudo::Absent;
+        !no_sudo && !system.missing.iter().any(|missing| missing == name)
+    })
+}
+
+/// What a switch says of itself over LLDP.
+fn description(switch: &Switch) -> String {
+    match switch.platform {
+        Platform::Cumulus => cumulus::description(switch),
+    }
+}
+
+/// The names of the tools that the device has.
+pub(crate) fn tools(device: &Device) -> impl Iterator<Item = &'static str> {
+    toolbox(device).map(|(name, _)| *name)
+}
+
+/// Whether a client sends this once in each snapshot, and at no other time.
+pub(crate) fn reads_counters(argv: &[&str]) -> bool {
+    shell::reads_counters(argv) || linux::reads_counters(argv) || cumulus::reads_counters(argv)
+}
+
+pub(crate) fn run(call: &Call, argv: &[&str]) -> Answer {
+    let Some((&name, rest)) = argv.split_first() else { return Answer::default() };
+    let Some((_, tool)) = toolbox(call.device).find(|(tool, _)| *tool == name) else {
+        return Answer::failure(127, &format!("sh: 1: {name}: not found"));
+    };
+    let system = call.device.system();
+    let hangs = |start: &String| argv.starts_with(&start.split_whitespace().collect::<Vec<_>>());
+    if system.hangs.iter().any(hangs) {
+        return Answer { status: 1, latency: HANG, ..Answer::default() };
+    }
+    let mut answer = tool(call, rest);
+    let seconds = system.latency_s.get(name).copied().unwrap_or(0.0);
+    answer.latency =
+        answer.latency.saturating_add(Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    answer
+}

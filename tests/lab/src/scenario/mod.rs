@@ -1,0 +1,112 @@
+//! What a scenario file says: a small fabric, what is wrong with it, and the right verdict.
+
+mod device;
+mod link;
+mod nic;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub use device::{Access, Host, Platform, Sudo, Switch, System, Version};
+pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past};
+pub use nic::{Driver, Nic, Pcie, Port, Qos, Role, Trust};
+
+/// By default: a healthy, loaded host `gpu017` with four 400G rails on the switch `leaf03`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    pub title: String,
+    pub seed: u64,
+    pub expect: Expect,
+    #[serde(rename = "host")]
+    pub hosts: Vec<Host>,
+    #[serde(rename = "switch")]
+    pub switches: Vec<Switch>,
+    #[serde(rename = "event")]
+    pub events: Vec<Event>,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            title: String::new(),
+            seed: 0,
+            expect: Expect::default(),
+            hosts: vec![Host::default()],
+            switches: vec![Switch::default()],
+            events: Vec::new(),
+        }
+    }
+}
+
+impl Scenario {
+    pub fn load(path: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read the scenario {}", path.display()))?;
+        toml::from_str(&text).with_context(|| format!("{} is not a scenario", path.display()))
+    }
+
+    /// Loads `fixtures/scenarios/NAME.toml`.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::load(&folder().join(format!("{name}.toml")))
+    }
+
+    /// The names in `fixtures/scenarios`, sorted.
+    pub fn names() -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(folder())? {
+            let file = entry?.file_name();
+            names.extend(file.to_string_lossy().strip_suffix(".toml").map(str::to_owned));
+        }
+        names.sort();
+        Ok(names)
+    }
+}
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/scenarios")
+}
+
+/// The right verdict. The simulator never reads it.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    pub signature: String,
+    pub device: Option<String>,
+    pub port: Option<String>,
+    /// The `--symptom` that the verdict depends on.
+    pub symptom: Option<String>,
+    /// A window that is long enough for the verdict.
+    pub window_s: u64,
+}
+
+impl Default for Expect {
+    fn default() -> Self {
+        let signature = "no-fault-found".to_owned();
+        Self { signature, device: None, port: None, symptom: None, window_s: 3 }
+    }
+}
+
+/// Something that happens once, while the scenario runs.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Event {
+    pub kind: EventKind,
+    /// The first host, unless named.
+    pub device: Option<String>,
+    /// An RDMA device, netdev or switch port. Every port of the device, unless named.
+    pub port: Option<String>,
+    /// Seconds after the start. Without it, between the device's first and second counter reads.
+    pub at_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EventKind {
+    /// Port counters restart from zero; the driver's own counts do not.
+    Clear,
+    Flap,
+    Reboot,
+}

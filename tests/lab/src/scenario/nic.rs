@@ -1,0 +1,238 @@
+//! One NIC port, the switch port that it is cabled to, and the settings of both.
+
+use serde::Deserialize;
+
+use super::{Direction, Down, Fec, History, Module};
+
+/// A name or figure left as `None` follows from the NIC's position or its other settings.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Nic {
+    /// Stands for this many NICs with the same settings.
+    pub count: usize,
+    pub role: Role,
+    pub rdma: Option<String>,
+    pub netdev: Option<String>,
+    /// The next PCI function of the adapter before it.
+    pub same_adapter: bool,
+    /// Members of a bond share one RDMA device, which sits on the first.
+    pub bond: Option<String>,
+    pub driver: Driver,
+    pub board_id: Option<String>,
+    pub firmware: Option<String>,
+    /// The most that the card supports.
+    pub card_gbps: u32,
+    /// What the link runs at.
+    pub speed_gbps: Option<u32>,
+    pub width: Option<usize>,
+    pub fec: Option<Fec>,
+    pub autoneg: bool,
+    pub mtu: u32,
+    pub rdma_mtu: Option<u32>,
+    pub vlan: Option<u16>,
+    pub qos: Qos,
+    pub roce_priority: u8,
+    pub pcie: Pcie,
+    pub module: Module,
+    pub port: Port,
+    pub down: Option<Down>,
+    pub flap_every_s: Option<f64>,
+    /// How long each flap lasts.
+    pub flap_s: f64,
+    /// The firmware reports bad signal integrity although the link is up.
+    pub bad_signal: bool,
+    /// Offered traffic each way, as a share of the link's speed.
+    pub load: f64,
+    /// What the NIC receives.
+    pub to_host: Direction,
+    /// What the switch receives.
+    pub to_switch: Direction,
+    pub history: History,
+}
+
+impl Default for Nic {
+    fn default() -> Self {
+        Self {
+            count: 1,
+            role: Role::Fabric,
+            rdma: None,
+            netdev: None,
+            same_adapter: false,
+            bond: None,
+            driver: Driver::Mlx5,
+            board_id: None,
+            firmware: None,
+            card_gbps: 400,
+            speed_gbps: None,
+            width: None,
+            fec: None,
+            autoneg: true,
+            mtu: 9000,
+            rdma_mtu: None,
+            vlan: None,
+            qos: Qos::default(),
+            roce_priority: 3,
+            pcie: Pcie::default(),
+            module: Module::default(),
+            port: Port::default(),
+            down: None,
+            flap_every_s: None,
+            flap_s: 0.5,
+            bad_signal: false,
+            load: 0.85,
+            to_host: Direction::default(),
+            to_switch: Direction::default(),
+            history: History::default(),
+        }
+    }
+}
+
+impl Nic {
+    /// The same hardware, names and load, with every fault and odd setting put right.
+    pub(crate) fn mended(&self) -> Self {
+        if self.role != Role::Fabric {
+            return self.clone();
+        }
+        let sound = Self::default();
+        let pcie =
+            Pcie { max_gts: self.pcie.max_gts, max_width: self.pcie.max_width, ..sound.pcie };
+        let Port { switch, name, lldp_system, lldp_port, module, .. } = self.port.clone();
+        let (module, vlan) = (module.mended(), self.vlan);
+        // A fabric that is lossy at both ends is so by design.
+        let lossy = self.qos.pfc.is_empty() && self.port.qos.pfc.is_empty();
+        let qos = Qos { pfc: if lossy { Vec::new() } else { sound.qos.pfc }, ..sound.qos };
+        Self {
+            speed_gbps: None,
+            width: None,
+            fec: None,
+            autoneg: true,
+            mtu: sound.mtu,
+            rdma_mtu: None,
+            qos: qos.clone(),
+            roce_priority: sound.roce_priority,
+            pcie,
+            module: self.module.mended(),
+            port: Port { switch, name, lldp_system, lldp_port, vlan, qos, module, ..sound.port },
+            down: None,
+            flap_every_s: None,
+            bad_signal: false,
+            to_host: self.to_host.mended(),
+            to_switch: self.to_switch.mended(),
+            ..self.clone()
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Fabric,
+    /// Holds the default route.
+    Management,
+    /// Has no cable.
+    Unused,
+    /// Belongs to the host's first NIC.
+    VirtualFunction,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Driver {
+    Mlx5,
+    BnxtEn,
+    Ionic,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Qos {
+    /// The priorities with PFC on.
+    pub pfc: Vec<u8>,
+    pub trust: Trust,
+    /// A switch marks packets; a NIC slows down when told of marks.
+    pub ecn: bool,
+}
+
+impl Default for Qos {
+    fn default() -> Self {
+        Self { pfc: vec![3], trust: Trust::Dscp, ecn: true }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trust {
+    Dscp,
+    Pcp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pcie {
+    pub max_gts: f64,
+    pub max_width: u32,
+    pub gts: Option<f64>,
+    pub width: Option<u32>,
+    /// The share of the link's bits that is payload; lower where the host drains slowly.
+    pub efficiency: f64,
+    pub errors_per_s: f64,
+}
+
+impl Default for Pcie {
+    fn default() -> Self {
+        Self {
+            max_gts: 32.0,
+            max_width: 16,
+            gts: None,
+            width: None,
+            efficiency: 0.9,
+            errors_per_s: 0.0,
+        }
+    }
+}
+
+impl Pcie {
+    pub(crate) fn running(&self) -> (f64, u32) {
+        (self.gts.unwrap_or(self.max_gts), self.width.unwrap_or(self.max_width))
+    }
+}
+
+/// The switch's end of the link.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Port {
+    /// The first switch, unless named. One that the scenario lacks is seen by LLDP alone.
+    pub switch: Option<String>,
+    pub name: Option<String>,
+    /// What LLDP says in place of the true names.
+    pub lldp_system: Option<String>,
+    pub lldp_port: Option<String>,
+    pub lldp: bool,
+    /// A mode other than the NIC's keeps the link down.
+    pub fec: Option<Fec>,
+    pub autoneg: bool,
+    pub mtu: u32,
+    /// A VLAN other than the NIC's discards its frames.
+    pub vlan: Option<u16>,
+    pub qos: Qos,
+    /// Its medium, speed and lanes are those of the NIC's module.
+    pub module: Module,
+}
+
+impl Default for Port {
+    fn default() -> Self {
+        Self {
+            switch: None,
+            name: None,
+            lldp_system: None,
+            lldp_port: None,
+            lldp: true,
+            fec: None,
+            autoneg: true,
+            mtu: 9216,
+            vlan: None,
+            qos: Qos::default(),
+            module: Module::default(),
+        }
+    }
+}
