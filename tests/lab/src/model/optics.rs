@@ -17,12 +17,16 @@ pub(crate) struct Light {
 }
 
 impl Light {
-    pub fn new(sender: &Module, direction: &Direction, lane: usize, seed: Seed) -> Self {
-        let weak = by_lane(&direction.weak_tx_db, lane).unwrap_or(0.0);
+    pub fn new(sender: &Module, direction: &Direction, lane: usize) -> Self {
+        let tx_dbm = sender.tx_dbm - by_lane(&direction.weak_tx_db, lane).unwrap_or(0.0);
         let loss = USUAL_LOSS_DB + by_lane(&direction.loss_db, lane).unwrap_or(0.0);
-        let tx_dbm = sender.tx_dbm - weak + 0.3 * seed.with(0).spread();
-        let rx_dbm = tx_dbm - loss + 0.2 * seed.with(1).spread();
-        Self { tx_dbm: tx_dbm.max(DARK_DBM), rx_dbm: rx_dbm.max(DARK_DBM) }
+        Self { tx_dbm, rx_dbm: tx_dbm - loss }
+    }
+
+    /// As the modules report it: their monitors are good to about 10%.
+    pub fn measured(self, seed: Seed) -> Self {
+        let read = |dbm: f64, key| (dbm + 0.4 * seed.with(key).spread()).max(DARK_DBM);
+        Self { tx_dbm: read(self.tx_dbm, 0), rx_dbm: read(self.rx_dbm, 1) }
     }
 
     /// The lane's own floor, plus receiver noise, against which Q grows with the power.

@@ -115,9 +115,8 @@ impl Physics {
         let nic = &self.nic;
         let direction = receiver.pick(&nic.to_host, &nic.to_switch);
         let sender = self.module(receiver.far());
-        let light: Vec<Light> = (0..self.cable_lanes)
-            .map(|lane| Light::new(sender, direction, lane, seed.with(lane)))
-            .collect();
+        let light: Vec<Light> =
+            (0..self.cable_lanes).map(|lane| Light::new(sender, direction, lane)).collect();
         // PAM4 lanes always make errors; NRZ lanes almost never do.
         let usual = if self.speed_gbps as usize / self.width >= 50 { 5e-10 } else { 1e-17 };
         let lane_ber = |(lane, light): (usize, &Light)| {
@@ -153,7 +152,9 @@ impl Physics {
             refusal,
         });
         traffic.rates.push((Count::PcieErrors, nic.pcie.errors_per_s));
-        Flow { light, traffic, coding }
+        let measured =
+            light.iter().enumerate().map(|(lane, light)| light.measured(seed.with(lane)));
+        Flow { light: measured.collect(), traffic, coding }
     }
 
     /// What `seconds` in this state add to the counters of one direction.
