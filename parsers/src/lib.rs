@@ -14,6 +14,7 @@ mod counter;
 mod cumulus;
 mod error;
 mod format;
+mod infiniband;
 mod json;
 mod linux;
 mod mellanox;
@@ -27,6 +28,7 @@ mod registry;
 mod sheet;
 mod shell;
 mod spelling;
+mod switch;
 #[cfg(test)]
 mod testing;
 

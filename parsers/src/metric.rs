@@ -108,6 +108,18 @@ metrics! {
     CountersSampledAtS = "counters.sampled_at_s", Gauge;
     RoutingAdaptive = "routing.adaptive", State;
 
+    // Whether and how often a switch refreshes each group of counters
+    PollingPortEnabled = "polling.port.enabled", State;
+    PollingPortIntervalS = "polling.port.interval_s", Gauge;
+    PollingQueueEnabled = "polling.queue.enabled", State;
+    PollingQueueIntervalS = "polling.queue.interval_s", Gauge;
+    PollingPgDropEnabled = "polling.pg_drop.enabled", State;
+    PollingPgDropIntervalS = "polling.pg_drop.interval_s", Gauge;
+    PollingEcnEnabled = "polling.ecn.enabled", State;
+    PollingEcnIntervalS = "polling.ecn.interval_s", Gauge;
+    PollingWatermarkEnabled = "polling.watermark.enabled", State;
+    PollingWatermarkIntervalS = "polling.watermark.interval_s", Gauge;
+
     // Physical layer
     /// Before FEC.
     PhyRawBer = "phy.raw_ber", Gauge;
@@ -131,6 +143,8 @@ metrics! {
     /// Polls that saw uncorrectable codewords: a lower bound on them.
     FecUncorrectableChanges = "fec.uncorrectable_changes", Counter;
     FecHistogram = "fec.histogram", Counter;
+    /// Polls that saw codewords in this bin: it shows which bins are reached, not their ratios.
+    FecHistogramChanges = "fec.histogram_changes", Counter;
 
     // Module
     OpticPresent = "optic.present", State;
@@ -241,6 +255,8 @@ metrics! {
     IbState = "ib.state", State;
     IbPkey = "ib.pkey", State;
     IbXmitWait = "ib.xmit_wait", Counter;
+    /// As printed: one `ib.xmit_wait` tick lasts this many byte times, plus one.
+    IbTick = "ib.tick", Gauge;
     IbRemoteErrors = "ib.remote_errors", Counter;
     IbRelayErrors = "ib.relay_errors", Counter;
     IbConstraintErrors = "ib.constraint_errors", Counter;
@@ -267,10 +283,16 @@ metrics! {
     PortVirtual = "port.virtual", State;
     /// The host's default route leaves by this interface.
     PortDefaultRoute = "port.default_route", State;
+    /// The key of the port's counters in SONiC's database, such as `oid:0x1000000000002`.
+    PortCounterId = "port.counter_id", State;
     LagParent = "lag.parent", State;
     PeerName = "peer.name", State;
     PeerPort = "peer.port", State;
     PeerMac = "peer.mac", State;
+    /// Spelt as `port.guid` is.
+    PeerGuid = "peer.guid", State;
+    PeerLid = "peer.lid", State;
+    PeerIsSwitch = "peer.is_switch", State;
     /// The neighbour's management address.
     PeerAddress = "peer.address", State;
     /// The frame size that the neighbour announces.

@@ -7,6 +7,7 @@ const VENDORS: &[Vendor] = &[
     crate::mellanox::VENDOR,
     crate::linux::VENDOR,
     crate::cumulus::VENDOR,
+    crate::infiniband::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
     shell::VENDOR,
 ];
