@@ -4,11 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::link::Link;
 use super::local::Local;
-use super::{Address, ConnectError, ConnectErrorKind, PasswordSource, Session};
+use super::openssh::Masters;
+use super::password::Gate;
+use super::process::find_program;
+use super::target::{Client, Target};
+use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Session, builtin};
 
 /// Which SSH client to use.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -43,7 +48,16 @@ pub struct Connector(Arc<Dialler>);
 
 impl Connector {
     pub fn new(options: Options) -> Self {
-        Self(Arc::new(Dialler { _options: options }))
+        // Each kept connection holds a descriptor, and a shortage shows up as misleading key errors.
+        let limit = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        let client = Client {
+            program: find_program("ssh"),
+            config_file: options.ssh_config,
+            timeout: options.connect_timeout.min(Duration::from_hours(1)),
+        };
+        let (choice, gate) = (options.choice, Gate::new(options.password));
+        Self(Arc::new(Dialler { choice, client, gate, masters: Masters::default() }))
     }
 
     pub fn connect(&self, address: &Address) -> Result<Session, ConnectError> {
@@ -55,17 +69,64 @@ pub(super) type Opened = (Box<dyn Link>, Route);
 
 /// The connector's state, which sessions keep so that they can reconnect.
 pub(super) struct Dialler {
-    _options: Options,
+    choice: Choice,
+    client: Client,
+    gate: Gate,
+    masters: Masters,
 }
 
 impl Dialler {
-    #[expect(clippy::unused_self)]
     pub fn dial(&self, address: &Address) -> Result<Opened, ConnectError> {
         if address.local {
-            let route = Route { transport: "local".into(), reason: "this machine".into() };
-            return Ok((Box::new(Local), route));
+            return Ok(opened(Local, "local", "the device is this machine"));
         }
-        address.validate()?;
-        Err(ConnectError::new(ConnectErrorKind::Unsupported, "SSH is not built yet", "use --local"))
+        let target = self.client.resolve(address)?;
+        let gate = address.allow_password.then_some(&self.gate);
+        match self.choice {
+            Choice::Builtin => self.builtin(&target, gate, "asked for"),
+            Choice::Openssh => self.openssh(&target, gate, "asked for"),
+            Choice::Auto if self.client.program.is_none() => {
+                self.builtin(&target, gate, "ssh is not installed")
+            }
+            Choice::Auto => self.choose(&target, gate),
+        }
     }
+
+    fn choose(&self, target: &Target, gate: Option<&Gate>) -> Result<Opened, ConnectError> {
+        if let Some(reason) = builtin::why_not_plain(target) {
+            return self.openssh(target, gate, &reason);
+        }
+        // No password yet: ssh may get in with a key that libssh2 cannot use.
+        self.builtin(target, None, "a plain host with a known key").or_else(|error| {
+            match error.kind {
+                Kind::Unsupported | Kind::LoginRefused | Kind::UnknownHostKey => {
+                    self.openssh(target, gate, &format!("builtin failed: {error}"))
+                }
+                _ => Err(error),
+            }
+        })
+    }
+
+    fn builtin(
+        &self,
+        target: &Target,
+        gate: Option<&Gate>,
+        reason: &str,
+    ) -> Result<Opened, ConnectError> {
+        let tunnel = self.masters.tunnel(&self.client, target)?;
+        Ok(opened(builtin::connect(target, tunnel, gate)?, "builtin", reason))
+    }
+
+    fn openssh(
+        &self,
+        target: &Target,
+        gate: Option<&Gate>,
+        reason: &str,
+    ) -> Result<Opened, ConnectError> {
+        Ok(opened(self.masters.connect(&self.client, target, gate)?, "openssh", reason))
+    }
+}
+
+fn opened(link: impl Link + 'static, transport: &str, reason: &str) -> Opened {
+    (Box::new(link), Route { transport: transport.to_owned(), reason: reason.to_owned() })
 }

@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 /// The most bytes kept of a command's stdout, and of its stderr.
 pub const OUTPUT_CAP: usize = 8 << 20;
 
+/// How a shell reports a command that a signal ended.
+pub(super) const SIGNAL_STATUSES: std::ops::RangeInclusive<i32> = 128 + 1..=128 + 31;
+
 /// The longest that a wait goes without looking at its deadline and the stop flag.
 pub(super) const TICK: Duration = Duration::from_millis(20);
 

@@ -2,15 +2,21 @@
 
 mod address;
 mod batch;
+mod builtin;
+mod config;
 mod connector;
 mod error;
+mod failures;
 mod job;
+mod known_hosts;
 mod link;
 mod local;
+mod openssh;
 mod password;
 mod process;
 mod random;
 mod session;
+mod target;
 
 pub use address::Address;
 pub use connector::{Choice, Connector, Options, Route};

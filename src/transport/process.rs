@@ -3,14 +3,35 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::PASSWORD_VARIABLE;
-use super::link::{End, Sink, Stream, TICK};
+use super::link::{Capture, End, Sink, Stream, TICK, text};
+
+/// Where `name` is on PATH.
+pub(super) fn find_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|dir| dir.join(name)).find(|program| program.is_file())
+}
+
+/// A command that Ctrl-C does not reach and that, where `setsid` exists, has no terminal to ask on.
+pub(super) fn detached(program: &Path) -> Command {
+    static SETSID: LazyLock<Option<PathBuf>> = LazyLock::new(|| find_program("setsid"));
+    let mut command = Command::new(SETSID.as_deref().unwrap_or(program));
+    match *SETSID {
+        Some(_) => command.arg(program),
+        None => command.process_group(0),
+    };
+    command
+}
 
 /// A child that leads a process group of its own. Dropping it ends all that it started.
 pub(super) struct Process(Child);
@@ -20,6 +41,10 @@ impl Process {
         command.env_remove(PASSWORD_VARIABLE).spawn().map(Self)
     }
 
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
     /// How the process ended, once it has.
     pub fn end(&mut self) -> Option<End> {
         match self.0.try_wait() {
@@ -27,10 +52,8 @@ impl Process {
             Err(_) => Some(End::Lost),
         }
     }
-}
 
-impl Drop for Process {
-    fn drop(&mut self) {
+    pub fn kill(&mut self) {
         if self.end().is_some() {
             return;
         }
@@ -39,13 +62,23 @@ impl Drop for Process {
             let _ = kill_process_group(pid, Signal::KILL);
             let _ = kill_process(pid, Signal::KILL);
         }
-        // A process stuck in the kernel cannot be waited for in bounded time.
+        self.linger();
+    }
+
+    /// Waits for an exit that is due, but briefly: a process stuck in the kernel never exits.
+    pub fn linger(&mut self) {
         for _ in 0..200 {
             if self.end().is_some() {
                 break;
             }
             wait_for(&mut [], Duration::from_millis(1));
         }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 
@@ -92,6 +125,14 @@ pub(super) fn run(command: &mut Command, mut stdin: &[u8], sink: &mut dyn Sink) 
             wait_for(&mut pipes, patience);
         }
     }
+}
+
+/// Runs a short local command, for its end, stdout and stderr.
+pub(super) fn ask(command: &mut Command, limit: Duration) -> io::Result<(End, String, String)> {
+    let never = AtomicBool::new(false);
+    let mut capture = Capture::new(limit, &never);
+    let end = run(command, &[], &mut capture)?;
+    Ok((end, text(capture.stdout), text(capture.stderr)))
 }
 
 /// Waits until one of `files` is ready, a signal arrives or `patience` runs out.

@@ -8,7 +8,7 @@ use chrono::Utc;
 
 use super::batch::Batch;
 use super::connector::Dialler;
-use super::link::{Capture, End, Link, TICK, text};
+use super::link::{Capture, End, Link, SIGNAL_STATUSES, TICK, text};
 use super::{Address, ConnectError, Ending, Job, Output, Route};
 
 /// One device's connection. Dropping it closes the connection.
@@ -102,6 +102,7 @@ impl Session {
             let started_at = Utc::now();
             let mut capture = Capture::new(job.deadline, call.stop);
             let (ending, exit_status) = match link.run(&job.line, &[], &mut capture) {
+                End::Exited(status) if SIGNAL_STATUSES.contains(&status) => (Ending::Killed, None),
                 End::Exited(status) => (Ending::Finished, Some(status)),
                 End::Signalled => (Ending::Killed, None),
                 End::Lost => (Ending::ConnectionLost, None),

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, TimeDelta, Utc};
 
 use self::message::{Decoder, Message};
-use super::link::{End, Link, OUTPUT_CAP, Sink, Stream, text};
+use super::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
 use super::random::random_bytes;
 use super::{DeviceClock, Ending, Job, Output};
 
@@ -23,7 +23,6 @@ const TIMEOUT_STATUS: i32 = 124;
 const SIGKILL_STATUS: i32 = 128 + 9;
 const SIGPIPE_STATUS: i32 = 128 + 13;
 const SIGTERM_STATUS: i32 = 128 + 15;
-const SIGNAL_STATUSES: std::ops::RangeInclusive<i32> = 128 + 1..=128 + 31;
 
 /// One run of one script.
 pub(super) struct Batch<'a> {

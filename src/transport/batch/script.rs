@@ -13,7 +13,7 @@ pub(super) fn write<'a>(jobs: impl Iterator<Item = &'a Job>, mark: &str) -> Stri
     for (index, job) in jobs.enumerate() {
         let line = format!("run {index} {} {}\n", time_limit(job).as_secs(), job.line);
         match lanes.iter_mut().find(|(name, _)| *name == job.lane) {
-            Some((_, lines)) => lines.push_str(&line),
+            Some((_, body)) => body.push_str(&line),
             None => lanes.push((&job.lane, line)),
         }
     }
@@ -22,8 +22,8 @@ pub(super) fn write<'a>(jobs: impl Iterator<Item = &'a Job>, mark: &str) -> Stri
     let prelude = include_str!("prelude.sh");
     let mut script =
         format!("{{\nunset mark cap\nmark={mark} cap={cap}\n{prelude}\necho | {{\nshare_token\n");
-    for (_, lines) in lanes {
-        let _ = writeln!(script, "{{\n{lines}}} & next_lane");
+    for (_, body) in lanes {
+        let _ = writeln!(script, "{{\n{body}}} & next_lane");
     }
     script + "wait\n}\n} </dev/null 3>&1 2>/dev/null\n"
 }

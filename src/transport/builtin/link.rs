@@ -1,0 +1,151 @@
+//! Runs commands over libssh2 without ever blocking in it, since its own timeout is per call.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::{Duration, Instant};
+
+use ssh2::{BlockDirections, Channel};
+
+use super::wire::Wire;
+use crate::transport::link::{End, Link, Sink, Stream};
+
+pub(in crate::transport) struct Builtin {
+    pub(super) session: ssh2::Session,
+    pub(super) wire: Wire,
+    /// How long a live server may take to open a channel.
+    patience: Duration,
+    spent: bool,
+}
+
+impl Builtin {
+    pub(super) fn new(session: ssh2::Session, wire: Wire, patience: Duration) -> Self {
+        Self { session, wire, patience, spent: false }
+    }
+
+    pub(super) fn logged_in(self) -> Self {
+        self.session.set_blocking(false);
+        self.session.set_keepalive(false, 2);
+        self
+    }
+
+    fn wait(&self) {
+        let directions = self.session.block_directions();
+        self.wire.wait(matches!(directions, BlockDirections::Outbound | BlockDirections::Both));
+    }
+
+    /// Repeats a call until it no longer would block.
+    fn retry<T, E: Into<io::Error>>(
+        &self,
+        give_up: impl Fn() -> Option<End>,
+        mut call: impl FnMut() -> Result<T, E>,
+    ) -> Result<T, End> {
+        loop {
+            match call().map_err(Into::into) {
+                Ok(value) => return Ok(value),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                Err(_) => return Err(End::Lost),
+            }
+            give_up().map_or(Ok(()), Err)?;
+            self.wait();
+        }
+    }
+
+    fn open_channel(&self, sink: &dyn Sink) -> Result<Channel, End> {
+        let began = Instant::now();
+        // No command has been sent yet, so silence is the connection's and not the command's.
+        let give_up = || match sink.give_up() {
+            Some(End::Deadline) | None => (began.elapsed() >= self.patience).then_some(End::Lost),
+            other => other,
+        };
+        self.retry(give_up, || self.session.channel_session())
+    }
+
+    fn converse(
+        &self,
+        channel: &mut Channel,
+        line: &str,
+        stdin: &[u8],
+        sink: &mut dyn Sink,
+    ) -> Result<End, End> {
+        self.retry(|| sink.give_up(), || channel.exec(line))?;
+        match self.send(channel, stdin, sink) {
+            // A command may end without reading its input; a real loss shows in the next read.
+            Ok(()) | Err(End::Lost) => {}
+            Err(end) => return Err(end),
+        }
+        self.receive(channel, sink)?;
+        // Until the channel closes, the status reads 0 whatever it is.
+        self.retry(|| sink.give_up(), || channel.wait_close())?;
+        if channel.exit_signal().is_ok_and(|signal| signal.exit_signal.is_some()) {
+            return Ok(End::Signalled);
+        }
+        channel.exit_status().map(End::Exited).map_err(|_| End::Lost)
+    }
+
+    fn send(&self, channel: &mut Channel, mut rest: &[u8], sink: &dyn Sink) -> Result<(), End> {
+        while !rest.is_empty() {
+            let write = || match channel.write(rest) {
+                Ok(0) => Err(ErrorKind::WouldBlock.into()),
+                outcome => outcome,
+            };
+            let written = self.retry(|| sink.give_up(), write)?;
+            rest = rest.get(written..).unwrap_or_default();
+        }
+        self.retry(|| sink.give_up(), || channel.send_eof())
+    }
+
+    /// Drains both streams together: they share one window, so an unread one stalls the other.
+    fn receive(&self, channel: &Channel, sink: &mut dyn Sink) -> Result<(), End> {
+        let mut streams = [(Stream::Stdout, channel.stream(0)), (Stream::Stderr, channel.stderr())];
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let mut flowing = false;
+            for (name, stream) in &mut streams {
+                let count = match stream.read(&mut buffer) {
+                    Ok(count) => count,
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
+                    Err(_) => return Err(End::Lost),
+                };
+                flowing |= count > 0;
+                sink.take(*name, buffer.get(..count).unwrap_or_default());
+            }
+            if channel.eof() {
+                return Ok(());
+            }
+            sink.give_up().map_or(Ok(()), Err)?;
+            if !flowing && channel.read_window().available == 0 {
+                self.wait();
+            }
+        }
+    }
+}
+
+impl Link for Builtin {
+    fn run(&mut self, line: &str, stdin: &[u8], sink: &mut dyn Sink) -> End {
+        let outcome = self
+            .open_channel(sink)
+            .and_then(|mut channel| self.converse(&mut channel, line, stdin, sink));
+        outcome.unwrap_or_else(|end| {
+            // libssh2 cannot leave a call half made, nor free a channel whose command still runs.
+            self.wire.cut();
+            self.spent = true;
+            end
+        })
+    }
+
+    fn keep_alive(&mut self) {
+        // A failure shows at the next command, which reconnects.
+        let _ = self.session.keepalive_send();
+    }
+
+    fn is_spent(&self) -> bool {
+        self.spent
+    }
+}
+
+impl Drop for Builtin {
+    fn drop(&mut self) {
+        self.session.set_blocking(false);
+        let _ = self.session.disconnect(None, "done", None);
+        self.wire.cut();
+    }
+}

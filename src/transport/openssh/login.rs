@@ -1,0 +1,74 @@
+//! Waits for a master to log in, and answers its prompts.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::askpass::{Askpass, Prompt};
+use super::explain::explain;
+use super::janitor::Ward;
+use crate::transport::ConnectError;
+use crate::transport::password::{Gate, PasswordFailure, Turn, check_prompt};
+use crate::transport::process::wait_for;
+use crate::transport::target::Target;
+
+/// ssh announces a finished login only by making its socket.
+const LOGIN_POLL: Duration = Duration::from_millis(3);
+
+pub(super) struct Login<'a> {
+    target: &'a Target,
+    gate: Option<&'a Gate>,
+    askpass: Askpass,
+    turn: Option<Turn<'a>>,
+}
+
+impl<'a> Login<'a> {
+    pub fn new(target: &'a Target, gate: Option<&'a Gate>, askpass: Askpass) -> Self {
+        Self { target, gate, askpass, turn: None }
+    }
+
+    pub fn finish(mut self, ssh: &mut Ward, socket: &Path) -> Result<(), ConnectError> {
+        let target = self.target;
+        let mut deadline = Instant::now() + target.timeout;
+        while !socket.exists() {
+            if let Some(prompt) = self.askpass.prompt() {
+                if let Err(failure) = self.answer(&prompt, ssh.process.id()) {
+                    // Left without an answer, ssh would send an empty one: a failed attempt.
+                    ssh.process.kill();
+                    return Err(target.password_failed(&failure));
+                }
+                // The operator's typing is not the device's delay.
+                deadline = Instant::now() + target.timeout;
+            } else if ssh.process.end().is_some() || Instant::now() >= deadline {
+                return Err(match (&self.turn, ssh.process.end()) {
+                    (Some(_), _) => target.password_failed(&PasswordFailure::Rejected),
+                    (None, Some(_)) => explain(target, &ssh.log_at_exit()),
+                    (None, None) => target.no_answer(),
+                });
+            }
+            wait_for(&mut [], LOGIN_POLL);
+        }
+        if let Some(turn) = self.turn {
+            turn.accepted();
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, prompt: &Prompt, master: u32) -> Result<(), PasswordFailure> {
+        // An empty passphrase makes ssh go on to its next key. A server's prompt cannot pass for
+        // this one to any effect, since nothing secret is given.
+        if prompt.text.starts_with("Enter passphrase for") {
+            self.askpass.answer("");
+            return Ok(());
+        }
+        if self.turn.is_some() {
+            // The server's words could now hold the password, so they are not quoted.
+            return Err(PasswordFailure::Rejected);
+        }
+        check_prompt(&prompt.text)?;
+        let gate = self.gate.filter(|_| prompt.asker == Some(master));
+        let gate = gate.ok_or_else(|| PasswordFailure::other_prompt(&prompt.text))?;
+        let turn = self.turn.insert(gate.take_turn(self.target.name())?);
+        self.askpass.answer(turn.reveal()?);
+        Ok(())
+    }
+}
