@@ -12,21 +12,25 @@ mod text;
 
 mod counter;
 mod cumulus;
+mod eos;
 mod error;
 mod format;
 mod infiniband;
 mod json;
+mod junos;
 mod linux;
 mod mellanox;
 mod metric;
 mod neighbour;
 mod number;
+mod nxos;
 mod optic;
 mod rdma_port;
 mod reading;
 mod registry;
 mod sheet;
 mod shell;
+mod sonic;
 mod spelling;
 mod switch;
 #[cfg(test)]

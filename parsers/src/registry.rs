@@ -8,6 +8,10 @@ const VENDORS: &[Vendor] = &[
     crate::linux::VENDOR,
     crate::cumulus::VENDOR,
     crate::infiniband::VENDOR,
+    crate::sonic::VENDOR,
+    crate::junos::VENDOR,
+    crate::eos::VENDOR,
+    crate::nxos::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
     shell::VENDOR,
 ];

@@ -41,15 +41,16 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
 
 /// Reads from the `==(` on. `ibqueryerrors` prints the same.
 pub(super) fn read_link(format: &'static str, line: &str, sheet: &mut Sheet) -> Outcome {
-    let link = regex!(
+    let pattern = regex!(
         r#"==\( *(?<width>[0-9]+X)?(?<speed>.*?)(?<state>[A-Za-z]+)/ *(?<physical>[A-Za-z]+).*?\)==> *(?<guid>0x[0-9a-f]+)? *(?:(?<lid>[0-9]+) +(?<port>[0-9]+))? *\[[ 0-9]*\] "(?<name>.*)""#
     );
-    let found = link.captures(line).ok_or_else(|| damaged(format, "a link's line is cut short"))?;
-    let part = |name| group(&found, name);
-    if link::put_state(sheet, part("state"), part("physical")) {
-        link::put_rate(sheet, part("width"), link::lane_gbps(part("speed")));
+    let found =
+        pattern.captures(line).ok_or_else(|| damaged(format, "a link's line is cut short"))?;
+    let field = |name| group(&found, name);
+    if link::put_state(sheet, field("state"), field("physical")) {
+        link::put_rate(sheet, field("width"), link::lane_gbps(field("speed")));
         let (description, port, guid, lid) =
-            (part("name"), part("port"), part("guid"), part("lid"));
+            (field("name"), field("port"), field("guid"), field("lid"));
         End { description, port, guid, lid, is_switch: None }.put_as_peer(sheet);
     }
     Ok(())

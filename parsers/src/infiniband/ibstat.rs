@@ -41,7 +41,7 @@ fn read_port(port: &str, sheet: &mut Sheet) {
     }
     sheet.put(Metric::LinkLayer, spelling::layer(value(port, "Link layer")));
     sheet.put(Metric::IbLid, link::lid(value(port, "Base lid")));
-    sheet.put(Metric::PortGuid, link::guid(value(port, "Port GUID")));
+    sheet.put(Metric::PortGuid, spelling::guid(value(port, "Port GUID")));
 }
 
 #[cfg(test)]

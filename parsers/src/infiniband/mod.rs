@@ -14,6 +14,7 @@ mod perfquery;
 mod smpquery;
 
 use crate::format::Vendor;
+use crate::switch::{Outcome, damaged};
 use crate::text;
 
 pub(crate) const VENDOR: Vendor = Vendor {
@@ -46,9 +47,28 @@ fn dotted<'a>(block: &'a str, key: &str) -> &'a str {
     crate::switch::blocks::value(block, key).trim_start_matches('.')
 }
 
+/// Refuses a report in dotted lines whose last has lost its value.
+fn expect_last_value(format: &'static str, text: &str) -> Outcome {
+    let last = text.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or_default();
+    let in_key = !text.ends_with('\n') && last.chars().all(char::is_alphanumeric);
+    if last.starts_with("# ") || last.ends_with("..") || in_key {
+        return Err(damaged(format, format!("it is cut at `{last}`")));
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use crate::testing::tool_error;
+
+    #[test]
+    fn a_cut_report_is_damage() {
+        let heading = "# Port counters: Lid 7 port 1 (CapMask: 0x1300)\n";
+        for rest in ["", "SymbolErr", "SymbolErrorCounter:...."] {
+            let cut = crate::parse(&format!("{heading}{rest}"), None);
+            assert!(matches!(cut, Err(crate::ParseError::Damaged { .. })), "{rest}");
+        }
+    }
 
     #[test]
     fn errors_are_quoted_by_their_cause() {

@@ -1,7 +1,7 @@
 //! `perfquery`: plain and extended (`-x`) counters, FEC counters (`-T`) and the tick (`-c`).
 
 use super::counters::{self, Width};
-use super::dotted;
+use super::{dotted, expect_last_value};
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::switch::blocks::{capture, expect_one_port, headed_or_whole};
@@ -24,6 +24,7 @@ fn recognises(text: &str) -> bool {
 }
 
 fn read(text: &str, sheet: &mut Sheet) -> Outcome {
+    expect_last_value(FORMAT.name, text)?;
     let heading = regex!(r"(?m)^[ \t]*# Port[^:\n]*: (.* port [0-9]+)");
     for (port, block) in headed_or_whole(text, heading) {
         expect_one_port(FORMAT.name, block, &["SymbolErrorCounter", "PortRcvErrors", "XmitWait"])?;

@@ -1,6 +1,6 @@
 //! `smpquery`: what a node says of itself. Asked by the route `0,1`, that node is the neighbour.
 
-use super::{dotted, link};
+use super::{dotted, expect_last_value, link};
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::reported;
@@ -46,6 +46,7 @@ fn fills_its_column(description: &str) -> bool {
 }
 
 fn read_node_info(text: &str, sheet: &mut Sheet) -> Outcome {
+    expect_last_value(NODE_INFO.name, text)?;
     expect_one_port(NODE_INFO.name, text, &["LocalPort:"])?;
     // Asked by LID or with no hop, the node need not be anyone's neighbour.
     let address = capture(text, regex!(r"# Node info: (.*)"));
@@ -62,15 +63,22 @@ fn read_node_info(text: &str, sheet: &mut Sheet) -> Outcome {
 }
 
 fn read_description(text: &str, sheet: &mut Sheet) -> Outcome {
+    expect_last_value(NODE_DESCRIPTION.name, text)?;
     expect_one_port(NODE_DESCRIPTION.name, text, &["Node Description:"])?;
     sheet.put(Metric::PeerName, reported(dotted(text, "Node Description")));
     Ok(())
 }
 
 fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
+    expect_last_value(PORT_INFO.name, text)?;
     expect_one_port(PORT_INFO.name, text, &["PhysLinkState:"])?;
     let field = |key: &str| dotted(text, key);
     sheet.put(Metric::IbLid, link::lid(field("Lid")));
+    // Port 0 of the neighbour is the switch's own, with no cable: its rate and MTU are no link's.
+    if regex!(r"(?m)# Port info: DR path .*,[0-9]+ port 0[ \t]*$").is_match(text) {
+        link::put_state(sheet, field("LinkState"), field("PhysLinkState"));
+        return Ok(());
+    }
     let enabled_widths = field("LinkWidthEnabled").split(" or ").filter_map(number::decimal);
     let widest = enabled_widths.reduce(f64::max).filter(|width| *width > 0.0);
     sheet.put(Metric::LinkMaxWidth, widest);
@@ -78,14 +86,13 @@ fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
         return Ok(());
     }
     // Each newer field overrides the older, which still reads 10 Gbps on an HDR link.
+    let predates_extended = text.contains("RoundTrip:") && !text.contains("CapabilityMask2");
     let lane = |which: &str| {
-        [
-            format!("LinkSpeedExt{which}2"),
-            format!("LinkSpeedExt{which}"),
-            format!("LinkSpeed{which}"),
-        ]
-        .iter()
-        .find_map(|key| link::lane_gbps(field(key)))
+        let [newest, extended, base] = [("Ext", "2"), ("Ext", ""), ("", "")]
+            .map(|(ext, two)| field(&format!("LinkSpeed{ext}{which}{two}")));
+        // Without the extended field, cut off or filtered out, the base one proves nothing.
+        let base = if extended.is_empty() && !predates_extended { "" } else { base };
+        [newest, extended, base].into_iter().find_map(link::lane_gbps)
     };
     let width = field("LinkWidthActive");
     link::put_rate(sheet, width, lane("Active"));
@@ -156,6 +163,18 @@ LinkSpeedExtEnabled:.............25.78125 Gbps or 53.125 Gbps or 106.25 Gbps
         read("smpquery-portinfo", &old).has(&["link.speed_gbps = 20"]);
         read("smpquery-portinfo", &format!("{PORT}LinkSpeedExtActive2:....212.5 Gbps\n"))
             .has(&["link.speed_gbps = 400"]);
+    }
+
+    #[test]
+    fn the_base_speed_alone_is_no_slow_link() {
+        let cut = PORT.split_once("LinkSpeedExtActive").unwrap().0;
+        read("smpquery-portinfo", cut).has(&["link.width = 2"]).lacks(&["link.speed_gbps"]);
+    }
+
+    #[test]
+    fn a_switchs_own_port_gives_its_lid_and_no_rate() {
+        let own = PORT.replace("port 27", "port 0").replace("....0\n", "....5\n");
+        read("smpquery-portinfo", &own).has(&["ib.lid = 5"]).lacks(&["link.speed", "link.mtu"]);
     }
 
     #[test]

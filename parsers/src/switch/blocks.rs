@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use super::{Outcome, damaged};
+use crate::sheet::Sheet;
 
 /// The first group of the first match, trimmed, or `""`.
 pub(crate) fn capture<'a>(text: &'a str, pattern: &Regex) -> &'a str {
@@ -40,4 +41,25 @@ pub(crate) fn expect_one_port(format: &'static str, block: &str, labels: &[&str]
 /// The value of the first `key: value` line with this key, or `""`.
 pub(crate) fn value<'a>(block: &'a str, key: &str) -> &'a str {
     crate::text::fields(block).find(|(name, _)| *name == key).map_or("", |(_, value)| value)
+}
+
+/// Reads each port's block, less its description: that is free text, and can look like anything.
+/// A text with no heading is one port's, unless one of the `labels` comes twice.
+pub(crate) fn each_port(
+    format: &'static str,
+    text: &str,
+    (heading, labels): (&Regex, &[&str]),
+    sheet: &mut Sheet,
+    read: impl Fn(&str, &mut Sheet) -> Outcome,
+) -> Outcome {
+    let text = regex!(r"(?m)^[ \t]*Description:.*$").replace_all(text, "");
+    for (port, block) in headed_or_whole(&text, heading) {
+        if port.is_empty() {
+            expect_one_port(format, block, labels)?;
+        } else {
+            sheet.on(port);
+        }
+        read(block, sheet)?;
+    }
+    Ok(())
 }
