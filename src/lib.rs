@@ -1,3 +1,37 @@
 //! Finds the failing layer behind a slow collective on a GPU cluster network.
+//!
+//! This is the library behind the `fabric-doctor` command. The interfaces to build on are that
+//! command, its JSON record, and the `fabric-doctor-parsers` crate.
 
+mod cli;
+mod collect;
+mod diagnose;
+mod evidence;
+mod inventory;
+mod investigation;
+mod names;
+mod record;
+mod report;
+mod runbook;
+mod saved_text;
+mod store;
+mod topology;
+#[doc(hidden)]
 pub mod transport;
+mod units;
+mod window;
+
+pub use cli::run;
+
+/// For this repository's tests, scoreboard and generators only. It is not a stable interface.
+#[doc(hidden)]
+pub mod harness {
+    pub use crate::collect::{Batch, Fleet, Recorded, Reply};
+    pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
+    pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
+    pub use crate::inventory::Inventory;
+    pub use crate::investigation::Investigation;
+    pub use crate::report::rules_manual;
+    pub use crate::runbook::{Hypothesis, Runbooks};
+    pub use crate::units::Seconds;
+}

@@ -1,0 +1,157 @@
+//! `demo`: the five steps on captures recorded from the lab, through the real parsers and rules.
+
+use std::io::Read;
+
+use anyhow::Context;
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use serde::Deserialize;
+
+use super::exit::Exit;
+use super::options::OutputOptions;
+use super::retest::Retester;
+use super::round::{self, Home, Keeper};
+use super::{Ui, dialogue};
+use crate::collect::{Recorded, Replay};
+use crate::evidence::Question;
+use crate::inventory::Inventory;
+use crate::investigation::Investigation;
+use crate::report;
+use crate::runbook::Runbooks;
+
+macro_rules! recordings {
+    ($($name:literal),*) => {
+        [$(($name, include_bytes!(concat!("../../fixtures/demo/", $name, ".json.gz")))),*]
+    };
+}
+
+/// `make demo-captures` records these again.
+const SCENARIOS: [(&str, &[u8]); 9] = recordings![
+    "dirty-lane",
+    "switch-end-errors",
+    "incast",
+    "half-speed",
+    "narrow-pcie",
+    "slow-rank",
+    "old-totals",
+    "cleared-counters",
+    "idle"
+];
+
+/// Walk through the five steps on simulated captures. No device is needed
+#[derive(Args)]
+#[command(after_help = "Example:\n  fabric-doctor demo incast")]
+pub(super) struct Demo {
+    /// The incident to play
+    #[arg(default_value = SCENARIOS[0].0, value_parser = PossibleValuesParser::new(SCENARIOS.map(|(name, _)| name)))]
+    scenario: String,
+    /// Do not pause before the retest
+    #[arg(long)]
+    non_interactive: bool,
+    /// Also keep the record in this folder
+    #[arg(long, value_name = "DIR")]
+    store: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+#[derive(Deserialize)]
+struct Recording {
+    question: Question,
+    captures: Vec<Recorded>,
+    /// What was done before `retest_captures`, where there was a fault to mend.
+    change: Option<String>,
+    retest_captures: Vec<Recorded>,
+}
+
+impl Demo {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let mut ui = Ui::new(&self.output, self.non_interactive);
+        ui.narrates = true;
+        let (recording, runbooks) = (self.recording()?, Runbooks::built_in());
+        ui.narrate(|screen| {
+            screen.paragraph(&format!(
+                "Demo \"{}\". The captures are simulated; the parsers and rules are the real ones.",
+                self.scenario
+            ))
+        });
+        ui.step(1, "Correlate");
+        ui.narrate(|screen| {
+            screen.paragraph(
+                recording
+                    .question
+                    .symptom
+                    .text
+                    .as_deref()
+                    .unwrap_or("No symptom given: a routine check."),
+            )
+        });
+
+        let mut fleet = Replay::new(recording.captures);
+        let mut investigation =
+            Investigation::new(recording.question, Inventory::default(), runbooks, &mut fleet);
+        let mut keeper = Keeper::diagnosis(Home::Memory(None));
+        ui.step(2, "Map");
+        round::map(&mut investigation, &mut keeper, &ui, false)?;
+        ui.step(3, "Capture twice");
+        let assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
+        ui.step(4, "Isolate");
+        let mut record = keeper.finish(investigation, assessment, None)?;
+        let on_screen = ui.prints_text_to_terminal();
+        if on_screen {
+            ui.result(&record, |screen| report::verdict(screen, &record, None))?;
+        }
+
+        ui.step(5, "Retest");
+        let mut comparison = None;
+        match recording.change {
+            None => ui.narrate(|screen| {
+                screen.paragraph("No fault was found, so there is no change to retest.")
+            }),
+            Some(change)
+                if !ui.may_prompt
+                    || dialogue::confirm(&format!("Retest after \"{change}\"?"), true)? =>
+            {
+                let mut fleet = Replay::new(recording.retest_captures);
+                let mut retester = Retester {
+                    fleet: &mut fleet,
+                    runbooks,
+                    ui: &ui,
+                    deadline: None,
+                    window: None,
+                    inventory: None,
+                };
+                let retested = retester.retest(
+                    &record,
+                    Home::Memory(Some(Box::new(record.clone()))),
+                    &change,
+                )?;
+                (record, comparison) = (retested.0, Some(retested.1));
+            }
+            Some(_) => {}
+        }
+        if let Some(folder) = &self.store {
+            crate::store::Store::at(Some(folder.clone()))?.create(&mut record)?;
+        }
+        ui.result(&record, |screen| {
+            if !on_screen {
+                report::verdict(screen, &record, None);
+                screen.paragraph("");
+            }
+            if let Some(comparison) = &comparison {
+                report::retest(screen, &record, comparison, None);
+            }
+        })?;
+        Ok(Exit::Done)
+    }
+
+    fn recording(&self) -> anyhow::Result<Recording> {
+        let (_, packed) = SCENARIOS
+            .iter()
+            .find(|(name, _)| *name == self.scenario)
+            .context("no such scenario")?;
+        let mut text = String::new();
+        flate2::read::GzDecoder::new(*packed).read_to_string(&mut text)?;
+        Ok(serde_json::from_str(&text)?)
+    }
+}

@@ -1,0 +1,116 @@
+//! The questions that the operator is asked at a terminal.
+
+use dialoguer::console::Term;
+use dialoguer::{Confirm, Input, Password, Select};
+
+use super::exit::Interrupted;
+use super::options;
+use super::ui::SPINNER;
+use crate::diagnose::Assessment;
+use crate::evidence::Symptom;
+use crate::inventory::{Cable, Expected};
+use crate::report::printable;
+use crate::runbook::Role;
+use crate::topology::Part;
+
+pub(super) fn host() -> anyhow::Result<String> {
+    name("Host to investigate")
+}
+
+/// Asks for what the flags left open. With no symptom there is nothing to correlate.
+pub(super) fn symptom(symptom: &mut Symptom) -> anyhow::Result<()> {
+    if symptom.text.is_some() {
+        return Ok(());
+    }
+    symptom.text = optional("What is slow, and by how much? (Enter for a routine check)")?;
+    if symptom.text.is_none() {
+        return Ok(());
+    }
+    for (answer, question) in [
+        (&mut symptom.job, "Job"),
+        (&mut symptom.phase, "Phase of the job"),
+        (&mut symptom.since, "First seen"),
+    ] {
+        if answer.is_none() {
+            *answer = optional(&format!("{question} (Enter to skip)"))?;
+        }
+    }
+    if symptom.recent_changes.is_empty() {
+        symptom.recent_changes.extend(optional("Recent changes (Enter to skip)")?);
+    }
+    Ok(())
+}
+
+/// None when the path is right.
+pub(super) fn correction(mapped: &Assessment) -> anyhow::Result<Option<Cable>> {
+    let nics: Vec<_> = mapped
+        .links
+        .iter()
+        .filter(|link| link.part == Part::Subject && link.near.role == Some(Role::Host))
+        .map(|link| &link.near)
+        .collect();
+    if nics.is_empty() || confirm("Is this path right? (n to name a switch port)", true)? {
+        return Ok(None);
+    }
+    let names = nics.iter().map(|nic| printable(&nic.port));
+    let chosen = if nics.len() == 1 {
+        0
+    } else {
+        answered(Select::new().with_prompt("Which NIC").items(names).default(0).interact())?
+    };
+    let (switch, switch_port) = (name("Its switch")?, name("Its port on that switch")?);
+    Ok(Some(Cable {
+        host: nics[chosen].device.clone(),
+        nic: nics[chosen].port.clone(),
+        switch,
+        switch_port,
+        expect: Expected::default(),
+    }))
+}
+
+/// The change that was really made, if the operator wants to retest now.
+pub(super) fn change_to_retest() -> anyhow::Result<Option<String>> {
+    if !confirm("Retest now, once the change is made?", false)? {
+        return Ok(None);
+    }
+    change().map(Some)
+}
+
+pub(super) fn change() -> anyhow::Result<String> {
+    answered(Input::new().with_prompt("What did you really change").interact_text())
+}
+
+pub(super) fn confirm(question: &str, default: bool) -> anyhow::Result<bool> {
+    answered(
+        Confirm::new().with_prompt(question).default(default).wait_for_newline(true).interact(),
+    )
+}
+
+pub(super) fn password(device: &str) -> Option<String> {
+    let prompt = format!("Password for {} (Enter to leave switches unread)", printable(device));
+    let spinner = SPINNER.lock().ok()?.clone();
+    let typed = spinner
+        .suspend(|| Password::new().with_prompt(prompt).allow_empty_password(true).interact());
+    typed.ok().filter(|password| !password.is_empty())
+}
+
+fn optional(question: &str) -> anyhow::Result<Option<String>> {
+    let answer: String =
+        answered(Input::new().with_prompt(question).allow_empty(true).interact_text())?;
+    Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+}
+
+fn name(question: &str) -> anyhow::Result<String> {
+    let is_safe = |text: &String| options::name(text.trim()).map(drop);
+    answered(Input::new().with_prompt(question).validate_with(is_safe).interact_text())
+        .map(|name: String| name.trim().to_owned())
+}
+
+/// Ctrl-C or a closed terminal ends the dialogue, with the cursor put back.
+fn answered<T>(answer: dialoguer::Result<T>) -> anyhow::Result<T> {
+    answer.map_err(|_| {
+        let terminal = Term::stderr();
+        terminal.show_cursor().and_then(|()| terminal.write_line("")).ok();
+        Interrupted(None).into()
+    })
+}

@@ -1,0 +1,65 @@
+//! Exit statuses, which scripts depend on.
+
+use crate::diagnose::Signature;
+use crate::investigation::RetestOutcome;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Done = 0,
+    Fault = 1,
+    Usage = 2,
+    Inconclusive = 3,
+    CouldNotRun = 4,
+    /// As a shell reports SIGINT.
+    Interrupted = 130,
+}
+
+/// The operator asked for something that cannot be, as opposed to something that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Usage(pub String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted{}", .0.as_ref().map(|path| format!("; all that was captured is in {path}")).unwrap_or_default())]
+pub(super) struct Interrupted(pub Option<String>);
+
+impl Usage {
+    pub fn because(error: &anyhow::Error) -> anyhow::Error {
+        Self(format!("{error:#}")).into()
+    }
+}
+
+impl Exit {
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        if error.is::<Usage>() {
+            Self::Usage
+        } else if error.is::<Interrupted>() {
+            Self::Interrupted
+        } else {
+            Self::CouldNotRun
+        }
+    }
+}
+
+impl From<Signature> for Exit {
+    fn from(signature: Signature) -> Self {
+        match signature {
+            Signature::NoFaultFound => Self::Done,
+            Signature::Inconclusive => Self::Inconclusive,
+            Signature::SignalIntegrity
+            | Signature::Congestion
+            | Signature::Configuration
+            | Signature::Host => Self::Fault,
+        }
+    }
+}
+
+impl From<RetestOutcome> for Exit {
+    fn from(outcome: RetestOutcome) -> Self {
+        match outcome {
+            RetestOutcome::Fixed => Self::Done,
+            RetestOutcome::NotFixed => Self::Fault,
+            RetestOutcome::CannotTell => Self::Inconclusive,
+        }
+    }
+}

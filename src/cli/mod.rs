@@ -1,0 +1,66 @@
+//! The command line: one file a subcommand.
+
+mod analyze;
+mod demo;
+mod dialogue;
+mod exit;
+mod investigate;
+mod options;
+mod parse;
+mod retest;
+mod round;
+mod rules;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use exit::Exit;
+use ui::Ui;
+
+/// Find the failing layer behind a slow collective, from counters read twice.
+///
+/// It only reads: it never clears a counter, bounces a port or starts traffic.
+#[derive(Parser)]
+#[command(name = "fabric-doctor", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  fabric-doctor demo
+  fabric-doctor investigate --host gpu017
+
+Exit status:
+  0 no fault, or fixed    1 a fault, or not fixed    2 wrong usage
+  3 inconclusive, or cannot tell yet    4 could not run";
+
+#[derive(Subcommand)]
+enum Command {
+    Investigate(Box<investigate::Investigate>),
+    Demo(demo::Demo),
+    Analyze(analyze::Analyze),
+    Parse(parse::Parse),
+    Retest(retest::Retest),
+    Rules(rules::Rules),
+}
+
+/// Runs the command that the process was started with.
+pub fn run() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Investigate(command) => command.run(),
+        Command::Demo(command) => command.run(),
+        Command::Analyze(command) => command.run(),
+        Command::Parse(command) => command.run(),
+        Command::Retest(command) => command.run(),
+        Command::Rules(command) => command.run(),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        Ui::error(&error);
+        Exit::of_error(&error)
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,168 @@
+//! Flags that several subcommands share, and their validation.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::dialogue;
+use super::exit::{Exit, Usage};
+use crate::collect::SshFleet;
+use crate::inventory::Inventory;
+use crate::names::SafeName;
+use crate::runbook::{Hypothesis, Runbooks};
+use crate::store::Store;
+use crate::transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIME: Duration = Duration::from_hours(24 * 366);
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct OutputOptions {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Write the result to this file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Site")]
+pub(super) struct SiteOptions {
+    /// Keep records in this folder [default: $XDG_DATA_HOME/fabric-doctor]
+    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_STORE", hide_env_values = true)]
+    pub store: Option<PathBuf>,
+    /// A TOML file of addresses, users, expected speeds and cabling
+    #[arg(long, value_name = "FILE", env = "FABRIC_DOCTOR_INVENTORY", hide_env_values = true)]
+    inventory: Option<PathBuf>,
+    #[command(flatten)]
+    pub overlay: OverlayOption,
+}
+
+#[derive(Args)]
+pub(super) struct OverlayOption {
+    /// A folder of TOML files with the site's own limits and procedures
+    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_RUNBOOKS", hide_env_values = true)]
+    pub runbooks: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub(super) struct SshOptions {
+    /// Use this SSH config instead of ~/.ssh/config
+    #[arg(long, value_name = "FILE")]
+    pub ssh_config: Option<PathBuf>,
+    /// The SSH client: auto takes the built-in one for plain hosts, else the system's ssh
+    #[arg(long, value_enum, default_value_t = Transport::Auto)]
+    transport: Transport,
+    /// Stop any one command after this long [default: 20s on hosts, 30s on switches]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub command_timeout: Option<Duration>,
+    /// Never prompt, even at a terminal
+    #[arg(long)]
+    pub non_interactive: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Transport {
+    Auto,
+    Builtin,
+    Openssh,
+}
+
+impl SiteOptions {
+    pub fn store(&self) -> anyhow::Result<Store> {
+        Store::at(self.store.clone())
+    }
+
+    pub fn inventory(&self) -> anyhow::Result<Option<Inventory>> {
+        self.inventory
+            .as_deref()
+            .map(Inventory::load)
+            .transpose()
+            .map_err(|error| Usage::because(&error))
+    }
+}
+
+impl OverlayOption {
+    pub fn load(&self) -> anyhow::Result<Cow<'static, Runbooks>> {
+        let Some(folder) = &self.runbooks else { return Ok(Cow::Borrowed(Runbooks::built_in())) };
+        Runbooks::with_overlay(folder).map(Cow::Owned).map_err(|error| Usage::because(&error))
+    }
+}
+
+impl SshOptions {
+    /// The first SIGINT, SIGTERM or SIGHUP ends the run in good order; a second ends it at once.
+    pub fn fleet(&self, may_prompt: bool) -> anyhow::Result<SshFleet> {
+        if let Some(config) = self.ssh_config.as_ref().filter(|config| !config.exists()) {
+            return Err(Usage(format!(
+                "the SSH config {} does not exist; check --ssh-config",
+                config.display()
+            ))
+            .into());
+        }
+        let stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register_conditional_shutdown(
+                signal,
+                Exit::Interrupted as i32,
+                Arc::clone(&stop),
+            )?;
+            signal_hook::flag::register(signal, Arc::clone(&stop))?;
+        }
+        let password = move |device: &str| {
+            let given =
+                std::env::var(PASSWORD_VARIABLE).ok().filter(|password| !password.is_empty());
+            given
+                .or_else(|| may_prompt.then(|| dialogue::password(device)).flatten())
+                .map(Password::new)
+        };
+        let choice = match self.transport {
+            Transport::Auto => Choice::Auto,
+            Transport::Builtin => Choice::Builtin,
+            Transport::Openssh => Choice::Openssh,
+        };
+        let options = transport::Options {
+            choice,
+            ssh_config: self.ssh_config.clone(),
+            connect_timeout: CONNECT_TIMEOUT,
+            password: Box::new(password),
+        };
+        Ok(SshFleet::new(Connector::new(options), stop))
+    }
+}
+
+/// A time such as `90s` or `5m`. A bare number is seconds.
+pub(super) fn time(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let time = seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or("write a time such as 60s, 5m or 1h")?;
+    if time.is_zero() || time > LONGEST_TIME {
+        Err("the time must be above 0 and under a year".to_owned())
+    } else {
+        Ok(time)
+    }
+}
+
+pub(super) fn name(text: &str) -> Result<String, String> {
+    SafeName::new(text).map(|name| name.as_str().to_owned()).map_err(|problem| problem.to_string())
+}
+
+pub(super) fn hypothesis() -> impl TypedValueParser<Value = Hypothesis> {
+    PossibleValuesParser::new(["signal-integrity", "congestion", "configuration", "host"])
+        .try_map(|name| name.parse::<Hypothesis>())
+}

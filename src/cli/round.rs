@@ -1,0 +1,227 @@
+//! Takes one round through mapping and both snapshots, saving the record after each step.
+
+use chrono::{DateTime, Utc};
+
+use super::dialogue;
+use super::exit::{Interrupted, Usage};
+use super::ui::Ui;
+use crate::collect::GapKind;
+use crate::diagnose::Assessment;
+use crate::evidence::Place;
+use crate::investigation::{Comparison, Investigation};
+use crate::record::{Record, Round, RoundKind};
+use crate::report;
+use crate::store::{RecordFile, Store};
+use crate::topology::Part;
+use crate::units::Seconds;
+
+/// Where a round is kept as it grows.
+pub(super) struct Keeper<'a> {
+    kind: RoundKind,
+    started_at: DateTime<Utc>,
+    change: Option<&'a str>,
+    home: Home<'a>,
+}
+
+pub(super) enum Home<'a> {
+    /// The first save makes the record.
+    NewIn(&'a Store),
+    /// A record that this round made, under this id.
+    Own(RecordFile, String),
+    /// A record with earlier rounds, which others may be adding to.
+    Shared(RecordFile),
+    /// The demo keeps nothing on disk.
+    Memory(Option<Box<Record>>),
+}
+
+impl<'a> Keeper<'a> {
+    pub fn diagnosis(home: Home<'a>) -> Self {
+        Self { kind: RoundKind::Diagnosis, started_at: Utc::now(), change: None, home }
+    }
+
+    pub fn retest(home: Home<'a>, change: &'a str) -> Self {
+        Self { kind: RoundKind::Retest, change: Some(change), ..Self::diagnosis(home) }
+    }
+
+    pub fn file(&self) -> Option<&RecordFile> {
+        match &self.home {
+            Home::Own(file, _) | Home::Shared(file) => Some(file),
+            Home::NewIn(_) | Home::Memory(_) => None,
+        }
+    }
+
+    /// Saves what has been captured so far, and stops here if the operator interrupted.
+    fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
+        let assessment = investigation.assess();
+        if !matches!(self.home, Home::Memory(_)) {
+            self.save(Round::new(
+                self.kind,
+                self.started_at,
+                investigation.evidence().clone(),
+                assessment.clone(),
+            ))?;
+        }
+        if investigation.is_interrupted() { Err(self.interrupted()) } else { Ok(assessment) }
+    }
+
+    pub fn interrupted(&self) -> anyhow::Error {
+        Interrupted(self.file().map(|file| file.path().display().to_string())).into()
+    }
+
+    pub fn finish(
+        &mut self,
+        investigation: Investigation<'_>,
+        assessment: Assessment,
+        comparison: Option<Comparison>,
+    ) -> anyhow::Result<Record> {
+        self.save(
+            Round::new(self.kind, self.started_at, investigation.into_evidence(), assessment)
+                .completed(comparison),
+        )
+    }
+
+    fn save(&mut self, round: Round) -> anyhow::Result<Record> {
+        match &mut self.home {
+            Home::NewIn(store) => {
+                let mut record = Record::new(round);
+                self.home = Home::Own(store.create(&mut record)?, record.id.clone());
+                Ok(record)
+            }
+            Home::Own(file, id) => {
+                let record = Record { id: id.clone(), ..Record::new(round) };
+                file.write(&record).map(|()| record)
+            }
+            Home::Shared(file) => file.update(|record| record.put(round, self.change)),
+            Home::Memory(record) => Ok(match record.take() {
+                Some(mut record) => {
+                    record.put(round, self.change);
+                    *record
+                }
+                None => Record { simulated: true, ..Record::new(round) },
+            }),
+        }
+    }
+}
+
+/// Step 2. It fails when there is nothing to investigate.
+pub(super) fn map(
+    investigation: &mut Investigation<'_>,
+    keeper: &mut Keeper<'_>,
+    ui: &Ui<'_>,
+    reviews: bool,
+) -> anyhow::Result<()> {
+    ui.busy("Logging in and finding the links", || investigation.map());
+    let mut mapped = investigation.assess();
+    if investigation.is_interrupted() {
+        return keeper.checkpoint(investigation).map(drop);
+    }
+    refuse_if_empty(investigation, &mapped, keeper.kind)?;
+    loop {
+        keeper.checkpoint(investigation)?;
+        if keeper.kind == RoundKind::Diagnosis {
+            ui.narrate(|screen| report::path(screen, &mapped));
+        }
+        for gap in mapped.gaps.iter().filter(|gap| gap.kind <= GapKind::UnknownPlatform) {
+            Ui::warn(&format!("{} is not read: {}. {}", gap.device, gap.why, gap.how));
+        }
+        let correction = if reviews {
+            dialogue::correction(&mapped).map_err(|_| keeper.interrupted())?
+        } else {
+            None
+        };
+        let Some(cable) = correction else { return Ok(()) };
+        ui.busy("Reading that switch", || investigation.correct(cable));
+        mapped = investigation.assess();
+    }
+}
+
+fn refuse_if_empty(
+    investigation: &Investigation<'_>,
+    mapped: &Assessment,
+    kind: RoundKind,
+) -> anyhow::Result<()> {
+    let question = &investigation.evidence().question;
+    let device = question.host.as_ref().or(question.switch.as_ref()).map_or("", String::as_str);
+    let nics = || {
+        mapped
+            .links
+            .iter()
+            .filter(|link| link.near.device == device)
+            .map(|link| link.near.port.as_str())
+    };
+    let known: Vec<&str> =
+        nics().chain(mapped.left_out.iter().map(|left_out| left_out.place.port.as_str())).collect();
+    let blocker = mapped.gaps.iter().find(|gap| gap.device == device && gap.kind < GapKind::NotRun);
+    let is_unread =
+        blocker.is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform) && known.is_empty();
+    // A NIC that has vanished since the diagnosis is a retest's result, not a slip of the keyboard.
+    if let Some(name) = investigation
+        .topology()
+        .not_found
+        .first()
+        .filter(|_| kind == RoundKind::Diagnosis && !known.is_empty())
+    {
+        return Err(Usage(format!(
+            "{device} has no NIC called {name}; it has {}",
+            known.join(", ")
+        ))
+        .into());
+    }
+    if mapped.links.iter().any(|link| link.part == Part::Subject) && !is_unread {
+        return Ok(());
+    }
+    match blocker {
+        Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
+            anyhow::bail!("cannot read {device}: {}\n{}", gap.why, gap.how)
+        }
+        // Down ports are read all the same: only their modules and old traffic tell if they are spare.
+        _ if mapped
+            .left_out
+            .iter()
+            .any(|left_out| left_out.reason == crate::topology::Irrelevance::Unused) =>
+        {
+            Ok(())
+        }
+        Some(gap) => {
+            anyhow::bail!("cannot read {} on {device}: {}\n{}", gap.what, gap.why, gap.how)
+        }
+        None => anyhow::bail!(
+            "{device} has no fabric NIC with an RDMA device\nName its interface with --device."
+        ),
+    }
+}
+
+/// Step 3. The modules of the links in `also` are read whatever the window shows.
+pub(super) fn capture_twice(
+    investigation: &mut Investigation<'_>,
+    keeper: &mut Keeper<'_>,
+    ui: &Ui<'_>,
+    also: &[Place],
+) -> anyhow::Result<Assessment> {
+    ui.busy("Taking the first reading", || {
+        investigation.first_snapshot();
+        investigation.read_settings();
+    });
+    let so_far = keeper.checkpoint(investigation)?;
+    ui.narrate(|screen| report::first_look(screen, &so_far));
+    drop(so_far);
+
+    let window = investigation.window();
+    let bar = ui.window_bar(window);
+    investigation.wait_out_window(|passed| {
+        bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX));
+        bar.set_message(format!(
+            "{} s of {}; keep the load running",
+            passed.as_secs(),
+            Seconds::from(window)
+        ));
+    });
+    bar.finish_and_clear();
+
+    ui.busy("Taking the second reading", || investigation.second_snapshot(also));
+    if investigation.is_interrupted() {
+        keeper.checkpoint(investigation)
+    } else {
+        Ok(investigation.assess())
+    }
+}

@@ -1,0 +1,163 @@
+//! Results go to stdout or a file; steps, progress and errors go to stderr.
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use super::options::{Format, OutputOptions};
+use crate::report::{Screen, printable};
+
+const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
+const ERROR: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
+
+/// The spinner on screen, which a password prompt from another thread must make way for.
+pub(super) static SPINNER: LazyLock<Mutex<ProgressBar>> =
+    LazyLock::new(|| Mutex::new(ProgressBar::hidden()));
+
+pub(super) struct Ui<'a> {
+    output: &'a OutputOptions,
+    /// An operator is there to answer.
+    pub may_prompt: bool,
+    /// The five steps are shown as they run.
+    pub narrates: bool,
+}
+
+impl<'a> Ui<'a> {
+    pub fn new(output: &'a OutputOptions, non_interactive: bool) -> Self {
+        let watched = io::stderr().is_terminal();
+        if !matches!(
+            anstream::AutoStream::choice(&io::stderr()),
+            anstream::ColorChoice::Always | anstream::ColorChoice::AlwaysAnsi
+        ) {
+            dialoguer::console::set_colors_enabled_stderr(false);
+        }
+        Self {
+            output,
+            may_prompt: watched && io::stdin().is_terminal() && !non_interactive,
+            narrates: watched,
+        }
+    }
+
+    pub fn error(error: &anyhow::Error) {
+        let message = format!("{error:#}");
+        let lines: Vec<_> = message.lines().map(printable).collect();
+        writeln!(anstream::stderr(), "{ERROR}error:{ERROR:#} {}", lines.join("\n")).ok();
+    }
+
+    pub fn warn(text: &str) {
+        writeln!(anstream::stderr(), "warning: {}", printable(text)).ok();
+    }
+
+    pub fn step(&self, number: u8, title: &str) {
+        if self.narrates {
+            writeln!(anstream::stderr(), "\n{STEP}Step {number} of 5: {title}{STEP:#}").ok();
+        }
+    }
+
+    /// Shows something along the way, to whoever is watching.
+    pub fn narrate(&self, draw: impl FnOnce(&mut Screen)) {
+        if self.narrates {
+            write!(anstream::stderr(), "{}", drawn(terminal_width(&io::stderr()), draw)).ok();
+        }
+    }
+
+    /// Runs `work` under a spinner.
+    pub fn busy<T>(&self, message: &'static str, work: impl FnOnce() -> T) -> T {
+        let spinner = if self.narrates {
+            ProgressBar::new_spinner().with_message(message)
+        } else {
+            ProgressBar::hidden()
+        };
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        if let Ok(mut shown) = SPINNER.lock() {
+            *shown = spinner.clone();
+        }
+        let result = work();
+        spinner.finish_and_clear();
+        result
+    }
+
+    /// A bar that counts a window in milliseconds.
+    pub fn window_bar(&self, window: Duration) -> ProgressBar {
+        let style = ProgressStyle::with_template("Window      {bar:40} {msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let length = u64::try_from(window.as_millis()).unwrap_or(u64::MAX);
+        if self.narrates {
+            ProgressBar::new(length).with_style(style)
+        } else {
+            ProgressBar::hidden()
+        }
+    }
+
+    /// Whether the result lands on the screen that the steps are shown on.
+    pub fn prints_text_to_terminal(&self) -> bool {
+        self.output.format == Format::Text
+            && self.output.output.is_none()
+            && io::stdout().is_terminal()
+    }
+
+    /// Prints the result in the format asked for.
+    pub fn result(
+        &self,
+        json: &impl Serialize,
+        draw: impl FnOnce(&mut Screen),
+    ) -> anyhow::Result<()> {
+        match self.output.format {
+            Format::Json => self.emit(|out| {
+                serde_json::to_writer_pretty(&mut *out, json)?;
+                writeln!(out)
+            }),
+            Format::Text => {
+                let text = drawn(
+                    terminal_width(&io::stdout()).filter(|_| self.output.output.is_none()),
+                    draw,
+                );
+                let coloured = self.output.output.is_none()
+                    && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+                self.emit(|out| {
+                    if coloured {
+                        out.write_all(text.as_bytes())
+                    } else {
+                        write!(out, "{}", anstream::adapter::strip_str(&text))
+                    }
+                })
+            }
+        }
+    }
+
+    /// A reader that went away is no error: the exit status still tells the verdict.
+    pub fn emit(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+        let flushed = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            write(&mut out).and_then(|()| out.flush())
+        };
+        let Some(path) = &self.output.output else {
+            return match flushed(&mut io::stdout().lock()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                written => written.context("cannot write the result"),
+            };
+        };
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+        file.and_then(|mut file| flushed(&mut file))
+            .with_context(|| format!("cannot write {}; check --output", path.display()))
+    }
+}
+
+fn drawn(width: Option<usize>, draw: impl FnOnce(&mut Screen)) -> String {
+    let mut screen = Screen::new(width);
+    draw(&mut screen);
+    screen.finish()
+}
+
+fn terminal_width(stream: &impl std::os::fd::AsFd) -> Option<usize> {
+    rustix::termios::tcgetwinsize(stream)
+        .ok()
+        .map(|size| size.ws_col.into())
+        .filter(|columns| *columns > 0)
+}

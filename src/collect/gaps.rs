@@ -1,0 +1,252 @@
+//! What was not measured, why, and how to get it.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::Pass;
+use super::need::{Need, Progress, program_of};
+use super::plan::{for_each_need, is_unlisted};
+use super::targets::{Target, targets};
+use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
+use crate::runbook::{Role, Runbooks};
+use crate::topology::{Part, Recognition, Topology, recognise};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub kind: GapKind,
+    pub device: String,
+    /// Empty when the whole device is meant.
+    pub ports: Vec<String>,
+    pub what: String,
+    pub why: String,
+    pub how: String,
+    /// The commands that would fill it.
+    pub commands: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    Unreachable,
+    UnknownPlatform,
+    UnsafeName,
+    UnknownPort,
+    TimedOut,
+    NotPermitted,
+    ToolMissing,
+    Unreadable,
+    NotRun,
+    UnknownFarEnd,
+    Reset,
+    Saturated,
+    NotRefreshed,
+    ReadOnce,
+    Idle,
+}
+
+impl Gap {
+    /// A gap worded by the phrases `KEY-what`, `KEY-why` and `KEY-how` of the section `gap`.
+    pub fn worded(
+        kind: GapKind,
+        device: &str,
+        key: &str,
+        figures: &[(&str, &dyn Display)],
+        runbooks: &Runbooks,
+    ) -> Self {
+        let figures = [figures, &[("device", &device)]].concat();
+        let [what, why, how] =
+            ["what", "why", "how"].map(|part| runbooks.say(&format!("gap.{key}-{part}"), &figures));
+        Self {
+            kind,
+            device: device.to_owned(),
+            ports: Vec::new(),
+            what,
+            why,
+            how,
+            commands: Vec::new(),
+        }
+    }
+
+    pub fn on(mut self, port: &str) -> Self {
+        self.ports.push(port.to_owned());
+        self
+    }
+
+    /// Adds it to the list, as one entry with any that differs only in its port.
+    pub fn join(self, gaps: &mut Vec<Self>) {
+        let alike = |known: &&mut Self| {
+            (known.kind, &known.device, &known.what) == (self.kind, &self.device, &self.what)
+        };
+        let Some(known) = gaps.iter_mut().find(alike) else { return gaps.push(self) };
+        for (list, additions) in
+            [(&mut known.ports, self.ports), (&mut known.commands, self.commands)]
+        {
+            for addition in additions {
+                if !list.contains(&addition) {
+                    list.push(addition);
+                }
+            }
+        }
+    }
+}
+
+/// The gaps in collection, up to and including the stage reached.
+pub fn gaps(
+    reached: Stage,
+    suspects: &[Place],
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    if ledger.evidence().question.pasted {
+        for entry in ledger.entries().filter(|entry| entry.problem().is_some()) {
+            let what = entry.capture.file.as_deref().unwrap_or("the pasted output");
+            of_failure(entry, what, runbooks).join(&mut gaps);
+        }
+        return gaps;
+    }
+    for target in targets(topology, ledger.evidence()) {
+        of_device(&target, reached, suspects, topology, ledger, runbooks, &mut gaps);
+    }
+    for link in
+        topology.links.iter().filter(|link| link.part == Part::Subject && link.far.is_none())
+    {
+        let near = topology.place(link.near);
+        Gap::worded(GapKind::UnknownFarEnd, &near.device, "far-end", &[], runbooks)
+            .on(&near.port)
+            .join(&mut gaps);
+    }
+    gaps
+}
+
+fn of_device(
+    target: &Target<'_>,
+    reached: Stage,
+    suspects: &[Place],
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+    gaps: &mut Vec<Gap>,
+) {
+    let evidence = ledger.evidence();
+    let worded = |kind, key, figures: &[(&str, &dyn Display)]| {
+        Gap::worded(kind, &target.device, key, figures, runbooks)
+    };
+    if let Err(unsafe_name) = target.addresses(evidence) {
+        return gaps.push(worded(
+            GapKind::UnsafeName,
+            "unsafe-device",
+            &[("problem", &unsafe_name)],
+        ));
+    }
+    let failure = evidence.failure_of(&target.device);
+    if let Some(failure) = failure {
+        let key = if topology.device(&target.device).is_some() { "lost" } else { "unreachable" };
+        gaps.push(worded(
+            GapKind::Unreachable,
+            key,
+            &[("cause", &failure.cause), ("advice", &failure.advice)],
+        ));
+    }
+    let unknown =
+        |key, figures: &[(&str, &dyn Display)]| worded(GapKind::UnknownPlatform, key, figures);
+    let platform = match recognise(&target.device, target.expected, ledger, runbooks) {
+        Recognition::Known(platform) if platform.role == target.expected => platform,
+        Recognition::Known(platform) if platform.role == Role::Switch => {
+            return gaps.push(unknown("is-switch", &[("os", &platform.title)]));
+        }
+        Recognition::Known(_) => return gaps.push(unknown("is-host", &[])),
+        Recognition::Unsupported(os) => return gaps.push(unknown("unsupported", &[("os", &os)])),
+        Recognition::Unknown => {
+            return gaps.push(unknown("unsupported", &[("os", &"an OS that no probe recognised")]));
+        }
+        Recognition::Hung(probe) => {
+            return gaps.push(worded(GapKind::TimedOut, "probe-hung", &[("command", &probe)]));
+        }
+        Recognition::Ask(_) => return,
+    };
+    let Some(device) = topology.device(&target.device) else { return };
+    for wanted in target.ports.iter().filter(|wanted| is_unlisted(wanted, device)) {
+        worded(GapKind::UnknownPort, "unknown-port", &[]).on(&wanted.name).join(gaps);
+    }
+    let stages = [Stage::Map, Stage::Before, Stage::Settings, Stage::After, Stage::Suspects];
+    for stage in stages.into_iter().filter(|stage| *stage <= reached) {
+        for_each_need(
+            &Pass { stage, suspects, deadline: None },
+            target,
+            device,
+            platform,
+            |need| {
+                let is_spare_port = need.port.link.is_none() && need.port.port.is_some();
+                let gap = of_need(need, stage, ledger, runbooks).filter(|gap| {
+                    !is_spare_port
+                        && (gap.kind != GapKind::NotRun || failure.is_none())
+                        && (!need.read.optional || gap.kind == GapKind::TimedOut)
+                });
+                match gap {
+                    Some(gap) if need.port.name.is_empty() => gap.join(gaps),
+                    Some(gap) => gap.on(&need.port.name).join(gaps),
+                    None => {}
+                }
+            },
+        );
+    }
+}
+
+fn of_need(need: &Need<'_>, stage: Stage, ledger: &Ledger, runbooks: &Runbooks) -> Option<Gap> {
+    let gives = &need.read.gives;
+    let unsent = |kind, key, line: String| {
+        let figures: [(&str, &dyn Display); 3] =
+            [("gives", gives), ("command", &line), ("program", &program_of(&line))];
+        let gap = Gap::worded(kind, &need.device.name, key, &figures, runbooks);
+        Gap { commands: vec![line], ..gap }
+    };
+    match need.progress(stage, ledger) {
+        Progress::Met(_) | Progress::Inapplicable => None,
+        Progress::Failed(entry) => Some(of_failure(entry, gives, runbooks)),
+        Progress::Next(command) => Some(unsent(GapKind::NotRun, "not-run", command.line)),
+        Progress::Spared(command) => Some(unsent(GapKind::TimedOut, "spared", command.line)),
+        Progress::Unsafe(name) => {
+            let figures: [(&str, &dyn Display); 2] = [("gives", gives), ("problem", &name)];
+            Some(Gap::worded(
+                GapKind::UnsafeName,
+                &need.device.name,
+                "unsafe-port",
+                &figures,
+                runbooks,
+            ))
+        }
+    }
+}
+
+fn of_failure(entry: Entry<'_>, gives: &str, runbooks: &Runbooks) -> Gap {
+    let capture = entry.capture;
+    let problem = entry.problem().unwrap_or(&Problem::Silent);
+    let (kind, key) = match problem {
+        Problem::ToolMissing => (GapKind::ToolMissing, "tool-missing"),
+        Problem::SudoRefused(_) | Problem::NotPermitted(_) => {
+            (GapKind::NotPermitted, "not-permitted")
+        }
+        Problem::TimedOut => (GapKind::TimedOut, "timed-out"),
+        _ if capture.command.is_empty() => (GapKind::Unreadable, "unread-paste"),
+        _ => (GapKind::Unreadable, "unreadable"),
+    };
+    let command = &capture.command;
+    // The sysfs reads are long lists of paths, which the gap's `commands` holds whole.
+    let brief = command.split_inclusive(' ').scan(0, |length, word| {
+        *length += word.len();
+        (*length <= 90).then_some(word)
+    });
+    let brief: String = brief.collect();
+    let brief = if brief.len() < command.len() { format!("{brief}...") } else { brief };
+    let figures: [(&str, &dyn Display); 4] = [
+        ("gives", &gives),
+        ("command", &brief),
+        ("program", &program_of(command)),
+        ("problem", problem),
+    ];
+    let commands = Vec::from_iter((!command.is_empty()).then(|| command.clone()));
+    Gap { commands, ..Gap::worded(kind, &capture.device, key, &figures, runbooks) }
+}

@@ -1,0 +1,76 @@
+//! Gathers captures. A pure planner names the next commands; a [`Fleet`] runs them.
+
+mod fleet;
+mod gaps;
+mod need;
+mod plan;
+mod replay;
+mod ssh_fleet;
+mod targets;
+
+use std::time::Duration;
+
+pub use fleet::{Batch, Fleet, Reply};
+pub use gaps::{Gap, GapKind, gaps};
+pub use replay::{Recorded, Replay};
+pub use ssh_fleet::SshFleet;
+
+use crate::evidence::{Capture, Contact, Ledger, Place, Stage};
+use crate::runbook::Runbooks;
+use crate::topology::Topology;
+
+/// One pass over the devices.
+pub struct Pass<'a> {
+    pub stage: Stage,
+    /// The links, by their near end, that get the reads kept for suspects.
+    pub suspects: &'a [Place],
+    /// Replaces every platform's deadline for a command.
+    pub deadline: Option<Duration>,
+}
+
+/// Runs commands until the planner names no more. Returns the fleet's time at the start of the
+/// last exchange that brought readings, from which a window can safely be counted.
+pub fn collect(
+    pass: &Pass<'_>,
+    ledger: &mut Ledger,
+    runbooks: &Runbooks,
+    fleet: &mut dyn Fleet,
+) -> Duration {
+    let mut last_read_at = fleet.elapsed();
+    loop {
+        let planned = plan::next(pass, &Topology::build(ledger, runbooks), ledger, runbooks);
+        let (batches, labels): (Vec<_>, Vec<_>) =
+            planned.into_iter().map(|plan| (plan.batch, plan.labels)).unzip();
+        if batches.is_empty() {
+            return last_read_at;
+        }
+        let started = fleet.elapsed();
+        let replies = fleet.run(&batches);
+        let known = ledger.evidence().captures.len();
+        let mut device_was_lost = false;
+        for ((batch, labels), reply) in batches.iter().zip(labels).zip(replies) {
+            device_was_lost |= reply.failure.is_some();
+            ledger.note_contact(Contact {
+                device: batch.device.clone(),
+                route: reply.route,
+                failure: reply.failure,
+            });
+            for ((job, (stage, about)), output) in batch.jobs.iter().zip(labels).zip(reply.outputs)
+            {
+                if let Some(output) = output {
+                    ledger.add(Capture {
+                        about,
+                        ..Capture::collected(&batch.device, &job.line, stage, output)
+                    });
+                }
+            }
+        }
+        if ledger.entries().skip(known).any(|entry| !entry.readings().is_empty()) {
+            last_read_at = started;
+        }
+        if fleet.is_interrupted() || (ledger.evidence().captures.len() == known && !device_was_lost)
+        {
+            return last_read_at;
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! One catalogue read for one port: its command lines, and how far trying them has got.
+
+use fabric_doctor_parsers::Metric;
+
+use super::targets::WantedPort;
+use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
+use crate::names::{SafeName, UnsafeName};
+use crate::runbook::{Platform, Privilege, Read, Template, When};
+use crate::topology::Device;
+
+const SUDO: &str = "sudo -n ";
+
+pub(super) struct Need<'a> {
+    pub read: &'a Read,
+    pub device: &'a Device<'a>,
+    pub platform: &'a Platform,
+    pub port: &'a WantedPort<'a>,
+}
+
+/// A whole catalogue command with its names filled in.
+#[derive(Debug, Clone)]
+pub(super) struct Command {
+    pub line: String,
+    pub about: Option<Place>,
+}
+
+pub(super) enum Progress<'a> {
+    Met(Command),
+    Next(Command),
+    /// Every command was tried. This run says best why none worked.
+    Failed(Entry<'a>),
+    /// The tool hung earlier on this device, so the command is not sent.
+    Spared(Command),
+    Unsafe(UnsafeName),
+    /// The read is for other ports, or needs a name that this port lacks.
+    Inapplicable,
+}
+
+impl<'a> Need<'a> {
+    pub fn progress(&self, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
+        if !self.applies(ledger) {
+            return Progress::Inapplicable;
+        }
+        if stage != Stage::After {
+            return self.try_in_order(stage, ledger);
+        }
+        // The second snapshot repeats the very command that worked in the first.
+        match self.try_in_order(Stage::Before, ledger) {
+            Progress::Met(command) => self.try_one(command, stage, ledger),
+            _ => Progress::Inapplicable,
+        }
+    }
+
+    fn applies(&self, ledger: &'a Ledger) -> bool {
+        let fact = |metric| self.port.port.and_then(|port| port.facts.text(metric));
+        let matches = |wanted: &Option<String>, metric| {
+            wanted.as_deref().zip(fact(metric)).is_none_or(|(wanted, own)| wanted == own)
+        };
+        let is_covered = |id: &String| {
+            self.platform.read.iter().filter(|read| read.id == *id).any(|read| {
+                matches!(
+                    Need { read, ..*self }.progress(first_stage(read.stage), ledger),
+                    Progress::Met(_)
+                )
+            })
+        };
+        matches(&self.read.layer, Metric::LinkLayer)
+            && matches(&self.read.driver, Metric::DeviceDriver)
+            && !self.read.unless.as_ref().is_some_and(is_covered)
+    }
+
+    fn try_in_order(&self, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
+        let mut outcome = Progress::Inapplicable;
+        let mut unusable_programs: Vec<&str> = Vec::new();
+        for template in &self.read.commands {
+            let program = program_of(template.as_str());
+            let command = match self.fill(template) {
+                Ok(Some(command)) if !unusable_programs.contains(&program) => command,
+                Ok(_) => continue,
+                Err(unsafe_name) => {
+                    outcome = Progress::Unsafe(unsafe_name);
+                    continue;
+                }
+            };
+            let failed = match self.try_with_privilege(command, stage, ledger) {
+                Progress::Failed(entry) => entry,
+                settled => return settled,
+            };
+            match failed.problem() {
+                Some(Problem::TimedOut) => return Progress::Failed(failed),
+                Some(Problem::ToolMissing | Problem::SudoRefused(_)) => {
+                    unusable_programs.push(program)
+                }
+                _ => {}
+            }
+            // That a fallback is not installed explains less than why the first choice failed.
+            if !matches!(outcome, Progress::Failed(first) if first.problem() != Some(&Problem::ToolMissing) || failed.problem() == Some(&Problem::ToolMissing))
+            {
+                outcome = Progress::Failed(failed);
+            }
+        }
+        outcome
+    }
+
+    fn try_with_privilege(&self, plain: Command, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
+        let elevated =
+            Command { line: format!("{SUDO}{}", plain.line), about: plain.about.clone() };
+        let user = self.device.facts.value(Metric::HostUserId).map(ToString::to_string);
+        let (first, second) = match self.read.privilege {
+            Privilege::None => return self.try_one(plain, stage, ledger),
+            Privilege::Root if user.as_deref() != Some("0") => (elevated, plain),
+            Privilege::Root | Privilege::IfRefused => (plain, elevated),
+        };
+        // sudo has a PATH of its own, so a tool that it cannot find may still be on the login's.
+        let other_way_may_work = |entry: Entry<'_>| match entry.problem() {
+            Some(Problem::NotPermitted(_) | Problem::SudoRefused(_)) => true,
+            Some(Problem::ToolMissing) => entry.capture.command.starts_with(SUDO),
+            _ => false,
+        };
+        match self.try_one(first, stage, ledger) {
+            Progress::Failed(entry) if other_way_may_work(entry) => {
+                match self.try_one(second, stage, ledger) {
+                    Progress::Failed(again)
+                        if matches!(again.problem(), Some(Problem::NotPermitted(_)))
+                            && entry.problem() != Some(&Problem::ToolMissing) =>
+                    {
+                        Progress::Failed(entry)
+                    }
+                    progress => progress,
+                }
+            }
+            progress => progress,
+        }
+    }
+
+    fn try_one(&self, command: Command, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
+        let runs = ledger.runs(&self.device.name, &command.line, stage);
+        let Some(&last) = runs.last() else {
+            return if self.tool_hangs(&command) {
+                Progress::Spared(command)
+            } else {
+                Progress::Next(command)
+            };
+        };
+        let reported_nothing = last.problem().is_none_or(|problem| {
+            *problem == Problem::Silent && last.capture.exit_status == Some(0)
+        });
+        let passing = |text: &String| {
+            last.capture.stderr.contains(text) || last.capture.stdout.contains(text)
+        };
+        if !last.readings().is_empty() || (self.read.may_be_empty && reported_nothing) {
+            Progress::Met(command)
+        } else if runs.len() == 1 && self.read.retry_on.as_ref().is_some_and(passing) {
+            Progress::Next(command)
+        } else {
+            Progress::Failed(last)
+        }
+    }
+
+    /// Two hangs in a row, so that a sick tool costs two deadlines and not one a port.
+    fn tool_hangs(&self, command: &Command) -> bool {
+        let program = program_of(&command.line);
+        let runs = self
+            .device
+            .entries
+            .iter()
+            .rev()
+            .filter(|entry| program_of(&entry.capture.command) == program);
+        runs.take(2).filter(|entry| entry.problem() == Some(&Problem::TimedOut)).count() == 2
+    }
+
+    /// None when a name is not known. This is the only place where a command line is made.
+    fn fill(&self, template: &Template) -> Result<Option<Command>, UnsafeName> {
+        let mut names = Vec::new();
+        for blank in template.blanks() {
+            let Some(name) = self.name_for(blank) else { return Ok(None) };
+            names.push((blank, SafeName::new(&name)?));
+        }
+        let line = template.fill(|blank| {
+            names
+                .iter()
+                .find(|(known, _)| *known == blank)
+                .map(|(_, name)| name.as_str().to_owned())
+        });
+        let about = names.first().map(|(blank, name)| {
+            let whole_name =
+                self.port.port.and_then(|port| port.rdma.clone()).filter(|_| *blank == "rdma");
+            Place {
+                device: self.device.name.clone(),
+                port: whole_name.unwrap_or_else(|| name.as_str().to_owned()),
+            }
+        });
+        Ok(Some(Command { line, about }))
+    }
+
+    fn name_for(&self, blank: &str) -> Option<String> {
+        let port = self.port.port;
+        let rdma = || port?.rdma.as_deref().map(|name| name.split_once('/').unwrap_or((name, "1")));
+        let name = match blank {
+            "port" => Some(self.port.name.as_str()),
+            "cage" => self.platform.cage_of(&self.port.name).map(|(cage, _)| cage),
+            "netdev" => port?.interface.as_deref(),
+            "pci" => port?.pci.as_deref(),
+            "rdma" => rdma().map(|(device, _)| device),
+            "rdma_port" => rdma().map(|(_, number)| number),
+            _ => None,
+        };
+        name.map(str::to_owned)
+    }
+}
+
+pub(super) fn first_stage(when: When) -> Stage {
+    match when {
+        When::Map => Stage::Map,
+        When::Twice => Stage::Before,
+        When::Settings => Stage::Settings,
+        When::Suspects => Stage::Suspects,
+    }
+}
+
+pub(super) fn program_of(line: &str) -> &str {
+    line.trim_start_matches(SUDO).split(' ').next().unwrap_or_default()
+}

@@ -1,0 +1,152 @@
+//! Looks at the captures so far and names the next commands. It is pure, so replay runs it too.
+
+use std::time::Duration;
+
+use super::need::{Need, Progress, first_stage};
+use super::targets::{Target, WantedPort, targets};
+use super::{Batch, Pass};
+use crate::evidence::{Ledger, Place, Stage};
+use crate::runbook::{Platform, Read, Role, Runbooks, When};
+use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
+use crate::transport::Job;
+
+const PROBE_DEADLINE: Duration = Duration::from_secs(20);
+
+pub(super) struct Planned {
+    pub batch: Batch,
+    /// The stage and the port of each job's capture.
+    pub labels: Vec<(Stage, Option<Place>)>,
+}
+
+pub(super) fn next(
+    pass: &Pass<'_>,
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+) -> Vec<Planned> {
+    let targets = targets(topology, ledger.evidence());
+    let plan_stage = |stage| -> Vec<Planned> {
+        let pass = Pass { stage, ..*pass };
+        targets
+            .iter()
+            .filter_map(|target| plan_device(&pass, target, topology, ledger, runbooks))
+            .collect()
+    };
+    // The first snapshot can show that a port is in use, and so bring in its switch.
+    let mapping = if pass.stage <= Stage::Before { plan_stage(Stage::Map) } else { Vec::new() };
+    if mapping.is_empty() && pass.stage != Stage::Map { plan_stage(pass.stage) } else { mapping }
+}
+
+fn plan_device(
+    pass: &Pass<'_>,
+    target: &Target<'_>,
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+) -> Option<Planned> {
+    let evidence = ledger.evidence();
+    if evidence.failure_of(&target.device).is_some() {
+        return None;
+    }
+    let addresses = target.addresses(evidence).ok()?;
+    let batch = Batch {
+        device: target.device.clone(),
+        addresses,
+        jobs: Vec::new(),
+        scripted: false,
+        gentle: true,
+    };
+    let mut planned = Planned { batch, labels: Vec::new() };
+    match recognise(&target.device, target.expected, ledger, runbooks) {
+        Recognition::Ask(probe) if pass.stage == Stage::Map => {
+            let deadline = pass.deadline.unwrap_or(PROBE_DEADLINE);
+            planned.add(
+                Job { line: probe.to_owned(), deadline, lane: String::new() },
+                Stage::Map,
+                None,
+            );
+        }
+        Recognition::Known(platform) if platform.role == target.expected => {
+            (planned.batch.scripted, planned.batch.gentle) =
+                (platform.shell, platform.role == Role::Switch);
+            let device = topology.device(&target.device)?;
+            for_each_need(pass, target, device, platform, |need| {
+                if let Progress::Next(command) = need.progress(pass.stage, ledger) {
+                    // Runs on one adapter contend for its firmware's semaphore; two adapters do not.
+                    let adapter =
+                        need.port.port.and_then(adapter_of).filter(|_| command.about.is_some());
+                    let deadline = pass.deadline.unwrap_or(platform.deadline);
+                    let job = Job {
+                        line: command.line,
+                        deadline,
+                        lane: adapter.unwrap_or_default().to_owned(),
+                    };
+                    planned.add(job, pass.stage, command.about);
+                }
+            });
+        }
+        _ => {}
+    }
+    (!planned.labels.is_empty()).then_some(planned)
+}
+
+impl Planned {
+    fn add(&mut self, job: Job, stage: Stage, about: Option<Place>) {
+        if !self.batch.jobs.iter().any(|known| known.line == job.line) {
+            self.batch.jobs.push(job);
+            self.labels.push((stage, about));
+        }
+    }
+}
+
+/// Visits every read of this pass for every port that it is wanted for.
+pub(super) fn for_each_need(
+    pass: &Pass<'_>,
+    target: &Target<'_>,
+    device: &Device<'_>,
+    platform: &Platform,
+    mut visit: impl FnMut(&Need<'_>),
+) {
+    let in_pass = |read: &&Read| {
+        first_stage(read.stage) == pass.stage
+            || (read.stage == When::Twice && pass.stage == Stage::After)
+    };
+    let is_wanted = |wanted: &&WantedPort<'_>| {
+        let in_stage = match (pass.stage, &wanted.link) {
+            (Stage::Suspects, link) => {
+                link.as_ref().is_some_and(|link| pass.suspects.contains(link))
+            }
+            (Stage::After | Stage::Settings, None) => false,
+            _ => true,
+        };
+        in_stage && !is_unlisted(wanted, device)
+    };
+    let whole_device = WantedPort { name: String::new(), port: None, link: None };
+    if pass.stage == Stage::Map {
+        let names_no_port =
+            |read: &&Read| read.commands.iter().all(|command| command.blanks().next().is_none());
+        for read in platform
+            .read
+            .iter()
+            .filter(in_pass)
+            .filter(names_no_port)
+            .filter(|read| read.layer.is_none())
+        {
+            visit(&Need { read, device, platform, port: &whole_device });
+        }
+    }
+    for port in target.ports.iter().filter(is_wanted) {
+        for read in platform.read.iter().filter(in_pass) {
+            visit(&Need { read, device, platform, port });
+        }
+    }
+}
+
+/// The device listed its ports, and this is none of them.
+pub(super) fn is_unlisted(wanted: &WantedPort<'_>, device: &Device<'_>) -> bool {
+    let lists_ports = |entry: &crate::evidence::Entry<'_>| {
+        entry.capture.stage == Stage::Map
+            && entry.readings().iter().any(|reading| reading.port.is_some())
+    };
+    wanted.port.is_none() && device.entries.iter().any(lists_ports)
+}

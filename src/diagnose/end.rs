@@ -1,0 +1,182 @@
+//! One end of a link as the rules see it: its present state, and how its counters rose.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use fabric_doctor_parsers::{Index, Metric, Value};
+
+use crate::evidence::{CaptureId, Place, Question};
+use crate::inventory::Fec;
+use crate::runbook::Role;
+use crate::topology::{Device, Facts, Port, PortId, Sighting, Topology};
+use crate::units::{Gbps, Total};
+use crate::window::{Counter, PortWindow, Rise};
+
+/// The captures that a rule has looked at, so that a finding names its evidence without being told.
+#[derive(Debug, Default)]
+pub(super) struct Trail(RefCell<BTreeSet<CaptureId>>);
+
+impl Trail {
+    pub fn take(&self) -> Vec<CaptureId> {
+        self.0.take().into_iter().collect()
+    }
+}
+
+pub(super) struct End<'a> {
+    pub place: Place,
+    pub port: &'a Port<'a>,
+    pub device: &'a Device<'a>,
+    pub window: PortWindow,
+    /// Which part of a breakout the port is.
+    pub breakout_part: Option<u16>,
+    /// The readings of a module that several breakout ports share.
+    cage: Option<&'a Facts<'a>>,
+    trail: &'a Trail,
+}
+
+impl<'a> End<'a> {
+    pub fn new(
+        id: PortId,
+        topology: &'a Topology<'a>,
+        question: &Question,
+        trail: &'a Trail,
+    ) -> Self {
+        let (port, device) = (topology.port(id), topology.device_of(id));
+        let cage = device.platform.and_then(|platform| platform.cage_of(port.name()));
+        Self {
+            place: topology.place(id),
+            window: PortWindow::measure(port, device, question),
+            breakout_part: cage.and_then(|(_, part)| part),
+            cage: cage.and_then(|(cage, _)| device.port(cage)).map(|cage| &cage.facts),
+            port,
+            device,
+            trail,
+        }
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.device.role == Role::Host
+    }
+
+    /// Where to look for a metric: the port, then its cage, then settings of the whole device.
+    fn scopes(&self, metric: Metric) -> impl Iterator<Item = &'a Facts<'a>> {
+        let cage = self.cage.filter(|_| metric.name().starts_with("optic."));
+        [Some(&self.port.facts), cage, Some(&self.device.facts)].into_iter().flatten()
+    }
+
+    pub fn sighting(&self, metric: Metric) -> Option<Sighting<'a>> {
+        let sighting = self.scopes(metric).find_map(|facts| facts.best(metric))?;
+        self.trail.0.borrow_mut().insert(sighting.entry.capture.id);
+        Some(sighting)
+    }
+
+    pub fn value(&self, metric: Metric) -> Option<&'a Value> {
+        self.sighting(metric).map(|sighting| &sighting.reading.value)
+    }
+
+    pub fn flag(&self, metric: Metric) -> Option<bool> {
+        self.value(metric)?.as_flag()
+    }
+
+    pub fn text(&self, metric: Metric) -> Option<&'a str> {
+        self.value(metric)?.as_text()
+    }
+
+    pub fn number(&self, metric: Metric) -> Option<f64> {
+        self.value(metric)?.as_number()
+    }
+
+    /// A state or gauge for each lane, priority or queue, by its number.
+    pub fn values(&self, metric: Metric) -> BTreeMap<u16, &'a Value> {
+        let sightings = self
+            .scopes(metric)
+            .map(|facts| facts.indexed(metric))
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
+        self.trail
+            .0
+            .borrow_mut()
+            .extend(sightings.values().map(|sighting| sighting.entry.capture.id));
+        sightings
+            .into_iter()
+            .filter_map(|(index, sighting)| Some((number_of(index)?, &sighting.reading.value)))
+            .collect()
+    }
+
+    fn consult<'c>(&self, counter: &'c Counter) -> &'c Counter {
+        self.trail.0.borrow_mut().extend(&counter.captures);
+        counter
+    }
+
+    /// The port's own counter, or else the sum of its parts.
+    pub fn rise(&self, metric: Metric) -> Option<Rise> {
+        let whole = self.whole_rise(metric);
+        whole
+            .filter(|rise| rise.is_known())
+            .or_else(|| self.rises(metric).into_values().reduce(Rise::plus))
+            .or(whole)
+    }
+
+    pub fn whole_rise(&self, metric: Metric) -> Option<Rise> {
+        self.window.whole(metric).map(|counter| self.consult(counter).rise())
+    }
+
+    /// The rise of each lane, priority, queue or bin, by its number.
+    pub fn rises(&self, metric: Metric) -> BTreeMap<u16, Rise> {
+        let parts = self.window.parts(metric);
+        parts
+            .filter_map(|counter| Some((number_of(counter.index?)?, self.consult(counter).rise())))
+            .collect()
+    }
+
+    pub fn total(&self, metric: Metric) -> Option<Total> {
+        let parts = || {
+            self.window
+                .parts(metric)
+                .filter_map(|part| self.consult(part).total())
+                .reduce(|a, b| Total(a.0.saturating_add(b.0)))
+        };
+        self.window.whole(metric).and_then(|counter| self.consult(counter).total()).or_else(parts)
+    }
+
+    pub fn is_up(&self) -> Option<bool> {
+        // A port that waits for a subnet manager has a working link.
+        let trained = matches!(self.text(Metric::IbState), Some("init" | "armed"));
+        if trained { Some(true) } else { self.flag(Metric::LinkUp) }
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.is_up() == Some(false)
+    }
+
+    /// The speed that a live link runs at. A down port prints its setting, which is no speed.
+    pub fn speed(&self) -> Option<Gbps> {
+        self.number(Metric::LinkSpeedGbps).filter(|speed| *speed > 0.0 && !self.is_down()).map(Gbps)
+    }
+
+    pub fn width(&self) -> Option<u16> {
+        self.value(Metric::LinkWidth)?.as_count()?.try_into().ok().filter(|width| *width > 0)
+    }
+
+    /// The FEC mode of a live link, as the device states it.
+    pub fn stated_fec(&self) -> Option<Fec> {
+        self.text(Metric::LinkFec).filter(|_| !self.is_down())?.parse().ok()
+    }
+
+    /// The IP MTU, whatever the vendor counts.
+    pub fn mtu(&self) -> Option<u32> {
+        let sighting = self.sighting(Metric::LinkMtu)?;
+        u32::try_from(sighting.reading.value.as_count()?)
+            .ok()?
+            .checked_sub(sighting.source.mtu_header)
+    }
+}
+
+fn number_of(index: Index) -> Option<u16> {
+    match index {
+        Index::Lane(n) | Index::Priority(n) | Index::Queue(n) | Index::Bin(n) | Index::Link(n) => {
+            Some(n)
+        }
+        _ => None,
+    }
+}

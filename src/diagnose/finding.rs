@@ -1,0 +1,121 @@
+//! A rule's outcome put into the runbook's words.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::outcome::Outcome;
+use super::subject::Subject;
+use super::{Confidence, Measure, Severity, placement, statistics};
+use crate::evidence::{CaptureId, Place};
+use crate::runbook::{Hypothesis, Limit, RulePage, Template};
+use crate::topology::Part;
+use crate::units::Seconds;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub case: String,
+    pub hypothesis: Hypothesis,
+    pub severity: Severity,
+    pub confidence: Confidence,
+    /// The link, by its near end.
+    pub link: Place,
+    /// The end that showed it.
+    pub seen_at: Place,
+    pub lane: Option<u16>,
+    /// The part of the link that the light levels single out.
+    pub suspect: Option<String>,
+    pub statement: String,
+    /// Why that part.
+    pub reasoning: Option<String>,
+    pub measure: Measure,
+    pub figures: BTreeMap<String, String>,
+    pub limit: Option<Limit>,
+    /// The rule whose fault this one is an effect of.
+    pub explained_by: Option<String>,
+    /// It would be a fault, but the link is only a control.
+    pub fault_on_control: bool,
+    /// The measurement that would settle a warning which keeps its hypothesis undecided.
+    pub settled_by: Option<String>,
+    /// Single changes, in the order to try them.
+    pub steps: Vec<String>,
+    pub refuted_if: String,
+    pub restore: Vec<String>,
+    /// What a retest must show, and for how long.
+    pub exit: String,
+    #[serde(rename = "clean_time_needed_s")]
+    pub clean_time_needed: Option<Seconds>,
+    pub captures: Vec<CaptureId>,
+}
+
+impl Finding {
+    pub(super) fn word(
+        rule: &str,
+        page: &RulePage,
+        outcome: Outcome,
+        subject: Subject<'_>,
+    ) -> Option<Self> {
+        let (severity, case) = outcome.case?;
+        let placement =
+            (outcome.placed && severity > Severity::Note).then(|| placement::place(subject));
+        let suspect = placement
+            .as_ref()
+            .and_then(|placement| subject.fabric.runbooks.suspects.get(placement.suspect));
+        let procedure = suspect.map_or(&page.procedure, |suspect| &suspect.procedure);
+        let link = subject.link.near.place.clone();
+        let fill = |template: &Template| {
+            let text = template.fill(|blank| match blank {
+                "port" => Some(subject.end.place.to_string()),
+                "far" => Some(subject.other_name()),
+                "link" => Some(link.to_string()),
+                "sign" => placement.as_ref().map(|placement| placement.sign.clone()),
+                "shown" => Some(outcome.measure.shown.clone()),
+                figure => outcome.figures.get(figure).cloned(),
+            });
+            // Sentences may open with a name, whose case must stay as it is.
+            if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
+        };
+        debug_assert!(page.says.contains_key(case), "{rule} has no sentence for {case}");
+        let fault_on_control =
+            severity == Severity::Fault && subject.link.link.part == Part::Control;
+        Some(Self {
+            rule: rule.to_owned(),
+            case: case.to_owned(),
+            hypothesis: page.hypothesis,
+            severity: if fault_on_control { Severity::Warning } else { severity },
+            confidence: outcome.confidence,
+            seen_at: subject.end.place.clone(),
+            lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
+            suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
+            statement: page.says.get(case).map_or_else(|| page.title.clone(), fill),
+            reasoning: suspect.map(|suspect| fill(&suspect.says)),
+            explained_by: None,
+            fault_on_control,
+            settled_by: outcome
+                .leaves_open
+                .then(|| fill(page.settle.as_ref().unwrap_or(&page.exit))),
+            steps: procedure.steps.iter().map(fill).collect(),
+            refuted_if: fill(&procedure.refuted_if),
+            restore: procedure.restore.iter().map(fill).collect(),
+            exit: fill(&page.exit),
+            clean_time_needed: outcome.events.and_then(|(events, rise)| {
+                Some(statistics::clean_time_needed(events, rise.interval()?))
+            }),
+            captures: subject.fabric.trail.take(),
+            link: link.clone(),
+            measure: outcome.measure.clone(),
+            figures: outcome.figures.clone(),
+            limit: outcome.limit,
+        })
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.severity == Severity::Fault
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}

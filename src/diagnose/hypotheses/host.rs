@@ -1,0 +1,12 @@
+//! A clean PCIe link clears the NIC's slot. It says nothing of GPUs, CPUs or storage.
+
+use super::Judgement;
+use crate::diagnose::rules::PcieLink;
+use crate::diagnose::subject::Subject;
+
+pub(super) fn judge(near: Subject<'_>) -> Judgement {
+    match PcieLink::active(near.end) {
+        Some(pcie) => near.undecided("host-beyond-pcie", &[("pcie", &pcie)]),
+        None => near.undecided("host-unread", &[]),
+    }
+}

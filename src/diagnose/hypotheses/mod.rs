@@ -1,0 +1,147 @@
+//! Weighs each hypothesis for each link, then overall. Only a fault supports one, and only a
+//! measurement rules one out.
+
+mod configuration;
+mod congestion;
+mod host;
+mod signal;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::subject::{Fabric, Subject};
+use super::{Finding, LinkSummary};
+use crate::evidence::Place;
+use crate::runbook::Hypothesis;
+use crate::window::Doubt;
+
+pub(super) use congestion::end_to_end_sign;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    RuledOut,
+    Undecided,
+    Supported,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub status: Status,
+    /// The fault, the bound that it is ruled out to, or why it is undecided.
+    pub evidence: String,
+    /// The measurement that would decide it.
+    pub next: Option<String>,
+    /// The first link with this status.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<Place>,
+}
+
+pub(super) fn of_link(near: Subject<'_>, findings: &[Finding]) -> BTreeMap<Hypothesis, Judgement> {
+    let judge = |hypothesis| {
+        let own = || {
+            findings.iter().filter(move |finding| {
+                finding.hypothesis == hypothesis && finding.link == near.end.place
+            })
+        };
+        if let Some(fault) = own().find(|finding| finding.is_fault()) {
+            let evidence = match &fault.explained_by {
+                Some(cause) => near
+                    .fabric
+                    .runbooks
+                    .say("supported.effect", &[("statement", &fault.statement), ("cause", cause)]),
+                None => fault.statement.clone(),
+            };
+            return Judgement { status: Status::Supported, evidence, next: None, link: None };
+        }
+        if let Some(doubt) = own().find(|finding| finding.settled_by.is_some()) {
+            return Judgement {
+                status: Status::Undecided,
+                evidence: doubt.statement.clone(),
+                next: doubt.settled_by.clone(),
+                link: None,
+            };
+        }
+        match hypothesis {
+            Hypothesis::Host => host::judge(near),
+            _ if near.both_ends().any(super::end::End::is_down) => near.undecided("link-down", &[]),
+            Hypothesis::SignalIntegrity => signal::judge(near),
+            Hypothesis::Congestion => congestion::judge(near),
+            Hypothesis::Configuration => configuration::judge(near),
+        }
+    };
+    Hypothesis::ALL.into_iter().map(|hypothesis| (hypothesis, judge(hypothesis))).collect()
+}
+
+/// Supported on any link is supported; ruled out means on every link.
+pub(super) fn overall(
+    links: &[LinkSummary],
+    findings: &[Finding],
+    fabric: &Fabric<'_>,
+) -> BTreeMap<Hypothesis, Judgement> {
+    let judge = |hypothesis| {
+        let judged =
+            || links.iter().filter_map(|link| Some((link, link.hypotheses.get(&hypothesis)?)));
+        let worst = judged().map(|(_, judgement)| judgement.status).max();
+        let leading =
+            findings.iter().find(|finding| finding.hypothesis == hypothesis && finding.is_fault());
+        let alike: Vec<_> =
+            judged().filter(|(_, judgement)| Some(judgement.status) == worst).collect();
+        let leads = |(link, _): &&(&LinkSummary, &Judgement)| {
+            leading.is_some_and(|fault| fault.link == link.near.place())
+        };
+        let Some((link, judgement)) = alike.iter().find(leads).or(alike.first()) else {
+            let [evidence, next] =
+                ["undecided.no-link", "next.no-link"].map(|key| fabric.runbooks.say(key, &[]));
+            return Judgement { status: Status::Undecided, evidence, next: Some(next), link: None };
+        };
+        let (all, place) = (judged().count(), link.near.place());
+        let figures: [(&str, &dyn Display); 4] = [
+            ("evidence", &judgement.evidence),
+            ("count", &alike.len()),
+            ("all", &all),
+            ("port", &place.port),
+        ];
+        let evidence = match judgement.status {
+            _ if all == 1 || judgement.status == Status::Supported => judgement.evidence.clone(),
+            Status::RuledOut => fabric.runbooks.say("overall.ruled-out", &figures),
+            _ if alike.len() == all => judgement.evidence.clone(),
+            _ => fabric.runbooks.say(
+                if alike.len() == 1 { "overall.one-link" } else { "overall.some-links" },
+                &figures,
+            ),
+        };
+        Judgement { evidence, link: Some(place), ..(*judgement).clone() }
+    };
+    Hypothesis::ALL.into_iter().map(|hypothesis| (hypothesis, judge(hypothesis))).collect()
+}
+
+impl Subject<'_> {
+    fn phrase(self, section: &str, key: &str, figures: &[(&str, &dyn Display)]) -> String {
+        let far = self.other_name();
+        let figures = [figures, &[("port", &self.end.place), ("far", &far)]].concat();
+        self.fabric.runbooks.say(&format!("{section}.{key}"), &figures)
+    }
+
+    fn ruled_out(self, key: &str, figures: &[(&str, &dyn Display)]) -> Judgement {
+        Judgement {
+            status: Status::RuledOut,
+            evidence: self.phrase("ruled-out", key, figures),
+            next: None,
+            link: None,
+        }
+    }
+
+    /// Every reason to stay undecided has, under the same key, the measurement that settles it.
+    fn undecided(self, key: &str, figures: &[(&str, &dyn Display)]) -> Judgement {
+        let [evidence, next] =
+            ["undecided", "next"].map(|section| self.phrase(section, key, figures));
+        Judgement { status: Status::Undecided, evidence, next: Some(next), link: None }
+    }
+
+    fn undecided_by(self, doubt: Doubt) -> Judgement {
+        self.undecided(&doubt.to_string(), &[])
+    }
+}

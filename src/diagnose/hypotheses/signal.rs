@@ -1,0 +1,83 @@
+//! Signal integrity is ruled out when every receiver that was read shows a BER after FEC below
+//! the limit, at 95%.
+
+use fabric_doctor_parsers::Metric;
+
+use super::Judgement;
+use crate::diagnose::signal::Counted;
+use crate::diagnose::subject::Subject;
+use crate::runbook::LimitName;
+use crate::units::{Ber, Seconds};
+use crate::window::Doubt;
+
+pub(super) fn judge(near: Subject<'_>) -> Judgement {
+    let near_bound = match receiver_bound(near) {
+        Ok(Some(bound)) => bound,
+        Ok(None) => return near.undecided("no-fec-counters", &[]),
+        Err(undecided) => return undecided,
+    };
+    // A far end with no error counters narrows the claim; one whose counters failed keeps it open.
+    match near.reversed().map(receiver_bound) {
+        Some(Err(undecided)) => undecided,
+        Some(Ok(Some(far_bound))) => {
+            near.ruled_out("signal-both-ends", &[("bound", &Ber(near_bound.0.max(far_bound.0)))])
+        }
+        Some(Ok(None)) | None => near.ruled_out("signal-one-end", &[("bound", &near_bound)]),
+    }
+}
+
+/// The upper bound on this receiver's BER after FEC. None when it has no counter for that.
+fn receiver_bound(subject: Subject<'_>) -> Result<Option<Ber>, Judgement> {
+    let Some(limit) = subject.limit(LimitName::BerAfterFec) else { return Ok(None) };
+    let (rise, bits) = if let Some(uncorrected) = subject.uncorrected() {
+        (uncorrected.rise, subject.bits_received(uncorrected.rise))
+    } else if let Some(damaged) = subject.damaged_frames() {
+        // A CRC covers frames only, so an idle link proves nothing this way.
+        let carried = subject
+            .end
+            .rise(Metric::RxBytes)
+            .and_then(crate::window::Rise::exact)
+            .map(|bytes| bytes.as_f64() * 8.0);
+        if damaged.doubt.is_none() && carried.is_none_or(|bits| bits * limit.value < 3.0) {
+            return if subject.is_near() && subject.is_loaded() {
+                Err(too_short(subject, damaged.interval(), carried, limit.value))
+            } else {
+                Ok(None)
+            };
+        }
+        (damaged, carried)
+    } else {
+        return Ok(None);
+    };
+    let flaps_are_pegged =
+        subject.flaps().and_then(|flaps| flaps.doubt).filter(|doubt| *doubt == Doubt::Saturated);
+    if let Some(doubt) = rise.doubt.or(flaps_are_pegged) {
+        return Err(subject.undecided_by(doubt));
+    }
+    let Some(bits) = bits else {
+        return Err(subject
+            .undecided(if rise.interval().is_some() { "no-speed" } else { "no-interval" }, &[]));
+    };
+    let (_, upper) = Counted { errors: rise.count, bits, over: rise.interval() }.bounds();
+    if upper.0 < limit.value {
+        Ok(Some(upper))
+    } else {
+        Err(too_short(subject, rise.interval(), Some(bits), limit.value))
+    }
+}
+
+fn too_short(
+    subject: Subject<'_>,
+    window: Option<Seconds>,
+    bits: Option<f64>,
+    limit: f64,
+) -> Judgement {
+    let Some((window, bits)) = window.zip(bits) else {
+        return subject.undecided("no-interval", &[]);
+    };
+    let needed = Seconds((window.0 * 3.0 / (bits * limit) * 1.1).max(window.0 * 2.0));
+    subject.undecided(
+        "short-window",
+        &[("window", &window), ("limit", &Ber(limit)), ("needed", &needed.as_flag())],
+    )
+}

@@ -1,0 +1,139 @@
+//! From evidence to a verdict. Pure: the same evidence always gives the same answer.
+
+mod criteria;
+mod end;
+mod finding;
+mod hypotheses;
+mod line;
+mod module;
+mod outcome;
+mod path;
+mod placement;
+mod rules;
+mod signal;
+mod statistics;
+mod subject;
+mod traffic;
+mod verdict;
+mod window_gaps;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use criteria::{Bound, Criterion};
+pub use finding::Finding;
+pub use hypotheses::{Judgement, Status};
+pub use outcome::{Confidence, Measure, Severity};
+pub use path::{EndSummary, LinkSummary};
+pub use verdict::{Location, Signature, Verdict};
+
+use crate::collect::{self, Gap};
+use crate::evidence::{Ledger, Place, Stage};
+use crate::runbook::{Hypothesis, Runbooks};
+use crate::topology::{LeftOut, Part, Topology};
+use crate::window::Counter;
+use end::Trail;
+use subject::Fabric;
+
+/// All that follows from one round's evidence.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assessment {
+    pub verdict: Verdict,
+    pub hypotheses: BTreeMap<Hypothesis, Judgement>,
+    pub links: Vec<LinkSummary>,
+    pub left_out: Vec<LeftOut>,
+    pub gaps: Vec<Gap>,
+    pub exit_criteria: Vec<Criterion>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// What each rule measured at each end, whether or not it found anything.
+    pub checks: Vec<Check>,
+    pub counters: Vec<PortCounter>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub rule: String,
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(flatten)]
+    pub measure: Measure,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PortCounter {
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(flatten)]
+    pub counter: Counter,
+}
+
+pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
+    let topology = Topology::build(ledger, runbooks);
+    let trail = Trail::default();
+    let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
+    let (findings, checks) = rules::apply(&fabric);
+    let links: Vec<_> =
+        fabric.links.iter().map(|link| path::summarise(link, &findings, &fabric)).collect();
+    let hypotheses = hypotheses::overall(&links, &findings, &fabric);
+
+    let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
+    let mut gaps =
+        collect::gaps(reached, &suspects(&links, &findings), &topology, ledger, runbooks);
+    window_gaps::add(&fabric, &mut gaps);
+    gaps.sort_by_key(|gap| gap.kind);
+
+    Assessment {
+        verdict: verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric),
+        exit_criteria: criteria::of(&findings, &fabric),
+        counters: counters(&fabric),
+        left_out: topology.left_out.clone(),
+        hypotheses,
+        links,
+        gaps,
+        findings,
+        checks,
+    }
+}
+
+impl Assessment {
+    /// The links whose switch module and buffers are worth the cost of reading.
+    pub fn suspects(&self) -> Vec<Place> {
+        suspects(&self.links, &self.findings)
+    }
+}
+
+fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
+    let subjects: Vec<Place> = links
+        .iter()
+        .filter(|link| link.part == Part::Subject)
+        .map(|link| link.near.place())
+        .collect();
+    let has_sign = |place: &&Place| {
+        findings.iter().any(|finding| {
+            finding.link == **place
+                && finding.severity > Severity::Note
+                && finding.hypothesis != Hypothesis::Host
+        })
+    };
+    subjects.iter().filter(|place| subjects.len() == 1 || has_sign(place)).cloned().collect()
+}
+
+fn counters(fabric: &Fabric<'_>) -> Vec<PortCounter> {
+    // Most lanes, priorities and queues never count anything; their captures show that.
+    let is_worth_a_row = |counter: &&Counter| {
+        counter.index.is_none()
+            || [counter.before, counter.after].iter().flatten().any(|total| total.0 > 0)
+    };
+    let rows = fabric.ends().flat_map(|end| {
+        end.window
+            .counters()
+            .filter(is_worth_a_row)
+            .map(|counter| PortCounter { place: end.place.clone(), counter: counter.clone() })
+    });
+    rows.collect()
+}
+
+#[cfg(test)]
+mod tests;

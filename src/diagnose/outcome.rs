@@ -1,0 +1,163 @@
+//! What a rule answers: the figure that it measured, and the case, if any, that the figure makes.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::Bound;
+use crate::runbook::Limit;
+use crate::window::Rise;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    /// Only a fault supports a hypothesis.
+    Fault,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Confidence {
+    Low,
+    Medium,
+    High,
+}
+
+/// The figure that a rule decides on. A retest measures it again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    pub metric: String,
+    pub value: f64,
+    /// The value with its unit, for people.
+    pub shown: String,
+    pub bound: Bound,
+}
+
+impl Measure {
+    pub(super) fn at_most(
+        metric: impl Display,
+        value: f64,
+        shown: impl Display,
+        most: f64,
+    ) -> Self {
+        Self {
+            metric: metric.to_string(),
+            value,
+            shown: shown.to_string(),
+            bound: Bound::AtMost(most),
+        }
+    }
+
+    pub(super) fn at_least(
+        metric: impl Display,
+        value: f64,
+        shown: impl Display,
+        least: f64,
+    ) -> Self {
+        Self { bound: Bound::AtLeast(least), ..Self::at_most(metric, value, shown, 0.0) }
+    }
+
+    /// A counter that should not rise.
+    pub(super) fn no_new(metric: impl Display, rise: Rise) -> Self {
+        Self::at_most(metric, rise.count.as_f64(), format!("{rise} {}", rise.span()), 0.0)
+    }
+
+    /// A state that is right (1) or wrong (0).
+    pub(super) fn holds(metric: impl Display, is_right: bool, shown: impl Display) -> Self {
+        Self::at_least(metric, f64::from(u8::from(is_right)), shown, 1.0)
+    }
+}
+
+/// A rule returns `None` for "not measured", which is never the same as clear.
+#[derive(Debug, Clone)]
+pub(super) struct Outcome {
+    pub measure: Measure,
+    /// The severity, and the sentence in the rule's `says` table.
+    pub case: Option<(Severity, &'static str)>,
+    pub confidence: Confidence,
+    pub figures: BTreeMap<String, String>,
+    pub limit: Option<Limit>,
+    pub leaves_open: bool,
+    pub lane: Option<u16>,
+    /// The light at both ends can say which part of the link is to blame.
+    pub placed: bool,
+    /// The separate events behind a counted fault, which set how long a retest must be.
+    pub events: Option<(f64, Rise)>,
+}
+
+impl Outcome {
+    pub fn clear(measure: Measure) -> Self {
+        Self {
+            measure,
+            case: None,
+            confidence: Confidence::High,
+            figures: BTreeMap::new(),
+            limit: None,
+            leaves_open: false,
+            lane: None,
+            placed: false,
+            events: None,
+        }
+    }
+
+    pub fn fault(self, case: &'static str) -> Self {
+        Self { case: Some((Severity::Fault, case)), ..self }
+    }
+
+    pub fn warning(self, case: &'static str) -> Self {
+        Self { case: Some((Severity::Warning, case)), ..self }
+    }
+
+    /// A warning that keeps its hypothesis from being ruled out.
+    pub fn doubt(self, case: &'static str) -> Self {
+        Self { leaves_open: true, ..self.warning(case) }
+    }
+
+    pub fn note(self, case: &'static str) -> Self {
+        Self { case: Some((Severity::Note, case)), ..self }
+    }
+
+    pub fn with(mut self, name: &str, figure: impl Display) -> Self {
+        self.figures.insert(name.to_owned(), figure.to_string());
+        self
+    }
+
+    pub fn against(self, limit: &Limit) -> Self {
+        Self { limit: Some(limit.clone()), ..self }
+    }
+
+    pub fn at_most(self, confidence: Confidence) -> Self {
+        Self { confidence: self.confidence.min(confidence), ..self }
+    }
+
+    pub fn on_lane(self, lane: Option<u16>) -> Self {
+        Self { lane, ..self }
+    }
+
+    pub fn placed(self) -> Self {
+        Self { placed: true, ..self }
+    }
+
+    /// Fills `{count}` and `{span}`. A count with no interval is still a count, but a less sure one.
+    pub fn counting(self, rise: Rise) -> Self {
+        let confidence =
+            if rise.interval().is_some() { Confidence::High } else { Confidence::Medium };
+        Self { events: Some((rise.count.as_f64(), rise)), ..self }
+            .with("count", rise)
+            .with("span", rise.span())
+            .at_most(confidence)
+    }
+
+    pub fn of_events(self, events: crate::units::Delta) -> Self {
+        Self { events: self.events.map(|(_, rise)| (events.as_f64(), rise)), ..self }
+    }
+}

@@ -1,0 +1,161 @@
+//! Each link as the record shows it: both ends, their parts, and the four hypotheses.
+
+use std::collections::BTreeMap;
+
+use fabric_doctor_parsers::Metric;
+use serde::{Deserialize, Serialize};
+
+use super::subject::{Fabric, MeasuredLink, Subject};
+use super::traffic::Direction;
+use super::{Finding, Judgement, hypotheses};
+use crate::evidence::Place;
+use crate::inventory::Fec;
+use crate::runbook::{Hypothesis, Role};
+use crate::topology::{KnownFrom, Part};
+use crate::units::{Ber, Dbm, Gbps, Seconds, Share};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LinkSummary {
+    pub part: Part,
+    pub near: EndSummary,
+    /// None when nothing says where the cable goes.
+    pub far: Option<EndSummary>,
+    pub far_known_from: Option<KnownFrom>,
+    /// The share of the line rate carried in the busier direction.
+    pub load: Option<Share>,
+    /// The shortest interval that one of the near end's counters covers.
+    #[serde(rename = "window_s")]
+    pub window: Option<Seconds>,
+    pub hypotheses: BTreeMap<Hypothesis, Judgement>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EndSummary {
+    pub device: String,
+    pub port: String,
+    /// Whether anything was read from this end.
+    pub read: bool,
+    pub role: Option<Role>,
+    pub platform: Option<String>,
+    pub rdma_device: Option<String>,
+    pub netdev: Option<String>,
+    pub pci_address: Option<String>,
+    pub lag: Option<String>,
+    pub model: Option<String>,
+    /// A NIC's firmware, or a switch's OS release.
+    pub firmware: Option<String>,
+    pub layer: Option<String>,
+    pub up: Option<bool>,
+    pub speed_gbps: Option<Gbps>,
+    pub width: Option<u16>,
+    pub fec: Option<Fec>,
+    /// The IP MTU, whatever the vendor counts.
+    pub mtu: Option<u32>,
+    pub optic: Option<Optic>,
+    /// Speed and FEC, within which a raw BER can be compared.
+    pub mode: Option<String>,
+    pub raw_ber: Option<Ber>,
+    pub lanes: Vec<LaneSummary>,
+    pub rx_load: Option<Share>,
+    pub tx_load: Option<Share>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Optic {
+    pub vendor: Option<String>,
+    pub part_number: Option<String>,
+    pub serial: Option<String>,
+    pub cable_type: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LaneSummary {
+    pub lane: u16,
+    pub raw_ber: Option<Ber>,
+    pub rx_power_dbm: Option<Dbm>,
+    pub tx_power_dbm: Option<Dbm>,
+}
+
+impl EndSummary {
+    pub fn place(&self) -> Place {
+        Place { device: self.device.clone(), port: self.port.clone() }
+    }
+}
+
+pub(super) fn summarise<'a>(
+    link: &'a MeasuredLink<'a>,
+    findings: &[Finding],
+    fabric: &'a Fabric<'a>,
+) -> LinkSummary {
+    let near = link.near_side(fabric);
+    let unread_far = || {
+        let Place { device, port } = link.link.far.as_ref()?.place.clone();
+        Some(EndSummary { device, port, ..EndSummary::default() })
+    };
+    let intervals = link.near.window.counters().filter_map(|counter| counter.rise().interval());
+    LinkSummary {
+        part: link.link.part,
+        near: summarise_end(near),
+        far: near.reversed().map(summarise_end).or_else(unread_far),
+        far_known_from: link.link.far.as_ref().map(|far| far.known_from),
+        load: near.peak_load(),
+        window: intervals.min_by(|a, b| a.0.total_cmp(&b.0)),
+        hypotheses: if link.link.part == Part::Subject {
+            hypotheses::of_link(near, findings)
+        } else {
+            BTreeMap::new()
+        },
+    }
+}
+
+fn summarise_end(subject: Subject<'_>) -> EndSummary {
+    let end = subject.end;
+    let text = |metric| end.text(metric).map(str::to_owned);
+    let optic = Optic {
+        vendor: text(Metric::OpticVendor),
+        part_number: text(Metric::OpticPartNumber),
+        serial: text(Metric::OpticSerial),
+        cable_type: text(Metric::OpticCableType),
+    };
+    let raw_ber = subject.raw_ber();
+    let lane_bers = raw_ber.as_ref().map(|raw| raw.by_lane.clone()).unwrap_or_default();
+    let light: BTreeMap<u16, _> =
+        subject.lanes_in_use().into_iter().filter_map(|lane| Some((lane.number?, lane))).collect();
+    let lanes: std::collections::BTreeSet<u16> =
+        lane_bers.keys().chain(light.keys()).copied().collect();
+    let lane = |lane| LaneSummary {
+        lane,
+        raw_ber: lane_bers.get(&lane).copied(),
+        rx_power_dbm: light.get(&lane).and_then(|light| light.rx),
+        tx_power_dbm: light.get(&lane).and_then(|light| light.tx),
+    };
+    EndSummary {
+        device: end.place.device.clone(),
+        port: end.place.port.clone(),
+        read: true,
+        role: Some(end.device.role),
+        platform: end.device.platform.map(|platform| platform.title.clone()),
+        rdma_device: end.port.rdma.clone(),
+        netdev: end.port.interface.clone().filter(|_| end.is_host()),
+        pci_address: end.port.pci.clone(),
+        lag: text(Metric::LagParent),
+        model: text(Metric::DeviceModel),
+        firmware: text(Metric::DeviceFirmware).or_else(|| text(Metric::DeviceOsVersion)),
+        layer: text(Metric::LinkLayer),
+        up: end.is_up(),
+        speed_gbps: end.speed(),
+        width: end.width().filter(|_| !end.is_down()),
+        fec: end.stated_fec(),
+        mtu: end.mtu(),
+        optic: [&optic.part_number, &optic.serial, &optic.cable_type]
+            .iter()
+            .any(|text| text.is_some())
+            .then_some(optic),
+        mode: subject.line().mode(),
+        raw_ber: raw_ber.map(|raw| raw.ber),
+        lanes: lanes.into_iter().map(lane).collect(),
+        rx_load: subject.load(Direction::Rx),
+        tx_load: subject.load(Direction::Tx),
+    }
+}

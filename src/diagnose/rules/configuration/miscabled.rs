@@ -1,0 +1,28 @@
+//! LLDP shows the cable somewhere else than the inventory plans it.
+
+use crate::diagnose::rules::prelude::*;
+use crate::names::{port_key, same_device};
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let planned = subject.link.link.planned.as_ref()?;
+    let far = subject
+        .link
+        .link
+        .far
+        .as_ref()
+        .filter(|far| far.known_from != crate::topology::KnownFrom::Inventory)?;
+    let same_port = port_key(&planned.switch_port) == port_key(&far.place.port)
+        || subject.other.is_some_and(|other| other.port.answers_to(&planned.switch_port));
+    let same_switch = same_device(&planned.switch, &far.place.device);
+    let outcome =
+        Outcome::clear(Measure::holds("link.as_planned", same_switch && same_port, &far.place));
+    let outcome = outcome.with("planned", format!("{} {}", planned.switch, planned.switch_port));
+    // An unread switch may know the port by another name.
+    Some(match (same_switch, same_port) {
+        (true, true) => outcome,
+        (true, false) if subject.other.is_none() => {
+            outcome.fault("elsewhere").at_most(Confidence::Medium)
+        }
+        _ => outcome.fault("elsewhere"),
+    })
+}

@@ -1,0 +1,54 @@
+//! The MTU, across the two ends, the plan and the siblings.
+
+use crate::diagnose::end::End;
+use crate::diagnose::rules::prelude::*;
+
+/// RoCE's payload sizes, and the most that its headers add inside the IP MTU (Linux `ib_addr.h`).
+const RDMA_MTUS: [u32; 5] = [4096, 2048, 1024, 512, 256];
+const ROCE_HEADERS: u32 = 96;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let own = subject.end.mtu().filter(|_| !subject.is_infiniband() && !subject.end.is_down())?;
+    let against = |other: u32| {
+        Outcome::clear(Measure::holds("link.mtu_agrees", false, format!("{own} against {other}")))
+            .with("own", own)
+            .with("other", other)
+    };
+    let far = subject.other.and_then(End::mtu);
+    // A switch port is usually set above its host on purpose.
+    let far_is_wrong = |far: &u32| {
+        if subject.end.is_host() && !subject.faces_a_host() {
+            *far < own
+        } else {
+            rdma_mtu(*far) != rdma_mtu(own)
+        }
+    };
+    if let Some(far) = far.filter(far_is_wrong) {
+        return Some(if rdma_mtu(far) == rdma_mtu(own) {
+            against(far).fault("ends").at_most(Confidence::Medium)
+        } else {
+            against(far).fault("ends")
+        });
+    }
+    if let Some(planned) =
+        subject.link.link.expected.mtu.filter(|planned| *planned != own && subject.end.is_host())
+    {
+        return Some(against(planned).fault("plan"));
+    }
+    let larger = subject
+        .peers()
+        .filter_map(|peer| peer.end.mtu())
+        .max()
+        .filter(|largest| rdma_mtu(*largest) > rdma_mtu(own));
+    Some(match (larger, far) {
+        (Some(larger), _) if subject.end.is_host() => {
+            against(larger).fault("siblings").at_most(Confidence::Medium)
+        }
+        (_, Some(far)) if rdma_mtu(far) > rdma_mtu(own) => against(far).warning("small"),
+        _ => Outcome::clear(Measure::holds("link.mtu_agrees", true, own)),
+    })
+}
+
+fn rdma_mtu(ip_mtu: u32) -> Option<u32> {
+    RDMA_MTUS.into_iter().find(|payload| payload + ROCE_HEADERS <= ip_mtu)
+}

@@ -1,0 +1,14 @@
+//! Two live ends report different speeds.
+
+use crate::diagnose::rules::prelude::*;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let (own, far) = (subject.end.speed()?, subject.other?.speed()?);
+    let outcome =
+        Outcome::clear(Measure::holds("link.speeds_agree", own == far, format!("{own} and {far}")));
+    Some(if own == far {
+        outcome
+    } else {
+        outcome.with("own", own).with("other", far).fault("differ").at_most(Confidence::Medium)
+    })
+}

@@ -1,0 +1,39 @@
+//! The share of packets marked. Some marking is congestion control at work.
+
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::traffic::{Direction, busiest, on_part};
+use crate::units::Share;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let end = subject.end;
+    let (queue, marks, direction, verb) = if end.is_host() {
+        // The switch's own count is the same marks, placed better.
+        if subject.other.is_some_and(|far| {
+            far.rise(Metric::EcnMarked).is_some_and(crate::window::Rise::happened)
+        }) {
+            return None;
+        }
+        (None, end.rise(Metric::RdmaEcnReceived)?, Direction::Rx, "received marks on")
+    } else {
+        let (queue, marks) =
+            busiest(end.rises(Metric::EcnMarked), end.whole_rise(Metric::EcnMarked))?;
+        (queue, marks, Direction::Tx, "marked")
+    };
+    let share = Share((marks.exact()?.as_f64() / subject.packets(direction)?).min(1.0));
+    let limit = subject.limit(LimitName::MarkedShare)?;
+    let cnps = subject
+        .both_ends()
+        .find_map(|end| end.rise(Metric::RdmaCnpSent))
+        .map(|sent| format!("; the NIC sent {sent} CNPs"));
+    let outcome = Outcome::clear(Measure::at_most("ecn.marked_share", share.0, share, limit.value))
+        .against(limit)
+        .with("verb", verb)
+        .with("queue", on_part("queue", queue))
+        .with("load", subject.load_in_words(direction))
+        .with("cnps", cnps.unwrap_or_default());
+    Some(match share.0 {
+        0.0 => outcome,
+        share if share < limit.value => outcome.note("working"),
+        _ => outcome.doubt("heavy"),
+    })
+}

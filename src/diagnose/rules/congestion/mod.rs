@@ -1,0 +1,8 @@
+//! Rules that support the congestion hypothesis.
+
+pub(super) mod buffer_drops;
+pub(super) mod credit_stalls;
+pub(super) mod ecn_marking;
+pub(super) mod paused_by_fabric;
+pub(super) mod pfc_storm;
+pub(super) mod retransmits;

@@ -1,0 +1,51 @@
+//! RDMA saw packets go missing, which on a lossy fabric is all that congestion shows.
+
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::traffic::Direction;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    // Adaptive routing reorders packets by design.
+    let reorders = subject.both_ends().any(|end| end.flag(Metric::RoutingAdaptive) == Some(true));
+    let signs = [
+        (Metric::RdmaSeqErrors, Direction::Tx, "sequence errors on packets it sent"),
+        (Metric::RdmaAckTimeouts, Direction::Tx, "acknowledgement timeouts"),
+        (Metric::RdmaOutOfSequence, Direction::Rx, "gaps in packets it received"),
+    ];
+    let counted = signs
+        .into_iter()
+        .filter(|(metric, ..)| !(reorders && *metric == Metric::RdmaOutOfSequence));
+    let counted = counted.filter_map(|(metric, direction, words)| {
+        Some((subject.end.rise(metric).filter(|rise| rise.is_known())?, direction, words))
+    });
+    let (lost, direction, words) = counted.max_by_key(|(rise, ..)| rise.count)?;
+    let (limit, fewest) =
+        (subject.limit(LimitName::RetransmitShare)?, subject.limit(LimitName::Drops)?.value);
+    let allowed =
+        subject.packets(direction).map_or(0.0, |packets| packets * limit.value).max(fewest);
+    let measure = Measure::at_most(
+        "rdma.retransmits",
+        lost.count.as_f64(),
+        format!("{lost} {}", lost.span()),
+        allowed,
+    );
+    let outcome = Outcome::clear(measure)
+        .counting(lost)
+        .against(limit)
+        .with("signs", words)
+        .with("load", subject.load_in_words(direction));
+    if lost.count.as_f64() <= allowed {
+        return Some(outcome);
+    }
+    // Corruption on any hop loses packets too, so congestion needs a second sign.
+    let lossless = subject.end.lossless_priorities();
+    let is_lossy = lossless.is_some_and(|lossless| {
+        subject.data_priorities().map_or(lossless.is_empty(), |data| data.is_disjoint(&lossless))
+    });
+    let both_receive_cleanly =
+        subject.receives_cleanly() && subject.reversed().is_some_and(Subject::receives_cleanly);
+    Some(if is_lossy && both_receive_cleanly {
+        outcome.fault("lossy").at_most(Confidence::Medium)
+    } else {
+        outcome.doubt("unplaced")
+    })
+}

@@ -1,0 +1,79 @@
+//! Why a link is down, from the firmware's opcode or the device's own words.
+//!
+//! The opcodes are those of the PDDR register in mstflint's `register_access_table.adb`.
+
+use super::prelude::*;
+use crate::diagnose::end::End;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum DownCause {
+    Disabled,
+    ModuleRefused,
+    Negotiation,
+    Unplugged,
+    Signal,
+}
+
+impl DownCause {
+    pub fn at(end: &End<'_>) -> Option<Self> {
+        let opcode =
+            end.value(Metric::PhyStatusOpcode).and_then(fabric_doctor_parsers::Value::as_count);
+        let words = end.text(Metric::LinkDownReason).unwrap_or_default().to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        Some(match opcode {
+            _ if end.flag(Metric::LinkAdminUp) == Some(false) => Self::Disabled,
+            Some(1) => Self::Disabled,
+            Some(16 | 24..=32 | 1025 | 1027..=1029 | 1032) => Self::ModuleRefused,
+            Some(2..=4 | 9..=13 | 38 | 39 | 60 | 69) => Self::Negotiation,
+            Some(1024) => Self::Unplugged,
+            _ if says(&["unsupported", "power budget"]) => Self::ModuleRefused,
+            _ if says(&["fec mismatch", "no hcd", "ack not received"]) => Self::Negotiation,
+            _ if end.flag(Metric::OpticPresent) == Some(false) => Self::Unplugged,
+            _ => return None,
+        })
+    }
+
+    /// The cause for the link as a whole, if it is down.
+    pub fn of_link(subject: Subject<'_>) -> Option<Self> {
+        if !subject.both_ends().any(End::is_down) {
+            return None;
+        }
+        let causes: Vec<Self> =
+            subject.both_ends().filter(|end| end.is_down()).filter_map(Self::at).collect();
+        let first_of = [Self::Disabled, Self::ModuleRefused, Self::Unplugged]
+            .into_iter()
+            .find(|cause| causes.contains(cause));
+        // A dark fibre also fails negotiation, so that counts only where the signal is known to arrive.
+        let sides = || std::iter::once(subject).chain(subject.reversed());
+        let lanes = || {
+            sides().flat_map(|side| side.lanes_in_use().into_iter().map(move |lane| (side, lane)))
+        };
+        let has_light = lanes().next().is_some()
+            && lanes().all(|(side, lane)| {
+                lane.rx.is_some_and(|rx| {
+                    !side.is_dark(rx) && side.breach(Metric::OpticRxPowerDbm, rx.0).is_none()
+                })
+            });
+        let negotiation = (causes.contains(&Self::Negotiation) && has_light)
+            || (subject.is_copper() && autoneg_differs(subject));
+        Some(first_of.unwrap_or(if negotiation { Self::Negotiation } else { Self::Signal }))
+    }
+}
+
+pub(super) fn autoneg_differs(subject: Subject<'_>) -> bool {
+    let far = subject.other.and_then(|far| far.flag(Metric::LinkAutoneg));
+    subject.end.flag(Metric::LinkAutoneg).zip(far).is_some_and(|(own, far)| own != far)
+}
+
+/// The device's own explanation, quoted.
+pub(super) fn reason_in_words(subject: Subject<'_>) -> String {
+    let of_end = |end: &End<'_>| {
+        let opcode =
+            end.value(Metric::PhyStatusOpcode).filter(|opcode| opcode.as_count() != Some(0));
+        let advice = opcode.and_then(|opcode| {
+            Some(format!("opcode {opcode}, \"{}\"", end.text(Metric::PhyRecommendation)?))
+        });
+        advice.or_else(|| Some(format!("\"{}\"", end.text(Metric::LinkDownReason)?)))
+    };
+    subject.both_ends().find_map(of_end).unwrap_or_else(|| "no reason given".to_owned())
+}

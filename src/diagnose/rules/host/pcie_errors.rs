@@ -1,0 +1,37 @@
+//! Errors on the NIC's PCIe link inside the window.
+
+use crate::diagnose::rules::PcieLink;
+use crate::diagnose::rules::prelude::*;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let counted = |metric| Some((metric, subject.end.rise(metric).filter(|rise| rise.is_known())?));
+    if let Some((metric, lost)) =
+        counted(Metric::PcieUncorrectableErrors).filter(|(_, rise)| rise.happened())
+    {
+        return Some(
+            Outcome::clear(Measure::no_new(metric, lost))
+                .counting(lost)
+                .fault("uncorrectable")
+                .at_most(Confidence::Medium),
+        );
+    }
+    let repaired = [Metric::PcieCorrectableErrors, Metric::PcieRxErrors, Metric::PcieTxErrors]
+        .into_iter()
+        .filter_map(counted);
+    let (metric, errors) = repaired.max_by_key(|(_, rise)| rise.count)?;
+    let limit = subject.limit(LimitName::PcieBer)?;
+    let allowed = (PcieLink::active(subject.end)?.raw_rate().bits_in(errors.interval()?)
+        * limit.value)
+        .ceil();
+    let outcome = Outcome::clear(Measure::at_most(
+        metric,
+        errors.count.as_f64(),
+        format!("{errors} {}", errors.span()),
+        allowed,
+    ));
+    Some(if errors.count.as_f64() > allowed {
+        outcome.counting(errors).against(limit).with("allowed", allowed).doubt("correctable")
+    } else {
+        outcome
+    })
+}

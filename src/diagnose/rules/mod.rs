@@ -1,0 +1,170 @@
+//! The registry of rules, and the loop that applies them. Wording and limits are in `runbooks/`.
+
+use std::cmp::Reverse;
+
+use super::outcome::Outcome;
+use super::subject::{Fabric, Subject};
+use super::{Check, Finding};
+use crate::topology::Part;
+
+mod down_cause;
+mod pcie_link;
+
+pub(super) use pcie_link::PcieLink;
+
+/// What every rule's file starts from.
+mod prelude {
+    pub(super) use fabric_doctor_parsers::Metric;
+
+    pub(super) use crate::diagnose::outcome::Outcome;
+    pub(super) use crate::diagnose::subject::Subject;
+    pub(super) use crate::diagnose::{Confidence, Measure};
+    pub(super) use crate::runbook::LimitName;
+}
+
+pub(super) struct Rule {
+    /// The file's name, which with hyphens is the rule's id.
+    module: &'static str,
+    scope: Scope,
+    check: fn(Subject<'_>) -> Option<Outcome>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    /// Runs on each end that was read.
+    End,
+    /// Runs once a link, from its near end.
+    Link,
+}
+
+macro_rules! rules {
+    ($($family:ident::$module:ident: $scope:ident,)*) => {
+        pub(super) const RULES: &[Rule] = &[$(
+            Rule { module: stringify!($module), scope: Scope::$scope, check: $family::$module::check },
+        )*];
+    };
+}
+
+mod configuration;
+mod congestion;
+mod host;
+mod signal;
+
+// Among equally sure faults that do not explain each other, the earlier one leads the verdict.
+rules! {
+    signal::link_down: Link,
+    configuration::module_refused: End,
+    configuration::port_disabled: End,
+    configuration::negotiation_failed: Link,
+    configuration::no_subnet_manager: Link,
+    signal::errors_after_fec: End,
+    signal::link_flapping: Link,
+    signal::dead_lane: End,
+    signal::firmware_bad_signal: End,
+    signal::raw_ber_high: End,
+    signal::crc_errors: End,
+    signal::link_recoveries: End,
+    signal::light_out_of_range: End,
+    signal::module_out_of_range: End,
+    configuration::speed_low: Link,
+    configuration::speed_mismatch: Link,
+    configuration::fec_mismatch: Link,
+    host::pcie_too_slow: End,
+    host::pcie_stalls: End,
+    configuration::mtu_mismatch: Link,
+    configuration::rdma_mtu_mismatch: Link,
+    configuration::vlan_mismatch: Link,
+    configuration::pfc_mismatch: Link,
+    configuration::trust_mismatch: Link,
+    configuration::roce_on_lossy_priority: Link,
+    configuration::ecn_off: End,
+    configuration::miscabled: Link,
+    congestion::pfc_storm: End,
+    congestion::paused_by_fabric: End,
+    congestion::buffer_drops: End,
+    congestion::credit_stalls: End,
+    host::nic_not_draining: End,
+    host::pcie_errors: End,
+    congestion::retransmits: End,
+    congestion::ecn_marking: End,
+    signal::fec_margin_thin: End,
+    signal::ber_outlier: End,
+    signal::ber_worsened: End,
+    signal::old_flaps: Link,
+    signal::old_errors: End,
+    configuration::autoneg_mismatch: Link,
+    configuration::firmware_differs: Link,
+}
+
+impl Rule {
+    pub fn id(&self) -> String {
+        self.module.replace('_', "-")
+    }
+}
+
+/// The findings, worst first, and every figure that was measured.
+pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
+    let (mut findings, mut checks) = (Vec::new(), Vec::new());
+    for rule in RULES {
+        let id = rule.id();
+        let Some(page) = fabric.runbooks.rules.get(&id) else { continue };
+        let links = fabric.links.iter().filter(|link| link.link.part != Part::Baseline);
+        for subject in links
+            .flat_map(|link| link.sides(fabric))
+            .filter(|subject| rule.scope == Scope::End || subject.is_near())
+        {
+            fabric.trail.take();
+            let Some(outcome) = (rule.check)(subject) else { continue };
+            checks.push(Check {
+                rule: id.clone(),
+                place: subject.end.place.clone(),
+                measure: outcome.measure.clone(),
+            });
+            findings.extend(Finding::word(&id, page, outcome, subject));
+        }
+    }
+    mark_effects(&mut findings, fabric);
+    // The sort is stable, so the registry's order breaks ties between rules.
+    let position = |finding: &Finding| RULES.iter().position(|rule| rule.id() == finding.rule);
+    findings.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
+    findings.sort_by_cached_key(|finding| {
+        let weight = (
+            finding.severity,
+            finding.fault_on_control,
+            finding.settled_by.is_some(),
+            finding.explained_by.is_none(),
+            finding.confidence,
+        );
+        (Reverse(weight), position(finding))
+    });
+    (findings, checks)
+}
+
+/// Orders one rule's findings on several links: the furthest past the bound comes first.
+fn excess(finding: &Finding) -> f64 {
+    match finding.measure.bound {
+        super::Bound::AtMost(most) => finding.measure.value - most,
+        super::Bound::AtLeast(least) => least - finding.measure.value,
+    }
+}
+
+fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
+    let faults: Vec<_> = findings
+        .iter()
+        .filter(|finding| finding.is_fault())
+        .map(|fault| (fault.rule.clone(), fault.link.clone()))
+        .collect();
+    for finding in findings {
+        let explains = |rule: &String| {
+            fabric
+                .runbooks
+                .rules
+                .get(rule)
+                .is_some_and(|page| page.explains.contains(&finding.rule))
+        };
+        finding.explained_by = faults
+            .iter()
+            .find(|(rule, link)| *link == finding.link && explains(rule))
+            .map(|(rule, _)| rule.clone());
+    }
+}

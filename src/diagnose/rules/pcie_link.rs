@@ -1,0 +1,50 @@
+//! A PCIe link's speed and width, and the payload that it can carry.
+
+use std::fmt;
+
+use fabric_doctor_parsers::Metric;
+
+use crate::diagnose::end::End;
+use crate::units::Gbps;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(in crate::diagnose) struct PcieLink {
+    transfers_gts: f64,
+    pub width: f64,
+}
+
+impl PcieLink {
+    pub fn active(end: &End<'_>) -> Option<Self> {
+        Self::read(end, Metric::PcieSpeedGts, Metric::PcieWidth)
+    }
+
+    pub fn best_possible(end: &End<'_>) -> Option<Self> {
+        Self::read(end, Metric::PcieMaxSpeedGts, Metric::PcieMaxWidth)
+    }
+
+    fn read(end: &End<'_>, speed: Metric, width: Metric) -> Option<Self> {
+        let link = Self { transfers_gts: end.number(speed)?, width: end.number(width)? };
+        // A virtual function, and a device in a guest, report 0 or 255 lanes.
+        (link.transfers_gts > 0.0 && (1.0..=32.0).contains(&link.width)).then_some(link)
+    }
+
+    /// After line coding, before packet headers: the most that it could ever carry.
+    pub fn capacity(self) -> Gbps {
+        let coding = match self.transfers_gts {
+            gts if gts < 8.0 => 8.0 / 10.0,
+            gts if gts < 64.0 => 128.0 / 130.0,
+            _ => 242.0 / 256.0,
+        };
+        Gbps((self.transfers_gts * self.width * coding).round())
+    }
+
+    pub fn raw_rate(self) -> Gbps {
+        Gbps(self.transfers_gts * self.width)
+    }
+}
+
+impl fmt::Display for PcieLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} GT/s x{}", self.transfers_gts, self.width)
+    }
+}

@@ -1,0 +1,48 @@
+//! Damaged frames, and whether this link or an earlier hop damaged them.
+
+use crate::diagnose::rules::prelude::*;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let damaged = subject.damaged_frames().filter(|rise| rise.is_known())?;
+    let limit = subject.limit(LimitName::CrcErrors)?;
+    let outcome = Outcome::clear(Measure::no_new(Metric::RxCrcErrors, damaged)).against(limit);
+    if !damaged.happened() {
+        let marked = [Metric::RxStompedCrc, Metric::IbRemoteErrors]
+            .into_iter()
+            .filter_map(|metric| subject.end.rise(metric));
+        let marked =
+            marked.max_by_key(|rise| rise.count).filter(|rise| rise.count.as_f64() >= limit.value);
+        return Some(
+            marked.map_or(outcome.clone(), |marked| {
+                outcome.counting(marked).doubt("marked-upstream")
+            }),
+        );
+    }
+    let outcome = outcome.counting(damaged);
+    // A NIC builds its frames itself, so nothing lies upstream of a link that a NIC sends on.
+    let could_be_upstream = subject.other.is_none_or(|other| !other.is_host());
+    let fec_is_clean = subject
+        .uncorrected()
+        .is_some_and(|lost| lost.rise.exact().is_some() && !lost.rise.happened());
+    let has_fec = subject.line().fec != Some(crate::inventory::Fec::None);
+    let within_ber = !has_fec
+        && subject
+            .bits_received(damaged)
+            .zip(subject.limit(LimitName::BerAfterFec))
+            .is_some_and(|(bits, most)| damaged.count.as_f64() / bits <= most.value);
+    let single_codeword = subject.uncorrected().is_some_and(|lost| lost.events.0 == 1);
+    Some(if within_ber {
+        outcome.note("within")
+    } else if fec_is_clean {
+        outcome.doubt(if could_be_upstream { "upstream" } else { "sender" })
+    } else if damaged.count.as_f64() < limit.value || single_codeword {
+        outcome.doubt("few")
+    } else {
+        let is_corroborated =
+            subject.uncorrected().is_some_and(|lost| lost.rise.happened()) || !could_be_upstream;
+        outcome
+            .fault("damaged")
+            .at_most(if is_corroborated { Confidence::High } else { Confidence::Medium })
+            .placed()
+    })
+}

@@ -1,0 +1,50 @@
+//! The receiver lost data that FEC could not correct.
+
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::signal::Counted;
+use crate::inventory::Fec;
+use crate::units::Ber;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let uncorrected = subject.uncorrected().filter(|uncorrected| uncorrected.rise.is_known())?;
+    let rise = uncorrected.rise;
+    let outcome = Outcome::clear(Measure::no_new(uncorrected.metric, rise))
+        .counting(rise)
+        .of_events(uncorrected.events)
+        .with("unit", uncorrected.unit());
+    if !rise.happened() {
+        return Some(outcome);
+    }
+    // A port that is shut down, or a neighbour that reboots, garbles the last codewords in flight.
+    if subject
+        .both_ends()
+        .any(|end| end.window.rebooted || end.flag(Metric::LinkAdminUp) == Some(false))
+    {
+        return None;
+    }
+    // Without FEC the standard allows a trickle of errors, so their rate decides.
+    if let Some(bits) =
+        subject.bits_received(rise).filter(|_| subject.line().fec == Some(Fec::None))
+    {
+        let limit = subject.limit(LimitName::BerAfterFec)?;
+        let (lower, upper) = Counted { errors: rise.count, bits, over: rise.interval() }.bounds();
+        let ber = Ber(rise.count.as_f64() / bits);
+        let outcome = Outcome {
+            measure: Measure::at_most(Metric::PhyEffectiveBer, ber.0, ber, limit.value),
+            ..outcome
+        };
+        let outcome = outcome.against(limit).with("limit", Ber(limit.value)).placed();
+        return Some(if lower.0 > limit.value {
+            outcome.fault("no-fec-over")
+        } else if upper.0 < limit.value {
+            outcome.note("no-fec-within")
+        } else {
+            outcome.doubt("no-fec-near")
+        });
+    }
+    Some(match uncorrected.events.0 {
+        1 => outcome.doubt("single").placed(),
+        2..=4 => outcome.fault("repeated").at_most(Confidence::Medium).placed(),
+        _ => outcome.fault("repeated").placed(),
+    })
+}

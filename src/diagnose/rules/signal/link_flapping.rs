@@ -1,0 +1,30 @@
+//! The link went down inside the window.
+
+use crate::diagnose::rules::prelude::*;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let sides = std::iter::once(subject).chain(subject.reversed());
+    let flaps = sides
+        .filter_map(Subject::flaps)
+        .filter(|flaps| flaps.is_known())
+        .max_by_key(|flaps| flaps.count);
+    let rebooted = subject.both_ends().find(|end| end.window.rebooted);
+    let was_shut = |end: &&crate::diagnose::end::End<'_>| {
+        end.port
+            .facts
+            .sightings(Metric::LinkAdminUp)
+            .iter()
+            .any(|seen| seen.reading.value.as_flag() == Some(false))
+    };
+    let flaps = flaps?;
+    let outcome = Outcome::clear(Measure::no_new(Metric::LinkDownCount, flaps)).counting(flaps);
+    if !flaps.happened() {
+        return Some(outcome);
+    }
+    let outcome = outcome.with("times", if flaps.count.0 == 1 { "time" } else { "times" });
+    Some(match rebooted.or_else(|| subject.both_ends().find(was_shut)) {
+        Some(end) => outcome.doubt("explained").with("device", &end.place.device),
+        None if flaps.count.0 == 1 => outcome.fault("flapped").at_most(Confidence::Medium).placed(),
+        None => outcome.fault("flapped").placed(),
+    })
+}

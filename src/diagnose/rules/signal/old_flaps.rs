@@ -1,0 +1,47 @@
+//! Flaps from before the window, against the time that they took to add up.
+
+use crate::diagnose::end::End;
+use crate::diagnose::rules::prelude::*;
+use crate::units::{Seconds, Total};
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let in_window = subject.flaps().map_or(0, |flaps| flaps.count.0);
+    let (total, age) =
+        subject.both_ends().filter_map(total_and_age).max_by_key(|(_, age)| age.is_some())?;
+    let old = Total(total.0.saturating_sub(in_window));
+    let Some(age) = age else {
+        let outcome =
+            Outcome::clear(Measure::at_most(Metric::LinkDownCount, old.0 as f64, old, 1.0));
+        // Bringing a port up counts as one.
+        return Some(if old.0 > 1 { outcome.with("count", old).note("undated") } else { outcome });
+    };
+    let limit = subject.limit(LimitName::OldFlapsADay)?;
+    let a_day = old.0 as f64 / (age.0 / Seconds::DAY.0).max(1.0);
+    let outcome = Outcome::clear(Measure::at_most(
+        "link.flaps_a_day",
+        a_day,
+        format!("{a_day:.1} a day"),
+        limit.value,
+    ));
+    let outcome = outcome.against(limit).with("count", old).with("age", age);
+    Some(match old.0 {
+        0 => outcome,
+        _ if a_day > limit.value => outcome.doubt("frequent"),
+        _ => outcome.warning("rare"),
+    })
+}
+
+/// An age dates only the counters that were printed with it.
+fn total_and_age(end: &End<'_>) -> Option<(Total, Option<Seconds>)> {
+    let (counter, halve) = end
+        .window
+        .whole(Metric::LinkDownCount)
+        .map(|downs| (downs, 1))
+        .or_else(|| Some((end.window.whole(Metric::LinkTransitions)?, 2)))?;
+    let ages = end.port.facts.sightings(Metric::CountersAgeS).iter();
+    let age = ages
+        .filter(|age| counter.captures.contains(&age.entry.capture.id))
+        .next_back()
+        .and_then(|age| age.reading.value.as_number());
+    Some((Total(end.total(counter.metric)?.0 / halve), age.map(Seconds)))
+}

@@ -1,0 +1,222 @@
+//! Errors before and after FEC at one receiver, from whichever counters it offers.
+
+use std::collections::BTreeMap;
+
+use fabric_doctor_parsers::Metric;
+
+use super::statistics::poisson_bounds;
+use super::subject::Subject;
+use crate::inventory::Fec;
+use crate::runbook::LimitName;
+use crate::units::{Ber, Delta, Seconds};
+use crate::window::Rise;
+
+/// What FEC, and link-level retry where there is any, let through.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Uncorrected {
+    pub metric: Metric,
+    pub rise: Rise,
+    /// The fewest separate events that could have made the count.
+    pub events: Delta,
+}
+
+/// A receiver's BER before FEC over the window.
+#[derive(Debug, Clone)]
+pub(super) struct RawBer {
+    pub ber: Ber,
+    /// The count behind it. None for a figure that the device worked out itself.
+    pub counted: Option<Counted>,
+    pub by_lane: BTreeMap<u16, Ber>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Counted {
+    pub errors: Delta,
+    pub bits: f64,
+    pub over: Option<Seconds>,
+}
+
+impl Counted {
+    pub fn bounds(self) -> (Ber, Ber) {
+        let (lower, upper) = poisson_bounds(self.errors);
+        (Ber(lower / self.bits), Ber(upper / self.bits))
+    }
+}
+
+impl Uncorrected {
+    pub fn unit(self) -> &'static str {
+        match (self.metric, self.rise.count.0) {
+            (Metric::FecUncorrectable | Metric::FecUncorrectableChanges, 1) => "codeword",
+            (Metric::FecUncorrectable | Metric::FecUncorrectableChanges, _) => "codewords",
+            (_, 1) => "bit",
+            _ => "bits",
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// With link-level retry a lost codeword is sent again, so only symbol errors are losses.
+    pub fn retries_on_the_link(self) -> bool {
+        let is_hdr_or_later = self.is_infiniband()
+            && self.line().fec.is_some_and(|fec| matches!(fec, Fec::Rs544 | Fec::Rs272));
+        self.both_ends().find_map(|end| end.flag(Metric::LinkRetry)).unwrap_or(is_hdr_or_later)
+    }
+
+    pub fn uncorrected(self) -> Option<Uncorrected> {
+        let in_one_codeword = self.limit(LimitName::BitsInOneCodeword)?.value;
+        let measure = |metric| {
+            let rise = self.end.rise(metric)?;
+            let counts_codewords =
+                matches!(metric, Metric::FecUncorrectable | Metric::FecUncorrectableChanges);
+            #[expect(
+                clippy::cast_possible_truncation,
+                clippy::cast_sign_loss,
+                reason = "a small positive limit"
+            )]
+            let events = if counts_codewords {
+                rise.count.0
+            } else {
+                rise.count.0.div_ceil((in_one_codeword as u64).max(1))
+            };
+            Some(Uncorrected { metric, rise, events: Delta(events) })
+        };
+        if self.retries_on_the_link()
+            && let Some(symbols) = measure(Metric::PhySymbolErrors)
+        {
+            return Some(symbols);
+        }
+        // Devices print zeros for FEC counters when FEC is off.
+        let has_fec = self.line().fec != Some(Fec::None);
+        let codewords = [Metric::FecUncorrectable, Metric::FecUncorrectableChanges]
+            .into_iter()
+            .filter(|_| has_fec);
+        let mut counts: Vec<_> = codewords
+            .chain([Metric::PhyEffectiveErrors, Metric::PhySymbolErrors])
+            .filter_map(measure)
+            .collect();
+        // A count of codewords says how many events there were; bits can only bound that.
+        let first_that = |wanted: fn(&Uncorrected) -> bool| counts.iter().position(wanted);
+        let chosen = first_that(|count| count.rise.happened())
+            .or_else(|| {
+                first_that(|count| {
+                    count
+                        .rise
+                        .doubt
+                        .is_some_and(|doubt| doubt <= crate::window::Doubt::Inconsistent)
+                })
+            })
+            .or_else(|| first_that(|count| count.rise.interval().is_some()))
+            .unwrap_or(0);
+        (chosen < counts.len()).then(|| counts.swap_remove(chosen))
+    }
+
+    pub fn raw_ber(self) -> Option<RawBer> {
+        let lanes = self.lane_errors();
+        let share_read =
+            self.line().width.map_or(1.0, |width| (lanes.len() as f64 / f64::from(width)).min(1.0));
+        let from_lanes = || Some((lanes.values().copied().reduce(Rise::plus)?, share_read));
+        // Each of these is a lower bound: a symbol error is at least one bit, and so is a codeword.
+        let from_histogram = || {
+            let bins = self.end.rises(Metric::FecHistogram).into_iter();
+            bins.map(|(bin, rise)| rise.map(|count| count.saturating_mul(bin.into())))
+                .reduce(Rise::plus)
+        };
+        let whole_port = [self.end.rise(Metric::PhyCorrectedBits), from_histogram()]
+            .into_iter()
+            .flatten()
+            .map(|rise| (rise, 1.0));
+        let counted = from_lanes().into_iter().chain(whole_port).find_map(|(rise, share)| {
+            Some(Counted {
+                errors: rise.exact()?,
+                bits: self.bits_received(rise)? * share,
+                over: rise.interval(),
+            })
+        });
+        let Some(counted) = counted else {
+            return self.device_ber().or_else(|| self.ber_from_codewords());
+        };
+        let per_lane = |rise: &Rise| {
+            Some(Ber(rise.exact()?.as_f64() * lanes.len() as f64
+                / (self.bits_received(*rise)? * share_read)))
+        };
+        let by_lane =
+            lanes.iter().filter_map(|(&lane, rise)| Some((lane, per_lane(rise)?))).collect();
+        Some(RawBer {
+            ber: Ber(counted.errors.as_f64() / counted.bits),
+            counted: Some(counted),
+            by_lane,
+        })
+    }
+
+    /// Raw errors of the lanes in use: some tools print four or eight whatever the width.
+    pub fn lane_errors(self) -> BTreeMap<u16, Rise> {
+        let mut lanes = self.end.rises(Metric::PhyRawErrors);
+        lanes.retain(|lane, _| self.line().width.is_none_or(|width| *lane < width));
+        lanes
+    }
+
+    /// The bits that reached this receiver while `rise` was counted.
+    pub fn bits_received(self, rise: Rise) -> Option<f64> {
+        let by_the_clock = || self.line().bits_in(rise.interval()?);
+        let by_the_device = || self.end.rise(Metric::PhyReceivedBits)?.exact().map(Delta::as_f64);
+        by_the_clock().or_else(by_the_device).filter(|bits| *bits > 0.0 && rise.doubt.is_none())
+    }
+
+    fn device_ber(self) -> Option<RawBer> {
+        let sighting = self
+            .end
+            .sighting(Metric::PhyRawBer)
+            .filter(|sighting| sighting.source.ber_is_current && !self.end.is_down())?;
+        Some(RawBer {
+            ber: Ber(sighting.reading.value.as_number()?),
+            counted: None,
+            by_lane: BTreeMap::new(),
+        })
+    }
+
+    /// With random errors, the share of codewords left untouched is exp(-BER x codeword bits).
+    fn ber_from_codewords(self) -> Option<RawBer> {
+        let codeword_bits = match self.line().fec? {
+            Fec::Rs544 => 5440.0,
+            Fec::Rs528 => 5280.0,
+            _ => return None,
+        };
+        let rise = self.end.rise(Metric::FecCorrected)?;
+        let touched = rise.exact()?.as_f64() * codeword_bits / self.bits_received(rise)?;
+        // Near 1 the clock's error swamps the estimate.
+        (touched < 0.95).then(|| RawBer {
+            ber: Ber(-(-touched).ln_1p() / codeword_bits),
+            counted: None,
+            by_lane: BTreeMap::new(),
+        })
+    }
+
+    /// Damaged frames that no earlier hop had marked. InfiniBand counts them as receive errors.
+    pub fn damaged_frames(self) -> Option<Rise> {
+        let damaged = if self.is_infiniband() {
+            self.end.rise(Metric::RxErrors)
+        } else {
+            self.end.rise(Metric::RxCrcErrors)
+        }?;
+        let stomped = self.end.rise(Metric::RxStompedCrc).map_or(0, |rise| rise.count.0);
+        Some(damaged.map(|count| count.saturating_sub(stomped)))
+    }
+
+    /// Times that the link went down, as this end counted them.
+    pub fn flaps(self) -> Option<Rise> {
+        let halved =
+            || Some(self.end.rise(Metric::LinkTransitions)?.map(|count| count.div_ceil(2)));
+        let downs = self.end.rise(Metric::LinkDownCount);
+        downs.filter(|rise| rise.is_known()).or_else(halved).or(downs)
+    }
+
+    /// The link is up, and this receiver lost nothing over a measured window.
+    pub fn receives_cleanly(self) -> bool {
+        let is_clean = |uncorrected: Uncorrected| {
+            uncorrected.rise.interval().is_some() && !uncorrected.rise.happened()
+        };
+        !self.end.is_down()
+            && self.uncorrected().is_some_and(is_clean)
+            && !self.flaps().is_some_and(Rise::happened)
+    }
+}

@@ -1,0 +1,157 @@
+//! What a rule is given: one end, the other end, the ports to compare with, and the limits.
+
+use fabric_doctor_parsers::Metric;
+
+use super::end::{End, Trail};
+use super::line::Line;
+use crate::evidence::Evidence;
+use crate::runbook::{Limit, LimitName, LinkKind, Runbooks, limit_for};
+use crate::topology::{Link, Part, Topology};
+
+/// Every link with both its ends measured.
+pub(super) struct Fabric<'a> {
+    pub links: Vec<MeasuredLink<'a>>,
+    pub evidence: &'a Evidence,
+    pub runbooks: &'a Runbooks,
+    pub trail: &'a Trail,
+}
+
+pub(super) struct MeasuredLink<'a> {
+    pub link: &'a Link,
+    pub near: End<'a>,
+    /// None when the far end is unknown or was not read.
+    pub far: Option<End<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub end: &'a End<'a>,
+    pub other: Option<&'a End<'a>>,
+    pub link: &'a MeasuredLink<'a>,
+    pub fabric: &'a Fabric<'a>,
+}
+
+impl<'a> Fabric<'a> {
+    pub fn new(
+        topology: &'a Topology<'a>,
+        evidence: &'a Evidence,
+        runbooks: &'a Runbooks,
+        trail: &'a Trail,
+    ) -> Self {
+        let end = |id| End::new(id, topology, &evidence.question, trail);
+        let measure = |link: &'a Link| {
+            let far =
+                link.far.as_ref().and_then(|far| far.port).filter(|_| link.part == Part::Subject);
+            MeasuredLink { link, near: end(link.near), far: far.map(end) }
+        };
+        Self { links: topology.links.iter().map(measure).collect(), evidence, runbooks, trail }
+    }
+
+    pub fn ends(&self) -> impl Iterator<Item = &End<'a>> {
+        self.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far))
+    }
+
+    /// Both ends of the links that the verdict is about.
+    pub fn subjects(&'a self) -> impl Iterator<Item = Subject<'a>> {
+        self.links
+            .iter()
+            .filter(|link| link.link.part == Part::Subject)
+            .flat_map(|link| link.sides(self))
+    }
+}
+
+impl<'a> MeasuredLink<'a> {
+    pub fn near_side(&'a self, fabric: &'a Fabric<'a>) -> Subject<'a> {
+        Subject { end: &self.near, other: self.far.as_ref(), link: self, fabric }
+    }
+
+    pub fn sides(&'a self, fabric: &'a Fabric<'a>) -> impl Iterator<Item = Subject<'a>> {
+        let near = self.near_side(fabric);
+        std::iter::once(near).chain(near.reversed())
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// The same link from its other end, if that was read.
+    pub fn reversed(self) -> Option<Self> {
+        Some(Self { end: self.other?, other: Some(self.end), ..self })
+    }
+
+    pub fn is_near(self) -> bool {
+        std::ptr::eq(self.end, &raw const self.link.near)
+    }
+
+    /// This end, then the other.
+    pub fn both_ends(self) -> impl Iterator<Item = &'a End<'a>> {
+        std::iter::once(self.end).chain(self.other)
+    }
+
+    pub fn is_infiniband(self) -> bool {
+        self.both_ends().any(|end| {
+            end.port.is_infiniband()
+                || end.text(Metric::IbState).is_some_and(|_| end.text(Metric::LinkLayer).is_none())
+        })
+    }
+
+    /// Whether the other end is a NIC, read or not.
+    pub fn faces_a_host(self) -> bool {
+        let unread = || {
+            self.link
+                .link
+                .far
+                .as_ref()
+                .is_some_and(|far| far.role == Some(crate::runbook::Role::Host))
+        };
+        self.other.map_or_else(unread, End::is_host)
+    }
+
+    pub fn line(self) -> Line {
+        Line::of(self)
+    }
+
+    pub fn limit(self, name: LimitName) -> Option<&'a Limit> {
+        let line = self.line();
+        let kind = LinkKind {
+            speed: line.speed,
+            fec: line.fec,
+            part_number: self.end.text(Metric::OpticPartNumber),
+        };
+        limit_for(&self.fabric.evidence.limits, name, kind)
+    }
+
+    /// The same end of every other link that should look like this one: the host's other rails
+    /// and the baseline hosts', on the same kind of adapter.
+    pub fn peers(self) -> impl Iterator<Item = Subject<'a>> {
+        let same_side = move |link: &'a MeasuredLink<'a>| {
+            let near = link.near_side(self.fabric);
+            if self.is_near() { Some(near) } else { near.reversed() }
+        };
+        let others = self.fabric.links.iter().filter(move |link| !std::ptr::eq(*link, self.link));
+        others
+            .filter(move |link| is_same_kind(&link.near, &self.link.near))
+            .filter_map(same_side)
+            .filter(|peer| !peer.end.is_down())
+    }
+
+    /// How to name the other end in a sentence.
+    pub fn other_name(self) -> String {
+        let unread = || self.link.link.far.as_ref().map(|far| far.place.to_string());
+        self.other
+            .map(|other| other.place.to_string())
+            .or_else(unread)
+            .unwrap_or_else(|| "the far end".to_owned())
+    }
+}
+
+fn is_same_kind(a: &End<'_>, b: &End<'_>) -> bool {
+    let agree = |metric| {
+        a.port.facts.value(metric).zip(b.port.facts.value(metric)).is_none_or(|(a, b)| a == b)
+    };
+    let routes_by_default =
+        |end: &End<'_>| end.port.facts.flag(Metric::PortDefaultRoute) == Some(true);
+    a.device.role == b.device.role
+        && routes_by_default(a) == routes_by_default(b)
+        && [Metric::DeviceModel, Metric::DeviceDriver, Metric::LinkLayer, Metric::LinkMaxSpeedGbps]
+            .into_iter()
+            .all(agree)
+}

@@ -1,0 +1,205 @@
+//! Load, pause time, drops and QoS settings at one end, from whichever counters it offers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fabric_doctor_parsers::Metric;
+
+use super::end::End;
+use super::subject::Subject;
+use crate::runbook::LimitName;
+use crate::units::Share;
+use crate::window::Rise;
+
+/// A pause frame asks for at most 65,535 quanta of 512 bit times (IEEE 802.3 annex 31B).
+const LONGEST_PAUSE_BITS: f64 = 65_535.0 * 512.0;
+/// A priority with less of the bytes than this carries control traffic only.
+const DATA_PRIORITY_SHARE: f64 = 0.1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Rx,
+    Tx,
+}
+
+impl Direction {
+    fn pick<T>(self, rx: T, tx: T) -> T {
+        if self == Self::Rx { rx } else { tx }
+    }
+}
+
+/// How much of the window a transmitter was held back.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Paused {
+    pub share: Share,
+    pub priority: Option<u16>,
+    /// Only frames were counted, so the share is the most that they could have asked for.
+    pub frames: Option<Rise>,
+}
+
+impl Subject<'_> {
+    /// The share of the line that this end received or sent, counted at either end.
+    pub fn load(self, direction: Direction) -> Option<Share> {
+        let share = |end: &End<'_>, metric| {
+            Some(Share(end.rise(metric)?.rate()?.0 * 8.0 / (self.line().speed?.0 * 1e9)))
+        };
+        let own = share(self.end, direction.pick(Metric::RxBytes, Metric::TxBytes));
+        own.or_else(|| share(self.other?, direction.pick(Metric::TxBytes, Metric::RxBytes)))
+            .map(|load| Share(load.0.min(1.0)))
+    }
+
+    /// The load in the busier direction.
+    pub fn peak_load(self) -> Option<Share> {
+        [Direction::Rx, Direction::Tx]
+            .into_iter()
+            .filter_map(|direction| self.load(direction))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    pub fn is_loaded(self) -> bool {
+        self.peak_load()
+            .zip(self.limit(LimitName::Load))
+            .is_some_and(|(load, least)| load.0 >= least.value)
+    }
+
+    /// "91% load", for the end of a sentence.
+    pub fn load_in_words(self, direction: Direction) -> String {
+        self.load(direction)
+            .map_or_else(|| "an unknown load".to_owned(), |load| format!("{load} load"))
+    }
+
+    /// How long this end was paused by the other. Either end may have timed it.
+    pub fn paused(self) -> Option<Paused> {
+        self.pause_frames_going(Direction::Rx, Direction::Tx)
+    }
+
+    /// How long this end paused the other.
+    pub fn pausing(self) -> Option<Paused> {
+        self.pause_frames_going(Direction::Tx, Direction::Rx)
+    }
+
+    fn pause_frames_going(self, here: Direction, there: Direction) -> Option<Paused> {
+        let views =
+            || std::iter::once((self.end, here)).chain(self.other.map(|other| (other, there)));
+        let timed = views()
+            .filter_map(|(end, direction)| timed_pause(end, direction))
+            .max_by(|a, b| a.share.0.total_cmp(&b.share.0));
+        let bounded = || views().find_map(|(end, direction)| self.counted_pause(end, direction));
+        // A NIC times pauses only for the kinds that it obeys, so frames with no time still count.
+        timed.filter(|timed| timed.share.0 > 0.0).or_else(bounded).or(timed)
+    }
+
+    fn counted_pause(self, end: &End<'_>, direction: Direction) -> Option<Paused> {
+        let by_priority = end.rises(direction.pick(Metric::PfcRxFrames, Metric::PfcTxFrames));
+        let whole = [
+            direction.pick(Metric::PfcRxFrames, Metric::PfcTxFrames),
+            direction.pick(Metric::PauseRxFrames, Metric::PauseTxFrames),
+        ];
+        let (priority, frames) =
+            busiest(by_priority, whole.into_iter().filter_map(|metric| end.whole_rise(metric)))?;
+        let asked_bits = frames.exact()?.as_f64() * LONGEST_PAUSE_BITS;
+        let share = if frames.happened() {
+            asked_bits / self.line().speed?.bits_in(frames.interval()?)
+        } else {
+            0.0
+        };
+        Some(Paused { share: Share(share.min(1.0)), priority, frames: Some(frames) })
+    }
+
+    /// The share of the window in which an InfiniBand port had data and no credit to send it.
+    ///
+    /// NVIDIA's ibdiagnet manual gives 8 bytes a tick for Quantum switches. None was found for
+    /// adapters or older switches with longer ticks, so there this is a lower bound.
+    pub fn stalled_share(self) -> Option<Share> {
+        const BYTES_A_TICK: f64 = 8.0;
+        let ticks = self.end.rise(Metric::IbXmitWait).filter(|_| self.is_infiniband())?.rate()?;
+        Some(Share((ticks.0 * BYTES_A_TICK * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
+    }
+
+    pub fn packets(self, direction: Direction) -> Option<f64> {
+        let own = || self.end.rise(direction.pick(Metric::RxPackets, Metric::TxPackets))?.exact();
+        let far =
+            || self.other?.rise(direction.pick(Metric::TxPackets, Metric::RxPackets))?.exact();
+        own().or_else(far).map(crate::units::Delta::as_f64).filter(|packets| *packets > 0.0)
+    }
+
+    /// The share of the bytes that each priority carried, on a loaded link.
+    pub fn traffic_by_priority(self) -> Option<BTreeMap<u16, Share>> {
+        let mut bytes: BTreeMap<u16, f64> = BTreeMap::new();
+        for (priority, rise) in
+            [Metric::RxBytes, Metric::TxBytes].into_iter().flat_map(|metric| self.end.rises(metric))
+        {
+            *bytes.entry(priority).or_default() += rise.exact()?.as_f64();
+        }
+        let all: f64 = bytes.values().sum();
+        (all > 0.0 && self.is_loaded()).then(|| {
+            bytes.into_iter().map(|(priority, bytes)| (priority, Share(bytes / all))).collect()
+        })
+    }
+
+    /// The priorities that RoCE data is seen, or else set, to use.
+    pub fn data_priorities(self) -> Option<BTreeSet<u16>> {
+        let seen = self.traffic_by_priority().or_else(|| self.reversed()?.traffic_by_priority());
+        let carrying = seen.map(|shares| {
+            shares
+                .into_iter()
+                .filter(|(_, share)| share.0 >= DATA_PRIORITY_SHARE)
+                .map(|(priority, _)| priority)
+                .collect()
+        });
+        carrying.or_else(|| {
+            let set =
+                self.both_ends().find_map(|end| end.value(Metric::QosRocePriority)?.as_count())?;
+            Some(BTreeSet::from([set.try_into().ok()?]))
+        })
+    }
+}
+
+impl End<'_> {
+    /// The priorities that PFC is on for.
+    pub fn lossless_priorities(&self) -> Option<BTreeSet<u16>> {
+        let stated = self.values(Metric::PfcEnabled);
+        (!stated.is_empty()).then(|| {
+            stated
+                .into_iter()
+                .filter(|(_, on)| on.as_flag() == Some(true))
+                .map(|(priority, _)| priority)
+                .collect()
+        })
+    }
+}
+
+fn timed_pause(end: &End<'_>, direction: Direction) -> Option<Paused> {
+    let by_priority = end.rises(direction.pick(Metric::PfcRxPauseUs, Metric::PfcTxPauseUs));
+    let (priority, time) =
+        busiest(by_priority, end.whole_rise(direction.pick(Metric::PauseRxUs, Metric::PauseTxUs)))?;
+    Some(Paused { share: Share((time.rate()?.0 / 1e6).min(1.0)), priority, frames: None })
+}
+
+/// The part that rose most, or a port-wide counter that rose more than all parts together.
+pub(super) fn busiest(
+    parts: BTreeMap<u16, Rise>,
+    whole: impl IntoIterator<Item = Rise>,
+) -> Option<(Option<u16>, Rise)> {
+    let in_parts = parts.values().copied().reduce(Rise::plus);
+    let beyond_parts = whole
+        .into_iter()
+        .filter(|whole| in_parts.is_none_or(|parts| whole.count.0 / 2 > parts.count.0));
+    let part = parts
+        .into_iter()
+        .max_by_key(|(_, rise)| rise.count)
+        .map(|(number, rise)| (rise.happened().then_some(number), rise));
+    beyond_parts.max_by_key(|whole| whole.count).map(|whole| (None, whole)).or(part)
+}
+
+pub(super) fn priorities_in_words(priorities: &BTreeSet<u16>) -> String {
+    match priorities.iter().map(u16::to_string).collect::<Vec<_>>()[..] {
+        [] => "no priority".to_owned(),
+        [ref one] => format!("priority {one}"),
+        ref several => format!("priorities {}", several.join(", ")),
+    }
+}
+
+/// " on priority 3", or nothing when the part is not known.
+pub(super) fn on_part(kind: &str, number: Option<u16>) -> String {
+    number.map(|number| format!(" on {kind} {number}")).unwrap_or_default()
+}

@@ -1,0 +1,304 @@
+//! Turns findings and hypotheses into the one answer.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::subject::Fabric;
+use super::{Confidence, Finding, Judgement, LinkSummary, Status, hypotheses};
+use crate::collect::{Gap, GapKind};
+use crate::evidence::Place;
+use crate::runbook::Hypothesis;
+use crate::topology::Part;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Signature {
+    SignalIntegrity,
+    Congestion,
+    Configuration,
+    Host,
+    NoFaultFound,
+    Inconclusive,
+}
+
+impl From<Hypothesis> for Signature {
+    fn from(hypothesis: Hypothesis) -> Self {
+        match hypothesis {
+            Hypothesis::SignalIntegrity => Self::SignalIntegrity,
+            Hypothesis::Congestion => Self::Congestion,
+            Hypothesis::Configuration => Self::Configuration,
+            Hypothesis::Host => Self::Host,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub signature: Signature,
+    pub confidence: Confidence,
+    pub location: Location,
+    pub statement: String,
+    pub refuted_if: String,
+    pub next: String,
+    /// The rule that found the fault.
+    pub rule: Option<String>,
+    pub undecided: Vec<Hypothesis>,
+}
+
+/// A link is named by its near end, wherever on it the fault showed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Location {
+    pub device: Option<String>,
+    pub port: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub netdev: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub far: Option<Place>,
+    /// The end whose counters or state showed the fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspect: Option<String>,
+}
+
+impl Location {
+    fn of_link(link: &LinkSummary) -> Self {
+        let near = &link.near;
+        Self {
+            device: Some(near.device.clone()),
+            port: Some(near.rdma_device.clone().unwrap_or_else(|| near.port.clone())),
+            netdev: near.netdev.clone(),
+            far: link.far.as_ref().map(super::EndSummary::place),
+            ..Self::default()
+        }
+    }
+}
+
+pub(super) fn decide<'a>(
+    findings: &[Finding],
+    hypotheses: &BTreeMap<Hypothesis, Judgement>,
+    links: &[LinkSummary],
+    gaps: &[Gap],
+    fabric: &'a Fabric<'a>,
+) -> Verdict {
+    let question = &fabric.evidence.question;
+    let undecided = hypotheses
+        .iter()
+        .filter(|(_, judgement)| judgement.status == Status::Undecided)
+        .map(|(hypothesis, _)| *hypothesis);
+    let case = Case { findings, hypotheses, links, gaps, fabric, undecided: undecided.collect() };
+    let in_question =
+        |finding: &&Finding| finding.is_fault() && question.asks_about(finding.hypothesis);
+    findings
+        .iter()
+        .find(in_question)
+        .map_or_else(|| case.without_a_fault(), |fault| case.of_fault(fault))
+}
+
+struct Case<'a, 'f> {
+    findings: &'a [Finding],
+    hypotheses: &'a BTreeMap<Hypothesis, Judgement>,
+    links: &'a [LinkSummary],
+    gaps: &'a [Gap],
+    fabric: &'f Fabric<'f>,
+    undecided: Vec<Hypothesis>,
+}
+
+impl Case<'_, '_> {
+    fn of_fault(&self, fault: &Finding) -> Verdict {
+        let location = Location {
+            seen_at: Some(fault.seen_at.clone()),
+            lane: fault.lane,
+            suspect: fault.suspect.clone(),
+            ..self.location(Some(&fault.link))
+        };
+        Verdict {
+            signature: fault.hypothesis.into(),
+            confidence: fault.confidence,
+            location,
+            statement: [Some(&fault.statement), fault.reasoning.as_ref()]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(" "),
+            refuted_if: fault.refuted_if.clone(),
+            next: fault.steps.first().cloned().unwrap_or_default(),
+            rule: Some(fault.rule.clone()),
+            undecided: self.undecided.clone(),
+        }
+    }
+
+    fn without_a_fault(&self) -> Verdict {
+        let question = &self.fabric.evidence.question;
+        let has_symptom = question.symptom.is_reported();
+        let asked = |hypotheses: &[Hypothesis]| {
+            hypotheses
+                .iter()
+                .copied()
+                .filter(|hypothesis| question.asks_about(*hypothesis))
+                .collect::<Vec<_>>()
+        };
+        let mut required =
+            asked(if has_symptom { &Hypothesis::ALL[..3] } else { &Hypothesis::ALL[..2] });
+        if required.is_empty() {
+            required = asked(&Hypothesis::ALL);
+        }
+        // A doubt about the settings or the host is a sign, unlike a switch that was simply not read.
+        let doubted = self
+            .findings
+            .iter()
+            .filter(|finding| finding.settled_by.is_some() && self.is_subject(&finding.link));
+        required.extend(asked(&doubted.map(|finding| finding.hypothesis).collect::<Vec<_>>()));
+        if let Some(open) = required.iter().find(|hypothesis| self.undecided.contains(hypothesis)) {
+            return self.still_open(*open);
+        }
+        if !has_symptom {
+            let confidence = if self.undecided.contains(&Hypothesis::Configuration) {
+                Confidence::Medium
+            } else {
+                Confidence::High
+            };
+            return self.worded(Signature::NoFaultFound, confidence, "no-fault", None, &[]);
+        }
+        if let Some(elsewhere) =
+            self.findings.iter().find(|finding| finding.fault_on_control || finding.is_fault())
+        {
+            let figures: [(&str, &dyn Display); 2] =
+                [("finding", &elsewhere.statement), ("port", &elsewhere.link.port)];
+            return self.worded(
+                Signature::Inconclusive,
+                Confidence::Low,
+                "fault-elsewhere",
+                None,
+                &figures,
+            );
+        }
+        if !question.only.is_empty() && question.only.len() < Hypothesis::ALL.len() {
+            return self.worded(
+                Signature::Inconclusive,
+                Confidence::Low,
+                "symptom-unexplained",
+                None,
+                &[],
+            );
+        }
+        self.by_elimination()
+    }
+
+    fn by_elimination(&self) -> Verdict {
+        let inconclusive = |key, link, figures: &[(&str, &dyn Display)]| {
+            self.worded(Signature::Inconclusive, Confidence::Low, key, link, figures)
+        };
+        for near in self.fabric.subjects().filter(|subject| subject.is_near()) {
+            let place = &near.end.place;
+            match hypotheses::end_to_end_sign(near).ok().filter(|_| near.end.is_host()) {
+                Some(None) => {}
+                Some(Some(sign)) => {
+                    return inconclusive(
+                        "further-along",
+                        Some(place),
+                        &[("sign", &sign), ("port", place)],
+                    );
+                }
+                None => return inconclusive("path-unread", Some(place), &[("port", place)]),
+            }
+        }
+        self.worded(Signature::Host, Confidence::Low, "by-elimination", None, &[])
+    }
+
+    fn still_open(&self, hypothesis: Hypothesis) -> Verdict {
+        let judgement = &self.hypotheses[&hypothesis];
+        let figures: [(&str, &dyn Display); 2] =
+            [("open", &hypothesis.in_words()), ("why", &judgement.evidence.trim_end_matches('.'))];
+        let shared_by_all = self.subjects().all(|link| {
+            link.hypotheses.get(&hypothesis).is_some_and(|own| own.status == Status::Undecided)
+        });
+        let link = judgement.link.as_ref().filter(|_| !shared_by_all);
+        let verdict = self.worded(Signature::Inconclusive, Confidence::Low, "open", link, &figures);
+        // With a device lost or a tool hung, reading again settles nothing until that is mended.
+        let is_near_device = |gap: &&Gap| {
+            self.subjects().any(|link| link.near.device == gap.device)
+                || self.subjects().next().is_none()
+        };
+        let blocker = self
+            .gaps
+            .iter()
+            .filter(is_near_device)
+            .find(|gap| gap.kind <= GapKind::TimedOut && gap.kind != GapKind::UnsafeName);
+        let next = blocker.map(|gap| gap.how.clone()).or_else(|| judgement.next.clone());
+        Verdict { next: next.unwrap_or(verdict.next), ..verdict }
+    }
+
+    fn worded(
+        &self,
+        signature: Signature,
+        confidence: Confidence,
+        key: &str,
+        link: Option<&Place>,
+        figures: &[(&str, &dyn Display)],
+    ) -> Verdict {
+        let with_status = |status| {
+            let judged = self.hypotheses.iter().filter(|(_, judgement)| judgement.status == status);
+            judged.map(|(hypothesis, _)| hypothesis.in_words()).collect::<Vec<_>>().join(", ")
+        };
+        let say =
+            |key: &str, figures: &[(&str, &dyn Display)]| self.fabric.runbooks.say(key, figures);
+        let sentence = |key, list: String| {
+            if list.is_empty() { list } else { format!(" {}", say(key, &[("list", &list)])) }
+        };
+        let ruled_out = sentence("verdict.list-ruled-out", with_status(Status::RuledOut));
+        let undecided = sentence("verdict.list-undecided", with_status(Status::Undecided));
+        let figures = [figures, &[("ruled_out", &ruled_out), ("undecided", &undecided)]].concat();
+        let [statement, refuted_if, next] = ["statement", "refuted-if", "next"]
+            .map(|part| say(&format!("verdict.{key}-{part}"), &figures));
+        Verdict {
+            signature,
+            confidence,
+            location: self.location(link),
+            statement,
+            refuted_if,
+            next,
+            rule: None,
+            undecided: self.undecided.clone(),
+        }
+    }
+
+    fn subjects(&self) -> impl Iterator<Item = &LinkSummary> {
+        self.links.iter().filter(|link| link.part == Part::Subject)
+    }
+
+    fn is_subject(&self, near: &Place) -> bool {
+        self.subjects().any(|link| link.near.place() == *near)
+    }
+
+    /// The link meant; else the only link; else just the device.
+    fn location(&self, near: Option<&Place>) -> Location {
+        let question = &self.fabric.evidence.question;
+        let only_link = || self.subjects().next().filter(|_| self.subjects().count() == 1);
+        let link =
+            self.links.iter().find(|link| Some(&link.near.place()) == near).or_else(only_link);
+        let first_device = || self.subjects().next().map(|link| link.near.device.clone());
+        let device =
+            || question.host.clone().or_else(|| question.switch.clone()).or_else(first_device);
+        link.map_or_else(|| Location { device: device(), ..Location::default() }, Location::of_link)
+    }
+}

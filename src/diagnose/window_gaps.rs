@@ -1,0 +1,67 @@
+//! Gaps that only the two snapshots together show: resets, saturation and idle links.
+
+use super::subject::{Fabric, Subject};
+use crate::collect::{Gap, GapKind};
+use crate::window::{Change, Counter, Doubt};
+
+const MOST_METRICS_NAMED: usize = 3;
+
+pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
+    for subject in fabric.subjects() {
+        let place = &subject.end.place;
+        let kinds = [
+            (Doubt::Rebooted, GapKind::Reset, "rebooted"),
+            (Doubt::Cleared, GapKind::Reset, "cleared"),
+            (Doubt::Inconsistent, GapKind::Reset, "inconsistent"),
+            (Doubt::Saturated, GapKind::Saturated, "saturated"),
+            (Doubt::NotRefreshed, GapKind::NotRefreshed, "not-refreshed"),
+            (Doubt::ReadOnce, GapKind::ReadOnce, "read-once"),
+        ];
+        for (doubt, kind, key) in kinds {
+            let is_meant = |counter: &&Counter| {
+                counter.rise().doubt == Some(doubt) && counter.change != Change::Rounded
+            };
+            let counters: Vec<&Counter> = subject.end.window.counters().filter(is_meant).collect();
+            if counters.is_empty() || (doubt == Doubt::ReadOnce && !expects_two_readings(subject)) {
+                continue;
+            }
+            let when = counters
+                .iter()
+                .find_map(|counter| counter.reset?.at)
+                .map(|at| at.format(" at about %H:%M:%S UTC").to_string());
+            let figures: [(&str, &dyn std::fmt::Display); 2] =
+                [("metrics", &metrics_in_words(&counters)), ("when", &when.unwrap_or_default())];
+            Gap::worded(kind, &place.device, key, &figures, fabric.runbooks)
+                .on(&place.port)
+                .join(gaps);
+        }
+        if subject.is_near()
+            && !subject.end.is_down()
+            && subject.peak_load().is_some()
+            && !subject.is_loaded()
+        {
+            Gap::worded(GapKind::Idle, &place.device, "idle", &[], fabric.runbooks)
+                .on(&place.port)
+                .join(gaps);
+        }
+    }
+}
+
+/// A down port prints no counters, and a live run that is still in its window has not lost any.
+fn expects_two_readings(subject: Subject<'_>) -> bool {
+    let evidence = subject.fabric.evidence;
+    let has_second =
+        evidence.captures.iter().any(|capture| capture.stage == crate::evidence::Stage::After);
+    !subject.end.is_down() && (evidence.question.pasted || has_second)
+}
+
+fn metrics_in_words(counters: &[&Counter]) -> String {
+    let mut names: Vec<&str> = counters.iter().map(|counter| counter.metric.name()).collect();
+    names.dedup();
+    match names.split_at_checked(MOST_METRICS_NAMED) {
+        Some((named, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", named.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}

@@ -1,0 +1,101 @@
+//! One command's raw output, with where and when it was taken.
+
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::transport::{DeviceClock, Ending, Output};
+
+/// A capture's position in its round.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CaptureId(pub usize);
+
+/// A port of a device.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub device: String,
+    pub port: String,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.device, self.port)
+    }
+}
+
+/// The passes of one round, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Map,
+    Before,
+    Settings,
+    After,
+    Suspects,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Capture {
+    pub id: CaptureId,
+    pub device: String,
+    /// Empty when pasted output came without its command.
+    pub command: String,
+    pub stage: Stage,
+    /// The port that the command asked about, since many outputs do not name it.
+    pub about: Option<Place>,
+    /// The file that pasted output came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub finished_at: Option<DateTime<Utc>>,
+    pub device_clock: Option<DeviceClock>,
+    pub ending: Ending,
+    pub exit_status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    /// Of stdout followed by stderr.
+    pub sha256: String,
+}
+
+impl Capture {
+    /// Output with no times or exit status. The ledger gives it its id.
+    pub fn pasted(device: &str, command: &str, stage: Stage, stdout: String) -> Self {
+        Self {
+            id: CaptureId(0),
+            device: device.to_owned(),
+            command: command.to_owned(),
+            stage,
+            about: None,
+            file: None,
+            started_at: None,
+            finished_at: None,
+            device_clock: None,
+            ending: Ending::Finished,
+            exit_status: None,
+            sha256: digest(&stdout, ""),
+            stdout,
+            stderr: String::new(),
+        }
+    }
+
+    pub fn collected(device: &str, command: &str, stage: Stage, output: Output) -> Self {
+        Self {
+            started_at: Some(output.started_at),
+            finished_at: Some(output.finished_at),
+            device_clock: output.device_clock,
+            ending: output.ending,
+            exit_status: output.exit_status,
+            sha256: digest(&output.stdout, &output.stderr),
+            stdout: output.stdout,
+            stderr: output.stderr,
+            ..Self::pasted(device, command, stage, String::new())
+        }
+    }
+}
+
+fn digest(stdout: &str, stderr: &str) -> String {
+    hex::encode(Sha256::new().chain_update(stdout).chain_update(stderr).finalize())
+}

@@ -1,0 +1,118 @@
+//! The evidence with each capture parsed once, as it arrives.
+
+use std::collections::HashMap;
+
+use fabric_doctor_parsers::{ParseError, Reading};
+
+use super::{Capture, CaptureId, Contact, Evidence, Problem, Stage};
+
+#[derive(Debug)]
+pub struct Ledger {
+    evidence: Evidence,
+    reports: Vec<Report>,
+    by_command: HashMap<(String, String), Vec<CaptureId>>,
+}
+
+type Report = Result<(&'static str, Vec<Reading>), Problem>;
+
+/// One capture and what it said.
+#[derive(Debug, Clone, Copy)]
+pub struct Entry<'a> {
+    pub capture: &'a Capture,
+    report: &'a Report,
+}
+
+impl<'a> Entry<'a> {
+    pub fn format(self) -> &'static str {
+        self.report.as_ref().map_or("", |(format, _)| format)
+    }
+
+    pub fn readings(self) -> &'a [Reading] {
+        self.report.as_ref().map_or(&[], |(_, readings)| readings)
+    }
+
+    pub fn problem(self) -> Option<&'a Problem> {
+        self.report.as_ref().err()
+    }
+}
+
+impl Ledger {
+    pub fn new(mut evidence: Evidence) -> Self {
+        let captures = std::mem::take(&mut evidence.captures);
+        let mut ledger = Self { evidence, reports: Vec::new(), by_command: HashMap::new() };
+        for capture in captures {
+            ledger.add(capture);
+        }
+        ledger
+    }
+
+    pub fn add(&mut self, capture: Capture) {
+        let report = read(&capture);
+        self.add_read(capture, report);
+    }
+
+    /// Adds a capture whose readings are already known.
+    pub fn add_read(&mut self, capture: Capture, report: Report) {
+        let id = CaptureId(self.reports.len());
+        self.by_command
+            .entry((capture.device.clone(), capture.command.clone()))
+            .or_default()
+            .push(id);
+        self.reports.push(report);
+        self.evidence.captures.push(Capture { id, ..capture });
+    }
+
+    pub fn note_contact(&mut self, contact: Contact) {
+        self.evidence.contacts.retain(|earlier| earlier.device != contact.device);
+        self.evidence.contacts.push(contact);
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    pub fn into_evidence(self) -> Evidence {
+        self.evidence
+    }
+
+    pub fn question_mut(&mut self) -> &mut super::Question {
+        &mut self.evidence.question
+    }
+
+    pub fn set_earlier_readings(&mut self, readings: Vec<super::EarlierReading>) {
+        self.evidence.earlier_readings = readings;
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.evidence
+            .captures
+            .iter()
+            .zip(&self.reports)
+            .map(|(capture, report)| Entry { capture, report })
+    }
+
+    /// Every run of one command on one device in one stage, oldest first.
+    pub fn runs(&self, device: &str, command: &str, stage: Stage) -> Vec<Entry<'_>> {
+        let ids = self.by_command.get(&(device.to_owned(), command.to_owned()));
+        let entry = |id: &CaptureId| Entry {
+            capture: &self.evidence.captures[id.0],
+            report: &self.reports[id.0],
+        };
+        ids.into_iter().flatten().map(entry).filter(|entry| entry.capture.stage == stage).collect()
+    }
+}
+
+fn read(capture: &Capture) -> Report {
+    if let Some(problem) = Problem::of_ending(capture.ending) {
+        return Err(problem);
+    }
+    let hint = Some(capture.command.as_str()).filter(|command| !command.is_empty());
+    let failed = capture.exit_status.is_some_and(|status| status != 0);
+    match fabric_doctor_parsers::parse(&capture.stdout, hint) {
+        Ok(parsed) if failed && parsed.readings.is_empty() => {
+            Err(Problem::of_unread(capture, ParseError::Empty))
+        }
+        Ok(parsed) => Ok((parsed.format, parsed.readings)),
+        Err(error) => Err(Problem::of_unread(capture, error)),
+    }
+}

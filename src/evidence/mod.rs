@@ -1,0 +1,55 @@
+//! Everything that a diagnosis rests on. The record keeps it whole, so a verdict can be recomputed.
+
+mod capture;
+mod ledger;
+mod problem;
+mod question;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+pub use capture::{Capture, CaptureId, Place, Stage};
+pub use ledger::{Entry, Ledger};
+pub use problem::Problem;
+pub use question::{Question, Symptom};
+
+use crate::inventory::Inventory;
+use crate::runbook::Limit;
+use crate::transport::{ConnectError, Route};
+use crate::units::Ber;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub question: Question,
+    pub inventory: Inventory,
+    /// The limits in force, the site's included.
+    pub limits: Vec<Limit>,
+    pub earlier_readings: Vec<EarlierReading>,
+    pub contacts: Vec<Contact>,
+    pub captures: Vec<Capture>,
+}
+
+/// How a device was reached, or why it was not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Contact {
+    pub device: String,
+    pub route: Option<Route>,
+    pub failure: Option<ConnectError>,
+}
+
+/// A port's raw BER in an earlier record.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EarlierReading {
+    pub record: String,
+    pub taken_at: DateTime<Utc>,
+    pub place: Place,
+    /// Speed and FEC, since a BER is comparable only within one mode.
+    pub mode: String,
+    pub raw_ber: Ber,
+}
+
+impl Evidence {
+    pub fn failure_of(&self, device: &str) -> Option<&ConnectError> {
+        self.contacts.iter().find(|contact| contact.device == device)?.failure.as_ref()
+    }
+}

@@ -1,0 +1,56 @@
+//! What the operator asked and answered.
+
+use serde::{Deserialize, Serialize};
+
+use crate::inventory::Cable;
+use crate::runbook::Hypothesis;
+use crate::units::Seconds;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    pub host: Option<String>,
+    /// The host is the machine that ran the investigation.
+    pub local: bool,
+    /// The NICs under suspicion, by any of their names. With none, all fabric NICs are.
+    pub devices: Vec<String>,
+    pub switch: Option<String>,
+    pub switch_port: Option<String>,
+    pub baseline_hosts: Vec<String>,
+    /// The operator's corrections to the mapped path.
+    pub corrections: Vec<Cable>,
+    /// The hypotheses to decide. With none, all four.
+    pub only: Vec<Hypothesis>,
+    /// The window asked for, or the stated interval between two pasted readings.
+    #[serde(rename = "window_s")]
+    pub window: Option<Seconds>,
+    /// The captures were pasted, not collected.
+    pub pasted: bool,
+    pub symptom: Symptom,
+}
+
+/// What is slow, by how much, and since when.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Symptom {
+    pub text: Option<String>,
+    pub job: Option<String>,
+    pub rank: Option<u32>,
+    pub phase: Option<String>,
+    pub since: Option<String>,
+    pub recent_changes: Vec<String>,
+    pub ticket: Option<String>,
+}
+
+impl Symptom {
+    /// Whether something is said to be wrong. A job id or a ticket alone says no such thing.
+    pub fn is_reported(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| !text.trim().is_empty()) || self.rank.is_some()
+    }
+}
+
+impl Question {
+    pub fn asks_about(&self, hypothesis: Hypothesis) -> bool {
+        self.only.is_empty() || self.only.contains(&hypothesis)
+    }
+}

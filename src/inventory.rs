@@ -1,0 +1,107 @@
+//! The site's optional inventory: how to reach devices, and what the fabric should look like.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::same_device;
+use crate::saved_text;
+use crate::units::Gbps;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Inventory {
+    /// Holds for every fabric link that has no `expect` of its own.
+    pub expect: Expected,
+    pub device: BTreeMap<String, Login>,
+    pub cable: Vec<Cable>,
+}
+
+/// Overrides for the operator's SSH config.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    pub address: Option<String>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub identity_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cable {
+    pub host: String,
+    /// Any of the NIC's names.
+    pub nic: String,
+    pub switch: String,
+    pub switch_port: String,
+    #[serde(default)]
+    pub expect: Expected,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Expected {
+    pub speed_gbps: Option<Gbps>,
+    pub fec: Option<Fec>,
+    /// The host's IP MTU.
+    pub mtu: Option<u32>,
+    pub vlan: Option<u16>,
+}
+
+/// A FEC mode, as readings spell it.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Fec {
+    None,
+    Firecode,
+    /// Reed-Solomon, of a variant that the device does not state.
+    Rs,
+    Rs272,
+    Rs528,
+    Rs544,
+}
+
+impl Fec {
+    pub fn agrees_with(self, other: Self) -> bool {
+        let reed_solomon = |fec| !matches!(fec, Self::None | Self::Firecode);
+        self == other
+            || ([self, other].contains(&Self::Rs) && reed_solomon(self) && reed_solomon(other))
+    }
+}
+
+impl Expected {
+    pub fn or(&self, fallback: &Self) -> Self {
+        Self {
+            speed_gbps: self.speed_gbps.or(fallback.speed_gbps),
+            fec: self.fec.or(fallback.fec),
+            mtu: self.mtu.or(fallback.mtu),
+            vlan: self.vlan.or(fallback.vlan),
+        }
+    }
+}
+
+impl Inventory {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        saved_text::read_toml(path)
+    }
+
+    pub fn login(&self, device: &str) -> Option<(&String, &Login)> {
+        let alike = || self.device.iter().find(|(name, _)| same_device(name, device));
+        self.device.get_key_value(device).or_else(alike)
+    }
+
+    /// Only the entries about these devices and their cables, which is what a record keeps.
+    pub fn about(&self, devices: &[&str]) -> Self {
+        let wanted = |name: &str| devices.iter().any(|device| same_device(name, device));
+        Self {
+            expect: self.expect.clone(),
+            device: self.device.clone().into_iter().filter(|(name, _)| wanted(name)).collect(),
+            cable: self.cable.iter().filter(|cable| wanted(&cable.host)).cloned().collect(),
+        }
+    }
+}

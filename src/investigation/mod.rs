@@ -1,0 +1,145 @@
+//! One round of evidence, step by step. The caller asks the questions and saves the record.
+
+mod pasted;
+mod retest;
+
+use std::time::Duration;
+
+pub use pasted::{Paste, read_pastes};
+pub use retest::{Comparison, RetestOutcome, compare, retest_question};
+
+use crate::collect::{Fleet, Pass, collect};
+use crate::diagnose::{Assessment, assess};
+use crate::evidence::{EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use crate::inventory::{Cable, Inventory};
+use crate::runbook::Runbooks;
+use crate::topology::Topology;
+
+pub const DEFAULT_WINDOW: Duration = Duration::from_mins(1);
+/// How often the caller hears how much of the window has passed.
+const TICK: Duration = Duration::from_millis(250);
+
+pub struct Investigation<'a> {
+    ledger: Ledger,
+    runbooks: &'a Runbooks,
+    fleet: &'a mut dyn Fleet,
+    deadline: Option<Duration>,
+    /// The fleet's time when the first snapshot was taken.
+    window_opened: Duration,
+}
+
+impl<'a> Investigation<'a> {
+    pub fn new(
+        question: Question,
+        inventory: Inventory,
+        runbooks: &'a Runbooks,
+        fleet: &'a mut dyn Fleet,
+    ) -> Self {
+        let evidence = Evidence {
+            question,
+            inventory,
+            limits: runbooks.limits.clone(),
+            ..Evidence::default()
+        };
+        Self {
+            ledger: Ledger::new(evidence),
+            runbooks,
+            fleet,
+            deadline: None,
+            window_opened: Duration::ZERO,
+        }
+    }
+
+    /// Replaces every platform's deadline for a command.
+    pub fn with_deadline(self, deadline: Option<Duration>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// Finds the NICs and their far ends. After a correction it reads only what is new.
+    pub fn map(&mut self) {
+        self.collect(Stage::Map, &[]);
+    }
+
+    pub fn correct(&mut self, cable: Cable) {
+        self.ledger.question_mut().corrections.push(cable);
+        self.map();
+    }
+
+    pub fn compare_with(&mut self, earlier: Vec<EarlierReading>) {
+        self.ledger.set_earlier_readings(earlier);
+    }
+
+    pub fn first_snapshot(&mut self) {
+        self.window_opened = self.collect(Stage::Before, &[]);
+    }
+
+    /// Settings do not count anything, so they are read while the window runs.
+    pub fn read_settings(&mut self) {
+        self.collect(Stage::Settings, &[]);
+    }
+
+    pub fn window(&self) -> Duration {
+        self.evidence().question.window.map_or(DEFAULT_WINDOW, crate::units::Seconds::duration)
+    }
+
+    /// Returns when the window has passed, telling `progress` how much of it has.
+    pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) {
+        while !self.is_interrupted() {
+            let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
+            let Some(left) = self.window().checked_sub(passed).filter(|left| !left.is_zero())
+            else {
+                break;
+            };
+            progress(passed);
+            self.fleet.wait(left.min(TICK));
+        }
+    }
+
+    /// Reads the counters again, then the modules of links under suspicion and of `also`.
+    pub fn second_snapshot(&mut self, also: &[Place]) {
+        self.collect(Stage::After, &[]);
+        let suspects = [&self.assess().suspects(), also].concat();
+        self.collect(Stage::Suspects, &suspects);
+    }
+
+    /// Every step, with nobody to ask and nothing to save.
+    pub fn run_through(&mut self) {
+        self.map();
+        self.first_snapshot();
+        self.read_settings();
+        self.wait_out_window(|_| {});
+        self.second_snapshot(&[]);
+    }
+
+    pub fn assess(&self) -> Assessment {
+        assess(&self.ledger, self.runbooks)
+    }
+
+    pub fn topology(&self) -> Topology<'_> {
+        Topology::build(&self.ledger, self.runbooks)
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        self.ledger.evidence()
+    }
+
+    pub fn into_evidence(self) -> Evidence {
+        self.ledger.into_evidence()
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.fleet.is_interrupted()
+    }
+
+    fn collect(&mut self, stage: Stage, suspects: &[Place]) -> Duration {
+        if self.is_interrupted() {
+            return self.fleet.elapsed();
+        }
+        collect(
+            &Pass { stage, suspects, deadline: self.deadline },
+            &mut self.ledger,
+            self.runbooks,
+            self.fleet,
+        )
+    }
+}

@@ -1,0 +1,53 @@
+//! Turns saved outputs into the evidence of one round.
+
+use crate::evidence::{Capture, Evidence, Ledger, Place, Question, Stage};
+use crate::inventory::Inventory;
+use crate::names::SafeName;
+use crate::runbook::Runbooks;
+
+/// Stands for a device or a port that the output does not name.
+const UNNAMED: &str = "unnamed";
+
+/// One saved output of one command.
+pub struct Paste {
+    pub file: String,
+    pub text: String,
+}
+
+/// The first paste is the earlier reading, and the second, if any, the later.
+pub fn read_pastes(
+    pastes: Vec<Paste>,
+    command: Option<&str>,
+    question: Question,
+    inventory: Inventory,
+    runbooks: &Runbooks,
+) -> Ledger {
+    let device = question.host.clone().unwrap_or_else(|| UNNAMED.to_owned());
+    let port = command.and_then(port_in).unwrap_or(UNNAMED);
+    let about = Place { device: device.clone(), port: port.to_owned() };
+    let captures =
+        pastes.into_iter().zip([Stage::Before, Stage::After]).map(|(paste, stage)| Capture {
+            about: Some(about.clone()),
+            file: Some(paste.file),
+            ..Capture::pasted(&device, command.unwrap_or_default(), stage, paste.text)
+        });
+    let question = Question { pasted: true, ..question };
+    Ledger::new(Evidence {
+        question,
+        inventory,
+        limits: runbooks.limits.clone(),
+        captures: captures.collect(),
+        ..Evidence::default()
+    })
+}
+
+/// The port that a command asks about: the word after the first of these that takes one.
+fn port_in(command: &str) -> Option<&str> {
+    let words: Vec<&str> = command.split_whitespace().take_while(|word| *word != "|").collect();
+    let takes_a_port = ["-d", "--device", "-S", "-m", "-i", "--show-fec", "dev", "interface"];
+    let candidates =
+        words.windows(2).filter(|pair| takes_a_port.contains(&pair[0])).map(|pair| pair[1]);
+    candidates
+        .map(|name| name.trim_start_matches("/dev/mst/"))
+        .find(|name| SafeName::new(name).is_ok())
+}

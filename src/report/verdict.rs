@@ -1,0 +1,170 @@
+//! The one-screen report, with the answer first.
+
+use super::Screen;
+use super::layout::{BAD, DIM, GOOD, UNSURE};
+use crate::collect::{Gap, GapKind};
+use crate::diagnose::{Assessment, Finding, Location, Severity, Signature, Status};
+use crate::record::Record;
+use crate::runbook::Hypothesis;
+
+const MOST_FAULTS: usize = 4;
+const MOST_WARNINGS: usize = 2;
+const MOST_GAPS: usize = 3;
+const MOST_PORTS: usize = 3;
+
+/// `retest` is the command that repeats the round, where it can be repeated.
+pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) {
+    let verdict = &record.verdict;
+    let findings = record.latest_diagnosis().map_or(&[][..], |round| &round.assessment.findings);
+    let style = match verdict.signature {
+        Signature::NoFaultFound => GOOD,
+        Signature::Inconclusive => UNSURE,
+        _ => BAD,
+    };
+    let word = verdict.signature.to_string().replace('-', " ").to_uppercase();
+    let remark = if verdict.signature == Signature::Inconclusive {
+        String::new()
+    } else {
+        format!("confidence: {}", verdict.confidence)
+    };
+    screen.headline(style, &word, &location(&verdict.location), &remark);
+    screen.blank();
+    screen.paragraph(&verdict.statement);
+    screen.blank();
+
+    let leading = findings.iter().find(|finding| Some(&finding.rule) == verdict.rule.as_ref());
+    let rows = record.hypotheses.iter().map(|(hypothesis, judgement)| {
+        let (status, evidence) = match judgement.status {
+            Status::Supported => ("supported", support(*hypothesis, findings)),
+            Status::RuledOut => ("ruled out", judgement.evidence.clone()),
+            Status::Undecided => ("undecided", judgement.evidence.clone()),
+        };
+        vec![hypothesis.in_words(), status.to_owned(), evidence]
+    });
+    screen.table(&["hypothesis", "status", "evidence"], 2, rows);
+    screen.blank();
+
+    let is_news = |finding: &&Finding| {
+        finding.explained_by.is_none()
+            && !leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
+    };
+    let of_severity = |severity| {
+        statements(findings.iter().filter(is_news).filter(|finding| finding.severity == severity))
+    };
+    screen.list("Also", &of_severity(Severity::Fault), MOST_FAULTS);
+    screen.list("Warning", &of_severity(Severity::Warning), MOST_WARNINGS);
+    if leading.is_none() {
+        let history = findings.iter().filter(|finding| {
+            finding.severity == Severity::Note && finding.rule.starts_with("old-")
+        });
+        screen.list("History", &statements(history), 1);
+    }
+    // The table already says that a link was idle.
+    let gaps: Vec<String> =
+        record.gaps.iter().filter(|gap| gap.kind != GapKind::Idle).map(gap_in_words).collect();
+    screen.list("Not read", &gaps, MOST_GAPS);
+    screen.labelled("Do next", &verdict.next);
+    screen.labelled("Wrong if", &verdict.refuted_if);
+    match retest.filter(|_| leading.is_some()) {
+        Some(command) => screen.command("Then", command),
+        None => screen.labelled("Record", &record.id),
+    }
+    if record.simulated {
+        screen.styled(DIM, "These captures are simulated. No real device was read.");
+    }
+}
+
+/// What one reading already tells, while the window runs.
+pub fn first_look(screen: &mut Screen, assessment: &Assessment) {
+    let seen =
+        statements(assessment.findings.iter().filter(|finding| finding.severity > Severity::Note));
+    screen.list("So far", &seen, MOST_FAULTS);
+    if seen.is_empty() {
+        screen.labelled(
+            "So far",
+            "Nothing in the links' present state is wrong. Rates need the second reading.",
+        );
+    }
+}
+
+/// The figures behind a hypothesis, one for each rule that found a fault on the leading link.
+fn support(hypothesis: Hypothesis, findings: &[Finding]) -> String {
+    let faults: Vec<&Finding> = findings
+        .iter()
+        .filter(|finding| finding.is_fault() && finding.hypothesis == hypothesis)
+        .collect();
+    let on_one_link = faults.iter().filter(|fault| fault.link == faults[0].link).take(3);
+    let figure = |fault: &&Finding| {
+        let limit = fault
+            .limit
+            .as_ref()
+            .filter(|_| !fault.measure.shown.contains(" in "))
+            .map(|limit| format!(" (limit: {})", limit.source));
+        format!("{} {}{}", fault.rule, fault.measure.shown, limit.unwrap_or_default())
+    };
+    let cause = faults
+        .first()
+        .and_then(|fault| fault.explained_by.as_ref())
+        .map(|cause| format!("an effect of {cause}: "));
+    format!(
+        "{}{}",
+        cause.unwrap_or_default(),
+        on_one_link.map(figure).collect::<Vec<_>>().join("; ")
+    )
+}
+
+/// One sentence for each rule and case, however many links share it.
+fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+    let mut groups: Vec<(&Finding, Vec<String>)> = Vec::new();
+    for finding in findings {
+        match groups
+            .iter_mut()
+            .find(|(first, _)| (&first.rule, &first.case) == (&finding.rule, &finding.case))
+        {
+            Some((_, others)) => others.push(finding.seen_at.port.clone()),
+            None => groups.push((finding, Vec::new())),
+        }
+    }
+    let sentence = |(first, others): (&Finding, Vec<String>)| {
+        let control = if first.fault_on_control { "A fault on a control: " } else { "" };
+        let likewise = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" Likewise {}.", ports_in_words(&others))
+        };
+        format!("{control}{}{likewise}", first.statement)
+    };
+    groups.into_iter().map(sentence).collect()
+}
+
+fn gap_in_words(gap: &Gap) -> String {
+    let place = format!("{} {}", gap.device, ports_in_words(&gap.ports));
+    format!("{}: {} ({}). {}", place.trim_end(), gap.what, gap.why.trim_end_matches('.'), gap.how)
+}
+
+fn ports_in_words(ports: &[String]) -> String {
+    match ports {
+        [first, rest @ ..] if ports.len() > MOST_PORTS => {
+            format!("{first} and {} more", rest.len())
+        }
+        _ => ports.join(", "),
+    }
+}
+
+/// The arrow points at the receiver that saw a signal fault.
+pub(super) fn location(location: &Location) -> String {
+    let near = [&location.device, &location.port]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let arrow = match location.suspect {
+        None => "↔",
+        Some(_) if location.seen_at == location.far => "→",
+        Some(_) => "←",
+    };
+    let far = location.far.as_ref().map(|far| format!(" {arrow} {far}")).unwrap_or_default();
+    let lane = location.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
+    format!("{near}{far}{lane}")
+}

@@ -1,0 +1,103 @@
+//! The data in `runbooks/`, compiled in: commands, limits and wording. A site overlays its own.
+
+mod limits;
+mod overlay;
+mod platform;
+mod source;
+mod template;
+mod wording;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+
+pub use limits::{Limit, LimitName, LinkKind, limit_for};
+pub use platform::{Platform, Privilege, Probe, Read, Role, When};
+pub use source::Source;
+pub use template::Template;
+pub use wording::{Hypothesis, Procedure, RulePage, Suspect};
+
+use crate::saved_text::parse_toml;
+
+macro_rules! compiled_in {
+    ($folder:literal: $($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../runbooks/", $folder, $name, ".toml")))),*]
+    };
+}
+
+#[derive(Debug, Clone)]
+pub struct Runbooks {
+    pub platforms: BTreeMap<&'static str, Platform>,
+    pub probes: Vec<Probe>,
+    /// A site's entries come last.
+    pub limits: Vec<Limit>,
+    pub rules: BTreeMap<String, RulePage>,
+    pub suspects: BTreeMap<String, Suspect>,
+    sources: BTreeMap<String, Source>,
+    phrases: BTreeMap<String, BTreeMap<String, Template>>,
+}
+
+impl Runbooks {
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Runbooks> = LazyLock::new(Runbooks::compile);
+        &BUILT_IN
+    }
+
+    fn compile() -> Self {
+        let platforms = compiled_in!("platforms/": "linux", "cumulus");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host");
+        let [probes, limits, suspects, sources, phrases] =
+            compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases");
+        Self {
+            platforms: platforms.into_iter().map(|file| (file.0, load(file))).collect(),
+            probes: load::<platform::Probes>(probes).probe,
+            limits: load::<limits::Limits>(limits).limit,
+            rules: rules.into_iter().flat_map(load::<BTreeMap<String, RulePage>>).collect(),
+            suspects: load(suspects),
+            sources: load(sources),
+            phrases: load(phrases),
+        }
+    }
+
+    /// How far to trust the counters of one output format.
+    pub fn source(&self, format: &str) -> &Source {
+        static UNLISTED: LazyLock<Source> = LazyLock::new(Source::default);
+        self.sources.get(format).unwrap_or(&UNLISTED)
+    }
+
+    /// The switch OS that prints an output format, for devices that were never probed.
+    pub fn platform_printing(&self, format: &str) -> Option<&Platform> {
+        let prints =
+            |platform: &&Platform| platform.formats.iter().any(|prefix| format.starts_with(prefix));
+        self.platforms.values().find(prints)
+    }
+
+    /// The phrase `section.name` of `phrases.toml`, filled in.
+    pub fn say(&self, key: &str, figures: &[(&str, &dyn std::fmt::Display)]) -> String {
+        let phrase =
+            key.split_once('.').and_then(|(section, name)| self.phrases.get(section)?.get(name));
+        debug_assert!(phrase.is_some(), "no phrase {key}");
+        let figure = |name: &str| {
+            figures.iter().find(|(known, _)| *known == name).map(|(_, value)| value.to_string())
+        };
+        phrase.map_or_else(|| key.to_owned(), |phrase| phrase.fill(figure))
+    }
+}
+
+fn load<T: DeserializeOwned>((name, text): (&str, &str)) -> T {
+    parse_toml(name, text).expect("the compiled-in runbooks are valid, as every test shows")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_ranked_source_is_a_format_that_is_parsed() {
+        let formats: Vec<_> = fabric_doctor_parsers::format_names().collect();
+        for name in Runbooks::built_in().sources.keys() {
+            assert!(formats.contains(&name.as_str()), "{name}");
+        }
+    }
+}

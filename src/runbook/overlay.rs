@@ -1,0 +1,159 @@
+//! A site's own limits and procedures, laid over the built-in ones. It cannot add commands.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Limit, Procedure, Runbooks, Template};
+use crate::saved_text;
+
+/// The blanks that every finding can fill.
+const COMMON_BLANKS: [&str; 3] = ["port", "far", "link"];
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Overlay {
+    limit: Vec<Spanned<Limit>>,
+    rule: BTreeMap<Spanned<String>, SiteProcedure>,
+    suspect: BTreeMap<Spanned<String>, SiteProcedure>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SiteProcedure {
+    steps: Option<Vec<Template>>,
+    refuted_if: Option<Template>,
+    restore: Option<Vec<Template>>,
+}
+
+impl Runbooks {
+    /// The built-in runbooks with every `.toml` file of `folder` laid over them, in name order.
+    pub fn with_overlay(folder: &Path) -> anyhow::Result<Self> {
+        let mut runbooks = Self::built_in().clone();
+        for path in toml_files(folder)? {
+            runbooks.overlay(&path.display().to_string(), &saved_text::read_for_toml(&path)?)?;
+        }
+        Ok(runbooks)
+    }
+
+    fn overlay(&mut self, file: &str, text: &str) -> anyhow::Result<()> {
+        let overlay: Overlay = saved_text::parse_toml(file, text)?;
+        let at = |span: std::ops::Range<usize>| {
+            format!("{file}, line {}", saved_text::line_at(text, span.start))
+        };
+        for limit in overlay.limit {
+            let place = at(limit.span());
+            let limit = limit.into_inner();
+            if !limit.value.is_finite()
+                || (limit.value <= 0.0 && limit.name != super::LimitName::DarkDbm)
+            {
+                bail!("{place}: the value of {} must be a number above 0", limit.name);
+            }
+            self.limits.push(Limit { site_file: Some(file.to_owned()), ..limit });
+        }
+        for (id, site) in overlay.rule {
+            let unknown = || anyhow!("no rule is called `{id}`; `fabric-doctor rules` lists them");
+            let page = self.rules.get_mut(id.get_ref()).ok_or_else(unknown);
+            page.and_then(|page| site.replace(&mut page.procedure))
+                .with_context(|| at(id.span()))?;
+        }
+        let known = self.suspects.keys().cloned().collect::<Vec<_>>().join(", ");
+        for (id, site) in overlay.suspect {
+            let unknown = || anyhow!("no suspect is called `{id}`; expected one of {known}");
+            let suspect = self.suspects.get_mut(id.get_ref()).ok_or_else(unknown);
+            suspect
+                .and_then(|suspect| site.replace(&mut suspect.procedure))
+                .with_context(|| at(id.span()))?;
+        }
+        Ok(())
+    }
+}
+
+impl SiteProcedure {
+    fn replace(self, procedure: &mut Procedure) -> anyhow::Result<()> {
+        let texts = self.steps.iter().chain(&self.restore).flatten().chain(&self.refuted_if);
+        if let Some(blank) =
+            texts.flat_map(Template::blanks).find(|blank| !COMMON_BLANKS.contains(blank))
+        {
+            bail!("nothing fills {{{blank}}}; a procedure can use {{port}}, {{far}} and {{link}}");
+        }
+        if self.steps.as_ref().is_some_and(Vec::is_empty) {
+            bail!("`steps` needs at least one step");
+        }
+        let Procedure { steps, refuted_if, restore } = procedure.clone();
+        *procedure = Procedure {
+            steps: self.steps.unwrap_or(steps),
+            refuted_if: self.refuted_if.unwrap_or(refuted_if),
+            restore: self.restore.unwrap_or(restore),
+        };
+        Ok(())
+    }
+}
+
+fn toml_files(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let unreadable = || format!("cannot read the runbook folder {}", folder.display());
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).with_context(unreadable)? {
+        let entry = entry.with_context(unreadable)?;
+        // Editors and macOS leave hidden copies beside the real files.
+        let hidden = entry.file_name().to_string_lossy().starts_with('.');
+        if !hidden
+            && entry.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+        {
+            files.push(entry.path());
+        }
+    }
+    if files.is_empty() {
+        bail!(
+            "{} holds no .toml file; give --runbooks the folder with the site's overlays",
+            folder.display()
+        );
+    }
+    files.sort();
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inventory::Fec;
+    use crate::runbook::{LimitName, LinkKind, limit_for};
+    use crate::units::Gbps;
+
+    fn overlaid(text: &str) -> anyhow::Result<Runbooks> {
+        let mut runbooks = Runbooks::built_in().clone();
+        runbooks.overlay("site.toml", text).map(|()| runbooks)
+    }
+
+    #[test]
+    fn the_example_overlay_applies_by_speed_fec_and_part() {
+        let runbooks = overlaid(include_str!("../../fixtures/site/runbooks/site.toml")).unwrap();
+        let raw_ber = |speed, part_number| {
+            let link = LinkKind { speed: Some(Gbps(speed)), fec: Some(Fec::Rs544), part_number };
+            limit_for(&runbooks.limits, LimitName::RawBer, link).unwrap().value.to_string()
+        };
+        assert_eq!(raw_ber(200.0, None), "0.00024");
+        assert_eq!(raw_ber(400.0, None), "0.0001");
+        assert_eq!(raw_ber(400.0, Some("example-dr4")), "0.00005");
+        assert!(runbooks.suspects["fibre"].procedure.steps[0].as_str().contains("smart-hands"));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_file_and_line() {
+        for (text, line, word) in [
+            ("[[limit]]\nname = \"raw-ber\"\nvalu = 1\n", 3, "valu"),
+            ("[[limit]]\nname = \"raw-br\"\n", 2, "raw-br"),
+            ("\n[[limit]]\nname = \"drops\"\nvalue = nan\nsource = \"x\"\n", 2, "above 0"),
+            ("\n\n[rule.link-flaping]\nsteps = [\"x\"]\n", 3, "link-flaping"),
+            ("[suspect.fibre]\nsteps = [\"clean {prot}\"]\n", 1, "{prot}"),
+            ("[[read]]\ntry = [\"reboot\"]\n", 1, "read"),
+        ] {
+            let message = format!("{:#}", overlaid(text).unwrap_err());
+            assert!(message.starts_with(&format!("site.toml, line {line}:")), "{message}");
+            assert!(message.contains(word), "{message}");
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The command catalogue: all that the product ever sends to a device.
+
+use std::time::Duration;
+
+use regex::Regex;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Template;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Platform {
+    pub title: String,
+    pub role: Role,
+    /// A login gets a POSIX shell, so commands can be timed on the device.
+    pub shell: bool,
+    #[serde(with = "humantime_serde")]
+    pub deadline: Duration,
+    /// How the names of the output formats that only this OS prints begin.
+    #[serde(default)]
+    pub formats: Vec<String>,
+    /// Splits a port's name into its `cage` and, for a breakout, its `part`.
+    #[serde(default, deserialize_with = "pattern")]
+    pub breakout: Option<Regex>,
+    pub read: Vec<Read>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    Host,
+    Switch,
+}
+
+/// One thing to learn from a device, and the commands that can tell it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    pub id: String,
+    /// What is missing from the record when no command works.
+    pub gives: String,
+    pub stage: When,
+    /// Tried in order until one gives readings.
+    #[serde(rename = "try")]
+    pub commands: Vec<Template>,
+    #[serde(default)]
+    pub privilege: Privilege,
+    /// Only for ports of this link layer.
+    pub layer: Option<String>,
+    /// Only for NICs with this driver, or with one that is not known.
+    pub driver: Option<String>,
+    /// Only where the read with this id gave nothing.
+    pub unless: Option<String>,
+    /// An error that holds this text is passing, and earns one more try.
+    pub retry_on: Option<String>,
+    /// Failure is no gap: another read covers the same ground, or few devices have the command.
+    #[serde(default)]
+    pub optional: bool,
+    /// A report of nothing is an answer, as for a port with no neighbour.
+    #[serde(default)]
+    pub may_be_empty: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum When {
+    /// Before the window, to find the ports.
+    Map,
+    /// At both ends of the window.
+    Twice,
+    /// Once, inside the window.
+    Settings,
+    /// After the window, and only for links under suspicion.
+    Suspects,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Privilege {
+    #[default]
+    None,
+    /// `sudo -n` is tried when the plain command is refused.
+    IfRefused,
+    /// `sudo -n` comes first, unless the login is root.
+    Root,
+}
+
+/// A harmless command that tells one OS from another.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    pub command: String,
+    /// Sent only to a device that is expected to have this role.
+    pub only_to: Option<Role>,
+    pub answer: Vec<Answer>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub contains: String,
+    /// The name of a file in `runbooks/platforms/`, or of an OS that is known but not supported.
+    pub platform: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Probes {
+    pub probe: Vec<Probe>,
+}
+
+fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
+    Regex::new(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+impl Platform {
+    /// The cage that holds a port's module, and which part of a breakout the port is.
+    pub fn cage_of<'a>(&self, port: &'a str) -> Option<(&'a str, Option<u16>)> {
+        let parts = self.breakout.as_ref()?.captures(port)?;
+        let part = parts.name("part").and_then(|part| part.as_str().parse().ok());
+        Some((parts.name("cage")?.as_str(), part))
+    }
+}

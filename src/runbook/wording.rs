@@ -1,0 +1,82 @@
+//! What the product says about each rule, and what it proposes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{LimitName, Template};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Hypothesis {
+    SignalIntegrity,
+    Congestion,
+    Configuration,
+    Host,
+}
+
+impl Hypothesis {
+    pub const ALL: [Self; 4] =
+        [Self::SignalIntegrity, Self::Congestion, Self::Configuration, Self::Host];
+
+    pub fn in_words(self) -> String {
+        self.to_string().replace('-', " ")
+    }
+}
+
+/// One rule's manual page and wording.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RulePage {
+    pub hypothesis: Hypothesis,
+    pub title: String,
+    pub detects: String,
+    pub misleads: String,
+    #[serde(default)]
+    pub limits: Vec<LimitName>,
+    /// Rules whose faults on the same link are this one's effects.
+    #[serde(default)]
+    pub explains: Vec<String>,
+    /// The fault shows only under traffic, so a retest needs comparable load.
+    #[serde(default)]
+    pub needs_load: bool,
+    /// What a retest must show.
+    pub exit: Template,
+    /// The measurement that settles a warning which leaves the hypothesis open.
+    pub settle: Option<Template>,
+    pub procedure: Procedure,
+    /// A sentence for each case that the rule tells apart.
+    pub says: BTreeMap<String, Template>,
+}
+
+/// Single changes to try in turn, and what would show the diagnosis wrong.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Procedure {
+    pub steps: Vec<Template>,
+    pub refuted_if: Template,
+    /// What to put back once the incident is over.
+    #[serde(default)]
+    pub restore: Vec<Template>,
+}
+
+/// A part of a link that the light levels at both ends can single out.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suspect {
+    pub says: Template,
+    pub procedure: Procedure,
+}

@@ -1,0 +1,86 @@
+//! Reads files as people really save them, and TOML with errors that point at the line.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use serde::de::DeserializeOwned;
+
+/// Enough of a file to tell text from binary.
+const SNIFFED_BYTES: usize = 4096;
+
+pub fn read(path: &Path) -> anyhow::Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    decode(&bytes).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.
+pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
+    let (text, _, _) = encoding_of(bytes).decode(bytes);
+    if text.bytes().take(SNIFFED_BYTES).filter(|&byte| byte == 0).count() > 8 {
+        bail!("it is binary, not text; unpack it, or save the output as plain text");
+    }
+    Ok(text.into_owned())
+}
+
+fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
+    let mostly_zero = |offset| {
+        let zeros = start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
+        zeros * 20 > start.len() * 9
+    };
+    match (mostly_zero(0), mostly_zero(1)) {
+        (false, true) => UTF_16LE,
+        (true, false) => UTF_16BE,
+        _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => WINDOWS_1252,
+    }
+}
+
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
+    parse_toml(&path.display().to_string(), &read_for_toml(path)?)
+}
+
+/// A file's text with the line ends and blanks that TOML allows.
+pub fn read_for_toml(path: &Path) -> anyhow::Result<String> {
+    Ok(read(path)?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+}
+
+pub fn parse_toml<T: DeserializeOwned>(name: &str, text: &str) -> anyhow::Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        anyhow!("{name}, line {}: {}", line_at(text, offset), error.message())
+    })
+}
+
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_common_encoding_reads_the_same() {
+        let text = "Temperature : 41 °C\n";
+        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [
+            text.as_bytes().to_vec(),
+            [b"\xef\xbb\xbf", text.as_bytes()].concat(),
+            [b"\xff\xfe", &little[..]].concat(),
+            little,
+            big,
+            b"Temperature : 41 \xb0C\n".to_vec(),
+        ] {
+            assert_eq!(decode(&bytes).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn binary_is_refused() {
+        let bytes: Vec<u8> = (0..4000u32).map(|n| (n % 7 * 40) as u8).collect();
+        assert!(decode(&bytes).unwrap_err().to_string().contains("binary"));
+    }
+}

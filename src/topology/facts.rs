@@ -1,0 +1,100 @@
+//! All readings about one port, and which of them to believe.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use fabric_doctor_parsers::{Index, Metric, Reading, Value};
+
+use crate::evidence::{Entry, Stage};
+use crate::runbook::Source;
+
+/// One reading, with the capture and the kind of source that it came from.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting<'a> {
+    pub reading: &'a Reading,
+    pub entry: Entry<'a>,
+    pub source: &'a Source,
+}
+
+#[derive(Debug, Default)]
+pub struct Facts<'a>(BTreeMap<Metric, Vec<Sighting<'a>>>);
+
+impl<'a> Facts<'a> {
+    pub(super) fn add(&mut self, sighting: Sighting<'a>) {
+        self.0.entry(sighting.reading.metric).or_default().push(sighting);
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&Sighting<'a>) -> bool) {
+        self.0.retain(|_, sightings| {
+            sightings.retain(&keep);
+            !sightings.is_empty()
+        });
+    }
+
+    pub fn metrics(&self) -> impl Iterator<Item = Metric> {
+        self.0.keys().copied()
+    }
+
+    /// In the order of their captures.
+    pub fn sightings(&self, metric: Metric) -> &[Sighting<'a>] {
+        self.0.get(&metric).map_or(&[], Vec::as_slice)
+    }
+
+    /// The best reading about the port as a whole.
+    pub fn best(&self, metric: Metric) -> Option<Sighting<'a>> {
+        self.best_where(metric, |sighting| sighting.reading.index.is_none())
+    }
+
+    /// The latest reading of each lane, priority or queue, all from the best source that has any.
+    pub fn indexed(&self, metric: Metric) -> BTreeMap<Index, Sighting<'a>> {
+        let best = self.best_where(metric, |sighting| sighting.reading.index.is_some());
+        let from_best = |sighting: &&Sighting<'a>| {
+            best.is_some_and(|best| best.entry.format() == sighting.entry.format())
+        };
+        let sightings = self.sightings(metric).iter().filter(from_best);
+        sightings.filter_map(|sighting| Some((sighting.reading.index?, *sighting))).collect()
+    }
+
+    pub fn value(&self, metric: Metric) -> Option<&'a Value> {
+        self.best(metric).map(|sighting| &sighting.reading.value)
+    }
+
+    pub fn text(&self, metric: Metric) -> Option<&'a str> {
+        self.value(metric)?.as_text()
+    }
+
+    pub fn flag(&self, metric: Metric) -> Option<bool> {
+        self.value(metric)?.as_flag()
+    }
+
+    pub fn number(&self, metric: Metric) -> Option<f64> {
+        self.value(metric)?.as_number()
+    }
+
+    /// Whether any capture, however early, had this flag set.
+    pub fn was_ever(&self, metric: Metric) -> bool {
+        self.sightings(metric).iter().any(|sighting| sighting.reading.value == Value::Flag(true))
+    }
+
+    fn best_where(
+        &self,
+        metric: Metric,
+        wanted: impl Fn(&&Sighting<'a>) -> bool,
+    ) -> Option<Sighting<'a>> {
+        // For what can change inside the window, a later reading beats a better tool.
+        let volatile = matches!(
+            metric,
+            Metric::LinkUp | Metric::LinkAdminUp | Metric::IbState | Metric::PfcStormActive
+        );
+        let merit = |sighting: &&Sighting<'a>| {
+            let capture = sighting.entry.capture;
+            (
+                volatile && capture.stage >= Stage::After,
+                Reverse(sighting.source.rank),
+                capture.stage,
+                capture.id,
+            )
+        };
+        self.sightings(metric).iter().filter(wanted).max_by_key(merit).copied()
+    }
+}

@@ -1,0 +1,193 @@
+//! Identity first: devices, ports with all their names, and the links between them.
+
+mod facts;
+mod far_end;
+mod identity;
+mod recognise;
+mod selection;
+
+use fabric_doctor_parsers::Metric;
+use serde::{Deserialize, Serialize};
+
+pub use facts::{Facts, Sighting};
+pub use recognise::{Recognition, recognise};
+pub use selection::adapter_of;
+
+use crate::evidence::{Entry, Ledger, Place};
+use crate::inventory::{Cable, Expected};
+use crate::names::{port_key, same_device};
+use crate::runbook::{Platform, Role, Runbooks};
+
+#[derive(Debug)]
+pub struct Topology<'a> {
+    pub devices: Vec<Device<'a>>,
+    pub links: Vec<Link>,
+    /// Ports that were seen and are no part of the question.
+    pub left_out: Vec<LeftOut>,
+    /// `--device` names that match no port.
+    pub not_found: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Device<'a> {
+    pub name: String,
+    pub role: Role,
+    pub platform: Option<&'a Platform>,
+    /// Readings that are about no one port.
+    pub facts: Facts<'a>,
+    pub ports: Vec<Port<'a>>,
+    pub entries: Vec<Entry<'a>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Port<'a> {
+    pub rdma: Option<String>,
+    /// A netdev, or a switch's own name for the port.
+    pub interface: Option<String>,
+    pub pci: Option<String>,
+    /// The key of every name that the port answers to.
+    keys: Vec<String>,
+    pub facts: Facts<'a>,
+}
+
+/// Where a port is in [`Topology::devices`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PortId {
+    device: usize,
+    port: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Link {
+    pub near: PortId,
+    pub far: Option<FarEnd>,
+    pub part: Part,
+    pub expected: Expected,
+    /// Where the inventory says that the cable goes.
+    pub planned: Option<Cable>,
+}
+
+/// The part that a link plays in the investigation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// The verdict is about it.
+    Subject,
+    /// Another NIC of the same host.
+    Control,
+    /// A NIC of a host that is known to be good.
+    Baseline,
+}
+
+#[derive(Debug, Clone)]
+pub struct FarEnd {
+    pub place: Place,
+    pub known_from: KnownFrom,
+    /// The port, once its device has been read.
+    pub port: Option<PortId>,
+    /// What its device turned out to be.
+    pub role: Option<Role>,
+    /// The management address that LLDP announced.
+    pub address: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum KnownFrom {
+    Operator,
+    #[strum(serialize = "LLDP")]
+    Lldp,
+    Inventory,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    #[serde(flatten)]
+    pub place: Place,
+    pub reason: Irrelevance,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Irrelevance {
+    #[strum(serialize = "virtual function")]
+    VirtualFunction,
+    #[strum(serialize = "management or storage")]
+    Management,
+    #[strum(serialize = "unused")]
+    Unused,
+}
+
+impl<'a> Topology<'a> {
+    pub fn build(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Self {
+        let devices = identity::devices(ledger, runbooks);
+        let mut topology =
+            Self { devices, links: Vec::new(), left_out: Vec::new(), not_found: Vec::new() };
+        selection::choose_links(&mut topology, ledger.evidence());
+        far_end::attach(&mut topology, ledger.evidence());
+        topology
+    }
+
+    pub fn device_of(&self, id: PortId) -> &Device<'a> {
+        &self.devices[id.device]
+    }
+
+    pub fn port(&self, id: PortId) -> &Port<'a> {
+        &self.device_of(id).ports[id.port]
+    }
+
+    pub fn place(&self, id: PortId) -> Place {
+        Place { device: self.device_of(id).name.clone(), port: self.port(id).name().to_owned() }
+    }
+
+    pub fn device(&self, name: &str) -> Option<&Device<'a>> {
+        self.position_of(name).map(|device| &self.devices[device])
+    }
+
+    pub fn find(&self, place: &Place) -> Option<PortId> {
+        let device = self.position_of(&place.device)?;
+        Some(PortId { device, port: self.devices[device].position_of(&place.port)? })
+    }
+
+    fn position_of(&self, name: &str) -> Option<usize> {
+        let alike = || self.devices.iter().position(|device| same_device(&device.name, name));
+        self.devices.iter().position(|device| device.name == name).or_else(alike)
+    }
+
+    fn ports_of(&self, device: usize) -> impl Iterator<Item = PortId> + use<> {
+        (0..self.devices[device].ports.len()).map(move |port| PortId { device, port })
+    }
+}
+
+impl<'a> Device<'a> {
+    pub fn port(&self, name: &str) -> Option<&Port<'a>> {
+        self.position_of(name).map(|port| &self.ports[port])
+    }
+
+    fn position_of(&self, name: &str) -> Option<usize> {
+        let key = port_key(name);
+        self.ports.iter().position(|port| port.keys.contains(&key))
+    }
+}
+
+impl Port<'_> {
+    /// The name that tells this port from every other on its device.
+    pub fn name(&self) -> &str {
+        let bonded = self.facts.text(Metric::LagParent).and(self.interface.as_deref());
+        let names = [bonded, self.rdma.as_deref(), self.interface.as_deref(), self.pci.as_deref()];
+        names.into_iter().flatten().next().unwrap_or_default()
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        let same = |own: &str| own.eq_ignore_ascii_case(name);
+        let others = [Metric::PortMac, Metric::PortGuid, Metric::LagParent];
+        self.keys.contains(&port_key(name))
+            || self.rdma.as_deref().is_some_and(same)
+            || others.into_iter().filter_map(|metric| self.facts.text(metric)).any(same)
+    }
+
+    pub fn is_infiniband(&self) -> bool {
+        self.facts.text(Metric::LinkLayer) == Some("infiniband")
+    }
+}

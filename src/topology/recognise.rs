@@ -1,0 +1,43 @@
+//! Tells a device's OS from its answers to the probes, before anything else is sent.
+
+use crate::evidence::{Ledger, Problem, Stage};
+use crate::runbook::{Platform, Role, Runbooks};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Recognition<'a> {
+    Known(&'a Platform),
+    /// An OS that has no runbook.
+    Unsupported(&'a str),
+    /// This probe is the next to send.
+    Ask(&'a str),
+    /// This probe hung, so no more are sent.
+    Hung(&'a str),
+    Unknown,
+}
+
+pub fn recognise<'a>(
+    device: &str,
+    expected: Role,
+    ledger: &Ledger,
+    runbooks: &'a Runbooks,
+) -> Recognition<'a> {
+    let mut hung = None;
+    for probe in
+        runbooks.probes.iter().filter(|probe| probe.only_to.is_none_or(|role| role == expected))
+    {
+        let Some(entry) = ledger.runs(device, &probe.command, Stage::Map).pop() else {
+            return Recognition::Ask(&probe.command);
+        };
+        if let Some(answer) =
+            probe.answer.iter().find(|answer| entry.capture.stdout.contains(&answer.contains))
+        {
+            let platform = runbooks.platforms.get(answer.platform.as_str());
+            return platform.map_or(Recognition::Unsupported(&answer.platform), Recognition::Known);
+        }
+        // One hung tool may be the switch's own; two mean that the device answers nothing.
+        if entry.problem() == Some(&Problem::TimedOut) && hung.replace(&probe.command).is_some() {
+            break;
+        }
+    }
+    hung.map_or(Recognition::Unknown, |command| Recognition::Hung(command))
+}

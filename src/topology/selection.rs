@@ -1,0 +1,160 @@
+//! Chooses the ports that the investigation is about, and says why the others are left out.
+
+use fabric_doctor_parsers::{Kind, Metric};
+
+use super::{Irrelevance, LeftOut, Link, Part, Port, PortId, Topology};
+use crate::evidence::Evidence;
+use crate::runbook::Role;
+
+/// More than LLDP, ARP and link training ever move: the port has carried real traffic.
+const TRAFFIC_BYTES: u64 = 100_000_000;
+/// A different adapter this many times slower than the rails serves management or storage.
+const SIDE_NETWORK_RATIO: f64 = 4.0;
+
+pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
+    let question = &evidence.question;
+    for device in 0..topology.devices.len() {
+        let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
+        let part =
+            if question.pasted || (role == Role::Host && question.host.as_ref() == Some(name)) {
+                Part::Subject
+            } else if role == Role::Host && question.baseline_hosts.contains(name) {
+                Part::Baseline
+            } else {
+                continue;
+            };
+        choose_on(topology, device, part, evidence);
+    }
+    let found = |name: &&String| {
+        topology
+            .links
+            .iter()
+            .any(|link| link.part == Part::Subject && topology.port(link.near).answers_to(name))
+    };
+    topology.not_found = question.devices.iter().filter(|name| !found(name)).cloned().collect();
+}
+
+fn choose_on(topology: &mut Topology<'_>, device: usize, part: Part, evidence: &Evidence) {
+    let question = &evidence.question;
+    let host = topology.devices[device].name.clone();
+    let is_named = |port: &Port<'_>| {
+        part == Part::Subject && question.devices.iter().any(|name| port.answers_to(name))
+    };
+    let is_candidate = |port: &Port<'_>| {
+        if question.pasted { is_a_link(port) } else { port.rdma.is_some() || is_named(port) }
+    };
+    let candidates: Vec<PortId> =
+        topology.ports_of(device).filter(|&id| is_candidate(topology.port(id))).collect();
+
+    let (mut links, mut left_out) = (Vec::new(), Vec::new());
+    let nics: Vec<&Port<'_>> = candidates.iter().map(|&id| topology.port(id)).collect();
+    for (&id, &port) in candidates.iter().zip(&nics) {
+        let mut cables = evidence.inventory.cable.iter();
+        let planned = cables.find(|cable| {
+            crate::names::same_device(&cable.host, &host) && port.answers_to(&cable.nic)
+        });
+        let wanted = is_named(port) || planned.is_some();
+        if let Some(reason) = irrelevance(port, &nics, question.pasted).filter(|_| !wanted) {
+            left_out.push(LeftOut { place: topology.place(id), reason });
+            continue;
+        }
+        let site_wide = &evidence.inventory.expect;
+        let is_control = part == Part::Subject && !question.devices.is_empty() && !is_named(port);
+        links.push(Link {
+            near: id,
+            far: None,
+            part: if is_control { Part::Control } else { part },
+            expected: planned.map_or_else(|| site_wide.clone(), |cable| cable.expect.or(site_wide)),
+            planned: planned.cloned(),
+        });
+    }
+    topology.links.extend(links);
+    topology.left_out.extend(left_out);
+}
+
+/// Pasted output may be about any port, so what was read of it decides.
+fn is_a_link(port: &Port<'_>) -> bool {
+    let names_only = ["port.", "peer.", "device.", "lag.", "rdma.netdev"];
+    port.facts.metrics().any(|metric| {
+        metric.kind() != Kind::State
+            || !names_only.iter().any(|prefix| metric.name().starts_with(prefix))
+    })
+}
+
+fn irrelevance(port: &Port<'_>, nics: &[&Port<'_>], pasted: bool) -> Option<Irrelevance> {
+    // A guest or a container may have nothing but virtual functions.
+    if is_virtual(port) && nics.iter().any(|nic| !is_virtual(nic)) {
+        Some(Irrelevance::VirtualFunction)
+    } else if !pasted && serves_a_side_network(port, nics) {
+        Some(Irrelevance::Management)
+    } else if is_unused(port, nics) {
+        Some(Irrelevance::Unused)
+    } else {
+        None
+    }
+}
+
+fn is_virtual(port: &Port<'_>) -> bool {
+    port.facts.flag(Metric::PortVirtual) == Some(true)
+}
+
+/// Speed alone never decides: a rail that came up slow is the very thing to find.
+fn serves_a_side_network(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
+    let top_speed = |nic: &Port<'_>| {
+        let speeds = [Metric::LinkSpeedGbps, Metric::LinkMaxSpeedGbps]
+            .map(|metric| nic.facts.number(metric));
+        speeds.into_iter().flatten().reduce(f64::max)
+    };
+    let has_default_route = |nic: &Port<'_>| nic.facts.flag(Metric::PortDefaultRoute) == Some(true);
+    let rails = nics.iter().filter(|nic| {
+        !is_virtual(nic) && !has_default_route(nic) && nic.facts.was_ever(Metric::LinkUp)
+    });
+    let Some(own_speed) = top_speed(port) else { return false };
+    rails.filter(|rail| same_model(rail, port) != Some(true)).any(|rail| {
+        let is_other_hardware = same_model(rail, port).is_some()
+            || port.facts.number(Metric::LinkMaxSpeedGbps).is_some();
+        top_speed(rail).is_some_and(|speed| {
+            (has_default_route(port)
+                && (speed > own_speed || rail.is_infiniband() && !port.is_infiniband()))
+                || (is_other_hardware && speed >= own_speed * SIDE_NETWORK_RATIO)
+        })
+    })
+}
+
+/// A port that is down is in use when something shows that it should be up.
+fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
+    let facts = &port.facts;
+    if facts.flag(Metric::LinkUp) != Some(false) || facts.was_ever(Metric::LinkUp) {
+        return false;
+    }
+    if matches!(facts.text(Metric::IbState), Some("init" | "armed")) {
+        return false;
+    }
+    let carried_traffic = [Metric::RxBytes, Metric::TxBytes].into_iter().any(|metric| {
+        facts
+            .sightings(metric)
+            .iter()
+            .any(|seen| seen.reading.value.as_count() > Some(TRAFFIC_BYTES))
+    });
+    if facts.flag(Metric::LinkAdminUp) == Some(false) {
+        return true;
+    }
+    if carried_traffic || facts.text(Metric::LagParent).is_some() {
+        return false;
+    }
+    let has_module =
+        facts.flag(Metric::OpticPresent).unwrap_or(facts.text(Metric::OpticPartNumber).is_some());
+    let up = || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp) && !is_virtual(nic));
+    let adapter_is_in_use =
+        up().any(|nic| adapter_of(nic).is_some() && adapter_of(nic) == adapter_of(port));
+    !has_module || adapter_is_in_use
+}
+
+fn same_model(a: &Port<'_>, b: &Port<'_>) -> Option<bool> {
+    Some(a.facts.text(Metric::DeviceModel)? == b.facts.text(Metric::DeviceModel)?)
+}
+
+/// The PCI address without its function, which the ports of one adapter share.
+pub fn adapter_of<'p>(port: &'p Port<'_>) -> Option<&'p str> {
+    Some(port.pci.as_deref()?.rsplit_once('.')?.0)
+}

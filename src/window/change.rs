@@ -1,0 +1,230 @@
+//! What became of one counter between its two readings.
+
+use std::fmt;
+
+use fabric_doctor_parsers::{Counting, Metric};
+use serde::{Deserialize, Serialize};
+
+use super::restart::{Restarts, wrapped_rise};
+use super::{Counter, Interval, Pair, Restart, RestartCause, interval};
+use crate::evidence::{Question, Stage};
+use crate::topology::{Device, Port, Sighting};
+use crate::units::{Delta, PerSecond, Seconds, Total};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Change {
+    Counted,
+    Wrapped,
+    Reset,
+    Saturated,
+    /// The window was shorter than the device's refresh period.
+    NotRefreshed,
+    Rounded,
+    MissingBefore,
+    MissingAfter,
+}
+
+impl Change {
+    /// Orders sources by how much they can say.
+    pub(super) fn vagueness(self) -> u8 {
+        match self {
+            // A reset ties with a count, so that a lesser source cannot hide it.
+            Self::Counted | Self::Wrapped | Self::Reset => 0,
+            Self::Saturated | Self::NotRefreshed => 1,
+            Self::Rounded | Self::MissingBefore | Self::MissingAfter => 2,
+        }
+    }
+}
+
+/// A counter's rise inside the window, as the rules see it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rise {
+    /// A lower bound when there is a doubt.
+    pub count: Delta,
+    pub doubt: Option<Doubt>,
+    over: Option<Seconds>,
+}
+
+/// Why a rise is only a lower bound.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Doubt {
+    Rebooted,
+    Cleared,
+    Inconsistent,
+    Saturated,
+    NotRefreshed,
+    ReadOnce,
+}
+
+impl Rise {
+    pub fn exact(self) -> Option<Delta> {
+        self.doubt.is_none().then_some(self.count)
+    }
+
+    /// The interval that an exact count covers. A lower bound has none, so it never makes a rate.
+    pub fn interval(self) -> Option<Seconds> {
+        self.over.filter(|_| self.doubt.is_none())
+    }
+
+    pub fn rate(self) -> Option<PerSecond> {
+        Some(PerSecond(self.count.as_f64() / self.interval()?.0))
+    }
+
+    pub fn happened(self) -> bool {
+        self.count.0 > 0
+    }
+
+    /// Whether it says anything: a lower bound of 0 does not.
+    pub fn is_known(self) -> bool {
+        self.doubt.is_none() || self.happened()
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            count: Delta(self.count.0.saturating_add(other.count.0)),
+            doubt: self.doubt.or(other.doubt),
+            over: self.over.or(other.over),
+        }
+    }
+
+    /// The same window with its count in another unit, such as flaps for transitions.
+    pub fn map(self, convert: impl FnOnce(u64) -> u64) -> Self {
+        Self { count: Delta(convert(self.count.0)), ..self }
+    }
+
+    /// Ends a sentence about the count: "in 60 s", or what stands in for that.
+    pub fn span(self) -> String {
+        self.interval()
+            .map_or_else(|| "between the two readings".to_owned(), |length| format!("in {length}"))
+    }
+}
+
+impl fmt::Display for Rise {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.doubt.is_some() { "at least " } else { "" }, self.count)
+    }
+}
+
+impl Counter {
+    pub fn rise(&self) -> Rise {
+        let doubt = match (self.change, self.reset.map(|reset| reset.cause)) {
+            (Change::Counted | Change::Wrapped, _) => None,
+            (Change::Reset, Some(RestartCause::Reboot)) => Some(Doubt::Rebooted),
+            (Change::Reset, Some(RestartCause::Inconsistent)) => Some(Doubt::Inconsistent),
+            (Change::Reset, _) => Some(Doubt::Cleared),
+            (Change::Saturated, _) => Some(Doubt::Saturated),
+            (Change::NotRefreshed, _) => Some(Doubt::NotRefreshed),
+            (Change::Rounded | Change::MissingBefore | Change::MissingAfter, _) => {
+                Some(Doubt::ReadOnce)
+            }
+        };
+        let count = self.delta.or(self.at_least).unwrap_or(Delta(0));
+        Rise { count, doubt, over: self.interval.map(|interval| interval.length) }
+    }
+
+    /// The latest lifetime total.
+    pub fn total(&self) -> Option<Total> {
+        self.after.or(self.before)
+    }
+}
+
+pub(super) fn counter(
+    pair: Pair<'_>,
+    latest: Sighting<'_>,
+    port: &Port<'_>,
+    device: &Device<'_>,
+    restarts: &Restarts,
+    question: &Question,
+) -> Counter {
+    let (mut before, after) = pair.counts();
+    let mut first = pair.before.map(|sighting| sighting.entry);
+    if first.is_none() && latest.source.absent_is_zero {
+        first = device.entries.iter().copied().find(|entry| {
+            let capture = entry.capture;
+            capture.stage == Stage::Before
+                && capture.command == latest.entry.capture.command
+                && entry.problem().is_none()
+        });
+        before = first.map(|_| 0);
+    }
+    let second = pair.after.map(|sighting| sighting.entry);
+    let interval = first
+        .zip(second)
+        .and_then(|(first, second)| interval::between(first, second, port, question));
+    let reading = latest.reading;
+    let mut reset =
+        restarts.touching(latest.entry.format()).filter(|_| before.is_some() && after.is_some());
+    let (change, rise) = match (before, after) {
+        (None, _) => (Change::MissingBefore, 0),
+        (_, None) => (Change::MissingAfter, 0),
+        _ if reading.counting == Counting::Rounded => (Change::Rounded, 0),
+        (Some(before), Some(after)) => {
+            if reset.is_none()
+                && after < before
+                && wrapped_rise(reading.counting, before, after).is_none()
+            {
+                reset = Some(Restart::of(RestartCause::Clear, None, latest.entry));
+            }
+            match reset {
+                Some(reset) => (Change::Reset, certain_after(reset, before, after, reading.metric)),
+                None => counted(before, after, latest, interval),
+            }
+        }
+    };
+    let delta = matches!(change, Change::Counted | Change::Wrapped).then_some(Delta(rise));
+    Counter {
+        metric: reading.metric,
+        index: reading.index,
+        source: latest.entry.format().to_owned(),
+        before: before.map(Total),
+        after: after.map(Total),
+        change,
+        delta,
+        at_least: (delta.is_none() && rise > 0).then_some(Delta(rise)),
+        interval,
+        rate: delta
+            .zip(interval)
+            .map(|(delta, interval)| PerSecond(delta.as_f64() / interval.length.0)),
+        reset,
+        captures: [first, second].into_iter().flatten().map(|entry| entry.capture.id).collect(),
+    }
+}
+
+/// The events that surely fell inside a window that a restart cut in two.
+fn certain_after(reset: Restart, before: u64, after: u64, metric: Metric) -> u64 {
+    match reset.cause {
+        // A link trains after a boot, and errors while it does are normal.
+        RestartCause::Reboot | RestartCause::NewBaseline | RestartCause::Inconsistent => 0,
+        RestartCause::Clear if after >= before => after - before,
+        // With no age to date the clear, a slight fall is likelier two readings in the wrong order.
+        RestartCause::Clear
+            if reset.ago.is_none() && after > before / 2 && metric != Metric::LinkRecoveryCount =>
+        {
+            0
+        }
+        RestartCause::Clear => after,
+    }
+}
+
+fn counted(
+    before: u64,
+    after: u64,
+    latest: Sighting<'_>,
+    interval: Option<Interval>,
+) -> (Change, u64) {
+    let counting = latest.reading.counting;
+    let rise = after.saturating_sub(before);
+    let too_short =
+        |refresh| interval.is_some_and(|interval| interval.length < Seconds::from(refresh));
+    if let Some(rise) = wrapped_rise(counting, before, after) {
+        (Change::Wrapped, rise)
+    } else if matches!(counting, Counting::Saturates { at } if after >= at) {
+        (Change::Saturated, rise)
+    } else if latest.source.refresh.is_some_and(too_short) {
+        (Change::NotRefreshed, rise)
+    } else {
+        (Change::Counted, rise)
+    }
+}

@@ -1,0 +1,130 @@
+//! Turns two snapshots into what happened between them.
+
+mod change;
+mod interval;
+mod restart;
+
+use std::collections::BTreeMap;
+
+use fabric_doctor_parsers::{Counting, Index, Kind, Metric};
+use serde::{Deserialize, Serialize};
+
+pub use change::{Change, Doubt, Rise};
+pub use interval::Interval;
+pub use restart::{Restart, RestartCause};
+
+use crate::evidence::{CaptureId, Question, Stage};
+use crate::topology::{Device, Port, Sighting};
+use crate::units::{Delta, PerSecond, Total};
+
+/// One counter of one port, from one source.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Counter {
+    pub metric: Metric,
+    #[serde(flatten)]
+    pub index: Option<Index>,
+    /// The output format that both readings came from.
+    pub source: String,
+    pub before: Option<Total>,
+    pub after: Option<Total>,
+    pub change: Change,
+    /// The exact rise. There is none after a reset, at saturation or from one reading.
+    pub delta: Option<Delta>,
+    /// What is certain when the exact rise is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_least: Option<Delta>,
+    #[serde(flatten)]
+    pub interval: Option<Interval>,
+    #[serde(rename = "rate_per_s")]
+    pub rate: Option<PerSecond>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reset: Option<Restart>,
+    pub captures: Vec<CaptureId>,
+}
+
+/// Every counter of one port, each from the best source that has it.
+#[derive(Debug, Default)]
+pub struct PortWindow {
+    counters: BTreeMap<(Metric, Option<Index>), Counter>,
+    /// The device restarted inside the window.
+    pub rebooted: bool,
+}
+
+/// The two readings of one counter from one source.
+#[derive(Debug, Clone, Copy, Default)]
+struct Pair<'a> {
+    before: Option<Sighting<'a>>,
+    after: Option<Sighting<'a>>,
+}
+
+/// Subtraction happens only within one of these.
+type SourceKey = (&'static str, Counting);
+type Pairs<'a> = BTreeMap<(Metric, SourceKey, Option<Index>), Pair<'a>>;
+
+impl PortWindow {
+    pub fn measure(port: &Port<'_>, device: &Device<'_>, question: &Question) -> Self {
+        let pairs = pairs_of(port);
+        let restarts = restart::Restarts::find(port, device, &pairs, question);
+        // A metric's total and its parts by lane or queue may each have another best source.
+        let mut candidates: BTreeMap<(Metric, bool), BTreeMap<(u8, SourceKey), Vec<Counter>>> =
+            BTreeMap::new();
+        for (&(metric, source, index), pair) in &pairs {
+            let Some(sighting) = pair.after.or(pair.before) else { continue };
+            let counter = change::counter(*pair, sighting, port, device, &restarts, question);
+            let sources = candidates.entry((metric, index.is_some())).or_default();
+            sources.entry((sighting.source.rank, source)).or_default().push(counter);
+        }
+        let best = candidates.into_values().filter_map(|sources| {
+            sources.into_values().min_by_key(|counters| {
+                counters.iter().map(|counter| counter.change.vagueness()).min()
+            })
+        });
+        let counters =
+            best.flatten().map(|counter| ((counter.metric, counter.index), counter)).collect();
+        Self { counters, rebooted: restarts.rebooted() }
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = &Counter> {
+        self.counters.values()
+    }
+
+    pub fn whole(&self, metric: Metric) -> Option<&Counter> {
+        self.counters.get(&(metric, None))
+    }
+
+    /// The counters of each lane, priority, queue or bin.
+    pub fn parts(&self, metric: Metric) -> impl Iterator<Item = &Counter> {
+        let from_metric = self.counters.range((metric, None)..).map(|(_, counter)| counter);
+        from_metric
+            .take_while(move |counter| counter.metric == metric)
+            .filter(|counter| counter.index.is_some())
+    }
+}
+
+fn pairs_of<'a>(port: &Port<'a>) -> Pairs<'a> {
+    let mut pairs = Pairs::new();
+    for metric in port.facts.metrics().filter(|metric| metric.kind() == Kind::Counter) {
+        for &sighting in port.facts.sightings(metric) {
+            let reading = sighting.reading;
+            let pair = pairs
+                .entry((metric, (sighting.entry.format(), reading.counting), reading.index))
+                .or_default();
+            match sighting.entry.capture.stage {
+                Stage::Before => pair.before = pair.before.or(Some(sighting)),
+                Stage::After => pair.after = Some(sighting),
+                Stage::Map | Stage::Settings | Stage::Suspects => {}
+            }
+        }
+    }
+    pairs
+}
+
+impl Pair<'_> {
+    fn counts(&self) -> (Option<u64>, Option<u64>) {
+        let count = |sighting: Option<Sighting<'_>>| sighting?.reading.value.as_count();
+        (count(self.before), count(self.after))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,162 @@
+//! Notices that counters started again inside the window: a clear, a reboot or a new baseline.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use fabric_doctor_parsers::{Counting, Metric};
+use serde::{Deserialize, Serialize};
+
+use super::interval::{self, Clock, gauge_in};
+use super::{Pair, Pairs};
+use crate::evidence::{Entry, Question};
+use crate::topology::{Device, Port};
+use crate::units::Seconds;
+
+/// An age is printed in steps of 6 s, and is read at some point inside its command.
+const AGE_SLACK: f64 = 8.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Restart {
+    pub cause: RestartCause,
+    /// How long before the second reading it happened, where the device tells.
+    #[serde(rename = "before_second_reading_s")]
+    pub ago: Option<Seconds>,
+    pub at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RestartCause {
+    Reboot,
+    Clear,
+    /// The tool subtracts a saved baseline, and it changed.
+    NewBaseline,
+    /// The counters fell, but their age shows no clear: the readings are of different ports, or
+    /// in the wrong order.
+    Inconsistent,
+}
+
+/// The restarts that touch one port.
+pub(super) struct Restarts {
+    whole_port: Option<Restart>,
+    by_format: BTreeMap<&'static str, Restart>,
+}
+
+impl Restarts {
+    pub fn find(
+        port: &Port<'_>,
+        device: &Device<'_>,
+        pairs: &Pairs<'_>,
+        question: &Question,
+    ) -> Self {
+        let mut restarts = Self { whole_port: reboot(device), by_format: BTreeMap::new() };
+        for (&(metric, (format, counting), _), pair) in pairs {
+            let (Some(before), Some(after)) = (pair.before, pair.after) else { continue };
+            let (before, after) = (before.entry, after.entry);
+            let fell = has_fallen(metric, counting, pair);
+            if baseline_of(before, port, device) != baseline_of(after, port, device) {
+                restarts
+                    .by_format
+                    .insert(format, Restart::of(RestartCause::NewBaseline, None, after));
+            } else if let Some(restart) = told_by_age(before, after, fell, port, question) {
+                // Other tools read the same hardware counters, and may have passed their old values.
+                restarts.whole_port.get_or_insert(restart);
+            } else if fell {
+                restarts.by_format.insert(format, Restart::of(RestartCause::Clear, None, after));
+            }
+        }
+        restarts
+    }
+
+    pub fn touching(&self, format: &str) -> Option<Restart> {
+        self.whole_port.or_else(|| self.by_format.get(format).copied())
+    }
+
+    pub fn rebooted(&self) -> bool {
+        self.whole_port.is_some_and(|restart| restart.cause == RestartCause::Reboot)
+    }
+}
+
+impl Restart {
+    pub(super) fn of(cause: RestartCause, ago: Option<Seconds>, second: Entry<'_>) -> Self {
+        let at = || {
+            second
+                .capture
+                .finished_at?
+                .checked_sub_signed(TimeDelta::from_std(ago?.duration()).ok()?)
+        };
+        Self { cause, ago, at: at() }
+    }
+}
+
+/// The rise of a narrow counter that passed its limit, if that is the likelier story.
+pub(super) fn wrapped_rise(counting: Counting, before: u64, after: u64) -> Option<u64> {
+    let Counting::Wraps { bits } = counting else { return None };
+    let range = 1u64.checked_shl(bits.into())?;
+    let rise = range.checked_sub(before)?.checked_add(after)?;
+    (after < before && rise < range / 4).then_some(rise)
+}
+
+fn has_fallen(metric: Metric, counting: Counting, pair: &Pair<'_>) -> bool {
+    let (Some(before), Some(after)) = pair.counts() else { return false };
+    // The firmware clears the recovery count at every link-up, and nothing else with it.
+    after < before
+        && metric != Metric::LinkRecoveryCount
+        && wrapped_rise(counting, before, after).is_none()
+}
+
+fn told_by_age(
+    before: Entry<'_>,
+    after: Entry<'_>,
+    fell: bool,
+    port: &Port<'_>,
+    question: &Question,
+) -> Option<Restart> {
+    let (first_age, age) = (
+        gauge_in(before, port, Metric::CountersAgeS)?,
+        gauge_in(after, port, Metric::CountersAgeS)?,
+    );
+    let interval = interval::between(before, after, port, question)
+        .filter(|interval| interval.clock != Clock::CounterAge);
+    let length = interval.map(|interval| interval.length.0);
+    let cleared_inside = length.map(|length| age <= length + AGE_SLACK);
+    let younger_than_window =
+        length.is_some_and(|length| age + AGE_SLACK < length + first_age && age < length);
+    if !(fell || age < first_age || younger_than_window) {
+        return None;
+    }
+    // With no clock, a second age that is close to the first means swapped inputs, not a clear.
+    Some(if cleared_inside.unwrap_or(age < first_age / 2.0 && age < Seconds::DAY.0) {
+        Restart::of(RestartCause::Clear, Some(Seconds(age)), after)
+    } else {
+        Restart::of(RestartCause::Inconsistent, None, after)
+    })
+}
+
+fn baseline_of<'a>(entry: Entry<'a>, port: &Port<'a>, device: &Device<'a>) -> Option<&'a str> {
+    let mut sightings = [&port.facts, &device.facts]
+        .into_iter()
+        .flat_map(|facts| facts.sightings(Metric::CountersBaseline));
+    sightings
+        .find(|sighting| sighting.entry.capture.id == entry.capture.id)?
+        .reading
+        .value
+        .as_text()
+}
+
+fn reboot(device: &Device<'_>) -> Option<Restart> {
+    let boots = device.facts.sightings(Metric::HostBootId);
+    let new_boot = boots
+        .first()
+        .zip(boots.last())
+        .is_some_and(|(first, last)| first.reading.value != last.reading.value);
+    let timed =
+        || device.entries.iter().filter_map(|&entry| Some((entry, entry.capture.device_clock?)));
+    let uptime_fell =
+        timed().next().zip(timed().next_back()).is_some_and(|((first, then), (last, now))| {
+            first.capture.stage < last.capture.stage && now.finished_s < then.started_s
+        });
+    let last = *device.entries.last()?;
+    let uptime = last.capture.device_clock.map(|clock| Seconds(clock.finished_s));
+    (new_boot || uptime_fell).then(|| Restart::of(RestartCause::Reboot, uptime, last))
+}
