@@ -44,6 +44,15 @@ pub(super) struct Investigate {
     /// A host that is known to be good, to compare with
     #[arg(long, value_name = "HOST", value_parser = options::name)]
     baseline_host: Vec<String>,
+    /// The host at the other end of the slow traffic: on InfiniBand, every hop to it is read
+    #[arg(long, value_name = "HOST", value_parser = options::name)]
+    peer: Option<String>,
+    /// Also read Junos buffer peaks. Reading resets them for everyone
+    #[arg(long)]
+    buffer_peaks: bool,
+    /// Print the commands that could be sent, and send none
+    #[arg(long)]
+    dry_run: bool,
     /// The time between the two readings
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = options::time)]
     window: Duration,
@@ -102,10 +111,13 @@ impl SymptomOptions {
 
 impl Investigate {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive);
+        let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
         let question = self.correlate(&ui)?;
+        if self.dry_run {
+            return super::dry_run::print(&question, &runbooks, &ui);
+        }
         store.prepare()?;
         let mut fleet = self.ssh.fleet(ui.may_prompt)?;
         let earlier = question
@@ -203,6 +215,8 @@ impl Investigate {
             devices: self.device.clone(),
             switch: self.switch.clone(),
             switch_port: self.switch_port.clone(),
+            peer: self.peer.clone(),
+            buffer_peaks: self.buffer_peaks,
             only: self.only.clone(),
             window: Some(self.window.into()),
             symptom,

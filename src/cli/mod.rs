@@ -3,6 +3,7 @@
 mod analyze;
 mod demo;
 mod dialogue;
+mod dry_run;
 mod exit;
 mod investigate;
 mod options;

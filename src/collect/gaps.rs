@@ -12,7 +12,7 @@ use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::runbook::{Role, Runbooks};
 use crate::topology::{Part, Recognition, Topology, recognise};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Gap {
     pub kind: GapKind,
     pub device: String,
@@ -25,7 +25,9 @@ pub struct Gap {
     pub commands: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum GapKind {
     Unreachable,

@@ -66,6 +66,7 @@ impl<'a> Need<'a> {
         };
         matches(&self.read.layer, Metric::LinkLayer)
             && matches(&self.read.driver, Metric::DeviceDriver)
+            && (!self.read.resets_peaks || ledger.evidence().question.buffer_peaks)
             && !self.read.unless.as_ref().is_some_and(is_covered)
     }
 
@@ -183,8 +184,11 @@ impl<'a> Need<'a> {
                 .map(|(_, name)| name.as_str().to_owned())
         });
         let about = names.first().map(|(blank, name)| {
-            let whole_name =
-                self.port.port.and_then(|port| port.rdma.clone()).filter(|_| *blank == "rdma");
+            let whole_name = match *blank {
+                "rdma" => self.port.port.and_then(|port| port.rdma.clone()),
+                "counter_id" => Some(self.port.name.clone()),
+                _ => None,
+            };
             Place {
                 device: self.device.name.clone(),
                 port: whole_name.unwrap_or_else(|| name.as_str().to_owned()),
@@ -201,6 +205,7 @@ impl<'a> Need<'a> {
             "cage" => self.platform.cage_of(&self.port.name).map(|(cage, _)| cage),
             "netdev" => port?.interface.as_deref(),
             "pci" => port?.pci.as_deref(),
+            "counter_id" => port?.facts.text(Metric::PortCounterId),
             "rdma" => rdma().map(|(device, _)| device),
             "rdma_port" => rdma().map(|(_, number)| number),
             _ => None,

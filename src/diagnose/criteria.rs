@@ -10,7 +10,7 @@ use crate::units::{Seconds, Share};
 /// A retest at this share of the first round's load counts as comparable. This tool's own figure.
 const COMPARABLE_LOAD: f64 = 0.7;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Bound {
     AtMost(f64),
@@ -26,7 +26,7 @@ impl Bound {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Criterion {
     pub rule: String,
     pub text: String,

@@ -86,6 +86,11 @@ impl<'a> End<'a> {
         self.value(metric)?.as_number()
     }
 
+    /// A gauge that counts whole things, such as lanes, or that names one, such as an opcode.
+    pub fn whole<T: std::str::FromStr>(&self, metric: Metric) -> Option<T> {
+        self.value(metric)?.to_string().parse().ok()
+    }
+
     /// A state or gauge for each lane, priority or queue, by its number.
     pub fn values(&self, metric: Metric) -> BTreeMap<u16, &'a Value> {
         let sightings = self
@@ -155,7 +160,7 @@ impl<'a> End<'a> {
     }
 
     pub fn width(&self) -> Option<u16> {
-        self.value(Metric::LinkWidth)?.as_count()?.try_into().ok().filter(|width| *width > 0)
+        self.whole(Metric::LinkWidth).filter(|width| *width > 0)
     }
 
     /// The FEC mode of a live link, as the device states it.
@@ -165,10 +170,8 @@ impl<'a> End<'a> {
 
     /// The IP MTU, whatever the vendor counts.
     pub fn mtu(&self) -> Option<u32> {
-        let sighting = self.sighting(Metric::LinkMtu)?;
-        u32::try_from(sighting.reading.value.as_count()?)
-            .ok()?
-            .checked_sub(sighting.source.mtu_header)
+        let header = self.sighting(Metric::LinkMtu)?.source.mtu_header;
+        self.whole::<u32>(Metric::LinkMtu)?.checked_sub(header)
     }
 }
 

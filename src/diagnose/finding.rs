@@ -12,7 +12,7 @@ use crate::runbook::{Hypothesis, Limit, RulePage, Template};
 use crate::topology::Part;
 use crate::units::Seconds;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Finding {
     pub rule: String,
     pub case: String,

@@ -37,7 +37,7 @@ use end::Trail;
 use subject::Fabric;
 
 /// All that follows from one round's evidence.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Assessment {
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
@@ -52,7 +52,7 @@ pub struct Assessment {
     pub counters: Vec<PortCounter>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Check {
     pub rule: String,
     #[serde(flatten)]
@@ -61,7 +61,7 @@ pub struct Check {
     pub measure: Measure,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct PortCounter {
     #[serde(flatten)]
     pub place: Place,

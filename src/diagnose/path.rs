@@ -14,7 +14,7 @@ use crate::runbook::{Hypothesis, Role};
 use crate::topology::{KnownFrom, Part};
 use crate::units::{Ber, Dbm, Gbps, Seconds, Share};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct LinkSummary {
     pub part: Part,
     pub near: EndSummary,
@@ -29,7 +29,7 @@ pub struct LinkSummary {
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct EndSummary {
     pub device: String,
@@ -61,7 +61,7 @@ pub struct EndSummary {
     pub tx_load: Option<Share>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Optic {
     pub vendor: Option<String>,
     pub part_number: Option<String>,
@@ -69,7 +69,7 @@ pub struct Optic {
     pub cable_type: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct LaneSummary {
     pub lane: u16,
     pub raw_ber: Option<Ber>,

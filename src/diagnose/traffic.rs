@@ -147,9 +147,8 @@ impl Subject<'_> {
                 .collect()
         });
         carrying.or_else(|| {
-            let set =
-                self.both_ends().find_map(|end| end.value(Metric::QosRocePriority)?.as_count())?;
-            Some(BTreeSet::from([set.try_into().ok()?]))
+            let set = self.both_ends().find_map(|end| end.whole(Metric::QosRocePriority))?;
+            Some(BTreeSet::from([set]))
         })
     }
 }

@@ -22,6 +22,7 @@ use crate::topology::Part;
     Ord,
     Serialize,
     Deserialize,
+    schemars::JsonSchema,
     strum::Display,
     strum::EnumString,
 )]
@@ -47,7 +48,7 @@ impl From<Hypothesis> for Signature {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Verdict {
     pub signature: Signature,
     pub confidence: Confidence,
@@ -61,7 +62,7 @@ pub struct Verdict {
 }
 
 /// A link is named by its near end, wherever on it the fault showed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Location {
     pub device: Option<String>,

@@ -18,7 +18,7 @@ use crate::runbook::Limit;
 use crate::transport::{ConnectError, Route};
 use crate::units::Ber;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Evidence {
     pub question: Question,
     pub inventory: Inventory,
@@ -30,7 +30,7 @@ pub struct Evidence {
 }
 
 /// How a device was reached, or why it was not.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Contact {
     pub device: String,
     pub route: Option<Route>,
@@ -38,7 +38,7 @@ pub struct Contact {
 }
 
 /// A port's raw BER in an earlier record.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct EarlierReading {
     pub record: String,
     pub taken_at: DateTime<Utc>,

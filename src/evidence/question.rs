@@ -6,7 +6,7 @@ use crate::inventory::Cable;
 use crate::runbook::Hypothesis;
 use crate::units::Seconds;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Question {
     pub host: Option<String>,
@@ -17,6 +17,10 @@ pub struct Question {
     pub switch: Option<String>,
     pub switch_port: Option<String>,
     pub baseline_hosts: Vec<String>,
+    /// The host at the other end of the slow traffic.
+    pub peer: Option<String>,
+    /// Buffer peaks may be read where reading resets them.
+    pub buffer_peaks: bool,
     /// The operator's corrections to the mapped path.
     pub corrections: Vec<Cable>,
     /// The hypotheses to decide. With none, all four.
@@ -30,7 +34,7 @@ pub struct Question {
 }
 
 /// What is slow, by how much, and since when.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Symptom {
     pub text: Option<String>,

@@ -10,7 +10,9 @@ use crate::runbook::Runbooks;
 use crate::topology::Part;
 use crate::units::Seconds;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum RetestOutcome {
     Fixed,
@@ -18,7 +20,7 @@ pub enum RetestOutcome {
     NotFixed,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Comparison {
     pub outcome: RetestOutcome,
     pub statement: String,
@@ -28,7 +30,7 @@ pub struct Comparison {
     pub restore: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct CriterionResult {
     pub text: String,
     pub before: String,

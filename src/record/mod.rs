@@ -20,7 +20,7 @@ use crate::runbook::Hypothesis;
 /// Raised when a record can no longer be read the old way.
 pub const FORMAT: u32 = 1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Record {
     pub format: u32,
     pub id: String,
@@ -48,7 +48,7 @@ pub struct Summary {
     pub links: Vec<LinkSummary>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RecordStatus {
     Open,
@@ -56,7 +56,7 @@ pub enum RecordStatus {
 }
 
 /// What was really done, kept apart from what was suspected.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Change {
     pub text: String,
     pub recorded_at: DateTime<Utc>,
@@ -64,7 +64,7 @@ pub struct Change {
     pub round: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Round {
     pub kind: RoundKind,
     /// A retest's answer.
@@ -82,7 +82,7 @@ pub struct Round {
     pub evidence: Evidence,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RoundKind {
     Diagnosis,

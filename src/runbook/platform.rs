@@ -25,7 +25,9 @@ pub struct Platform {
     pub read: Vec<Read>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Role {
@@ -57,6 +59,9 @@ pub struct Read {
     /// Failure is no gap: another read covers the same ground, or few devices have the command.
     #[serde(default)]
     pub optional: bool,
+    /// Reading resets a buffer peak for everyone, so it is sent only with `--buffer-peaks`.
+    #[serde(default)]
+    pub resets_peaks: bool,
     /// A report of nothing is an answer, as for a port with no neighbour.
     #[serde(default)]
     pub may_be_empty: bool,

@@ -16,6 +16,7 @@ use super::{LimitName, Template};
     Ord,
     Serialize,
     Deserialize,
+    schemars::JsonSchema,
     strum::Display,
     strum::EnumString,
 )]

@@ -16,7 +16,9 @@ use super::target::{Client, Target};
 use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Session, builtin};
 
 /// Which SSH client to use.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Choice {
     /// The built-in client for a plain host, and the system's `ssh` for any other.
@@ -36,7 +38,7 @@ pub struct Options {
 }
 
 /// The transport that reached a device, and why that one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Route {
     /// `builtin`, `openssh` or `local`.
     pub transport: String,

@@ -13,7 +13,7 @@ pub struct ConnectError {
 }
 
 /// The kinds of failure that call for different remedies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ConnectErrorKind {
     Unreachable,

@@ -16,7 +16,7 @@ pub struct Job {
 }
 
 /// What a command printed, kept even when it did not finish.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Output {
     /// By this machine's clock.
     pub started_at: DateTime<Utc>,
@@ -31,14 +31,14 @@ pub struct Output {
 }
 
 /// Seconds since the device booted, read on the device around one command.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct DeviceClock {
     pub started_s: f64,
     pub finished_s: f64,
 }
 
 /// How a command ended. After anything but `Finished` its output is partial.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
     Finished,

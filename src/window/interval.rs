@@ -10,7 +10,7 @@ use crate::units::Seconds;
 /// Tools print a counter's age in steps of 6 s, so a shorter difference is mostly rounding.
 const SHORTEST_AGE_DIFFERENCE: f64 = 5.0;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Interval {
     #[serde(rename = "interval_s")]
     pub length: Seconds,
@@ -18,7 +18,7 @@ pub struct Interval {
     pub clock: Clock,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Clock {
     /// The time that the device gives for its own sample.

@@ -18,9 +18,11 @@ use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Total};
 
 /// One counter of one port, from one source.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Counter {
+    #[schemars(with = "String")]
     pub metric: Metric,
+    #[schemars(with = "Option<IndexSchema>")]
     #[serde(flatten)]
     pub index: Option<Index>,
     /// The output format that both readings came from.
@@ -40,6 +42,17 @@ pub struct Counter {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reset: Option<Restart>,
     pub captures: Vec<CaptureId>,
+}
+
+/// At most one of these says which part of the port is counted.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "it only describes `Index` in the record's schema")]
+struct IndexSchema {
+    lane: Option<u16>,
+    priority: Option<u16>,
+    queue: Option<u16>,
+    bin: Option<u16>,
+    link: Option<u16>,
 }
 
 /// Every counter of one port, each from the best source that has it.

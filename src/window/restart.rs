@@ -15,7 +15,7 @@ use crate::units::Seconds;
 /// An age is printed in steps of 6 s, and is read at some point inside its command.
 const AGE_SLACK: f64 = 8.0;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Restart {
     pub cause: RestartCause,
     /// How long before the second reading it happened, where the device tells.
@@ -24,7 +24,7 @@ pub struct Restart {
     pub at: Option<DateTime<Utc>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RestartCause {
     Reboot,

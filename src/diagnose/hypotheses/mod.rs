@@ -19,7 +19,9 @@ use crate::window::Doubt;
 
 pub(super) use congestion::end_to_end_sign;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     RuledOut,
@@ -27,7 +29,7 @@ pub enum Status {
     Supported,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Judgement {
     pub status: Status,
     /// The fault, the bound that it is ruled out to, or why it is undecided.

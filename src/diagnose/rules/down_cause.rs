@@ -16,8 +16,7 @@ pub(super) enum DownCause {
 
 impl DownCause {
     pub fn at(end: &End<'_>) -> Option<Self> {
-        let opcode =
-            end.value(Metric::PhyStatusOpcode).and_then(fabric_doctor_parsers::Value::as_count);
+        let opcode = end.whole::<u64>(Metric::PhyStatusOpcode);
         let words = end.text(Metric::LinkDownReason).unwrap_or_default().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
         Some(match opcode {
@@ -68,8 +67,7 @@ pub(super) fn autoneg_differs(subject: Subject<'_>) -> bool {
 /// The device's own explanation, quoted.
 pub(super) fn reason_in_words(subject: Subject<'_>) -> String {
     let of_end = |end: &End<'_>| {
-        let opcode =
-            end.value(Metric::PhyStatusOpcode).filter(|opcode| opcode.as_count() != Some(0));
+        let opcode = end.whole::<u64>(Metric::PhyStatusOpcode).filter(|opcode| *opcode != 0);
         let advice = opcode.and_then(|opcode| {
             Some(format!("opcode {opcode}, \"{}\"", end.text(Metric::PhyRecommendation)?))
         });

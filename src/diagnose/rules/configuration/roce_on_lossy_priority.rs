@@ -19,7 +19,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .with("lossless", priorities_in_words(&lossless))
     };
     let Some(mut shares) = subject.traffic_by_priority() else {
-        let class = subject.end.value(Metric::QosTrafficClass)?.as_count()?;
+        let class: u64 = subject.end.whole(Metric::QosTrafficClass)?;
         let priority = u16::try_from(class / CLASSES_A_PRIORITY)
             .ok()
             .filter(|priority| !lossless.contains(priority))?;

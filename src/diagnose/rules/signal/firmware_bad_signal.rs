@@ -7,11 +7,7 @@ use crate::diagnose::rules::prelude::*;
 const BAD_SIGNAL_OPCODES: [u64; 7] = [15, 17, 42, 48, 49, 52, 70];
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    let opcode = subject
-        .end
-        .value(Metric::PhyStatusOpcode)?
-        .as_count()
-        .filter(|_| !subject.end.is_down())?;
+    let opcode = subject.end.whole(Metric::PhyStatusOpcode).filter(|_| !subject.end.is_down())?;
     let is_bad = BAD_SIGNAL_OPCODES.contains(&opcode);
     let outcome = Outcome::clear(Measure::holds(
         Metric::PhyStatusOpcode,

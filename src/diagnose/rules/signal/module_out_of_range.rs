@@ -23,9 +23,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let measure = |is_in_range, shown: String| {
         Outcome::clear(Measure::holds("optic.in_range", is_in_range, shown))
     };
-    if subject.end.value(Metric::PhyStatusOpcode).and_then(fabric_doctor_parsers::Value::as_count)
-        == Some(OVERHEATED_OPCODE)
-    {
+    if subject.end.whole(Metric::PhyStatusOpcode) == Some(OVERHEATED_OPCODE) {
         return Some(measure(false, "too hot".to_owned()).fault("shut-down"));
     }
     gauges.first()?;
