@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 /// A connection that could not be opened, or that is gone for good.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(
+    Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema, thiserror::Error,
+)]
 #[error("{cause}")]
 pub struct ConnectError {
     pub kind: ConnectErrorKind,
