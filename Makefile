@@ -1,0 +1,31 @@
+BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags
+SCENARIO ?= dirty-lane
+
+.PHONY: demo install test lint docs demo-captures scoreboard build-packages test-packages
+
+demo: build-packages
+	cargo run --locked --quiet -- demo $(SCENARIO)
+
+install: build-packages
+	cargo install --locked --path .
+
+test: test-packages
+	cargo test --locked --workspace
+
+lint: build-packages
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# Rewrites the pages that are generated from the runbooks and the record's types.
+docs: test-packages
+	UPDATE_DOCS=1 cargo test --locked --workspace --test e2e stale
+
+demo-captures: build-packages
+	cargo run --locked --example record_demo
+
+build-packages:
+	@scripts/need-packages $(BUILD_PACKAGES)
+
+test-packages:
+	@scripts/need-packages $(TEST_PACKAGES)

@@ -1,0 +1,93 @@
+//! The guided dialogue, in a real pseudo-terminal.
+
+use fabric_doctor_lab::Lab;
+use rexpect::process::WaitStatus;
+use rexpect::session::{PtySession, spawn_command};
+
+use crate::support::{Desk, start, start_changed};
+
+const PATIENCE_MS: u64 = 90_000;
+
+fn at_a_terminal(desk: &Desk, lab: &Lab, more: &[&str]) -> PtySession {
+    let mut command =
+        desk.command(&["investigate", "--host", "gpu017", "--window", "3s", "--ssh-config"]);
+    command.arg(lab.ssh_config()).args(more).env("TERM", "xterm").env("NO_COLOR", "1");
+    spawn_command(command, Some(PATIENCE_MS)).unwrap()
+}
+
+/// Waits for the question, answers it, and returns what was printed before it.
+fn answer(terminal: &mut PtySession, question: &str, answer: &str) -> String {
+    let before = terminal.exp_string(question).unwrap();
+    terminal.send_line(answer).unwrap();
+    before
+}
+
+fn exit_status(mut terminal: PtySession) -> (i32, String) {
+    let rest = terminal.exp_eof().unwrap();
+    let WaitStatus::Exited(_, status) = terminal.process().wait().unwrap() else {
+        panic!("it was killed: {rest}")
+    };
+    (status, rest)
+}
+
+#[test]
+fn the_five_steps_take_answers_a_correction_and_a_retest() {
+    let (lab, _) = start_changed("dirty-lane", |scenario| {
+        scenario.hosts[0].system.missing = vec!["lldpctl".into(), "lldpcli".into()]
+    });
+    let desk = Desk::new();
+    let mut terminal = at_a_terminal(&desk, &lab, &["--device", "mlx5_3", "--job", "4242"]);
+    assert!(
+        answer(&mut terminal, "What is slow", "all-reduce is 30% slower").contains("Step 1 of 5")
+    );
+    assert!(
+        !answer(&mut terminal, "Phase of the job", "backward").contains("Job"),
+        "the flag answered that"
+    );
+    answer(&mut terminal, "First seen", "");
+    answer(&mut terminal, "Recent changes", "rack moved");
+
+    let path = answer(&mut terminal, "Is this path right?", "n");
+    assert!(path.contains("Step 2 of 5") && path.contains("unknown"), "{path}");
+    answer(&mut terminal, "Its switch", "leaf03");
+    answer(&mut terminal, "Its port", "swp17");
+    terminal.exp_string("leaf03 swp17 (operator)").unwrap();
+    answer(&mut terminal, "Is this path right?", "y");
+
+    let report = terminal.exp_string("Retest now").unwrap();
+    for part in [
+        "Step 3 of 5",
+        "So far",
+        "Step 4 of 5",
+        "SIGNAL INTEGRITY",
+        "lane 2",
+        "Do next",
+        "fabric-doctor retest",
+    ] {
+        assert!(report.contains(part), "{part} in {report}");
+    }
+    assert!(
+        !regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap().is_match(&report),
+        "NO_COLOR was set: {report:?}"
+    );
+    lab.mend();
+    terminal.send_line("y").unwrap();
+    answer(&mut terminal, "What did you really change", "cleaned both connectors");
+    let (status, rest) = exit_status(terminal);
+    assert!(status == 0 && rest.contains("FIXED") && !rest.contains("NOT FIXED"), "{rest}");
+
+    let record = &desk.records()[0];
+    let symptom = &record["symptom"];
+    assert_eq!(
+        [&symptom["text"], &symptom["job"], &symptom["recent_changes"][0]],
+        ["all-reduce is 30% slower", "4242", "rack moved"]
+    );
+    assert_eq!(record["changes"][0]["text"], "cleaned both connectors");
+}
+
+#[test]
+fn non_interactive_never_prompts_even_at_a_terminal() {
+    let (lab, _) = start("incast");
+    let (status, screen) = exit_status(at_a_terminal(&Desk::new(), &lab, &["--non-interactive"]));
+    assert!(status == 1 && screen.contains("CONGESTION") && !screen.contains('?'), "{screen}");
+}

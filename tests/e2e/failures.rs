@@ -1,0 +1,166 @@
+//! Each failure names the device, the cause and what to try, and loses nothing.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use fabric_doctor_lab::scenario::Access;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::support::{Desk, Route, Run, on_every_route, side_by_side, start, start_changed};
+
+fn gap_of_kind<'a>(record: &'a Value, kind: &str) -> &'a Value {
+    let gaps = record["gaps"].as_array().unwrap();
+    gaps.iter().find(|gap| gap["kind"] == kind).unwrap_or_else(|| panic!("no {kind} in {gaps:#?}"))
+}
+
+fn assert_says(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} in {text}");
+}
+
+#[test]
+fn a_host_that_cannot_be_entered_is_exit_4_with_the_cause_and_a_next_step() {
+    let cases = [
+        (Access::RefusedLogin, ["login refused", "ssh gpu017"]),
+        (Access::UnknownHostKey, ["host key", "ssh gpu017"]),
+        (Access::ChangedHostKey, ["host key", "changed"]),
+        (Access::Unreachable, ["refused", "gpu017"]),
+    ];
+    side_by_side(cases, |(access, parts)| {
+        let (lab, scenario) =
+            start_changed("healthy", |scenario| scenario.hosts[0].system.access = access);
+        for route in [Route::Builtin, Route::Openssh] {
+            let run = Desk::new().investigate(&lab, route, &scenario, &[]);
+            assert_eq!((run.status, run.stdout.as_str()), (4, ""), "{run:?}");
+            assert_says(&run.stderr, &["cannot read gpu017"]);
+            assert_says(&run.stderr, &parts);
+        }
+        assert_eq!(lab.log(), []);
+    });
+}
+
+#[test]
+fn a_switch_that_cannot_be_entered_is_a_gap_and_the_fault_is_still_found() {
+    side_by_side([Access::RefusedLogin, Access::UnknownHostKey, Access::Unreachable], |access| {
+        let (lab, scenario) =
+            start_changed("dirty-lane", |scenario| scenario.switches[0].system.access = access);
+        let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &[]);
+        let record = run.assert_verdict(&scenario);
+        assert_eq!(gap_of_kind(&record, "unreachable")["device"], "leaf03");
+        assert_eq!(record["verdict"]["location"]["suspect"], "fibre-or-transmitter");
+        assert_says(&run.stderr, &["leaf03 is not read"]);
+        assert!(lab.log().iter().all(|received| received.device != "leaf03"));
+    });
+}
+
+#[test]
+fn a_hung_command_is_cut_off_and_the_rest_of_the_snapshot_survives() {
+    on_every_route(|route| {
+        let (lab, scenario) = start_changed("dirty-lane", |scenario| {
+            scenario.hosts[0].system.hangs = vec!["mlxlink".into()]
+        });
+        let record = Desk::new()
+            .investigate(&lab, route, &scenario, &["--command-timeout", "4s"])
+            .assert_verdict(&scenario);
+        assert_says(
+            &gap_of_kind(&record, "timed-out").to_string(),
+            &["gpu017", "mlxlink -d", "hung", "--command-timeout"],
+        );
+    });
+}
+
+#[test]
+fn a_missing_tool_is_named_in_the_report_with_what_to_do() {
+    let missing = ["mlxlink", "mstlink"].map(String::from).to_vec();
+    let (lab, _) =
+        start_changed("dirty-lane", |scenario| scenario.hosts[0].system.missing = missing);
+    let run = Run::of(
+        Desk::new()
+            .command(&["investigate", "--host", "gpu017", "--window", "3s", "--ssh-config"])
+            .arg(lab.ssh_config()),
+    );
+    assert_eq!(run.status, 1, "ethtool stands in: {run:?}");
+    let report = run.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_says(&report, &["mlxlink is not installed", "Install mlxlink on gpu017"]);
+    assert!(
+        run.stdout.lines().all(|line| line.chars().count() <= 100) && !run.stdout.contains('\x1b'),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn an_unknown_nic_is_wrong_usage_and_the_real_ones_are_listed() {
+    let (lab, scenario) = start("healthy");
+    let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--device", "mlx5_9"]);
+    assert_eq!(run.status, 2);
+    assert_says(&run.stderr, &["gpu017 has no NIC called mlx5_9", "mlx5_0, mlx5_1"]);
+}
+
+/// Starts a run, and returns once its first snapshot is in the store.
+fn inside_the_window(
+    desk: &Desk,
+    lab: &fabric_doctor_lab::Lab,
+    window: &str,
+) -> std::process::Child {
+    let mut command = desk.command(&[
+        "investigate",
+        "--host",
+        "gpu017",
+        "--format",
+        "json",
+        "--window",
+        window,
+        "--ssh-config",
+    ]);
+    let mut child = command
+        .arg(lab.ssh_config())
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let has_snapshot = |record: &Value| {
+        record["rounds"][0]["captures"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|capture| capture["stage"] == "before")
+    };
+    while !desk.records().iter().any(has_snapshot) {
+        assert_eq!(child.try_wait().unwrap(), None, "it ended before its window");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    child
+}
+
+#[test]
+fn ctrl_c_keeps_all_that_was_captured() {
+    let ((lab, _), desk) = (start("healthy"), Desk::new());
+    let child = inside_the_window(&desk, &lab, "10m");
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let record = &desk.records()[0];
+    assert_eq!(output.status.code(), Some(130));
+    assert_says(
+        &String::from_utf8_lossy(&output.stderr),
+        &["interrupted", record["id"].as_str().unwrap()],
+    );
+    assert_eq!(
+        (&record["verdict"]["signature"], &record["rounds"][0]["complete"]),
+        (&"inconclusive".into(), &false.into())
+    );
+}
+
+#[test]
+fn a_connection_lost_in_the_window_is_reopened() {
+    let ((lab, _), desk) = (start("dirty-lane"), Desk::new());
+    let child = inside_the_window(&desk, &lab, "8s");
+    lab.drop_connections();
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(1));
+    let record = &desk.records()[0];
+    assert_eq!(
+        (&record["verdict"]["rule"], &record["gaps"]),
+        (&"errors-after-fec".into(), &serde_json::json!([]))
+    );
+}
