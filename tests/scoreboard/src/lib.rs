@@ -1,0 +1,36 @@
+//! Runs investigations against the lab in-process, on a virtual clock.
+
+mod fleet;
+
+use std::time::Duration;
+
+use fabric_doctor::harness::{
+    Assessment, Evidence, Inventory, Investigation, Question, Runbooks, Seconds, Symptom,
+};
+use fabric_doctor_lab::Scenario;
+
+pub use fleet::LabFleet;
+
+/// The question that a scenario's `expect` table answers: about its first host.
+pub fn question_for(scenario: &Scenario) -> Question {
+    Question {
+        host: scenario.hosts.first().map(|host| host.name.clone()),
+        window: Some(Seconds(Duration::from_secs(scenario.expect.window_s).as_secs_f64())),
+        symptom: Symptom { text: scenario.expect.symptom.clone(), ..Symptom::default() },
+        ..Question::default()
+    }
+}
+
+/// One whole round with the built-in runbooks. The same arguments give the same result.
+pub fn investigate(
+    scenario: &Scenario,
+    question: Question,
+    inventory: Inventory,
+) -> anyhow::Result<(Evidence, Assessment)> {
+    let mut fleet = LabFleet::new(scenario)?;
+    let mut investigation =
+        Investigation::new(question, inventory, Runbooks::built_in(), &mut fleet);
+    investigation.run_through();
+    let assessment = investigation.assess();
+    Ok((investigation.into_evidence(), assessment))
+}
