@@ -28,7 +28,7 @@ macro_rules! compiled_in {
 
 #[derive(Debug, Clone)]
 pub struct Runbooks {
-    pub platforms: BTreeMap<&'static str, Platform>,
+    pub platforms: BTreeMap<String, Platform>,
     pub probes: Vec<Probe>,
     /// A site's entries come last.
     pub limits: Vec<Limit>,
@@ -45,12 +45,13 @@ impl Runbooks {
     }
 
     fn compile() -> Self {
-        let platforms = compiled_in!("platforms/": "linux", "cumulus");
+        let platforms =
+            compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos");
         let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host");
         let [probes, limits, suspects, sources, phrases] =
             compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases");
         Self {
-            platforms: platforms.into_iter().map(|file| (file.0, load(file))).collect(),
+            platforms: platforms.into_iter().flat_map(load_platform).collect(),
             probes: load::<platform::Probes>(probes).probe,
             limits: load::<limits::Limits>(limits).limit,
             rules: rules.into_iter().flat_map(load::<BTreeMap<String, RulePage>>).collect(),
@@ -85,6 +86,12 @@ impl Runbooks {
     }
 }
 
+fn load_platform(file: (&str, &str)) -> impl Iterator<Item = (String, Platform)> {
+    let platform: Platform = load(file);
+    let variant = platform.wrapped_variant();
+    std::iter::once((file.0.to_owned(), platform)).chain(variant)
+}
+
 fn load<T: DeserializeOwned>((name, text): (&str, &str)) -> T {
     parse_toml(name, text).expect("the compiled-in runbooks are valid, as every test shows")
 }
@@ -99,5 +106,17 @@ mod tests {
         for name in Runbooks::built_in().sources.keys() {
             assert!(formats.contains(&name.as_str()), "{name}");
         }
+    }
+
+    #[test]
+    fn junos_as_root_gets_each_command_inside_cli() {
+        let commands = |name: &str| {
+            let reads = Runbooks::built_in().platforms[name].read.iter();
+            reads.flat_map(|read| &read.commands).map(Template::as_str).collect::<Vec<_>>()
+        };
+        let wrapped: Vec<_> =
+            commands("junos").iter().map(|command| format!("cli -c '{command}'")).collect();
+        assert_eq!(commands("junos-shell"), wrapped);
+        assert!(commands("junos").iter().all(|command| !command.contains('\'')));
     }
 }

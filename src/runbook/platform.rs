@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fabric_doctor_parsers::Metric;
 use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -22,7 +23,36 @@ pub struct Platform {
     /// Splits a port's name into its `cage` and, for a breakout, its `part`.
     #[serde(default, deserialize_with = "pattern")]
     pub breakout: Option<Regex>,
+    /// The account that the commands need, for `docs/platforms.md`.
+    pub account: Option<String>,
+    /// What the commands and their outputs were checked against, for `docs/platforms.md`.
+    pub checked: Option<String>,
+    pub wrapped: Option<Wrapping>,
     pub read: Vec<Read>,
+    #[serde(default)]
+    pub lacks: Vec<Lack>,
+}
+
+/// A second platform with the same reads, for logins that reach the CLI through a program.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wrapping {
+    /// What a probe's answer calls it.
+    pub name: String,
+    pub title: String,
+    /// Holds `{command}`.
+    pub line: Template,
+}
+
+/// Something that the OS does not offer, or that no read gets from it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lack {
+    pub what: String,
+    pub why: String,
+    pub how: String,
+    /// Some releases or settings do give it: a port with a reading of this metric lacks nothing.
+    pub metric: Option<Metric>,
 }
 
 #[derive(
@@ -121,6 +151,16 @@ fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, 
 }
 
 impl Platform {
+    /// The platform that `wrapped` describes, with its name.
+    pub(super) fn wrapped_variant(&self) -> Option<(String, Self)> {
+        let Wrapping { name, title, line } = self.wrapped.clone()?;
+        let mut variant = Self { title, wrapped: None, ..self.clone() };
+        for command in variant.read.iter_mut().flat_map(|read| &mut read.commands) {
+            *command = line.around(command);
+        }
+        Some((name, variant))
+    }
+
     /// The cage that holds a port's module, and which part of a breakout the port is.
     pub fn cage_of<'a>(&self, port: &'a str) -> Option<(&'a str, Option<u16>)> {
         let parts = self.breakout.as_ref()?.captures(port)?;

@@ -21,6 +21,11 @@ impl Template {
         BLANK.find_iter(&self.0).map(|blank| blank.as_str().trim_matches(['{', '}']))
     }
 
+    /// This text with `inner`, whose own blanks stay open, in place of its blank.
+    pub(super) fn around(&self, inner: &Self) -> Self {
+        Self(self.fill(|_| Some(inner.0.clone())))
+    }
+
     /// Fills every blank in one pass, so that a value which looks like a blank stays text.
     pub fn fill(&self, value_of: impl Fn(&str) -> Option<String>) -> String {
         let filled = BLANK.replace_all(&self.0, |blank: &Captures<'_>| {
