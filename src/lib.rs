@@ -10,6 +10,7 @@ mod evidence;
 mod inventory;
 mod investigation;
 mod names;
+mod paste;
 mod record;
 mod report;
 mod runbook;

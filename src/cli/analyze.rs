@@ -11,10 +11,9 @@ use super::Ui;
 use super::exit::Exit;
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
-use super::parse::read_input;
 use crate::diagnose::assess;
 use crate::evidence::Question;
-use crate::investigation::{Paste, read_pastes};
+use crate::paste;
 use crate::record::{Record, Round, RoundKind};
 use crate::report;
 use crate::runbook::Hypothesis;
@@ -51,10 +50,8 @@ impl Analyze {
     pub fn run(&self) -> anyhow::Result<Exit> {
         let ui = Ui::new(&self.output, true);
         let (runbooks, store) = (self.site.overlay.load()?, self.site.store()?);
-        let inputs = std::iter::once(&self.input).chain(&self.later_input);
-        let pastes = inputs
-            .map(|path| Ok(Paste { file: path.display().to_string(), text: read_input(path)? }))
-            .collect::<anyhow::Result<_>>()?;
+        let inputs: Vec<PathBuf> =
+            std::iter::once(&self.input).chain(&self.later_input).cloned().collect();
         let question = Question {
             host: self.host.clone(),
             only: self.only.clone(),
@@ -62,13 +59,13 @@ impl Analyze {
             symptom: self.symptom.symptom(),
             ..Question::default()
         };
-        let ledger = read_pastes(
-            pastes,
+        let ledger = paste::read(
+            &inputs,
             self.command.as_deref(),
             question,
             self.site.inventory()?.unwrap_or_default(),
             &runbooks,
-        );
+        )?;
         if ledger.entries().all(|entry| entry.readings().is_empty()) {
             let problems = ledger.entries().map(|entry| {
                 let problem = entry

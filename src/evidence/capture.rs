@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Origin;
 use crate::transport::{DeviceClock, Ending, Output};
 
 /// A capture's position in its round.
@@ -75,6 +76,9 @@ pub struct Capture {
     /// The file that pasted output came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// Only pasted output has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     pub started_at: Option<DateTime<Utc>>,
     pub finished_at: Option<DateTime<Utc>>,
     pub device_clock: Option<DeviceClock>,
@@ -96,6 +100,7 @@ impl Capture {
             stage,
             about: None,
             file: None,
+            origin: None,
             started_at: None,
             finished_at: None,
             device_clock: None,

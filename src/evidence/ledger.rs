@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fabric_doctor_parsers::{ParseError, Reading};
 
-use super::{Capture, CaptureId, Contact, Evidence, Problem, Stage};
+use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
 
 #[derive(Debug)]
 pub struct Ledger {
@@ -52,7 +52,10 @@ impl Ledger {
     }
 
     /// Adds a capture whose readings are already known.
-    pub fn add_read(&mut self, capture: Capture, report: Report) {
+    pub fn add_read(&mut self, capture: Capture, mut report: Report) {
+        if let (Some(origin), Ok((_, readings))) = (&capture.origin, &mut report) {
+            readings.extend(origin.same_port.iter().flat_map(NicNames::readings));
+        }
         let id = CaptureId(self.reports.len());
         self.by_command
             .entry((capture.device.clone(), capture.command.clone()))
@@ -91,6 +94,10 @@ impl Ledger {
             .map(|(capture, report)| Entry { capture, report })
     }
 
+    pub fn entry(&self, id: CaptureId) -> Option<Entry<'_>> {
+        Some(Entry { capture: self.evidence.captures.get(id.0)?, report: self.reports.get(id.0)? })
+    }
+
     /// Every run of one command on one device in one stage, oldest first.
     pub fn runs(&self, device: &str, command: &str, stage: Stage) -> Vec<Entry<'_>> {
         let ids = self.by_command.get(&(device.to_owned(), command.to_owned()));
@@ -105,6 +112,9 @@ impl Ledger {
 fn read(capture: &Capture) -> Report {
     if let Some(problem) = Problem::of_ending(capture.ending) {
         return Err(problem);
+    }
+    if capture.origin.as_ref().is_some_and(|origin| origin.foreign) {
+        return Err(Problem::NotUnderstood(ParseError::Unrecognised));
     }
     let hint = Some(capture.command.as_str()).filter(|command| !command.is_empty());
     let failed = capture.exit_status.is_some_and(|status| status != 0);

@@ -1,6 +1,7 @@
 //! Everything that a diagnosis rests on. The record keeps it whole, so a verdict can be recomputed.
 
 mod capture;
+mod intake;
 mod ledger;
 mod problem;
 mod question;
@@ -9,6 +10,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use capture::{Capture, CaptureId, Place, Stage};
+pub use intake::{
+    Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
+};
 pub use ledger::{Entry, Ledger};
 pub use problem::Problem;
 pub use question::{Question, Symptom};
@@ -26,6 +30,9 @@ pub struct Evidence {
     pub limits: Vec<Limit>,
     pub earlier_readings: Vec<EarlierReading>,
     pub contacts: Vec<Contact>,
+    /// What became of each line of pasted text.
+    #[serde(default, skip_serializing_if = "Intake::is_empty")]
+    pub intake: Intake,
     pub captures: Vec<Capture>,
 }
 

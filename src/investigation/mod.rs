@@ -1,11 +1,9 @@
 //! One round of evidence, step by step. The caller asks the questions and saves the record.
 
-mod pasted;
 mod retest;
 
 use std::time::Duration;
 
-pub use pasted::{Paste, read_pastes};
 pub use retest::{Comparison, RetestOutcome, compare, retest_question};
 
 use crate::collect::{Fleet, Pass, collect};

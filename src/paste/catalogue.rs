@@ -1,0 +1,57 @@
+//! The catalogue's commands for one port, for a person to run.
+
+use crate::names::SafeName;
+use crate::runbook::{Platform, Privilege, Read, Template, When};
+
+/// What is known of the port that the commands ask about.
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Asked<'a> {
+    /// A netdev, or a switch's own name for the port.
+    pub interface: Option<&'a str>,
+    pub rdma: Option<&'a str>,
+    pub pci: Option<&'a str>,
+    pub layer: Option<&'a str>,
+}
+
+/// One command for each read of this kind that the port's names can fill.
+pub(super) fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<String> {
+    let applies = |read: &&Read| {
+        read.stage == when
+            && !read.resets_peaks
+            && read.layer.as_deref().zip(port.layer).is_none_or(|(wanted, own)| wanted == own)
+    };
+    let command = |read: &Read| {
+        // A person pastes the answer, so one port's report beats the whole device's.
+        let (of_one_port, of_all): (Vec<_>, Vec<_>) =
+            read.commands.iter().partition(|template| template.blanks().next().is_some());
+        let line = of_one_port
+            .into_iter()
+            .chain(of_all)
+            .find_map(|template| fill(template, platform, port))?;
+        Some(if read.privilege == Privilege::Root { format!("sudo {line}") } else { line })
+    };
+    let mut lines: Vec<String> = Vec::new();
+    for line in platform.read.iter().filter(applies).filter_map(command) {
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+fn fill(template: &Template, platform: &Platform, port: Asked<'_>) -> Option<String> {
+    let rdma = port.rdma.map(|name| name.split_once('/').unwrap_or((name, "1")));
+    let takes_any_name = template.as_str().starts_with("mlxlink ");
+    let name_for = |blank: &str| {
+        let name = match blank {
+            "port" | "netdev" => port.interface,
+            "cage" => platform.cage_of(port.interface?).map(|(cage, _)| cage),
+            "pci" => port.pci.or(rdma.filter(|_| takes_any_name).map(|(device, _)| device)),
+            "rdma" => rdma.map(|(device, _)| device),
+            "rdma_port" => rdma.map(|(_, number)| number),
+            _ => None,
+        };
+        Some(SafeName::new(name?).ok()?.as_str().to_owned())
+    };
+    template.blanks().all(|blank| name_for(blank).is_some()).then(|| template.fill(name_for))
+}
