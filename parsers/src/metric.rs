@@ -14,6 +14,8 @@ pub enum Kind {
     Gauge,
     /// A name, a mode or a flag.
     State,
+    /// Something that a log says happened: one reading each time, with its time if one is printed.
+    Event,
 }
 
 /// One of the four limits that a module stores for each of its gauges.
@@ -315,4 +317,193 @@ metrics! {
     PcieStallEvents = "pcie.stall_events", Counter;
     /// The same for its reads.
     PcieReadStallEvents = "pcie.read_stall_events", Counter;
+
+    // PCIe path
+    /// `gpu`, `nic`, `nvswitch`, `root-port`, `upstream-port`, `downstream-port`, `bridge` or
+    /// `other`.
+    PcieKind = "pcie.kind", State;
+    /// The vendor and model, as lspci names them.
+    PcieDescription = "pcie.description", State;
+    /// The bridge above this function, spelt as `port.pci_address` is.
+    PcieParent = "pcie.parent", State;
+    /// Such as `pci0000:15`.
+    PcieRootComplex = "pcie.root_complex", State;
+    /// The first bus below a bridge, as a count.
+    PcieSecondaryBus = "pcie.secondary_bus", State;
+    /// The last bus below a bridge, as a count.
+    PcieSubordinateBus = "pcie.subordinate_bus", State;
+    PcieNumaNode = "pcie.numa_node", State;
+    /// lspci ran without root, so it could not read the link or ACS.
+    PcieAccessDenied = "pcie.access_denied", State;
+    /// Peer-to-peer requests or completions are sent up to the root complex.
+    PcieAcsRedirect = "pcie.acs_redirect", State;
+    PcieReplays = "pcie.replays", Counter;
+
+    // Kernel log
+    /// How many lines of a log were read. Its time is that of the last one.
+    LogLines = "log.lines", Gauge;
+    /// `up` or `down`.
+    LinkEvent = "link.event", Event;
+    /// `plugged` or `unplugged`.
+    OpticEvent = "optic.event", Event;
+    /// The driver's reason for refusing a module, such as `Power budget exceeded`.
+    OpticErrorEvent = "optic.error_event", Event;
+    /// `correctable`, `nonfatal` or `fatal`.
+    PcieErrorEvent = "pcie.error_event", Event;
+    /// The slowest hop above a NIC when its driver loaded, spelt as `port.pci_address` is.
+    PcieLimitedBy = "pcie.limited_by", Event;
+    /// The watts offered by a slot that the NIC found too weak.
+    PcieLowPowerW = "pcie.low_power_w", Event;
+    /// `tx-timeout`, `high-temperature` or `firmware-health`.
+    DeviceErrorEvent = "device.error_event", Event;
+    /// The name of a process that was killed for want of memory.
+    HostOomKill = "host.oom_kill", Event;
+    GpuXid = "gpu.xid", Event;
+    /// From an NVSwitch, and numbered apart from Xids.
+    GpuSxid = "gpu.sxid", Event;
+    /// `fatal` or `nonfatal`, from an Xid or SXid that names its link.
+    NvlinkErrorEvent = "nvlink.error_event", Event;
+
+    // Host load
+    /// `none` on bare metal, else the hypervisor or container as systemd names it.
+    HostVirtualisation = "host.virtualisation", State;
+    /// Unix seconds.
+    HostBootTimeS = "host.boot_time_s", State;
+    HostUptimeS = "host.uptime_s", Gauge;
+    HostCpuCount = "host.cpu_count", Gauge;
+    /// The GPUs that the driver has attached.
+    HostGpuCount = "host.gpu_count", Gauge;
+    /// The load average over one minute.
+    HostLoad1 = "host.load1", Gauge;
+    /// All CPUs' time in all states. The next three are shares of it.
+    HostCpuTicks = "host.cpu_ticks", Counter;
+    HostIdleTicks = "host.idle_ticks", Counter;
+    HostIowaitTicks = "host.iowait_ticks", Counter;
+    HostStealTicks = "host.steal_ticks", Counter;
+    /// Time in which some task waited.
+    HostCpuStallUs = "host.cpu_stall_us", Counter;
+    HostIoStallUs = "host.io_stall_us", Counter;
+    HostMemoryStallUs = "host.memory_stall_us", Counter;
+    /// Time in which every task that had work waited.
+    HostIoFullStallUs = "host.io_full_stall_us", Counter;
+    HostMemoryFullStallUs = "host.memory_full_stall_us", Counter;
+    /// The kernel's own average over the last minute, for when there is one reading only.
+    HostCpuStallPct = "host.cpu_stall_pct", Gauge;
+    HostIoStallPct = "host.io_stall_pct", Gauge;
+    HostMemoryStallPct = "host.memory_stall_pct", Gauge;
+    /// The port is the group's folder, unless it is the root or is not printed.
+    CgroupCpuUsageUs = "cgroup.cpu_usage_us", Counter;
+    CgroupPeriods = "cgroup.periods", Counter;
+    CgroupThrottledPeriods = "cgroup.throttled_periods", Counter;
+    CgroupThrottledUs = "cgroup.throttled_us", Counter;
+
+    // GPU
+    /// Why nvidia-smi could not open this GPU.
+    GpuUnreachable = "gpu.unreachable", State;
+    GpuUtilizationPct = "gpu.utilization_pct", Gauge;
+    GpuTemperatureC = "gpu.temperature_c", Gauge;
+    GpuPowerW = "gpu.power_w", Gauge;
+    GpuPowerLimitW = "gpu.power_limit_w", Gauge;
+    GpuSmClockMhz = "gpu.sm_clock_mhz", Gauge;
+    GpuMaxSmClockMhz = "gpu.max_sm_clock_mhz", Gauge;
+    /// The clocks are down because nothing is running.
+    GpuIdle = "gpu.idle", State;
+    /// By hardware or by software.
+    GpuThermalSlowdown = "gpu.thermal_slowdown", State;
+    GpuHwSlowdown = "gpu.hw_slowdown", State;
+    GpuPowerBrake = "gpu.power_brake", State;
+    /// Normal at full load.
+    GpuPowerCap = "gpu.power_cap", State;
+    GpuPowerCapUs = "gpu.power_cap_us", Counter;
+    GpuSwThermalSlowdownUs = "gpu.sw_thermal_slowdown_us", Counter;
+    GpuHwThermalSlowdownUs = "gpu.hw_thermal_slowdown_us", Counter;
+    GpuPowerBrakeUs = "gpu.power_brake_us", Counter;
+    /// Since the driver loaded.
+    GpuEccUncorrected = "gpu.ecc_uncorrected", Counter;
+    GpuRowRemapFailed = "gpu.row_remap_failed", State;
+    /// In lower case; `none` when healthy.
+    GpuRecoveryAction = "gpu.recovery_action", State;
+    /// In lower case; `completed` once registered with the NVLink fabric.
+    GpuFabricState = "gpu.fabric_state", State;
+    /// In lower case; `success` when healthy.
+    GpuFabricStatus = "gpu.fabric_status", State;
+    /// In lower case; `full` when healthy.
+    GpuFabricBandwidth = "gpu.fabric_bandwidth", State;
+    GpuNumaNode = "gpu.numa_node", State;
+    /// The first of the nearest RDMA devices.
+    GpuNearestNic = "gpu.nearest_nic", State;
+    /// To the nearest NIC. From near to far: `PIX`, `PXB`, `PHB`, `NODE`, `SYS`.
+    GpuNicDistance = "gpu.nic_distance", State;
+    /// To every NIC: `mlx5_0=PIX,mlx5_1=SYS`.
+    GpuNicDistances = "gpu.nic_distances", State;
+    /// By `gpu`: `NV18` for 18 NVLinks, or a distance over PCIe.
+    GpuPeerPath = "gpu.peer_path", State;
+    /// By `gpu`: `OK`, or nvidia-smi's code for why not. The output does not say which ability was
+    /// asked about.
+    GpuP2pStatus = "gpu.p2p_status", State;
+
+    // NVLink
+    /// Without a link, all of the GPU's links.
+    NvlinkUp = "nvlink.up", State;
+    NvlinkSpeedGbytesS = "nvlink.speed_gbytes_s", Gauge;
+    NvlinkRxBytes = "nvlink.rx_bytes", Counter;
+    NvlinkTxBytes = "nvlink.tx_bytes", Counter;
+    NvlinkRxPackets = "nvlink.rx_packets", Counter;
+    NvlinkTxPackets = "nvlink.tx_packets", Counter;
+    /// Up to Hopper, as are replay and recovery errors.
+    NvlinkCrcErrors = "nvlink.crc_errors", Counter;
+    NvlinkReplayErrors = "nvlink.replay_errors", Counter;
+    NvlinkRecoveryErrors = "nvlink.recovery_errors", Counter;
+    /// Before FEC, by link and lane. Not zero on a healthy link.
+    NvlinkRawErrors = "nvlink.raw_errors", Counter;
+    NvlinkRawBer = "nvlink.raw_ber", Gauge;
+    /// By link and bin. Bin 0 counts clean codewords.
+    NvlinkFecHistogram = "nvlink.fec_histogram", Counter;
+    /// Left after FEC.
+    NvlinkEffectiveErrors = "nvlink.effective_errors", Counter;
+    NvlinkEffectiveBer = "nvlink.effective_ber", Gauge;
+    NvlinkPlrBlocks = "nvlink.plr_blocks", Counter;
+    NvlinkPlrRetries = "nvlink.plr_retries", Counter;
+    /// Left after FEC and retry.
+    NvlinkSymbolErrors = "nvlink.symbol_errors", Counter;
+    NvlinkSymbolBer = "nvlink.symbol_ber", Gauge;
+    NvlinkRecoverySucceeded = "nvlink.recovery_succeeded", Counter;
+    NvlinkRecoveryFailed = "nvlink.recovery_failed", Counter;
+    NvlinkRecoveryTotal = "nvlink.recovery_total", Counter;
+    NvlinkRxErrors = "nvlink.rx_errors", Counter;
+    /// Packets that arrived already marked as bad: another link's fault.
+    NvlinkRxRemoteErrors = "nvlink.rx_remote_errors", Counter;
+    NvlinkRxGeneralErrors = "nvlink.rx_general_errors", Counter;
+    NvlinkMalformedPackets = "nvlink.malformed_packets", Counter;
+    NvlinkBufferOverruns = "nvlink.buffer_overruns", Counter;
+    NvlinkIntegrityErrors = "nvlink.integrity_errors", Counter;
+    NvlinkTxDiscards = "nvlink.tx_discards", Counter;
+    /// Keys that this release does not know, as `key: value; key: value`.
+    NvlinkOther = "nvlink.other", State;
+
+    // Benchmarks and NCCL
+    /// Such as `all_reduce` or `RDMA_Write`.
+    BenchTest = "bench.test", State;
+    /// The highest rank listed, plus one.
+    BenchRanks = "bench.ranks", Gauge;
+    /// The hosts in the list of ranks.
+    BenchHosts = "bench.hosts", Gauge;
+    /// By size, out of place. Without a size, the average over all sizes.
+    BenchBusbwGbytesS = "bench.busbw_gbytes_s", Gauge;
+    BenchTimeUs = "bench.time_us", Gauge;
+    /// Results that failed the test's own check.
+    BenchWrongValues = "bench.wrong_values", Gauge;
+    /// perftest's average. Without a size, at the largest one.
+    BenchBandwidthGbps = "bench.bandwidth_gbps", Gauge;
+    /// The bandwidth is the sum of both directions.
+    BenchBidirectional = "bench.bidirectional", State;
+    BenchLatencyUs = "bench.latency_us", Gauge;
+    /// `IB`, `Socket`, or a plugin's name.
+    NcclNetwork = "nccl.network", State;
+    /// Whether any channel over the network uses GPUDirect RDMA.
+    NcclGpudirect = "nccl.gpudirect", State;
+    /// An `ibv_wc_status`: 12 is retries exhausted, and 5 a flush after an earlier error.
+    NcclCompletionStatus = "nccl.completion_status", Event;
+    /// An RDMA device's own report, such as `port error`.
+    NcclPortEvent = "nccl.port_event", Event;
 }

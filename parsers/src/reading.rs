@@ -17,13 +17,23 @@ pub struct Reading {
     #[serde(flatten)]
     pub index: Option<Index>,
     pub value: Value,
+    /// When it happened, for a line of a log that has times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<EventTime>,
     #[serde(skip)]
     pub counting: Counting,
 }
 
 impl Reading {
     pub fn new(metric: Metric, value: impl Into<Value>) -> Self {
-        Self { port: None, metric, index: None, value: value.into(), counting: Counting::Wide }
+        Self {
+            port: None,
+            metric,
+            index: None,
+            value: value.into(),
+            time: None,
+            counting: Counting::Wide,
+        }
     }
 
     pub fn on(self, port: impl Into<String>) -> Self {
@@ -37,6 +47,25 @@ impl Reading {
     pub fn counted(self, counting: Counting) -> Self {
         Self { counting, ..self }
     }
+
+    pub fn when(self, time: Option<EventTime>) -> Self {
+        Self { time, ..self }
+    }
+}
+
+/// When a log says that something happened, in seconds. Only times of one kind can be compared.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub enum EventTime {
+    #[serde(rename = "since_boot_s")]
+    SinceBoot(f64),
+    #[serde(rename = "unix_s")]
+    Unix(f64),
+    /// Since 1970 by the host's wall clock, whose zone is not printed (`dmesg -T`).
+    #[serde(rename = "local_s")]
+    Local(f64),
+    /// Since 1 January of a leap year: syslog prints neither year nor zone.
+    #[serde(rename = "into_year_s")]
+    IntoYear(f64),
 }
 
 /// Which part of a port a reading is about. All count from 0, whatever the vendor does.
@@ -53,6 +82,14 @@ pub enum Index {
     Link(u16),
     /// Message size in bytes.
     Size(u64),
+    /// Another GPU of the same host, by its index.
+    Gpu(u16),
+    /// An NVLink and one of its lanes.
+    #[serde(rename = "link_lane")]
+    LinkLane(u16, u16),
+    /// An NVLink and one bin of its FEC histogram.
+    #[serde(rename = "link_bin")]
+    LinkBin(u16, u16),
 }
 
 impl fmt::Display for Index {
@@ -64,6 +101,9 @@ impl fmt::Display for Index {
             Self::Bin(n) => write!(f, "bin {n}"),
             Self::Link(n) => write!(f, "link {n}"),
             Self::Size(n) => write!(f, "size {n}"),
+            Self::Gpu(n) => write!(f, "gpu {n}"),
+            Self::LinkLane(link, lane) => write!(f, "link {link} lane {lane}"),
+            Self::LinkBin(link, bin) => write!(f, "link {link} bin {bin}"),
         }
     }
 }

@@ -12,6 +12,10 @@ const VENDORS: &[Vendor] = &[
     crate::junos::VENDOR,
     crate::eos::VENDOR,
     crate::nxos::VENDOR,
+    crate::nvidia::VENDOR,
+    crate::host::VENDOR,
+    crate::nccl::VENDOR,
+    crate::perftest::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
     shell::VENDOR,
 ];
