@@ -162,7 +162,7 @@ fn channel(text: &str) -> Option<Channel<'_>> {
 
 fn net(text: &str) -> Option<Message<'_>> {
     if text.starts_with("NET/IB : Using") {
-        let listed = regex!(r"\[([0-9]+)\]([^\s:]+):[0-9]+/").captures_iter(text);
+        let listed = regex!(r"\[([0-9]+)\]([^\s:]+):[0-9]+[/:]").captures_iter(text);
         let names = listed.filter_map(|found| {
             let (_, [number, name]) = found.extract();
             Some((number.parse().ok()?, name))
