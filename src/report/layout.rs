@@ -60,6 +60,7 @@ impl Screen {
         let used =
             [word, &about, remark].map(textwrap::core::display_width).iter().sum::<usize>() + 2;
         if let Some(gap) = self.width.checked_sub(used).filter(|gap| *gap >= 2) {
+            let gap = if remark.is_empty() { 0 } else { gap };
             self.push(format_args!(
                 "{style}{word}{style:#}  {BOLD}{about}{BOLD:#}{}{remark}",
                 " ".repeat(gap)

@@ -61,7 +61,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     }
     // The table already says that a link was idle.
     let gaps: Vec<String> =
-        record.gaps.iter().filter(|gap| gap.kind != GapKind::Idle).map(gap_in_words).collect();
+        gaps_in_words(record.gaps.iter().filter(|gap| gap.kind != GapKind::Idle));
     screen.list("Not read", &gaps, MOST_GAPS);
     screen.labelled("Do next", &verdict.next);
     screen.labelled("Wrong if", &verdict.refuted_if);
@@ -95,12 +95,9 @@ fn support(hypothesis: Hypothesis, findings: &[Finding]) -> String {
         .collect();
     let on_one_link = faults.iter().filter(|fault| fault.link == faults[0].link).take(3);
     let figure = |fault: &&Finding| {
-        let limit = fault
-            .limit
-            .as_ref()
-            .filter(|_| !fault.measure.shown.contains(" in "))
-            .map(|limit| format!(" (limit: {})", limit.source));
-        format!("{} {}{}", fault.rule, fault.measure.shown, limit.unwrap_or_default())
+        let limit = fault.limit.as_ref().zip(fault.figures.get("limit"));
+        let limit = limit.map(|(limit, shown)| format!(" (limit {shown}: {})", limit.source));
+        format!("{}: {}{}", fault.rule, fault.measure.shown, limit.unwrap_or_default())
     };
     let cause = faults
         .first()
@@ -137,9 +134,35 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     groups.into_iter().map(sentence).collect()
 }
 
-fn gap_in_words(gap: &Gap) -> String {
-    let place = format!("{} {}", gap.device, ports_in_words(&gap.ports));
-    format!("{}: {} ({}). {}", place.trim_end(), gap.what, gap.why.trim_end_matches('.'), gap.how)
+/// One line for each device and kind of gap, since those share a cause and a cure.
+fn gaps_in_words<'a>(gaps: impl Iterator<Item = &'a Gap>) -> Vec<String> {
+    let mut groups: Vec<(&Gap, usize)> = Vec::new();
+    for gap in gaps {
+        let shares_a_cause =
+            matches!(gap.kind, GapKind::NotPermitted | GapKind::UnsafeName | GapKind::NotRun);
+        match groups.iter_mut().find(|(first, _)| {
+            shares_a_cause && (first.kind, &first.device) == (gap.kind, &gap.device)
+        }) {
+            Some((_, more)) => *more += 1,
+            None => groups.push((gap, 0)),
+        }
+    }
+    let line = |(gap, more): (&Gap, usize)| {
+        let place = format!("{} {}", gap.device, ports_in_words(&gap.ports));
+        let more = if more == 0 {
+            String::new()
+        } else {
+            format!(", and {more} more for the same reason")
+        };
+        format!(
+            "{}: {}{more} ({}). {}",
+            place.trim_end(),
+            gap.what,
+            gap.why.trim_end_matches('.'),
+            gap.how
+        )
+    };
+    groups.into_iter().map(line).collect()
 }
 
 fn ports_in_words(ports: &[String]) -> String {

@@ -80,7 +80,11 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
         near.end.lossless_priorities().is_some_and(|priorities| !priorities.is_empty());
     match near.paused() {
         Some(paused) if sees_loss || is_lossless => {
-            near.ruled_out("congestion", &[("share", &paused.share), ("load", &load)])
+            let at_most = if paused.frames.is_some_and(Rise::happened) { "at most " } else { "" };
+            near.ruled_out(
+                "congestion",
+                &[("share", &format!("{at_most}{}", paused.share)), ("load", &load)],
+            )
         }
         _ => near.undecided("no-congestion-counters", &[]),
     }

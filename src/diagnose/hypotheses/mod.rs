@@ -59,9 +59,12 @@ pub(super) fn of_link(near: Subject<'_>, findings: &[Finding]) -> BTreeMap<Hypot
             return Judgement { status: Status::Supported, evidence, next: None, link: None };
         }
         if let Some(doubt) = own().find(|finding| finding.settled_by.is_some()) {
+            let masked = doubt.explained_by.as_ref().map(|cause| {
+                near.phrase("undecided", "masked", &[("effect", &doubt.rule), ("cause", cause)])
+            });
             return Judgement {
                 status: Status::Undecided,
-                evidence: doubt.statement.clone(),
+                evidence: masked.unwrap_or_else(|| doubt.statement.clone()),
                 next: doubt.settled_by.clone(),
                 link: None,
             };
@@ -109,7 +112,9 @@ pub(super) fn overall(
         let evidence = match judgement.status {
             _ if all == 1 || judgement.status == Status::Supported => judgement.evidence.clone(),
             Status::RuledOut => fabric.runbooks.say("overall.ruled-out", &figures),
-            _ if alike.len() == all => judgement.evidence.clone(),
+            _ if alike.len() == all || judgement.evidence.contains(&place.port) => {
+                judgement.evidence.clone()
+            }
             _ => fabric.runbooks.say(
                 if alike.len() == 1 { "overall.one-link" } else { "overall.some-links" },
                 &figures,

@@ -1,7 +1,11 @@
 //! The VLAN, or the InfiniBand partition, across the two ends, the plan and the siblings.
 
+use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
+
+/// A partition key's top bit says full or limited member; the rest names the partition.
+const PARTITION_BITS: u16 = 0x7fff;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (metric, kind) = if subject.is_infiniband() {
@@ -9,15 +13,17 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     } else {
         (Metric::LinkVlan, "VLAN")
     };
-    let at = |end: &crate::diagnose::end::End<'_>| end.value(metric).map(ToString::to_string);
+    let at = |end: &End<'_>| end.value(metric).map(ToString::to_string);
     let of_link = |side: Subject<'_>| side.both_ends().find_map(at);
     let own = of_link(subject)?;
-    let against = |other: &str| {
+    let differs = |other: &String| {
+        *other != own && !partitions(&own).any(|key| partitions(other).any(|shared| shared == key))
+    };
+    let against = |other: &String| {
         let measure =
-            Measure::holds("link.vlan_agrees", own == other, format!("{own} against {other}"));
+            Measure::holds("link.vlan_agrees", !differs(other), format!("{own} against {other}"));
         Outcome::clear(measure).with("kind", kind).with("own", &own).with("other", other)
     };
-    let differs = |other: &String| *other != own;
     if let Some(far) = subject.other.and_then(at).filter(differs) {
         return Some(against(&far).fault("ends"));
     }
@@ -28,12 +34,20 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .vlan
         .filter(|_| !subject.is_infiniband())
         .map(|vlan| vlan.to_string())
-        .filter(differs)
     {
-        return Some(against(&planned).fault("plan"));
+        return Some(if differs(&planned) {
+            against(&planned).fault("plan")
+        } else {
+            against(&planned)
+        });
     }
     // Rails often have a VLAN each, so only an odd one among several alike says anything.
     let peers: Vec<String> = subject.peers().filter_map(of_link).collect();
-    let usual = majority(&peers).filter(|_| peers.len() >= 2).filter(differs);
+    let usual = majority(&peers).filter(|usual| peers.len() >= 2 && *usual != own);
     Some(usual.map_or_else(|| against(&own), |usual| against(&usual).doubt("siblings")))
+}
+
+fn partitions(keys: &str) -> impl Iterator<Item = u16> {
+    let key = |text: &str| u16::from_str_radix(text.trim().strip_prefix("0x")?, 16).ok();
+    keys.split(',').filter_map(key).map(|key| key & PARTITION_BITS)
 }

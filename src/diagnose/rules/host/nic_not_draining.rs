@@ -1,7 +1,7 @@
 //! The NIC paused the switch, or dropped what arrived: its host is the bottleneck.
 
 use crate::diagnose::rules::prelude::*;
-use crate::diagnose::traffic::{Direction, on_part};
+use crate::diagnose::traffic::{Direction, Paused, on_part};
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if !subject.end.is_host() {
@@ -9,9 +9,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         return subject
             .paused()
             .filter(|_| subject.other.is_none() && subject.faces_a_host())
-            .and_then(|paused| judge_pauses(subject, paused, "paused-by-nic"));
+            .and_then(|paused| judge_pauses(subject, paused));
     }
-    let pauses = subject.pausing().and_then(|paused| judge_pauses(subject, paused, "pausing"));
+    let pauses = subject.pausing().and_then(|paused| judge_pauses(subject, paused));
     if pauses.as_ref().is_some_and(|outcome| outcome.case.is_some() && !outcome.leaves_open) {
         return pauses;
     }
@@ -35,12 +35,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     })
 }
 
-fn judge_pauses(
-    subject: Subject<'_>,
-    paused: crate::diagnose::traffic::Paused,
-    case: &'static str,
-) -> Option<Outcome> {
+fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
     let limit = subject.limit(LimitName::PausedShare)?;
+    let (own, other) = (subject.end.place.to_string(), subject.other_name());
+    let (nic, switch) = if subject.end.is_host() { (own, other) } else { (other, own) };
     let outcome = Outcome::clear(Measure::at_most(
         "pfc.pausing_share",
         paused.share.0,
@@ -48,6 +46,9 @@ fn judge_pauses(
         limit.value,
     ))
     .against(limit)
+    .with("limit", crate::units::Share(limit.value))
+    .with("nic", nic)
+    .with("switch", switch)
     .with("priority", on_part("priority", paused.priority))
     .with(
         "load",
@@ -58,6 +59,6 @@ fn judge_pauses(
         Some(frames) => {
             outcome.with("count", frames).with("span", frames.span()).doubt("frames-only")
         }
-        None => outcome.fault(case).at_most(Confidence::Medium),
+        None => outcome.fault("pausing").at_most(Confidence::Medium),
     })
 }

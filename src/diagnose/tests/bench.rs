@@ -1,0 +1,110 @@
+//! Builds a host, its switch and three siblings from the tables in `fixtures/rules/`.
+
+use fabric_doctor_parsers::{Index, Kind, Metric, Reading, Value};
+use serde::Deserialize;
+use toml::Table;
+
+use crate::diagnose::{Assessment, assess};
+use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use crate::inventory::Inventory;
+use crate::runbook::Runbooks;
+use crate::units::{Ber, Seconds};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Case {
+    pub when: String,
+    pub expect: String,
+    nic: Table,
+    switch: Table,
+    siblings: Table,
+    inventory: Inventory,
+    earlier_ber: Option<Ber>,
+    question: Question,
+}
+
+pub fn subject() -> Place {
+    Place { device: "gpu017".to_owned(), port: "mlx5_0".to_owned() }
+}
+
+impl Case {
+    pub fn assess(&self) -> Assessment {
+        let runbooks = Runbooks::built_in();
+        let healthy: Self =
+            toml::from_str(include_str!("../../../fixtures/rules/healthy.toml")).unwrap();
+        let earlier = |raw_ber| EarlierReading {
+            record: "20261101-gpu017-0000".to_owned(),
+            taken_at: chrono::DateTime::UNIX_EPOCH,
+            place: subject(),
+            mode: "400G rs544".to_owned(),
+            raw_ber,
+        };
+        let mut ledger = Ledger::new(Evidence {
+            question: Question {
+                pasted: true,
+                window: Some(Seconds(60.0)),
+                ..self.question.clone()
+            },
+            inventory: self.inventory.clone(),
+            limits: runbooks.limits.clone(),
+            earlier_readings: self.earlier_ber.map(earlier).into_iter().collect(),
+            ..Evidence::default()
+        });
+        let unchanged = Table::new();
+        for stage in [Stage::Before, Stage::After] {
+            for rail in 0..4 {
+                let (nic, switch) = if rail == 0 {
+                    (&self.nic, &self.switch)
+                } else {
+                    (&self.siblings, &unchanged)
+                };
+                let (name, port) = (format!("mlx5_{rail}"), format!("swp{rail}"));
+                let mut near = readings(&healthy.nic, nic, stage);
+                near.extend([
+                    Reading::new(Metric::PeerName, "leaf03"),
+                    Reading::new(Metric::PeerPort, port.as_str()),
+                ]);
+                let far = readings(&healthy.switch, switch, stage);
+                for (device, format, port, readings) in
+                    [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]
+                {
+                    let readings = readings.into_iter().map(|reading| reading.on(port)).collect();
+                    ledger.add_read(
+                        Capture::pasted(device, "", stage, String::new()),
+                        Ok((format, readings)),
+                    );
+                }
+            }
+        }
+        assess(&ledger, runbooks)
+    }
+}
+
+fn readings(healthy: &Table, changes: &Table, stage: Stage) -> Vec<Reading> {
+    let is_removal = |value: &toml::Value| value.as_str() == Some("-");
+    let mut table = healthy.clone();
+    table.retain(|key, _| !changes.get(key.split('@').next().unwrap()).is_some_and(is_removal));
+    table.extend(changes.clone().into_iter().filter(|(_, value)| !is_removal(value)));
+    table.iter().filter_map(|(key, value)| reading(key, value, stage)).collect()
+}
+
+/// A counter with one value was read once.
+fn reading(key: &str, value: &toml::Value, stage: Stage) -> Option<Reading> {
+    let (name, part) = key.split_once('@').map_or((key, None), |(name, part)| (name, Some(part)));
+    let metric = Metric::named(name).unwrap_or_else(|| panic!("no metric {name}"));
+    let value = match value.as_array() {
+        Some(pair) => &pair[usize::from(stage == Stage::After)],
+        None if metric.kind() == Kind::Counter && stage == Stage::After => return None,
+        None => value,
+    };
+    let value = match value.clone().try_into::<Value>().unwrap() {
+        Value::Count(count) if metric.kind() == Kind::Gauge => Value::Number(count as f64),
+        value => value,
+    };
+    let index = part.map(|part| {
+        let (kind, number) = part.split_at(part.find(|c: char| c.is_ascii_digit()).unwrap());
+        toml::from_str::<Index>(&format!("{kind} = {number}")).unwrap()
+    });
+    let reading = Reading::new(metric, value);
+    Some(if let Some(index) = index { reading.at(index) } else { reading })
+}

@@ -1,0 +1,3 @@
+mod bench;
+mod registry;
+mod verdicts;
