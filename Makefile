@@ -2,7 +2,7 @@ BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags
 SCENARIO ?= dirty-lane
 
-.PHONY: demo install test lint docs demo-captures scoreboard build-packages test-packages
+.PHONY: demo install test lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -23,6 +23,14 @@ docs: test-packages
 
 demo-captures: build-packages
 	cargo run --locked --example record_demo
+
+scoreboard: build-packages
+	cargo run --locked --release -p fabric-doctor-scoreboard -- --check
+
+bench: test-packages
+	@scripts/need-packages time jq
+	cargo build --locked --release --workspace
+	benches/one-host
 
 build-packages:
 	@scripts/need-packages $(BUILD_PACKAGES)

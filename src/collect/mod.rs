@@ -3,6 +3,7 @@
 mod fleet;
 mod gaps;
 mod need;
+mod outstanding;
 mod plan;
 mod replay;
 mod ssh_fleet;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 pub use fleet::{Batch, Fleet, Reply};
 pub use gaps::{Gap, GapKind, gaps};
+pub use outstanding::has_outstanding_commands;
 pub use replay::{Recorded, Replay};
 pub use ssh_fleet::SshFleet;
 

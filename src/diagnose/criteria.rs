@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Finding;
 use super::subject::Fabric;
 use crate::evidence::Place;
+use crate::runbook::LimitName;
 use crate::units::{Seconds, Share};
 
 /// A retest at this share of the first round's load counts as comparable. This tool's own figure.
@@ -54,7 +55,7 @@ pub(super) fn of(findings: &[Finding], fabric: &Fabric<'_>) -> Vec<Criterion> {
             .find(|link| link.near.place == finding.link)
             .map(|link| link.near_side(fabric));
         let load = link.filter(|_| needs_load).and_then(|link| {
-            let least = link.limit(crate::runbook::LimitName::Load)?.value;
+            let least = link.limit(LimitName::Load)?.value;
             // A link that was paused or starved carried less than it will once it is mended.
             Some(Share(
                 link.peak_load().map_or(least, |load| (load.0 * COMPARABLE_LOAD).max(least)),

@@ -74,13 +74,16 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
     let (findings, checks) = rules::apply(&fabric);
-    let links: Vec<_> =
+    let mut links: Vec<_> =
         fabric.links.iter().map(|link| path::summarise(link, &findings, &fabric)).collect();
+    let suspects = suspects(&links, &findings);
+    if collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks) {
+        hypotheses::reopen(&mut links, runbooks);
+    }
     let hypotheses = hypotheses::overall(&links, &findings, &fabric);
 
     let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
-    let mut gaps =
-        collect::gaps(reached, &suspects(&links, &findings), &topology, ledger, runbooks);
+    let mut gaps = collect::gaps(reached, &suspects, &topology, ledger, runbooks);
     window_gaps::add(&fabric, &mut gaps);
     gaps.sort_by_key(|gap| gap.kind);
 

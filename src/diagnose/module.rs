@@ -1,5 +1,7 @@
 //! Which of a module's lanes belong to this port, and the light on each.
 
+use std::collections::BTreeSet;
+
 use fabric_doctor_parsers::{Metric, ModuleLimit};
 
 use super::subject::Subject;
@@ -75,7 +77,7 @@ impl Subject<'_> {
         let [rx, tx, bias] =
             [Metric::OpticRxPowerDbm, Metric::OpticTxPowerDbm, Metric::OpticBiasMa]
                 .map(|metric| self.end.values(metric));
-        let lanes: std::collections::BTreeSet<u16> = rx.keys().chain(tx.keys()).copied().collect();
+        let lanes: BTreeSet<u16> = rx.keys().chain(tx.keys()).copied().collect();
         let lane = |number: u16| {
             let [rx, tx, bias_ma] =
                 [&rx, &tx, &bias].map(|values| values.get(&number)?.as_number());

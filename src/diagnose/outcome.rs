@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Bound;
 use crate::runbook::Limit;
+use crate::units::Delta;
 use crate::window::Rise;
 
 #[derive(
@@ -177,7 +178,7 @@ impl Outcome {
             .at_most(confidence)
     }
 
-    pub fn of_events(self, events: crate::units::Delta) -> Self {
+    pub fn of_events(self, events: Delta) -> Self {
         Self { events: self.events.map(|(_, rise)| (events.as_f64(), rise)), ..self }
     }
 }

@@ -1,5 +1,7 @@
 //! Each link as the record shows it: both ends, their parts, and the four hypotheses.
 
+use std::collections::BTreeSet;
+
 use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::Metric;
@@ -122,8 +124,7 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
     let lane_bers = raw_ber.as_ref().map(|raw| raw.by_lane.clone()).unwrap_or_default();
     let light: BTreeMap<u16, _> =
         subject.lanes_in_use().into_iter().filter_map(|lane| Some((lane.number?, lane))).collect();
-    let lanes: std::collections::BTreeSet<u16> =
-        lane_bers.keys().chain(light.keys()).copied().collect();
+    let lanes: BTreeSet<u16> = lane_bers.keys().chain(light.keys()).copied().collect();
     let lane = |lane| LaneSummary {
         lane,
         raw_ber: lane_bers.get(&lane).copied(),

@@ -9,6 +9,7 @@ use super::subject::Subject;
 use crate::inventory::Fec;
 use crate::runbook::LimitName;
 use crate::units::{Ber, Delta, Seconds};
+use crate::window::Doubt;
 use crate::window::Rise;
 
 /// What FEC, and link-level retry where there is any, let through.
@@ -99,10 +100,7 @@ impl Subject<'_> {
         let chosen = first_that(|count| count.rise.happened())
             .or_else(|| {
                 first_that(|count| {
-                    count
-                        .rise
-                        .doubt
-                        .is_some_and(|doubt| doubt <= crate::window::Doubt::Inconsistent)
+                    count.rise.doubt.is_some_and(|doubt| doubt <= Doubt::Inconsistent)
                 })
             })
             .or_else(|| first_that(|count| count.rise.interval().is_some()))
@@ -208,6 +206,12 @@ impl Subject<'_> {
             || Some(self.end.rise(Metric::LinkTransitions)?.map(|count| count.div_ceil(2)));
         let downs = self.end.rise(Metric::LinkDownCount);
         downs.filter(|rise| rise.is_known()).or_else(halved).or(downs)
+    }
+
+    /// Times that the link went down, by whichever end counted more.
+    pub fn link_flaps(self) -> Option<Rise> {
+        let counts = self.both_sides().filter_map(Subject::flaps);
+        counts.filter(|flaps| flaps.is_known()).max_by_key(|flaps| flaps.count)
     }
 
     /// The link is up, and this receiver lost nothing over a measured window.

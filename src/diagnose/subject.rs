@@ -66,8 +66,7 @@ impl<'a> MeasuredLink<'a> {
     }
 
     pub fn sides(&'a self, fabric: &'a Fabric<'a>) -> impl Iterator<Item = Subject<'a>> {
-        let near = self.near_side(fabric);
-        std::iter::once(near).chain(near.reversed())
+        self.near_side(fabric).both_sides()
     }
 }
 
@@ -79,6 +78,11 @@ impl<'a> Subject<'a> {
 
     pub fn is_near(self) -> bool {
         std::ptr::eq(self.end, &raw const self.link.near)
+    }
+
+    /// The link from this end, then from the other.
+    pub fn both_sides(self) -> impl Iterator<Item = Self> {
+        std::iter::once(self).chain(self.reversed())
     }
 
     /// This end, then the other.

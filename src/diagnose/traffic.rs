@@ -7,6 +7,7 @@ use fabric_doctor_parsers::Metric;
 use super::end::End;
 use super::subject::Subject;
 use crate::runbook::LimitName;
+use crate::units::Delta;
 use crate::units::Share;
 use crate::window::Rise;
 
@@ -119,7 +120,7 @@ impl Subject<'_> {
         let own = || self.end.rise(direction.pick(Metric::RxPackets, Metric::TxPackets))?.exact();
         let far =
             || self.other?.rise(direction.pick(Metric::TxPackets, Metric::RxPackets))?.exact();
-        own().or_else(far).map(crate::units::Delta::as_f64).filter(|packets| *packets > 0.0)
+        own().or_else(far).map(Delta::as_f64).filter(|packets| *packets > 0.0)
     }
 
     /// The share of the bytes that each priority carried, on a loaded link.

@@ -161,3 +161,14 @@ pub fn on_every_route(test: impl Fn(Route) + Sync) {
 pub fn repository_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
+
+/// Compares a generated file with the one in the repository. `make docs` rewrites it instead.
+pub fn assert_not_stale(path: &str, generated: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(repository_file(path), generated).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(repository_file(path)).unwrap() == generated,
+        "{path} is stale: run make docs"
+    );
+}

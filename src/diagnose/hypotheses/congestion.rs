@@ -23,7 +23,7 @@ const SIGNS: [Metric; 9] = [
 ];
 
 pub(super) fn judge(near: Subject<'_>) -> Judgement {
-    let sides = || std::iter::once(near).chain(near.reversed());
+    let sides = || near.both_sides();
     for side in sides() {
         let doubts = SIGNS
             .iter()

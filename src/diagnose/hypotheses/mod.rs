@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::subject::{Fabric, Subject};
 use super::{Finding, LinkSummary};
 use crate::evidence::Place;
-use crate::runbook::Hypothesis;
+use crate::runbook::{Hypothesis, Runbooks};
 use crate::window::Doubt;
 
 pub(super) use congestion::end_to_end_sign;
@@ -78,6 +78,17 @@ pub(super) fn of_link(near: Subject<'_>, findings: &[Finding]) -> BTreeMap<Hypot
         }
     };
     Hypothesis::ALL.into_iter().map(|hypothesis| (hypothesis, judge(hypothesis))).collect()
+}
+
+/// Nothing is ruled out on evidence that lacks a capture, which might have held a doubt.
+pub(super) fn reopen(links: &mut [LinkSummary], runbooks: &Runbooks) {
+    let judgements = links.iter_mut().flat_map(|link| link.hypotheses.values_mut());
+    for judgement in judgements.filter(|judgement| judgement.status == Status::RuledOut) {
+        let [evidence, next] =
+            ["undecided.unfinished", "next.unfinished"].map(|key| runbooks.say(key, &[]));
+        *judgement =
+            Judgement { status: Status::Undecided, evidence, next: Some(next), link: None };
+    }
 }
 
 /// Supported on any link is supported; ruled out means on every link.

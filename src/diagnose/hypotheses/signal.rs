@@ -9,6 +9,7 @@ use crate::diagnose::subject::Subject;
 use crate::runbook::LimitName;
 use crate::units::{Ber, Seconds};
 use crate::window::Doubt;
+use crate::window::Rise;
 
 pub(super) fn judge(near: Subject<'_>) -> Judgement {
     let near_bound = match receiver_bound(near) {
@@ -36,7 +37,7 @@ fn receiver_bound(subject: Subject<'_>) -> Result<Option<Ber>, Judgement> {
         let carried = subject
             .end
             .rise(Metric::RxBytes)
-            .and_then(crate::window::Rise::exact)
+            .and_then(Rise::exact)
             .map(|bytes| bytes.as_f64() * 8.0);
         if damaged.doubt.is_none() && carried.is_none_or(|bits| bits * limit.value < 3.0) {
             return if subject.is_near() && subject.is_loaded() {

@@ -43,7 +43,7 @@ impl DownCause {
             .into_iter()
             .find(|cause| causes.contains(cause));
         // A dark fibre also fails negotiation, so that counts only where the signal is known to arrive.
-        let sides = || std::iter::once(subject).chain(subject.reversed());
+        let sides = || subject.both_sides();
         let lanes = || {
             sides().flat_map(|side| side.lanes_in_use().into_iter().map(move |lane| (side, lane)))
         };

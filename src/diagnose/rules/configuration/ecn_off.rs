@@ -24,15 +24,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Some fabrics run on PFC alone by design; then it is off everywhere.
     let is_on_elsewhere = subject.other.and_then(|other| is_on(subject, other)) == Some(true)
         || subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));
-    let paused = std::iter::once(subject)
-        .chain(subject.reversed())
-        .filter_map(Subject::paused)
-        .any(|paused| {
-            paused.frames.is_none()
-                && subject
-                    .limit(LimitName::PausedShare)
-                    .is_some_and(|limit| paused.share.0 >= limit.value)
-        });
+    let paused = subject.both_sides().filter_map(Subject::paused).any(|paused| {
+        paused.frames.is_none()
+            && subject
+                .limit(LimitName::PausedShare)
+                .is_some_and(|limit| paused.share.0 >= limit.value)
+    });
     let odd_one_out = subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));
     Some(if odd_one_out || (is_on_elsewhere && paused) {
         outcome(false).fault("off-here").at_most(Confidence::Medium)

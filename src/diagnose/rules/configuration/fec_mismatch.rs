@@ -3,10 +3,11 @@
 use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
+use crate::inventory::Fec;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let own = subject.end.stated_fec()?;
-    let differs = |other: &crate::inventory::Fec| !own.agrees_with(*other);
+    let differs = |other: &Fec| !own.agrees_with(*other);
     let against = |other| {
         Outcome::clear(Measure::holds("link.fec_agrees", false, format!("{own} against {other}")))
             .with("own", own)

@@ -2,15 +2,14 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::names::{port_key, same_device};
+use crate::topology::KnownFrom;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let planned = subject.link.link.planned.as_ref()?;
-    let far = subject
-        .link
-        .link
-        .far
-        .as_ref()
-        .filter(|far| far.known_from != crate::topology::KnownFrom::Inventory)?;
+    let far =
+        subject.link.link.far.as_ref().filter(|far| far.known_from != KnownFrom::Inventory)?;
+    // The finding rests on the capture that named the neighbour, at whichever end.
+    subject.both_ends().find_map(|end| end.sighting(Metric::PeerPort));
     let same_port = port_key(&planned.switch_port) == port_key(&far.place.port)
         || subject.other.is_some_and(|other| other.port.answers_to(&planned.switch_port));
     let same_switch = same_device(&planned.switch, &far.place.device);

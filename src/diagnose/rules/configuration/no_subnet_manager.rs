@@ -1,12 +1,13 @@
 //! An InfiniBand link has trained, but no subnet manager has configured it.
 
 use crate::diagnose::rules::prelude::*;
+use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let state = subject.end.text(Metric::IbState).filter(|_| subject.is_infiniband())?;
     let is_stuck = matches!(state, "init" | "armed");
     let outcome = Outcome::clear(Measure::holds(Metric::IbState, !is_stuck, state));
     // A port passes through these states for a moment after every link-up.
-    let just_came_up = subject.flaps().is_some_and(crate::window::Rise::happened);
+    let just_came_up = subject.link_flaps().is_some_and(Rise::happened);
     Some(if is_stuck && !just_came_up { outcome.fault("stuck") } else { outcome })
 }

@@ -1,5 +1,8 @@
 //! One end classifies by DSCP and the other by the VLAN tag.
 
+use std::collections::BTreeSet;
+
+use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
 
@@ -14,12 +17,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("own", own)
         .with("other", other)
     };
-    let lossless = subject
-        .both_ends()
-        .filter_map(crate::diagnose::end::End::lossless_priorities)
-        .reduce(|a, b| &a | &b);
+    let lossless = subject.both_ends().filter_map(End::lossless_priorities).reduce(|a, b| &a | &b);
     // With no PFC nothing depends on the priority, and tagged traffic may reach it by either route.
-    let arrives_lossless = |lossless: &std::collections::BTreeSet<u16>| {
+    let arrives_lossless = |lossless: &BTreeSet<u16>| {
         subject.traffic_by_priority().is_some()
             && subject.data_priorities().is_some_and(|data| data.is_subset(lossless))
     };

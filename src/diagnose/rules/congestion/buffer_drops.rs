@@ -1,5 +1,6 @@
 //! A switch port dropped packets for want of buffer.
 
+use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
 use crate::window::Rise;
@@ -40,8 +41,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let sustained = subject.limit(LimitName::SustainedLoad)?.value;
     Some(if !drops.happened() {
         outcome
-    } else if subject.both_ends().any(crate::diagnose::end::End::is_down)
-        || subject.flaps().is_some_and(Rise::happened)
+    } else if subject.both_ends().any(End::is_down)
+        || subject.link_flaps().is_some_and(Rise::happened)
     {
         outcome.note("link-was-down")
     } else if direction == Direction::Tx && is_side_queue(subject, part) {

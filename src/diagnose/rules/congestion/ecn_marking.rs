@@ -3,14 +3,14 @@
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
 use crate::units::Share;
+use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;
     let (queue, marks, direction, verb) = if end.is_host() {
         // The switch's own count is the same marks, placed better.
-        if subject.other.is_some_and(|far| {
-            far.rise(Metric::EcnMarked).is_some_and(crate::window::Rise::happened)
-        }) {
+        if subject.other.is_some_and(|far| far.rise(Metric::EcnMarked).is_some_and(Rise::happened))
+        {
             return None;
         }
         (None, end.rise(Metric::RdmaEcnReceived)?, Direction::Rx, "received marks on")

@@ -2,6 +2,7 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, Paused, on_part};
+use crate::units::Share;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if !subject.end.is_host() {
@@ -46,7 +47,7 @@ fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
         limit.value,
     ))
     .against(limit)
-    .with("limit", crate::units::Share(limit.value))
+    .with("limit", Share(limit.value))
     .with("nic", nic)
     .with("switch", switch)
     .with("priority", on_part("priority", paused.priority))

@@ -1,6 +1,7 @@
 //! Damaged frames, and whether this link or an earlier hop damaged them.
 
 use crate::diagnose::rules::prelude::*;
+use crate::inventory::Fec;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let damaged = subject.damaged_frames().filter(|rise| rise.is_known())?;
@@ -24,7 +25,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let fec_is_clean = subject
         .uncorrected()
         .is_some_and(|lost| lost.rise.exact().is_some() && !lost.rise.happened());
-    let has_fec = subject.line().fec != Some(crate::inventory::Fec::None);
+    let has_fec = subject.line().fec != Some(Fec::None);
     let within_ber = !has_fec
         && subject
             .bits_received(damaged)

@@ -1,22 +1,18 @@
 //! The link went down inside the window.
 
+use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    let sides = std::iter::once(subject).chain(subject.reversed());
-    let flaps = sides
-        .filter_map(Subject::flaps)
-        .filter(|flaps| flaps.is_known())
-        .max_by_key(|flaps| flaps.count);
+    let flaps = subject.link_flaps()?;
     let rebooted = subject.both_ends().find(|end| end.window.rebooted);
-    let was_shut = |end: &&crate::diagnose::end::End<'_>| {
+    let was_shut = |end: &&End<'_>| {
         end.port
             .facts
             .sightings(Metric::LinkAdminUp)
             .iter()
             .any(|seen| seen.reading.value.as_flag() == Some(false))
     };
-    let flaps = flaps?;
     let outcome = Outcome::clear(Measure::no_new(Metric::LinkDownCount, flaps)).counting(flaps);
     if !flaps.happened() {
         return Some(outcome);

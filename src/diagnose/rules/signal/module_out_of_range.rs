@@ -38,7 +38,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("gauge", name)
         .with("breach", breach.in_words())
         .with("limit", format!("{} {unit}", breach.limit));
-    let is_harmless = std::iter::once(subject).chain(subject.reversed()).all(|side| {
+    let is_harmless = subject.both_sides().all(|side| {
         side.receives_cleanly() || side.uncorrected().is_none() && subject.receives_cleanly()
     });
     Some(if breach.is_alarm && !is_harmless {

@@ -1,13 +1,13 @@
 //! The BER before FEC, over the window, against what this FEC is built for.
 
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::signal::Counted;
 use crate::units::{Ber, Seconds};
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let raw = subject.raw_ber()?;
     let limit = subject.limit(LimitName::RawBer)?;
-    let (lower, upper) =
-        raw.counted.map_or((raw.ber, raw.ber), crate::diagnose::signal::Counted::bounds);
+    let (lower, upper) = raw.counted.map_or((raw.ber, raw.ber), Counted::bounds);
     let worst_lane =
         raw.by_lane.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0)).filter(|_| raw.by_lane.len() > 1);
     let lanes = worst_lane

@@ -1,0 +1,78 @@
+//! Records the demo's captures from the lab again: `make demo-captures`.
+
+use std::fs::File;
+use std::path::Path;
+
+use fabric_doctor::harness::{Inventory, Investigation, Question, Runbooks, Seconds};
+use fabric_doctor_lab::Scenario;
+use fabric_doctor_scoreboard::{LabFleet, question_for};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+/// Each scenario, what its operator reports, and the change that mends it.
+const DEMOS: [(&str, Option<&str>, Option<&str>); 9] = [
+    (
+        "dirty-lane",
+        Some("all-reduce bus bandwidth fell from 372 to 240 GB/s overnight"),
+        Some("cleaned both connectors"),
+    ),
+    (
+        "switch-end-errors",
+        Some("the job logs retry timeouts on rank 139"),
+        Some("reseated and cleaned the module at leaf03 swp17"),
+    ),
+    (
+        "incast",
+        Some("steps take twice as long while another job checkpoints"),
+        Some("staggered the other job's checkpoint writes"),
+    ),
+    (
+        "half-speed",
+        Some("all-reduce runs at half its usual bandwidth"),
+        Some("set swp17 back to 400G"),
+    ),
+    (
+        "narrow-pcie",
+        Some("rank 139 is slow since the host came back from repair"),
+        Some("reseated the card"),
+    ),
+    ("slow-rank", Some("rank 139 takes twice as long as the others in each step"), None),
+    ("old-totals", None, None),
+    ("cleared-counters", None, None),
+    ("idle", None, None),
+];
+
+fn main() -> anyhow::Result<()> {
+    for (name, symptom, change) in DEMOS {
+        let scenario = Scenario::named(name)?;
+        let mut question = Question { window: Some(Seconds(60.0)), ..question_for(&scenario) };
+        question.symptom.text = symptom.map(str::to_owned);
+        let mut fleet = LabFleet::new(&scenario)?;
+        let round = |fleet: &mut LabFleet, suspects: &[_]| {
+            let mut investigation = Investigation::new(
+                question.clone(),
+                Inventory::default(),
+                Runbooks::built_in(),
+                fleet,
+            );
+            investigation.map();
+            investigation.first_snapshot();
+            investigation.read_settings();
+            investigation.wait_out_window(|_| {});
+            investigation.second_snapshot(suspects);
+            (investigation.assess().suspects(), investigation.into_evidence().captures)
+        };
+        let (suspects, captures) = round(&mut fleet, &[]);
+        fleet.mend();
+        let retest_captures = change.map(|_| round(&mut fleet, &suspects).1).unwrap_or_default();
+        let recording = serde_json::json!({
+            "question": question, "captures": captures, "change": change, "retest_captures": retest_captures,
+        });
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/demo/{name}.json.gz"));
+        let mut packed = GzEncoder::new(File::create(&path)?, Compression::best());
+        serde_json::to_writer(&mut packed, &recording)?;
+        packed.finish()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,6 @@
+//! The library on the lab's output, in-process and on a virtual clock.
+
+#![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
+
+mod properties;
+mod window;

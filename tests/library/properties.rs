@@ -1,0 +1,158 @@
+//! What must never change a verdict.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+use fabric_doctor::harness::{
+    Assessment, Evidence, Inventory, Ledger, Question, Runbooks, Seconds, Signature, Status, assess,
+};
+use fabric_doctor_lab::Scenario;
+use fabric_doctor_parsers::{Counting, Kind, Metric, Reading, Value};
+use fabric_doctor_scoreboard::{investigate, question_for};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+const SCENARIOS: [&str; 11] = [
+    "healthy",
+    "dirty-lane",
+    "switch-end-errors",
+    "incast",
+    "half-speed",
+    "narrow-pcie",
+    "slow-rank",
+    "old-totals",
+    "cleared-counters",
+    "idle",
+    "no-root",
+];
+
+/// Undecided for a reason that one capture holds, which is where a removal could do harm.
+const DOUBTFUL: [&str; 3] = [
+    "[[event]]\nkind = 'clear'\ndevice = 'leaf03'",
+    "[[event]]\nkind = 'reboot'",
+    "[[host]]\n[[host.nic]]\nhistory = { flaps = 900, age_days = 3 }",
+];
+
+struct Round {
+    ledger: Ledger,
+    assessment: Assessment,
+}
+
+static ROUNDS: LazyLock<Vec<Round>> = LazyLock::new(|| {
+    let named = SCENARIOS.iter().map(|name| Scenario::named(name).unwrap());
+    let scenarios = named.chain(DOUBTFUL.iter().map(|text| toml::from_str(text).unwrap()));
+    let round = |scenario: Scenario| {
+        let question = Question { window: Some(Seconds(60.0)), ..question_for(&scenario) };
+        let (evidence, assessment) =
+            investigate(&scenario, question, Inventory::default()).unwrap();
+        Round { ledger: Ledger::new(evidence), assessment }
+    };
+    scenarios.map(round).collect()
+});
+
+impl Round {
+    /// Assesses the chosen captures, in the order given, with their readings changed.
+    fn again(&self, order: &[usize], change: impl Fn(&mut Vec<Reading>)) -> Assessment {
+        let entries: Vec<_> = self.ledger.entries().collect();
+        let mut ledger =
+            Ledger::new(Evidence { captures: Vec::new(), ..self.ledger.evidence().clone() });
+        for entry in order.iter().map(|&position| entries[position]) {
+            let mut readings = entry.readings().to_vec();
+            change(&mut readings);
+            let report = entry.problem().cloned().map_or(Ok((entry.format(), readings)), Err);
+            ledger.add_read(entry.capture.clone(), report);
+        }
+        assess(&ledger, Runbooks::built_in())
+    }
+
+    fn all(&self) -> Vec<usize> {
+        (0..self.ledger.evidence().captures.len()).collect()
+    }
+}
+
+fn gist(assessment: &Assessment) -> (Signature, String) {
+    (
+        assessment.verdict.signature,
+        format!("{:?} {:?}", assessment.verdict.location, assessment.verdict.confidence),
+    )
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Left alone: a narrow counter, which a constant would push past its limit; the flap total,
+    /// since frequent old flaps rightly leave a link undecided; and the traffic of a port that never
+    /// carried any, since that is how a spare port is known.
+    #[test]
+    fn a_constant_added_to_both_readings_of_every_counter_changes_no_verdict(round: Index, seed: u64, digits in 1..16u32) {
+        let round = round.get(&ROUNDS);
+        let shifted = round.again(&round.all(), |readings| {
+            let is_spare = !readings.iter().any(|reading| reading.metric == Metric::RxBytes && reading.value != Value::Count(0));
+            for reading in readings.iter_mut().filter(|reading| reading.metric.kind() == Kind::Counter && reading.counting == Counting::Wide) {
+                let is_traffic = matches!(reading.metric, Metric::RxBytes | Metric::TxBytes);
+                if !(matches!(reading.metric, Metric::LinkDownCount | Metric::LinkTransitions) || (is_traffic && is_spare)) {
+                    let constant = hash((seed, reading.metric, reading.index)) % 10u64.pow(digits);
+                    reading.value = Value::Count(reading.value.as_count().unwrap() + constant);
+                }
+            }
+        });
+        // After a clear the new total is itself the count of new events, so it cannot be shifted.
+        let was_reset = round.assessment.counters.iter().any(|row| row.counter.reset.is_some());
+        prop_assume!(!was_reset);
+        prop_assert_eq!(gist(&shifted), gist(&round.assessment));
+    }
+
+    #[test]
+    fn the_order_of_ports_and_captures_changes_no_verdict(round: Index, seed: u64) {
+        let round = round.get(&ROUNDS);
+        let captures = &round.ledger.evidence().captures;
+        let mut order = round.all();
+        order.sort_by_key(|&position| (captures[position].stage, hash((seed, position))));
+        let shuffled = round.again(&order, |readings| readings.sort_by_key(|reading| hash((seed, reading.port.clone()))));
+        prop_assert_eq!(gist(&shuffled), gist(&round.assessment));
+    }
+
+    #[test]
+    fn removing_captures_never_rules_out_what_was_not(round: Index, removed in prop::collection::vec(any::<Index>(), 1..12)) {
+        let round = round.get(&ROUNDS);
+        let mut kept = round.all();
+        for position in removed {
+            kept.remove(position.index(kept.len()));
+        }
+        assert_nothing_more_is_ruled_out(round, &kept);
+    }
+}
+
+#[test]
+fn removing_any_one_command_never_settles_a_doubt() {
+    for round in &ROUNDS[SCENARIOS.len()..] {
+        assert_eq!(round.assessment.verdict.signature, Signature::Inconclusive);
+        let captures = &round.ledger.evidence().captures;
+        for word in ["mlxlink", "boot_id", "nv show", "phy", "lldpctl", "os-release"] {
+            let kept: Vec<usize> = round
+                .all()
+                .into_iter()
+                .filter(|&position| !captures[position].command.contains(word))
+                .collect();
+            assert!(kept.len() < captures.len(), "no capture of {word}");
+            assert_nothing_more_is_ruled_out(round, &kept);
+        }
+    }
+}
+
+fn assert_nothing_more_is_ruled_out(round: &Round, kept: &[usize]) {
+    for (hypothesis, judgement) in round.again(kept, |_| {}).hypotheses {
+        let was_ruled_out = round.assessment.hypotheses[&hypothesis].status == Status::RuledOut;
+        assert!(
+            was_ruled_out || judgement.status != Status::RuledOut,
+            "{hypothesis}: {judgement:?}"
+        );
+    }
+}
