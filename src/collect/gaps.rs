@@ -103,10 +103,6 @@ pub fn gaps(
 ) -> Vec<Gap> {
     let mut gaps = Vec::new();
     if ledger.evidence().question.pasted {
-        for entry in ledger.entries().filter(|entry| entry.problem().is_some()) {
-            let what = entry.capture.file.as_deref().unwrap_or("the pasted output");
-            of_failure(entry, what, runbooks).join(&mut gaps);
-        }
         return gaps;
     }
     for target in targets(topology, ledger.evidence()) {
@@ -232,7 +228,6 @@ fn of_failure(entry: Entry<'_>, gives: &str, runbooks: &Runbooks) -> Gap {
             (GapKind::NotPermitted, "not-permitted")
         }
         Problem::TimedOut => (GapKind::TimedOut, "timed-out"),
-        _ if capture.command.is_empty() => (GapKind::Unreadable, "unread-paste"),
         _ => (GapKind::Unreadable, "unreadable"),
     };
     let command = &capture.command;

@@ -85,6 +85,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
     let mut gaps = collect::gaps(reached, &suspects, &topology, ledger, runbooks);
     window_gaps::add(&fabric, &mut gaps);
+    crate::paste::add_gaps(&mut gaps, &topology, ledger, runbooks);
     gaps.sort_by_key(|gap| gap.kind);
 
     Assessment {

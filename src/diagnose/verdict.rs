@@ -172,6 +172,16 @@ impl Case<'_, '_> {
         if let Some(open) = required.iter().find(|hypothesis| self.undecided.contains(hypothesis)) {
             return self.still_open(*open);
         }
+        if let Some(unread) = self.fabric.evidence.intake.unread().next() {
+            let figures: [(&str, &dyn Display); 1] = [("place", &unread.place())];
+            return self.worded(
+                Signature::Inconclusive,
+                Confidence::Low,
+                "unread-text",
+                None,
+                &figures,
+            );
+        }
         if !has_symptom {
             let confidence = if self.undecided.contains(&Hypothesis::Configuration) {
                 Confidence::Medium

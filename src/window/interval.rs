@@ -3,7 +3,7 @@
 use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Entry, Question};
+use crate::evidence::{Entry, Question, ToldBy};
 use crate::topology::Port;
 use crate::units::Seconds;
 
@@ -29,6 +29,12 @@ pub enum Clock {
     CommandTimes,
     /// `--interval`.
     Stated,
+    /// The times that a logger put before each pasted line.
+    Timestamps,
+    /// The output of `date` in a pasted transcript.
+    DateLines,
+    /// The `sleep` commands in a pasted transcript.
+    Sleep,
     /// The counters' time since their last clear.
     CounterAge,
 }
@@ -46,16 +52,24 @@ pub(super) fn between(
         Some((second.started_s + second.finished_s - first.started_s - first.finished_s) / 2.0)
     };
     let sent = || Some((second.started_at? - first.started_at?).as_seconds_f64());
-    let stated = question.window.filter(|_| question.pasted).map(|window| window.0);
+    let told = |by| {
+        let elapsed = second.origin.as_ref()?.elapsed?;
+        (elapsed.told_by == by).then_some(elapsed.length.0)
+    };
+    let stated = || question.window.filter(|_| question.pasted && second.origin.is_none());
     [
-        (Clock::Stated, stated),
+        (Clock::Stated, told(ToldBy::Operator).or_else(|| Some(stated()?.0))),
         (Clock::SampleTime, rise_of(Metric::CountersSampledAtS)),
         (Clock::DeviceClock, on_device()),
+        (Clock::Timestamps, told(ToldBy::Timestamps)),
+        (Clock::DateLines, told(ToldBy::DateLines)),
         (Clock::CommandTimes, sent()),
         (
             Clock::CounterAge,
             rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE),
         ),
+        // Typing adds to a sleep, so the counters' own age is the better witness.
+        (Clock::Sleep, told(ToldBy::Sleep)),
     ]
     .into_iter()
     .find_map(|(clock, length)| {

@@ -10,7 +10,7 @@ use fabric_doctor_parsers::{Counting, Index, Kind, Metric};
 use serde::{Deserialize, Serialize};
 
 pub use change::{Change, Doubt, Rise};
-pub use interval::Interval;
+pub use interval::{Clock, Interval};
 pub use restart::{Restart, RestartCause};
 
 use crate::evidence::{CaptureId, Question, Stage};
