@@ -256,6 +256,8 @@ metrics! {
     /// `down`, `init`, `armed` or `active`.
     IbState = "ib.state", State;
     IbPkey = "ib.pkey", State;
+    /// A switch port drops packets of partitions that are not in its table.
+    IbPkeyEnforced = "ib.pkey_enforced", State;
     IbXmitWait = "ib.xmit_wait", Counter;
     /// As printed: one `ib.xmit_wait` tick lasts this many byte times, plus one.
     IbTick = "ib.tick", Gauge;

@@ -4,13 +4,14 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::Pass;
-use super::need::{Need, Progress, program_of};
+use super::in_band::{self, Obstacle};
+use super::need::{Need, Progress, cannot_open_umad, program_of};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Target, targets};
+use super::{Pass, path_gaps};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::runbook::{Role, Runbooks};
-use crate::topology::{Part, Recognition, Topology, recognise};
+use crate::topology::{Recognition, Topology, recognise};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Gap {
@@ -39,7 +40,11 @@ pub enum GapKind {
     ToolMissing,
     Unreadable,
     NotRun,
+    /// An in-band query has no way to its node.
+    OutOfReach,
     UnknownFarEnd,
+    /// Hops between the host and its peer were not read.
+    UnreadPath,
     Reset,
     Saturated,
     NotRefreshed,
@@ -108,14 +113,7 @@ pub fn gaps(
     for target in targets(topology, ledger.evidence()) {
         of_device(&target, reached, suspects, topology, ledger, runbooks, &mut gaps);
     }
-    for link in
-        topology.links.iter().filter(|link| link.part == Part::Subject && link.far.is_none())
-    {
-        let near = topology.place(link.near);
-        Gap::worded(GapKind::UnknownFarEnd, &near.device, "far-end", &[], runbooks)
-            .on(&near.port)
-            .join(&mut gaps);
-    }
+    path_gaps::add(topology, &ledger.evidence().question, runbooks, &mut gaps);
     gaps
 }
 
@@ -171,36 +169,43 @@ fn of_device(
     }
     let stages = [Stage::Map, Stage::Before, Stage::Settings, Stage::After, Stage::Suspects];
     for stage in stages.into_iter().filter(|stage| *stage <= reached) {
-        for_each_need(
-            &Pass { stage, suspects, deadline: None },
-            target,
-            device,
-            platform,
-            |need| {
-                let is_spare_port = need.port.link.is_none() && need.port.port.is_some();
-                let gap = of_need(need, stage, ledger, runbooks).filter(|gap| {
-                    !is_spare_port
-                        && (gap.kind != GapKind::NotRun || failure.is_none())
-                        && (!need.read.optional || gap.kind == GapKind::TimedOut)
-                });
-                match gap {
-                    Some(gap) if need.port.name.is_empty() => gap.join(gaps),
-                    Some(gap) => gap.on(&need.port.name).join(gaps),
-                    None => {}
-                }
-            },
-        );
+        let mut note = |need: &Need<'_>, obstacle: Option<Obstacle>| {
+            let is_spare_port = need.port.link.is_none() && need.port.port.is_some();
+            let gap = match obstacle {
+                Some(obstacle) => of_obstacle(need, obstacle, runbooks),
+                None => of_need(need, stage, ledger, runbooks),
+            };
+            let gap = gap.filter(|gap| {
+                !is_spare_port
+                    && (gap.kind != GapKind::NotRun || failure.is_none())
+                    && (!need.read.optional || gap.kind == GapKind::TimedOut)
+            });
+            match gap {
+                Some(gap) if need.port.name.is_empty() => gap.join(gaps),
+                Some(gap) => gap.on(&need.port.name).join(gaps),
+                None => {}
+            }
+        };
+        let pass = Pass { stage, suspects, deadline: None };
+        for_each_need(&pass, target, device, platform, |need| note(need, None));
+        in_band::for_each_read(stage, device, topology, ledger, runbooks, &mut note);
     }
+}
+
+fn of_obstacle(need: &Need<'_>, obstacle: Obstacle, runbooks: &Runbooks) -> Option<Gap> {
+    Some(unsent(need, GapKind::OutOfReach, &obstacle.to_string(), need.first_command()?, runbooks))
+}
+
+fn unsent(need: &Need<'_>, kind: GapKind, key: &str, line: String, runbooks: &Runbooks) -> Gap {
+    let figures: [(&str, &dyn Display); 3] =
+        [("gives", &need.read.gives), ("command", &line), ("program", &program_of(&line))];
+    let gap = Gap::worded(kind, &need.device.name, key, &figures, runbooks);
+    Gap { commands: vec![line], ..gap }
 }
 
 fn of_need(need: &Need<'_>, stage: Stage, ledger: &Ledger, runbooks: &Runbooks) -> Option<Gap> {
     let gives = &need.read.gives;
-    let unsent = |kind, key, line: String| {
-        let figures: [(&str, &dyn Display); 3] =
-            [("gives", gives), ("command", &line), ("program", &program_of(&line))];
-        let gap = Gap::worded(kind, &need.device.name, key, &figures, runbooks);
-        Gap { commands: vec![line], ..gap }
-    };
+    let unsent = |kind, key, line| unsent(need, kind, key, line, runbooks);
     match need.progress(stage, ledger) {
         Progress::Met(_) | Progress::Inapplicable => None,
         Progress::Failed(entry) => Some(of_failure(entry, gives, runbooks)),
@@ -222,7 +227,11 @@ fn of_need(need: &Need<'_>, stage: Stage, ledger: &Ledger, runbooks: &Runbooks) 
 fn of_failure(entry: Entry<'_>, gives: &str, runbooks: &Runbooks) -> Gap {
     let capture = entry.capture;
     let problem = entry.problem().unwrap_or(&Problem::Silent);
+    let is_in_band = ["smpquery", "perfquery", "ibtracert"].contains(&program_of(&capture.command));
     let (kind, key) = match problem {
+        Problem::ToolMissing if is_in_band => (GapKind::ToolMissing, "no-diags"),
+        Problem::SudoRefused(_) if is_in_band => (GapKind::NotPermitted, "no-umad"),
+        _ if cannot_open_umad(entry) => (GapKind::NotPermitted, "no-umad"),
         Problem::ToolMissing => (GapKind::ToolMissing, "tool-missing"),
         Problem::SudoRefused(_) | Problem::NotPermitted(_) => {
             (GapKind::NotPermitted, "not-permitted")

@@ -2,8 +2,10 @@
 
 mod fleet;
 mod gaps;
+mod in_band;
 mod need;
 mod outstanding;
+mod path_gaps;
 mod plan;
 mod replay;
 mod ssh_fleet;

@@ -9,12 +9,22 @@ use crate::runbook::{Platform, Privilege, Read, Template, When};
 use crate::topology::Device;
 
 const SUDO: &str = "sudo -n ";
+/// What libibumad adds when the driver is missing, which no privilege mends.
+const NO_UMAD_MODULE: &str = "is ib_umad module loaded";
 
 pub(super) struct Need<'a> {
     pub read: &'a Read,
     pub device: &'a Device<'a>,
     pub platform: &'a Platform,
     pub port: &'a WantedPort<'a>,
+    pub aim: Option<&'a Aim>,
+}
+
+/// Where an in-band read goes, past the port that sends it.
+pub(super) struct Aim {
+    pub about: Place,
+    /// The blanks that hold addresses. They are printed from numbers, never copied from output.
+    pub numbers: Vec<(&'static str, String)>,
 }
 
 /// A whole catalogue command with its names filled in.
@@ -51,16 +61,22 @@ impl<'a> Need<'a> {
         }
     }
 
+    /// The first choice of command, whether or not it can be sent.
+    pub fn first_command(&self) -> Option<String> {
+        Some(self.fill(self.read.commands.first()?).ok()??.line)
+    }
+
     fn applies(&self, ledger: &'a Ledger) -> bool {
         let fact = |metric| self.port.port.and_then(|port| port.facts.text(metric));
         let matches = |wanted: &Option<String>, metric| {
             wanted.as_deref().zip(fact(metric)).is_none_or(|(wanted, own)| wanted == own)
         };
+        // A read that has yet to have its turn may still cover it.
         let is_covered = |id: &String| {
             self.platform.read.iter().filter(|read| read.id == *id).any(|read| {
                 matches!(
                     Need { read, ..*self }.progress(first_stage(read.stage), ledger),
-                    Progress::Met(_)
+                    Progress::Met(_) | Progress::Next(_)
                 )
             })
         };
@@ -116,7 +132,7 @@ impl<'a> Need<'a> {
         let other_way_may_work = |entry: Entry<'_>| match entry.problem() {
             Some(Problem::NotPermitted(_) | Problem::SudoRefused(_)) => true,
             Some(Problem::ToolMissing) => entry.capture.command.starts_with(SUDO),
-            _ => false,
+            _ => cannot_open_umad(entry) && !entry.capture.stderr.contains(NO_UMAD_MODULE),
         };
         match self.try_one(first, stage, ledger) {
             Progress::Failed(entry) if other_way_may_work(entry) => {
@@ -137,7 +153,7 @@ impl<'a> Need<'a> {
     fn try_one(&self, command: Command, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
         let runs = ledger.runs(&self.device.name, &command.line, stage);
         let Some(&last) = runs.last() else {
-            return if self.tool_hangs(&command) {
+            return if self.tool_hangs(&command, ledger) {
                 Progress::Spared(command)
             } else {
                 Progress::Next(command)
@@ -159,29 +175,30 @@ impl<'a> Need<'a> {
     }
 
     /// Two hangs in a row, so that a sick tool costs two deadlines and not one a port.
-    fn tool_hangs(&self, command: &Command) -> bool {
+    fn tool_hangs(&self, command: &Command, ledger: &Ledger) -> bool {
         let program = program_of(&command.line);
-        let runs = self
-            .device
-            .entries
-            .iter()
-            .rev()
-            .filter(|entry| program_of(&entry.capture.command) == program);
-        runs.take(2).filter(|entry| entry.problem() == Some(&Problem::TimedOut)).count() == 2
+        let runs = ledger.entries().filter(|entry| {
+            entry.capture.device == self.device.name
+                && program_of(&entry.capture.command) == program
+        });
+        let hung = |entry: Entry<'_>| entry.problem() == Some(&Problem::TimedOut);
+        runs.fold(0_usize, |in_a_row, entry| if hung(entry) { in_a_row + 1 } else { 0 }) >= 2
     }
 
     /// None when a name is not known. This is the only place where a command line is made.
     fn fill(&self, template: &Template) -> Result<Option<Command>, UnsafeName> {
         let mut names = Vec::new();
-        for blank in template.blanks() {
+        let number = |blank: &str| {
+            let mut numbers = self.aim?.numbers.iter();
+            numbers.find(|(known, _)| *known == blank).map(|(_, number)| number.clone())
+        };
+        for blank in template.blanks().filter(|blank| number(blank).is_none()) {
             let Some(name) = self.name_for(blank) else { return Ok(None) };
             names.push((blank, SafeName::new(&name)?));
         }
         let line = template.fill(|blank| {
-            names
-                .iter()
-                .find(|(known, _)| *known == blank)
-                .map(|(_, name)| name.as_str().to_owned())
+            let name = names.iter().find(|(known, _)| *known == blank);
+            name.map(|(_, name)| name.as_str().to_owned()).or_else(|| number(blank))
         });
         let about = names.first().map(|(blank, name)| {
             let whole_name = match *blank {
@@ -194,12 +211,12 @@ impl<'a> Need<'a> {
                 port: whole_name.unwrap_or_else(|| name.as_str().to_owned()),
             }
         });
-        Ok(Some(Command { line, about }))
+        Ok(Some(Command { line, about: self.aim.map(|aim| aim.about.clone()).or(about) }))
     }
 
     fn name_for(&self, blank: &str) -> Option<String> {
         let port = self.port.port;
-        let rdma = || port?.rdma.as_deref().map(|name| name.split_once('/').unwrap_or((name, "1")));
+        let rdma = || port?.rdma_port();
         let name = match blank {
             "port" => Some(self.port.name.as_str()),
             "cage" => self.platform.cage_of(&self.port.name).map(|(cage, _)| cage),
@@ -214,13 +231,23 @@ impl<'a> Need<'a> {
     }
 }
 
-pub(super) fn first_stage(when: When) -> Stage {
+/// Whether a read is sent in this stage.
+pub(super) fn is_due(read: &Read, stage: Stage) -> bool {
+    first_stage(read.stage) == stage || (read.stage == When::Twice && stage == Stage::After)
+}
+
+fn first_stage(when: When) -> Stage {
     match when {
         When::Map => Stage::Map,
         When::Twice => Stage::Before,
         When::Settings => Stage::Settings,
         When::Suspects => Stage::Suspects,
     }
+}
+
+/// The InfiniBand tools word a refusal so, without the word "permission".
+pub(super) fn cannot_open_umad(entry: Entry<'_>) -> bool {
+    entry.problem().is_some() && entry.capture.stderr.contains("can't open UMAD port")
 }
 
 pub(super) fn program_of(line: &str) -> &str {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::need::{Need, Progress, first_stage};
+use super::need::{Need, Progress, is_due};
 use super::targets::{Target, WantedPort, targets};
-use super::{Batch, Pass};
+use super::{Batch, Pass, in_band};
 use crate::evidence::{Ledger, Place, Stage};
-use crate::runbook::{Platform, Read, Role, Runbooks, When};
+use crate::runbook::{Platform, Read, Role, Runbooks};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
 use crate::transport::Job;
 
@@ -70,7 +70,7 @@ fn plan_device(
             (planned.batch.scripted, planned.batch.gentle) =
                 (platform.shell, platform.role == Role::Switch);
             let device = topology.device(&target.device)?;
-            for_each_need(pass, target, device, platform, |need| {
+            let mut plan = |need: &Need<'_>| {
                 if let Progress::Next(command) = need.progress(pass.stage, ledger) {
                     // Runs on one adapter contend for its firmware's semaphore; two adapters do not.
                     let adapter =
@@ -83,7 +83,21 @@ fn plan_device(
                     };
                     planned.add(job, pass.stage, command.about);
                 }
-            });
+            };
+            for_each_need(pass, target, device, platform, &mut plan);
+            let mut plan_if_open = |need: &Need<'_>, obstacle: Option<_>| {
+                if obstacle.is_none() {
+                    plan(need);
+                }
+            };
+            in_band::for_each_read(
+                pass.stage,
+                device,
+                topology,
+                ledger,
+                runbooks,
+                &mut plan_if_open,
+            );
         }
         _ => {}
     }
@@ -107,10 +121,7 @@ pub(super) fn for_each_need(
     platform: &Platform,
     mut visit: impl FnMut(&Need<'_>),
 ) {
-    let in_pass = |read: &&Read| {
-        first_stage(read.stage) == pass.stage
-            || (read.stage == When::Twice && pass.stage == Stage::After)
-    };
+    let in_pass = |read: &&Read| is_due(read, pass.stage);
     let is_wanted = |wanted: &&WantedPort<'_>| {
         let in_stage = match (pass.stage, &wanted.link) {
             (Stage::Suspects, link) => {
@@ -132,12 +143,12 @@ pub(super) fn for_each_need(
             .filter(names_no_port)
             .filter(|read| read.layer.is_none())
         {
-            visit(&Need { read, device, platform, port: &whole_device });
+            visit(&Need { read, device, platform, port: &whole_device, aim: None });
         }
     }
     for port in target.ports.iter().filter(is_wanted) {
         for read in platform.read.iter().filter(in_pass) {
-            visit(&Need { read, device, platform, port });
+            visit(&Need { read, device, platform, port, aim: None });
         }
     }
 }

@@ -26,13 +26,13 @@ pub(super) struct WantedPort<'a> {
 pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Target<'a>> {
     let question = &evidence.question;
     let mut targets = Targets(Vec::new());
-    for host in question.host.iter().chain(&question.baseline_hosts) {
+    for host in question.host.iter().chain(&question.peer).chain(&question.baseline_hosts) {
         targets.get(host, Role::Host);
     }
     if let Some(switch) = &question.switch {
         targets.get(switch, Role::Switch);
     }
-    for link in &topology.links {
+    for link in topology.links.iter().filter(|link| topology.device_of(link.near).guid.is_none()) {
         let near = topology.place(link.near);
         let wanted =
             |name: &str, port| WantedPort { name: name.to_owned(), port, link: Some(near.clone()) };
@@ -42,6 +42,10 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
             .ports
             .push(wanted(&near.port, Some(topology.port(link.near))));
         let Some(far) = link.far.as_ref().filter(|_| link.part == Part::Subject) else { continue };
+        // An InfiniBand switch is read from the host, unless the operator names it.
+        if topology.port(link.near).is_infiniband() && far.known_from != KnownFrom::Operator {
+            continue;
+        }
         let is_new = !targets.0.iter().any(|target| target.device == far.place.device);
         let target = targets.get(&far.place.device, Role::Switch);
         if is_new

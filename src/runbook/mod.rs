@@ -45,8 +45,7 @@ impl Runbooks {
     }
 
     fn compile() -> Self {
-        let platforms =
-            compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos");
+        let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
         let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host");
         let [probes, limits, suspects, sources, phrases] =
             compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases");

@@ -28,7 +28,12 @@ fn find(topology: &Topology<'_>, link: &Link, evidence: &Evidence) -> Option<Far
         device: cable.switch.clone(),
         port: cable.switch_port.clone(),
     };
+    // An InfiniBand neighbour's description is no name to log in to.
+    let is_in_band = port.facts.text(Metric::PeerGuid).is_some() || port.is_infiniband();
     let announced = || {
+        if is_in_band && !evidence.question.pasted {
+            return None;
+        }
         let (device, port) =
             (port.facts.text(Metric::PeerName)?, port.facts.text(Metric::PeerPort)?);
         Some(Place { device: login_name(device, evidence), port: port.to_owned() })
@@ -97,8 +102,12 @@ fn attach_named_port(topology: &mut Topology<'_>, evidence: &Evidence) {
     let (Some(device), Some(port)) = (&question.switch, &question.switch_port) else { return };
     let named = Place { device: device.clone(), port: port.clone() };
     let named_port = topology.find(&named);
+    let is_asked_about = |link: &Link| {
+        link.part == Part::Subject
+            && question.distinct_peer() != Some(&topology.device_of(link.near).name)
+    };
     let subjects =
-        || (0..topology.links.len()).filter(|&link| topology.links[link].part == Part::Subject);
+        || (0..topology.links.len()).filter(|&link| is_asked_about(&topology.links[link]));
     let far_of = |link: &usize| topology.links[*link].far.as_ref();
     let same_port = |far: &FarEnd| {
         port_key(&far.place.port) == port_key(port)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use fabric_doctor_parsers::{Metric, Reading};
 
+use super::in_band::TRACE_FORMAT;
 use super::{Device, Facts, Port, Recognition, Sighting, recognise};
 use crate::evidence::{Entry, Ledger};
 use crate::names::{pci_address, port_key};
@@ -29,8 +30,8 @@ fn device<'a>(
     runbooks: &'a Runbooks,
 ) -> Device<'a> {
     let question = &ledger.evidence().question;
-    let is_named_host =
-        question.host.iter().chain(&question.baseline_hosts).any(|host| host == name);
+    let mut hosts = question.host.iter().chain(&question.peer).chain(&question.baseline_hosts);
+    let is_named_host = hosts.any(|host| host == name);
     let expected = if is_named_host { Role::Host } else { Role::Switch };
     let platform = match recognise(name, expected, ledger, runbooks) {
         Recognition::Known(platform) => Some(platform),
@@ -39,10 +40,13 @@ fn device<'a>(
     let role = platform
         .map_or(if question.pasted { Role::Host } else { expected }, |platform| platform.role);
 
+    // A traced path tells of other nodes' ports.
+    let is_own = |entry: &Entry<'_>| question.pasted || entry.format() != TRACE_FORMAT;
+    let own_entries: Vec<Entry<'a>> = entries.iter().copied().filter(is_own).collect();
     let mut names = Names::default();
-    names.learn(&entries);
+    names.learn(&own_entries);
     let mut facts = Facts::default();
-    for &entry in &entries {
+    for entry in own_entries {
         let source = runbooks.source(entry.format());
         for reading in
             entry.readings().iter().filter(|reading| !source.ignore.contains(&reading.metric))
@@ -62,13 +66,26 @@ fn device<'a>(
         port.facts
             .retain(|sighting| !sighting.source.infiniband_only.contains(&sighting.reading.metric));
     }
-    Device { name: name.to_owned(), role, platform, facts, ports, entries }
+    Device { name: name.to_owned(), guid: None, role, platform, facts, ports, entries }
 }
 
 /// The name of the port that a reading is about. The output's own word wins over the command's.
 fn port_of<'a>(entry: Entry<'a>, reading: &'a Reading) -> Option<&'a str> {
     let about = entry.capture.about.as_ref().map(|about| about.port.as_str());
-    reading.port.as_deref().or(about).filter(|_| reading.metric != Metric::DeviceOsVersion)
+    // perfquery names a port by its LID, and sysfs leaves out the number of an adapter's first.
+    let says_less = |own: &&str| {
+        let was_collected = entry.capture.started_at.is_some();
+        was_collected
+            && about.is_some_and(|about| {
+                entry.format() == "perfquery" || about.strip_suffix("/1") == Some(own)
+            })
+    };
+    reading
+        .port
+        .as_deref()
+        .filter(|own| !says_less(own))
+        .or(about)
+        .filter(|_| reading.metric != Metric::DeviceOsVersion)
 }
 
 /// Ports under construction. A port has at most one name of each kind, which keeps apart the

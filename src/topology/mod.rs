@@ -3,6 +3,8 @@
 mod facts;
 mod far_end;
 mod identity;
+mod in_band;
+mod peer;
 mod recognise;
 mod selection;
 
@@ -10,6 +12,8 @@ use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
 pub use facts::{Facts, Sighting};
+pub use in_band::{Lid, RemotePort, in_band_platform};
+pub use peer::Pair;
 pub use recognise::{Recognition, recognise};
 pub use selection::adapter_of;
 
@@ -18,7 +22,7 @@ use crate::inventory::{Cable, Expected};
 use crate::names::{port_key, same_device};
 use crate::runbook::{Platform, Role, Runbooks};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Topology<'a> {
     pub devices: Vec<Device<'a>>,
     pub links: Vec<Link>,
@@ -26,11 +30,17 @@ pub struct Topology<'a> {
     pub left_out: Vec<LeftOut>,
     /// `--device` names that match no port.
     pub not_found: Vec<String>,
+    /// Each rail under suspicion, with the peer's port on the same rail.
+    pub pairs: Vec<Pair>,
+    /// The InfiniBand ports that the hosts read in-band.
+    pub remote_ports: Vec<RemotePort>,
 }
 
 #[derive(Debug)]
 pub struct Device<'a> {
     pub name: String,
+    /// Set for a node that is read in-band. Its name is then only a label, never a login.
+    pub guid: Option<String>,
     pub role: Role,
     pub platform: Option<&'a Platform>,
     /// Readings that are about no one port.
@@ -47,6 +57,8 @@ pub struct Port<'a> {
     pub pci: Option<String>,
     /// The key of every name that the port answers to.
     keys: Vec<String>,
+    /// It was reached through an InfiniBand fabric.
+    in_band: bool,
     pub facts: Facts<'a>,
 }
 
@@ -101,6 +113,8 @@ pub enum KnownFrom {
     #[strum(serialize = "LLDP")]
     Lldp,
     Inventory,
+    /// The InfiniBand fabric itself told.
+    InBand,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -126,10 +140,13 @@ pub enum Irrelevance {
 impl<'a> Topology<'a> {
     pub fn build(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Self {
         let devices = identity::devices(ledger, runbooks);
-        let mut topology =
-            Self { devices, links: Vec::new(), left_out: Vec::new(), not_found: Vec::new() };
-        selection::choose_links(&mut topology, ledger.evidence());
-        far_end::attach(&mut topology, ledger.evidence());
+        let (mut topology, evidence) = (Self { devices, ..Self::default() }, ledger.evidence());
+        selection::choose_links(&mut topology, evidence);
+        peer::pair_rails(&mut topology, &evidence.question);
+        far_end::attach(&mut topology, evidence);
+        if !evidence.question.pasted {
+            in_band::attach(&mut topology, evidence, runbooks);
+        }
         topology
     }
 
@@ -155,7 +172,9 @@ impl<'a> Topology<'a> {
     }
 
     fn position_of(&self, name: &str) -> Option<usize> {
-        let alike = || self.devices.iter().position(|device| same_device(&device.name, name));
+        let is_alike =
+            |device: &Device<'_>| device.guid.is_none() && same_device(&device.name, name);
+        let alike = || self.devices.iter().position(is_alike);
         self.devices.iter().position(|device| device.name == name).or_else(alike)
     }
 
@@ -192,6 +211,6 @@ impl Port<'_> {
     }
 
     pub fn is_infiniband(&self) -> bool {
-        self.facts.text(Metric::LinkLayer) == Some("infiniband")
+        self.in_band || self.facts.text(Metric::LinkLayer) == Some("infiniband")
     }
 }

@@ -15,21 +15,22 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
     let question = &evidence.question;
     for device in 0..topology.devices.len() {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
-        let part =
-            if question.pasted || (role == Role::Host && question.host.as_ref() == Some(name)) {
-                Part::Subject
-            } else if role == Role::Host && question.baseline_hosts.contains(name) {
-                Part::Baseline
-            } else {
-                continue;
-            };
+        let is_in_question = question.host.iter().chain(&question.peer).any(|host| host == name);
+        let part = if question.pasted || (role == Role::Host && is_in_question) {
+            Part::Subject
+        } else if role == Role::Host && question.baseline_hosts.contains(name) {
+            Part::Baseline
+        } else {
+            continue;
+        };
         choose_on(topology, device, part, evidence);
     }
     let found = |name: &&String| {
-        topology
-            .links
-            .iter()
-            .any(|link| link.part == Part::Subject && topology.port(link.near).answers_to(name))
+        topology.links.iter().any(|link| {
+            link.part == Part::Subject
+                && question.distinct_peer() != Some(&topology.device_of(link.near).name)
+                && topology.port(link.near).answers_to(name)
+        })
     };
     topology.not_found = question.devices.iter().filter(|name| !found(name)).cloned().collect();
 }
@@ -37,11 +38,19 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
 fn choose_on(topology: &mut Topology<'_>, device: usize, part: Part, evidence: &Evidence) {
     let question = &evidence.question;
     let host = topology.devices[device].name.clone();
-    let is_named = |port: &Port<'_>| {
-        part == Part::Subject && question.devices.iter().any(|name| port.answers_to(name))
+    let names_apply = part == Part::Subject && question.distinct_peer() != Some(&host);
+    let is_named =
+        |port: &Port<'_>| names_apply && question.devices.iter().any(|name| port.answers_to(name));
+    // An adapter with several ports is listed itself too.
+    let is_whole_adapter = |port: &Port<'_>| {
+        port.rdma.iter().any(|name| topology.devices[device].port(&format!("{name}/1")).is_some())
     };
     let is_candidate = |port: &Port<'_>| {
-        if question.pasted { is_a_link(port) } else { port.rdma.is_some() || is_named(port) }
+        if question.pasted {
+            is_a_link(port)
+        } else {
+            (port.rdma.is_some() || is_named(port)) && !is_whole_adapter(port)
+        }
     };
     let candidates: Vec<PortId> =
         topology.ports_of(device).filter(|&id| is_candidate(topology.port(id))).collect();
@@ -59,7 +68,7 @@ fn choose_on(topology: &mut Topology<'_>, device: usize, part: Part, evidence: &
             continue;
         }
         let site_wide = &evidence.inventory.expect;
-        let is_control = part == Part::Subject && !question.devices.is_empty() && !is_named(port);
+        let is_control = names_apply && !question.devices.is_empty() && !is_named(port);
         links.push(Link {
             near: id,
             far: None,

@@ -1,5 +1,7 @@
 //! `smpquery`: what a node says of itself. Asked by the route `0,1`, that node is the neighbour.
 
+use std::collections::BTreeSet;
+
 use super::{dotted, expect_last_value, link};
 use crate::format::Format;
 use crate::sheet::Sheet;
@@ -7,6 +9,9 @@ use crate::spelling::reported;
 use crate::switch::blocks::{capture, expect_one_port};
 use crate::switch::{Outcome, switch_format};
 use crate::{Metric, number};
+
+/// The bit of a partition key that marks full membership, which includes limited membership.
+const FULL_MEMBER: u64 = 0x8000;
 
 pub(super) const NODE_INFO: Format = switch_format!(
     "smpquery-nodeinfo",
@@ -79,6 +84,8 @@ fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
         link::put_state(sheet, field("LinkState"), field("PhysLinkState"));
         return Ok(());
     }
+    let enforces = ["PartEnforceInb", "PartEnforceOutb"].map(|key| number::count(field(key)));
+    sheet.put(Metric::IbPkeyEnforced, enforces.into_iter().flatten().max().map(|on| on > 0));
     let enabled_widths = field("LinkWidthEnabled").split(" or ").filter_map(number::decimal);
     let widest = enabled_widths.reduce(f64::max).filter(|width| *width > 0.0);
     sheet.put(Metric::LinkMaxWidth, widest);
@@ -102,12 +109,14 @@ fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
     Ok(())
 }
 
-/// The keys in use, in table order. An unused slot holds partition 0.
+/// The keys in use, sorted so that two ends compare. An unused slot holds partition 0.
 fn partition_keys(text: &str) -> Option<String> {
     let rows = crate::text::fields(text).filter(|(slot, _)| number::index(slot).is_some());
     let keys = rows.flat_map(|(_, keys)| keys.split_whitespace()).filter_map(number::hex);
+    let keys: BTreeSet<u64> = keys.filter(|key| ![0, FULL_MEMBER].contains(key)).collect();
+    let is_implied = |key: &u64| key & FULL_MEMBER == 0 && keys.contains(&(key | FULL_MEMBER));
     let keys: Vec<String> =
-        keys.filter(|key| ![0, 0x8000].contains(key)).map(|key| format!("{key:#06x}")).collect();
+        keys.iter().filter(|key| !is_implied(key)).map(|key| format!("{key:#06x}")).collect();
     (!keys.is_empty()).then(|| keys.join(","))
 }
 
@@ -189,7 +198,7 @@ LinkSpeedExtEnabled:.............25.78125 Gbps or 53.125 Gbps or 106.25 Gbps
     fn unused_partition_slots_are_left_out() {
         read(
             "smpquery-pkeys",
-            "   0: 0x7fff 0x8012 0x0000 0x8000\n4 pkeys capacity for this port\n",
+            "   0: 0x8012 0x7fff 0x0012 0x0000 0x8000\n4 pkeys capacity for this port\n",
         )
         .has(&["ib.pkey = 0x7fff,0x8012"]);
     }

@@ -1,0 +1,250 @@
+//! InfiniBand ports that a host reads through the fabric: its neighbours, and the hops to a peer.
+//!
+//! Their captures are filed by GUID and port number. Addresses come from the mapping stage alone,
+//! so both snapshots send the same commands.
+
+mod address;
+mod label;
+mod trace;
+
+use fabric_doctor_parsers::{Metric, Value};
+
+pub use address::{DirectedRoute, Lid, PortNumber};
+pub(super) use trace::TRACE_FORMAT;
+
+use super::{Device, Facts, FarEnd, KnownFrom, Link, Part, Port, PortId, Topology};
+use crate::evidence::{Evidence, Place, Stage};
+use crate::inventory::Expected;
+use crate::runbook::{Platform, Role, Runbooks};
+
+/// A port of another node, and the way to it.
+#[derive(Debug, Clone)]
+pub struct RemotePort {
+    guid: String,
+    description: Option<String>,
+    is_switch: bool,
+    pub number: PortNumber,
+    pub lid: Option<Lid>,
+    pub route: DirectedRoute,
+    /// The host's port that the queries leave by.
+    pub rail: PortId,
+}
+
+impl RemotePort {
+    /// Where its captures are filed.
+    pub fn place(&self) -> Place {
+        Place { device: self.guid.clone(), port: self.number.to_string() }
+    }
+
+    /// Where the captures about its node's own port, which holds the LID, are filed.
+    pub fn node_place(&self) -> Place {
+        Place { device: self.guid.clone(), port: "0".to_owned() }
+    }
+}
+
+/// The catalogue of in-band reads.
+pub fn in_band_platform(runbooks: &Runbooks) -> Option<&Platform> {
+    runbooks.platforms.get("infiniband")
+}
+
+/// A link's near end: a host's port, or a switch's on the way to the peer.
+enum Near {
+    Rail(PortId),
+    Switch(RemotePort),
+}
+
+pub(super) fn attach<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'a Runbooks) {
+    let cables = cables(topology);
+    for (near, far) in &cables {
+        if let Near::Switch(near) = near {
+            topology.remote_ports.push(near.clone());
+        }
+        topology.remote_ports.push(far.clone());
+    }
+    name_nodes(topology, evidence, runbooks);
+    for (near, far) in cables {
+        let far = Some(far_end(topology, &far));
+        match near {
+            Near::Rail(rail) => {
+                for link in topology.links.iter_mut().filter(|link| link.near == rail) {
+                    // An inventory names a switch by its login, which its description need not match.
+                    (link.far, link.planned) = (far.clone(), None);
+                }
+            }
+            Near::Switch(near) => {
+                let link = |near| Link {
+                    near,
+                    far,
+                    part: Part::Subject,
+                    expected: Expected::default(),
+                    planned: None,
+                };
+                let near = topology.open_port(&near);
+                topology.links.extend(near.map(link));
+            }
+        }
+    }
+}
+
+/// Every cable once, however many rails cross it and in whichever direction.
+fn cables(topology: &Topology<'_>) -> Vec<(Near, RemotePort)> {
+    let subjects = topology.links.iter().filter(|link| link.part == Part::Subject);
+    let mut found: Vec<_> = subjects
+        .filter_map(|link| Some((Near::Rail(link.near), neighbour(topology, link.near)?)))
+        .collect();
+    for pair in &topology.pairs {
+        for hop in topology.hops_from(pair.rail).unwrap_or_default() {
+            found.extend(match (hop.from, hop.to.is_switch) {
+                (None, _) => Some((Near::Rail(pair.rail), hop.to)),
+                (Some(from), true) => Some((Near::Switch(from), hop.to)),
+                (Some(from), false) => pair.partner.map(|partner| (Near::Rail(partner), from)),
+            });
+        }
+    }
+    let mut cables: Vec<(Near, RemotePort)> = Vec::new();
+    for (near, far) in found {
+        let is_same = |(known_near, known_far): &(Near, RemotePort)| match (known_near, &near) {
+            (Near::Rail(known), Near::Rail(rail)) => known == rail,
+            (Near::Switch(known), _) if known.place() == far.place() => true,
+            _ => known_far.place() == far.place(),
+        };
+        if !cables.iter().any(is_same) {
+            cables.push((near, far));
+        }
+    }
+    cables
+}
+
+fn neighbour(topology: &Topology<'_>, rail: PortId) -> Option<RemotePort> {
+    let port = topology.port(rail);
+    let text = |metric| mapped(&port.facts, metric)?.as_text();
+    let guid = text(Metric::PeerGuid)?;
+    let own_port = topology.device(guid).and_then(|node| node.port("0"));
+    Some(RemotePort {
+        guid: guid.to_owned(),
+        description: text(Metric::PeerName).map(str::to_owned),
+        is_switch: mapped(&port.facts, Metric::PeerIsSwitch)?.as_flag()?,
+        number: PortNumber::new(text(Metric::PeerPort)?)?,
+        lid: own_port.and_then(Port::lid),
+        route: port.route_to_neighbour()?,
+        rail,
+    })
+}
+
+/// Makes a device of every node, read yet or not, and gives it a name for people.
+fn name_nodes<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'a Runbooks) {
+    let question = &evidence.question;
+    let asked = [&question.host, &question.peer, &question.switch].into_iter().flatten();
+    let announced = topology.links.iter().filter_map(|link| link.far.as_ref());
+    let announced = announced.filter(|far| far.known_from == KnownFrom::Lldp);
+    let logins = asked.chain(&question.baseline_hosts);
+    let logins: Vec<&str> =
+        logins.chain(announced.map(|far| &far.place.device)).map(String::as_str).collect();
+    let Topology { devices, remote_ports, .. } = topology;
+    let mut names = Vec::new();
+    for remote in &*remote_ports {
+        let (same, others): (Vec<_>, Vec<_>) =
+            remote_ports.iter().partition(|other| other.guid == remote.guid);
+        let others = others.iter().filter_map(|other| other.description.as_deref());
+        let taken: Vec<&str> = others.chain(logins.iter().copied()).collect();
+        let description = same.iter().find_map(|port| port.description.as_deref());
+        names.push(label::label(&remote.guid, description, &taken));
+    }
+    for (remote, name) in remote_ports.iter().zip(names) {
+        if devices.iter().any(|device| device.guid.as_ref() == Some(&remote.guid)) {
+            continue;
+        }
+        let node = Device {
+            name,
+            guid: Some(remote.guid.clone()),
+            role: if remote.is_switch { Role::Switch } else { Role::Host },
+            platform: in_band_platform(runbooks),
+            facts: Facts::default(),
+            ports: Vec::new(),
+            // The captures carry a host's clock, which says nothing of when this node restarted.
+            entries: Vec::new(),
+        };
+        match devices.iter_mut().find(|device| device.name == remote.guid) {
+            Some(read) => {
+                *read = Device { ports: std::mem::take(&mut read.ports), ..node };
+                for port in &mut read.ports {
+                    port.in_band = true;
+                }
+            }
+            None => devices.push(node),
+        }
+    }
+}
+
+fn far_end(topology: &Topology<'_>, remote: &RemotePort) -> FarEnd {
+    let node = topology.node_of(remote).map(|node| &topology.devices[node]);
+    FarEnd {
+        place: Place {
+            device: node.map_or(&remote.guid, |node| &node.name).clone(),
+            port: remote.number.to_string(),
+        },
+        known_from: KnownFrom::InBand,
+        port: topology.find_remote(remote),
+        role: node.map(|node| node.role),
+        address: None,
+    }
+}
+
+fn mapped<'a>(facts: &Facts<'a>, metric: Metric) -> Option<&'a Value> {
+    let mut sightings = facts.sightings(metric).iter();
+    Some(&sightings.rfind(|sighting| sighting.entry.capture.stage == Stage::Map)?.reading.value)
+}
+
+impl Topology<'_> {
+    pub fn find_remote(&self, remote: &RemotePort) -> Option<PortId> {
+        let device = self.node_of(remote)?;
+        Some(PortId { device, port: self.devices[device].position_of(&remote.number.to_string())? })
+    }
+
+    /// Whether the path from this rail to the peer is known, hop by hop.
+    pub fn is_traced(&self, rail: PortId) -> bool {
+        self.hops_from(rail).is_some()
+    }
+
+    fn hops_from(&self, rail: PortId) -> Option<Vec<trace::Hop>> {
+        let (host, port) = (self.device_of(rail), self.port(rail));
+        let trace = host.entries.iter().find(|entry| {
+            let about = entry.capture.about.as_ref();
+            entry.format() == TRACE_FORMAT && about.is_some_and(|about| about.port == port.name())
+        })?;
+        trace::hops(trace.readings(), rail)
+    }
+
+    fn node_of(&self, remote: &RemotePort) -> Option<usize> {
+        self.devices.iter().position(|device| device.guid.as_ref() == Some(&remote.guid))
+    }
+
+    /// A link needs its near end before anything has been read of it.
+    fn open_port(&mut self, remote: &RemotePort) -> Option<PortId> {
+        if self.find_remote(remote).is_none() {
+            let (node, name) = (self.node_of(remote)?, remote.number.to_string());
+            let keys = vec![name.clone()];
+            let port = Port { interface: Some(name), keys, in_band: true, ..Port::default() };
+            self.devices[node].ports.push(port);
+        }
+        self.find_remote(remote)
+    }
+}
+
+impl Port<'_> {
+    /// Its RDMA device and the number of the port on it.
+    pub fn rdma_port(&self) -> Option<(&str, &str)> {
+        self.rdma.as_deref().map(|name| name.split_once('/').unwrap_or((name, "1")))
+    }
+
+    pub fn route_to_neighbour(&self) -> Option<DirectedRoute> {
+        Some(DirectedRoute::default().then(PortNumber::new(self.rdma_port()?.1)?))
+    }
+
+    /// None until a subnet manager has made the port active: a LID from before leads nowhere.
+    pub fn lid(&self) -> Option<Lid> {
+        let state = mapped(&self.facts, Metric::IbState).and_then(Value::as_text);
+        Lid::new(mapped(&self.facts, Metric::IbLid)?)
+            .filter(|_| state.is_none_or(|state| state == "active"))
+    }
+}
