@@ -10,7 +10,7 @@ use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Target, targets};
 use super::{Pass, path_gaps};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
-use crate::runbook::{Role, Runbooks};
+use crate::runbook::{Platform, Role, Runbooks};
 use crate::topology::{Recognition, Topology, recognise};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -50,6 +50,8 @@ pub enum GapKind {
     NotRefreshed,
     ReadOnce,
     Idle,
+    /// The switch's OS does not give it.
+    NotOffered,
 }
 
 impl Gap {
@@ -167,6 +169,7 @@ fn of_device(
     for wanted in target.ports.iter().filter(|wanted| is_unlisted(wanted, device)) {
         worded(GapKind::UnknownPort, "unknown-port", &[]).on(&wanted.name).join(gaps);
     }
+    add_not_offered(target, platform, reached, gaps);
     let stages = [Stage::Map, Stage::Before, Stage::Settings, Stage::After, Stage::Suspects];
     for stage in stages.into_iter().filter(|stage| *stage <= reached) {
         let mut note = |need: &Need<'_>, obstacle: Option<Obstacle>| {
@@ -189,6 +192,19 @@ fn of_device(
         let pass = Pass { stage, suspects, deadline: None };
         for_each_need(&pass, target, device, platform, |need| note(need, None));
         in_band::for_each_read(stage, device, topology, ledger, runbooks, &mut note);
+    }
+}
+
+/// Only for ports that were read: of any other, everything is missing.
+fn add_not_offered(target: &Target<'_>, platform: &Platform, reached: Stage, gaps: &mut Vec<Gap>) {
+    for (wanted, port) in target.ports.iter().filter_map(|wanted| Some((wanted, wanted.port?))) {
+        let is_unread = |metric| reached >= Stage::After && port.facts.sightings(metric).is_empty();
+        for lack in platform.lacks.iter().filter(|lack| lack.metric.is_none_or(is_unread)) {
+            let [what, why, how] = [&lack.what, &lack.why, &lack.how].map(String::clone);
+            let (kind, device) = (GapKind::NotOffered, target.device.clone());
+            let gap = Gap { kind, device, ports: Vec::new(), what, why, how, commands: Vec::new() };
+            gap.on(&wanted.name).join(gaps);
+        }
     }
 }
 

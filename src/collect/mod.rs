@@ -78,3 +78,6 @@ pub fn collect(
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -106,7 +106,7 @@ impl<'a> Need<'a> {
             match failed.problem() {
                 Some(Problem::TimedOut) => return Progress::Failed(failed),
                 Some(Problem::ToolMissing | Problem::SudoRefused(_)) => {
-                    unusable_programs.push(program)
+                    unusable_programs.push(program);
                 }
                 _ => {}
             }
@@ -251,5 +251,6 @@ pub(super) fn cannot_open_umad(entry: Entry<'_>) -> bool {
 }
 
 pub(super) fn program_of(line: &str) -> &str {
-    line.trim_start_matches(SUDO).split(' ').next().unwrap_or_default()
+    let mut words = line.trim_start_matches(SUDO).split(' ');
+    words.find(|word| *word != "env" && !word.contains('=')).unwrap_or_default()
 }

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use fabric_doctor_parsers::Metric;
+
 use super::need::{Need, Progress, is_due};
 use super::targets::{Target, WantedPort, targets};
 use super::{Batch, Pass, in_band};
-use crate::evidence::{Ledger, Place, Stage};
+use crate::evidence::{Entry, Ledger, Place, Stage};
 use crate::runbook::{Platform, Read, Role, Runbooks};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
 use crate::transport::Job;
@@ -155,9 +157,12 @@ pub(super) fn for_each_need(
 
 /// The device listed its ports, and this is none of them.
 pub(super) fn is_unlisted(wanted: &WantedPort<'_>, device: &Device<'_>) -> bool {
-    let lists_ports = |entry: &crate::evidence::Entry<'_>| {
+    // A neighbour table, or a read of one port, names some ports but not all.
+    let lists_ports = |entry: &Entry<'_>| {
+        let mut readings = entry.readings().iter();
         entry.capture.stage == Stage::Map
-            && entry.readings().iter().any(|reading| reading.port.is_some())
+            && entry.capture.about.is_none()
+            && readings.any(|reading| reading.port.is_some() && reading.metric == Metric::LinkUp)
     };
     wanted.port.is_none() && device.entries.iter().any(lists_ports)
 }

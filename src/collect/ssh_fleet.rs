@@ -51,7 +51,7 @@ impl Fleet for SshFleet {
                         replies[position] = reply;
                     }
                     Err(std::sync::mpsc::RecvTimeoutError::Timeout) => {
-                        keep_alive(sessions, kept_alive)
+                        keep_alive(sessions, kept_alive);
                     }
                     Err(std::sync::mpsc::RecvTimeoutError::Disconnected) => break,
                 }
@@ -122,7 +122,7 @@ fn connect(batch: &Batch, connector: &Connector) -> Result<Session, Option<Conne
         match connector.connect(address) {
             Ok(session) => return Ok(session),
             Err(error) if error.kind == ConnectErrorKind::UnknownHostKey => {
-                reported = reported.or(Some(error))
+                reported = reported.or(Some(error));
             }
             Err(error) if error.kind == ConnectErrorKind::Unreachable => reported = Some(error),
             Err(error) => return Err(Some(error)),

@@ -127,7 +127,16 @@ fn attach_named_port(topology: &mut Topology<'_>, evidence: &Evidence) {
             };
             only(subjects().filter(seen_from_switch))
         })
-        .or_else(|| only(subjects().filter(|link| far_of(link).is_some_and(same_port))));
+        .or_else(|| {
+            // The switch may be named by its address, but other switches have such a port too.
+            let seen = named_port.and_then(|id| topology.port(id).facts.text(Metric::PeerName));
+            let is_not_anothers = |link: &usize| {
+                let host = &topology.device_of(topology.links[*link].near).name;
+                seen.is_none_or(|name| same_device(name, host))
+            };
+            only(subjects().filter(|link| far_of(link).is_some_and(same_port)))
+                .filter(is_not_anothers)
+        });
     if let Some(owner) = owner {
         topology.links[owner].far =
             Some(resolve(topology, topology.links[owner].near, named, KnownFrom::Operator));

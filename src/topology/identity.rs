@@ -109,7 +109,13 @@ impl<'a> Names<'a> {
         };
         let pairs =
             |metric| about(metric).filter_map(|(name, value)| Some((name, value.as_text()?)));
-        for (name, _) in about(Metric::PortRdmaDevice).chain(about(Metric::RdmaNetdev)) {
+        let devices: Vec<&str> = about(Metric::PortRdmaDevice).map(|(name, _)| name).collect();
+        let numbered = about(Metric::LinkLayer).filter(|(name, _)| {
+            name.split_once('/').is_some_and(|(device, _)| devices.contains(&device))
+        });
+        for (name, _) in
+            about(Metric::PortRdmaDevice).chain(about(Metric::RdmaNetdev)).chain(numbered)
+        {
             let port = self.port(name);
             port.interface = None;
             port.rdma = Some(name.to_owned());

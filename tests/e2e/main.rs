@@ -5,6 +5,7 @@
 mod commands;
 mod dialogue;
 mod failures;
+mod infiniband;
 mod read_only;
 mod support;
 mod verdicts;

@@ -3,6 +3,7 @@
 //! A [`Scenario`] becomes a [`World`], which answers command lines in-process, or a [`Lab`], which
 //! serves that world over SSH.
 
+pub mod ibsim;
 mod model;
 mod render;
 pub mod scenario;

@@ -1,0 +1,7 @@
+//! The planner and the topology, against devices that answer from a script.
+
+mod far_ends;
+mod in_band;
+mod planner;
+mod ports;
+mod rig;
