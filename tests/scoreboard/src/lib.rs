@@ -1,6 +1,8 @@
 //! Runs investigations against the lab in-process, on a virtual clock.
 
 mod fleet;
+pub mod generate;
+pub mod truth;
 
 use std::time::Duration;
 

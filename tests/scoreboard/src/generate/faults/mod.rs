@@ -1,0 +1,39 @@
+//! The defects that can be planted. A new kind is one more entry in its family's table.
+
+mod configuration;
+mod congestion;
+mod host;
+mod signal;
+
+use fabric_doctor_lab::scenario::{Direction, Nic};
+
+use super::dice::Dice;
+use super::sight::Sight;
+use crate::truth::Class;
+
+pub(super) struct Fault {
+    pub name: &'static str,
+    /// The class of the cause. A second is listed only where the defect is two causes in one.
+    pub classes: &'static [Class],
+    pub fits: fn(&Nic) -> bool,
+    /// Draws a severity, from harmless to total.
+    pub plant: fn(&mut Nic, &mut Dice),
+    /// Whether what can be read tells this cause from the others.
+    pub shows: fn(&Sight) -> bool,
+}
+
+pub(super) fn all() -> Vec<&'static Fault> {
+    [signal::FAULTS, congestion::FAULTS, configuration::FAULTS, host::FAULTS]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn either_way<'a>(nic: &'a mut Nic, dice: &mut Dice) -> &'a mut Direction {
+    if dice.chance(0.5) { &mut nic.to_host } else { &mut nic.to_switch }
+}
+
+/// More senders than one port can serve: from 0.3% too much traffic to 8 times.
+fn overload(nic: &mut Nic, dice: &mut Dice) {
+    either_way(nic, dice).incast = (1.0 + dice.decades(0.003..7.0)) / nic.load;
+}

@@ -1,0 +1,51 @@
+//! What can be read about one rail, worked out from the scenario alone.
+
+use fabric_doctor_lab::scenario::{Access, Driver, Nic, Sudo};
+
+use super::site::{Site, designed_gbps};
+
+pub(super) struct Sight<'a> {
+    pub site: &'a Site,
+    pub nic: &'a Nic,
+}
+
+impl Sight<'_> {
+    pub fn load(&self) -> bool {
+        !self.site.idle
+    }
+
+    /// mlxlink or mstlink runs, and gives the firmware's reasons and the cable's speeds.
+    pub fn firmware(&self) -> bool {
+        let system = &self.site.host.system;
+        let installed = !self.site.lacks("mlxlink") || !self.site.lacks("mstlink");
+        installed
+            && self.nic.driver == Driver::Mlx5
+            && (system.root || system.sudo == Sudo::Allowed)
+    }
+
+    /// The switch takes the login, and LLDP or the inventory names its port.
+    pub fn switch(&self) -> bool {
+        let named = self.site.planned || !self.site.lacks("lldpctl");
+        named && self.site.switch.system.access == Access::Open
+    }
+
+    /// The driver counts errors after FEC, or frames arrive whose CRC can fail.
+    pub fn receive_errors(&self) -> bool {
+        self.load() || self.nic.driver != Driver::Ionic
+    }
+
+    /// Other rails of the same design.
+    pub fn siblings(&self) -> usize {
+        let design = |nic: &Nic| (nic.card_gbps, designed_gbps(nic));
+        self.site.rails().filter(|other| design(other) == design(self.nic)).count() - 1
+    }
+
+    /// A flap begins after the first snapshot is surely taken, and before the window ends.
+    pub fn flap(&self) -> bool {
+        const FIRST_SNAPSHOT_S: f64 = 5.0;
+        self.nic.flap_every_s.is_some_and(|period| {
+            let next = ((FIRST_SNAPSHOT_S / period - 0.5).ceil() + 0.5) * period;
+            next <= f64::from(self.site.window_s)
+        })
+    }
+}

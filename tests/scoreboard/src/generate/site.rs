@@ -1,0 +1,205 @@
+//! A sound host and its switch: the hardware, the load, and what the login may read.
+
+use fabric_doctor::harness::Inventory;
+use fabric_doctor_lab::Scenario;
+use fabric_doctor_lab::scenario::{
+    Access, Direction, Fec, Host, Medium, Nic, Platform, Role, Sudo, Switch, Version,
+};
+use serde_json::json;
+
+use super::dice::Dice;
+
+/// Gb/s, lanes, FEC, and the GT/s of a PCIe x16 link that carries it.
+const MODES: &[(u32, usize, Fec, f64)] = &[
+    (100, 4, Fec::Rs528, 16.0),
+    (100, 4, Fec::None, 16.0),
+    (100, 2, Fec::Rs544, 16.0),
+    (200, 4, Fec::Rs544, 16.0),
+    (200, 4, Fec::Rs272, 32.0),
+    (200, 2, Fec::Rs544, 32.0),
+    (400, 4, Fec::Rs544, 32.0),
+    (400, 4, Fec::Rs544, 32.0),
+    (400, 4, Fec::Rs544, 32.0),
+    (400, 8, Fec::Rs544, 32.0),
+    (800, 8, Fec::Rs544, 64.0),
+    (800, 4, Fec::Rs544, 64.0),
+];
+
+const SWITCHES: &[(Platform, Version)] = &[
+    (Platform::Cumulus, Version(5, 11)),
+    (Platform::Cumulus, Version(5, 13)),
+    (Platform::Cumulus, Version(5, 15)),
+];
+
+#[derive(Debug, Clone)]
+pub(super) struct Site {
+    /// The rails come first among its NICs.
+    pub host: Host,
+    pub switch: Switch,
+    pub rest: Scenario,
+    pub window_s: u32,
+    /// An inventory lists each cable with its speed.
+    pub planned: bool,
+    /// The job has stopped by the time of the window.
+    pub idle: bool,
+}
+
+impl Site {
+    pub fn draw(dice: &mut Dice) -> Self {
+        let rail = draw_rail(dice);
+        let nics = (0..dice.pick(&[1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 4, 4, 4, 8])).map(|number| {
+            let mut nic = rail.clone();
+            nic.rdma = Some(format!("mlx5_{number}"));
+            nic.port.name = Some(format!("swp{}", 14 + number));
+            // Sound links of one kind differ by about half a decade.
+            for direction in [&mut nic.to_host, &mut nic.to_switch] {
+                direction.ber.iter_mut().for_each(|ber| *ber *= dice.decades(0.2..5.0));
+            }
+            nic
+        });
+        let nics = nics.collect();
+        Self {
+            host: draw_host(nics, dice),
+            switch: draw_switch(dice),
+            rest: Scenario { seed: dice.seed(), ..Scenario::default() },
+            window_s: dice.pick(&[10, 30, 60, 60, 60, 120, 300]),
+            planned: dice.chance(0.15),
+            idle: false,
+        }
+    }
+
+    pub fn rails(&self) -> impl Iterator<Item = &Nic> {
+        self.host.nics.iter().filter(|nic| nic.role == Role::Fabric)
+    }
+
+    pub fn rails_mut(&mut self) -> impl Iterator<Item = &mut Nic> {
+        self.host.nics.iter_mut().filter(|nic| nic.role == Role::Fabric)
+    }
+
+    pub fn any_rail(&mut self, dice: &mut Dice) -> &mut Nic {
+        let rail = dice.below(self.rails().count());
+        &mut self.host.nics[rail]
+    }
+
+    pub fn lacks(&self, tool: &str) -> bool {
+        self.host.system.missing.iter().any(|missing| missing == tool)
+    }
+
+    pub fn remove(&mut self, tools: &[&str]) {
+        self.host.system.missing.extend(tools.iter().map(|&tool| tool.to_owned()));
+    }
+
+    /// While the job runs.
+    pub fn at_work(&self) -> Scenario {
+        let (hosts, switches) = (vec![self.host.clone()], vec![self.switch.clone()]);
+        Scenario { hosts, switches, ..self.rest.clone() }
+    }
+
+    pub fn in_window(mut self) -> Scenario {
+        if self.idle {
+            for nic in self.rails_mut() {
+                nic.load = 0.0;
+                nic.to_host.microbursts_per_s = 0.0;
+                nic.to_switch.microbursts_per_s = 0.0;
+            }
+        }
+        self.at_work()
+    }
+
+    pub fn inventory(&self) -> anyhow::Result<Inventory> {
+        let cables = self.rails().filter(|_| self.planned).map(|nic| {
+            json!({
+                "host": self.host.name, "nic": nic.rdma,
+                "switch": self.switch.name, "switch_port": nic.port.name,
+                "expect": {"speed_gbps": designed_gbps(nic)},
+            })
+        });
+        Ok(serde_json::from_value(json!({"cable": cables.collect::<Vec<_>>()}))?)
+    }
+}
+
+pub(super) fn designed_gbps(nic: &Nic) -> u32 {
+    nic.module.gbps.unwrap_or(nic.card_gbps)
+}
+
+pub(super) fn lanes(nic: &Nic) -> usize {
+    nic.module.lanes.unwrap_or(4)
+}
+
+pub(super) fn is_optical(nic: &Nic) -> bool {
+    nic.module.medium == Medium::Optical
+}
+
+pub(super) fn is_lossless(nic: &Nic) -> bool {
+    !nic.port.qos.pfc.is_empty()
+}
+
+fn draw_rail(dice: &mut Dice) -> Nic {
+    let (card_gbps, lanes, fec, gts) = dice.pick(MODES);
+    let floor = match fec {
+        Fec::None | Fec::Firecode => 1e-18..1e-16,
+        Fec::Rs528 => 1e-16..1e-10,
+        Fec::Rs272 | Fec::Rs544 => 1e-12..1e-7,
+    };
+    let direction = Direction {
+        ber: vec![dice.decades(floor); lanes],
+        tail: dice.decades(0.3..10.0),
+        pause_share: dice.decades(1e-6..1e-3),
+        ..Direction::default()
+    };
+    let mut nic = Nic {
+        card_gbps,
+        fec: Some(fec),
+        load: dice.between(0.3..0.95),
+        mtu: dice.pick(&[4200, 9000, 9000]),
+        to_host: direction.clone(),
+        to_switch: direction,
+        ..Nic::default()
+    };
+    nic.pcie.max_gts = gts;
+    nic.module.lanes = Some(lanes);
+    nic.module.medium = if dice.chance(0.25) { Medium::Copper } else { Medium::Optical };
+    for module in [&mut nic.module, &mut nic.port.module] {
+        module.tx_dbm = dice.between(1.0..3.0);
+        module.temperature_c = dice.between(35.0..66.0);
+    }
+    if dice.chance(0.15) {
+        nic.qos.pfc.clear();
+        nic.port.qos.pfc.clear();
+    }
+    nic
+}
+
+fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {
+    let mft = Version(4, dice.pick(&[22, 26, 30, 34, 34]));
+    let mut host = Host { nics, mft, extras: false, ..Host::default() };
+    let system = &mut host.system;
+    system.uptime_days = dice.decades(0.5..300.0);
+    system.root = dice.chance(0.3);
+    system.sudo = if dice.chance(0.15) { Sudo::PasswordRequired } else { Sudo::Allowed };
+    for (tools, share) in [
+        (&["mlxlink"][..], 0.1),
+        (&["mlxlink", "mstlink"], 0.1),
+        (&["mlnx_qos"], 0.15),
+        (&["lldpctl", "lldpcli"], 0.1),
+    ] {
+        if dice.chance(share) {
+            system.missing.extend(tools.iter().map(|&tool| tool.to_owned()));
+        }
+    }
+    let latency = dice.between(0.2..1.0);
+    system.latency_s = [("mlxlink".to_owned(), latency), ("mstlink".to_owned(), latency)].into();
+    host
+}
+
+fn draw_switch(dice: &mut Dice) -> Switch {
+    let (platform, release) = dice.pick(SWITCHES);
+    let mut switch =
+        Switch { platform, release, refresh_s: dice.pick(&[0.0, 1.0, 2.0]), ..Switch::default() };
+    switch.system.uptime_days = dice.decades(2.0..400.0);
+    switch.system.latency_s = [("nv".to_owned(), dice.between(0.1..0.8))].into();
+    if dice.chance(0.25) {
+        switch.system.access = dice.pick(&[Access::RefusedLogin, Access::Unreachable]);
+    }
+    switch
+}
