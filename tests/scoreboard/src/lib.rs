@@ -1,7 +1,12 @@
-//! Runs investigations against the lab in-process, on a virtual clock.
+//! Scores the diagnosis on seeded random scenarios. docs/scoreboard.md gives the method.
+//!
+//! [`investigate`] runs one round against the lab in-process, on a virtual clock.
 
+mod baseline;
 mod fleet;
 pub mod generate;
+pub mod report;
+pub mod score;
 pub mod truth;
 
 use std::time::Duration;

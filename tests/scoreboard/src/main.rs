@@ -1,0 +1,74 @@
+//! The scoreboard's command line.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::process::ExitCode;
+
+use clap::Parser;
+use fabric_doctor_scoreboard::generate::Case;
+use fabric_doctor_scoreboard::score::Scored;
+use fabric_doctor_scoreboard::{report, score};
+
+/// Score the diagnosis on seeded random scenarios
+#[derive(Parser)]
+struct Options {
+    /// How many scenarios to run
+    #[arg(long, default_value_t = 5000, value_parser = clap::value_parser!(u64).range(1..))]
+    count: u64,
+    /// Another seed gives other scenarios
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Print one scenario, its truth, the verdict and the findings
+    #[arg(long, value_name = "N", conflicts_with_all = ["count", "check"])]
+    explain: Option<u64>,
+    /// With --explain, also print every command and its output
+    #[arg(long, requires = "explain")]
+    captures: bool,
+    /// Exit with status 1 when a target is missed
+    #[arg(long)]
+    check: bool,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let options = Options::parse();
+    let (text, passed) = if let Some(number) = options.explain {
+        (explain(&Case::draw(options.seed, number)?, number, options.captures)?, true)
+    } else {
+        let all = score::run(options.seed, options.count)?;
+        (report::render(&all), !options.check || report::meets_targets(&all))
+    };
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    }
+}
+
+fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<String> {
+    let (Scored { truth, ticket, tool, baseline, .. }, ledger, assessment) =
+        Scored::of(case, number)?;
+    let mut out = format!("{:#?}\n{:?}\n\n", case.scenario, case.inventory);
+    for capture in ledger.evidence().captures.iter().filter(|_| with_captures) {
+        let (stdout, stderr) = (&capture.stdout, &capture.stderr);
+        writeln!(out, "{}$ {}\n{stdout}{stderr}", capture.device, capture.command)?;
+    }
+    let (group, window_s) = (truth.group(), case.scenario.expect.window_s);
+    writeln!(out, "truth: {group:?}; traps {:?}; window {window_s} s; ticket {ticket}", truth.traps)?;
+    for cause in &truth.causes {
+        writeln!(out, "cause: {cause:?}")?;
+    }
+    writeln!(out, "verdict: {tool:?}\n  {}", assessment.verdict.statement)?;
+    writeln!(out, "miss: {:?}", tool.miss(&truth, ticket))?;
+    writeln!(out, "usual practice fails: {:?}", baseline.ports)?;
+    for (hypothesis, judgement) in &assessment.hypotheses {
+        writeln!(out, "hypothesis: {hypothesis:?} {:?}: {}", judgement.status, judgement.evidence)?;
+    }
+    for it in &assessment.findings {
+        let effect = it.explained_by.as_ref().map(|rule| format!(" (an effect of {rule})"));
+        let effect = effect.unwrap_or_default();
+        writeln!(out, "finding: {:?} {} at {}{effect}: {}", it.severity, it.rule, it.seen_at, it.statement)?;
+    }
+    for gap in &assessment.gaps {
+        writeln!(out, "gap: {:?} at {}: {}", gap.kind, gap.device, gap.how)?;
+    }
+    Ok(out)
+}

@@ -1,0 +1,146 @@
+//! Runs scenarios, and sets what was said beside the truth.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Context;
+use fabric_doctor::harness::{
+    Assessment, Confidence, Investigation, Ledger, Runbooks, Signature,
+};
+
+use crate::generate::Case;
+use crate::truth::{Cause, Class, Group, Truth};
+use crate::{LabFleet, baseline};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Said {
+    Fault(Class),
+    /// The host, with no finding: a symptom was reported and the fabric is clean.
+    ByElimination,
+    NoFault,
+    Inconclusive,
+}
+
+#[derive(Debug, Clone)]
+pub struct Answer {
+    pub said: Said,
+    /// The links named, by RDMA device.
+    pub ports: Vec<String>,
+    pub confidence: Option<Confidence>,
+    pub rule: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Miss {
+    FalseAlarm,
+    WrongClass,
+    WrongPort,
+    /// The evidence shows a fault, and none was named.
+    Overlooked,
+    /// The evidence cannot show the fault, and another class was blamed.
+    Guessed,
+    /// The evidence cannot show the fault, and a ticket was answered with no fault found.
+    Cleared,
+}
+
+#[derive(Debug, Clone)]
+pub struct Scored {
+    pub number: u64,
+    pub truth: Truth,
+    pub ticket: bool,
+    pub tool: Answer,
+    pub baseline: Answer,
+}
+
+impl Answer {
+    fn of_tool(assessment: &Assessment, host: Option<&String>) -> Self {
+        let verdict = &assessment.verdict;
+        let said = match verdict.signature {
+            Signature::SignalIntegrity => Said::Fault(Class::Signal),
+            Signature::Congestion => Said::Fault(Class::Congestion),
+            Signature::Configuration => Said::Fault(Class::Configuration),
+            Signature::Host if verdict.rule.is_none() => Said::ByElimination,
+            Signature::Host => Said::Fault(Class::Host),
+            Signature::NoFaultFound => Said::NoFault,
+            Signature::Inconclusive => Said::Inconclusive,
+        };
+        let on_host = verdict.location.device.as_ref() == host;
+        let ports = verdict.location.port.iter().filter(|_| on_host).cloned().collect();
+        Self { said, ports, confidence: Some(verdict.confidence), rule: verdict.rule.clone() }
+    }
+
+    fn of_baseline(ports: Vec<String>) -> Self {
+        let said = if ports.is_empty() { Said::NoFault } else { Said::Fault(Class::Signal) };
+        Self { said, ports, confidence: None, rule: None }
+    }
+
+    fn names_class_of(&self, cause: &Cause) -> bool {
+        cause.classes.iter().any(|&class| self.said == Said::Fault(class))
+    }
+
+    pub fn has_right_class(&self, truth: &Truth) -> bool {
+        truth.real_causes().any(|cause| self.names_class_of(cause))
+    }
+
+    /// The class and the port must be those of one cause.
+    pub fn has_right_port(&self, truth: &Truth) -> bool {
+        truth.real_causes().any(|it| self.names_class_of(it) && self.ports.contains(&it.port))
+    }
+
+    pub fn miss(&self, truth: &Truth, ticket: bool) -> Option<Miss> {
+        match (truth.group(), self.said) {
+            (Group::Healthy, Said::Fault(_)) => Some(Miss::FalseAlarm),
+            (Group::Healthy | Group::Grey, _) => None,
+            _ if self.has_right_port(truth) => None,
+            (Group::Shown, _) if self.has_right_class(truth) => Some(Miss::WrongPort),
+            (Group::Shown, Said::Fault(_)) => Some(Miss::WrongClass),
+            (Group::Shown, _) => Some(Miss::Overlooked),
+            (Group::Hidden, Said::Fault(_) | Said::ByElimination) => Some(Miss::Guessed),
+            (Group::Hidden, Said::NoFault) if ticket => Some(Miss::Cleared),
+            (Group::Hidden, _) => None,
+        }
+    }
+}
+
+impl Scored {
+    /// Investigates one case, and returns all that was seen beside the score.
+    pub fn of(case: &Case, number: u64) -> anyhow::Result<(Self, Ledger, Assessment)> {
+        let mut fleet = LabFleet::new(&case.scenario)?;
+        let (question, inventory) = (case.question.clone(), case.inventory.clone());
+        let mut round = Investigation::new(question, inventory, Runbooks::built_in(), &mut fleet);
+        round.run_through();
+        let assessment = round.assess();
+        let ledger = Ledger::new(round.into_evidence());
+        let scored = Self {
+            number,
+            truth: case.truth.clone(),
+            ticket: case.question.symptom.is_reported(),
+            tool: Answer::of_tool(&assessment, case.question.host.as_ref()),
+            baseline: Answer::of_baseline(baseline::failed_ports(&ledger, &assessment)),
+        };
+        Ok((scored, ledger, assessment))
+    }
+}
+
+/// Scores scenarios `0..count` on every core, and returns them in order.
+pub fn run(seed: u64, count: u64) -> anyhow::Result<Vec<Scored>> {
+    let next = AtomicU64::new(0);
+    let score = |number| anyhow::Ok(Scored::of(&Case::draw(seed, number)?, number)?.0);
+    let work = || -> anyhow::Result<Vec<Scored>> {
+        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&number| number < count)
+            .map(|number| score(number).with_context(|| format!("in scenario {number}")))
+            .collect()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let mut all = Vec::new();
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        for worker in workers {
+            all.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        anyhow::Ok(())
+    })?;
+    all.sort_by_key(|scored| scored.number);
+    Ok(all)
+}
