@@ -44,15 +44,19 @@ fn main() -> anyhow::Result<ExitCode> {
 }
 
 fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<String> {
-    let (Scored { truth, ticket, tool, baseline, .. }, ledger, assessment) =
+    let (Scored { truth, ticket, tool, baseline, .. }, evidence, assessment) =
         Scored::of(case, number)?;
     let mut out = format!("{:#?}\n{:?}\n\n", case.scenario, case.inventory);
-    for capture in ledger.evidence().captures.iter().filter(|_| with_captures) {
+    for capture in evidence.captures.iter().filter(|_| with_captures) {
         let (stdout, stderr) = (&capture.stdout, &capture.stderr);
         writeln!(out, "{}$ {}\n{stdout}{stderr}", capture.device, capture.command)?;
     }
     let (group, window_s) = (truth.group(), case.scenario.expect.window_s);
-    writeln!(out, "truth: {group:?}; traps {:?}; window {window_s} s; ticket {ticket}", truth.traps)?;
+    writeln!(
+        out,
+        "truth: {group:?}; traps {:?}; window {window_s} s; ticket {ticket}",
+        truth.traps
+    )?;
     for cause in &truth.causes {
         writeln!(out, "cause: {cause:?}")?;
     }
@@ -65,7 +69,11 @@ fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<Stri
     for it in &assessment.findings {
         let effect = it.explained_by.as_ref().map(|rule| format!(" (an effect of {rule})"));
         let effect = effect.unwrap_or_default();
-        writeln!(out, "finding: {:?} {} at {}{effect}: {}", it.severity, it.rule, it.seen_at, it.statement)?;
+        writeln!(
+            out,
+            "finding: {:?} {} at {}{effect}: {}",
+            it.severity, it.rule, it.seen_at, it.statement
+        )?;
     }
     for gap in &assessment.gaps {
         writeln!(out, "gap: {:?} at {}: {}", gap.kind, gap.device, gap.how)?;

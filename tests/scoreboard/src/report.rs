@@ -164,10 +164,11 @@ fn matrix<'a, L: Label>(
     }
     let mut table = table(["truth", "count"].into_iter().chain(COLUMNS.map(|(name, _)| name)));
     for (label, said) in rows {
-        let cells = COLUMNS.map(|(_, column)| match said.iter().filter(|&&it| it == column).count() {
-            0 => String::new(),
-            count => count.to_string(),
-        });
+        let cells =
+            COLUMNS.map(|(_, column)| match said.iter().filter(|&&it| it == column).count() {
+                0 => String::new(),
+                count => count.to_string(),
+            });
         table.add_row([label.text(), said.len().to_string()].into_iter().chain(cells));
     }
     table

@@ -4,13 +4,11 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Context;
-use fabric_doctor::harness::{
-    Assessment, Confidence, Investigation, Ledger, Runbooks, Signature,
-};
+use fabric_doctor::harness::{Assessment, Confidence, Evidence, Signature};
 
 use crate::generate::Case;
 use crate::truth::{Cause, Class, Group, Truth};
-use crate::{LabFleet, baseline};
+use crate::{baseline, investigate};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Said {
@@ -104,21 +102,17 @@ impl Answer {
 
 impl Scored {
     /// Investigates one case, and returns all that was seen beside the score.
-    pub fn of(case: &Case, number: u64) -> anyhow::Result<(Self, Ledger, Assessment)> {
-        let mut fleet = LabFleet::new(&case.scenario)?;
-        let (question, inventory) = (case.question.clone(), case.inventory.clone());
-        let mut round = Investigation::new(question, inventory, Runbooks::built_in(), &mut fleet);
-        round.run_through();
-        let assessment = round.assess();
-        let ledger = Ledger::new(round.into_evidence());
+    pub fn of(case: &Case, number: u64) -> anyhow::Result<(Self, Evidence, Assessment)> {
+        let (evidence, assessment) =
+            investigate(&case.scenario, case.question.clone(), case.inventory.clone())?;
         let scored = Self {
             number,
             truth: case.truth.clone(),
             ticket: case.question.symptom.is_reported(),
             tool: Answer::of_tool(&assessment, case.question.host.as_ref()),
-            baseline: Answer::of_baseline(baseline::failed_ports(&ledger, &assessment)),
+            baseline: Answer::of_baseline(baseline::failed_ports(&evidence, &assessment)),
         };
-        Ok((scored, ledger, assessment))
+        Ok((scored, evidence, assessment))
     }
 }
 

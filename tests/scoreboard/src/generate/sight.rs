@@ -14,18 +14,19 @@ impl Sight<'_> {
         !self.site.idle
     }
 
+    fn root(&self) -> bool {
+        self.site.host.system.root || self.site.host.system.sudo == Sudo::Allowed
+    }
+
     /// mlxlink or mstlink runs, and gives the firmware's reasons and the cable's speeds.
     pub fn firmware(&self) -> bool {
-        let system = &self.site.host.system;
         let installed = !self.site.lacks("mlxlink") || !self.site.lacks("mstlink");
-        installed
-            && self.nic.driver == Driver::Mlx5
-            && (system.root || system.sudo == Sudo::Allowed)
+        installed && self.root() && self.nic.driver == Driver::Mlx5
     }
 
     /// The switch takes the login, and LLDP or the inventory names its port.
     pub fn switch(&self) -> bool {
-        let named = self.site.planned || !self.site.lacks("lldpctl");
+        let named = self.site.planned || !self.site.lacks("lldpctl") && self.root();
         named && self.site.switch.system.access == Access::Open
     }
 
