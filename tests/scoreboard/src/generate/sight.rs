@@ -1,6 +1,6 @@
 //! What can be read about one rail, worked out from the scenario alone.
 
-use fabric_doctor_lab::scenario::{Access, Driver, Nic, Sudo};
+use fabric_doctor_lab::scenario::{Access, Down, Driver, Nic, Sudo};
 
 use super::site::{Site, designed_gbps};
 
@@ -22,6 +22,11 @@ impl Sight<'_> {
     pub fn firmware(&self) -> bool {
         let installed = !self.site.lacks("mlxlink") || !self.site.lacks("mstlink");
         installed && self.root() && self.nic.driver == Driver::Mlx5
+    }
+
+    /// mlx5 gives any login the reason why a link is down, unless it is that no signal arrives.
+    pub fn down_reason(&self) -> bool {
+        self.firmware() || self.nic.driver == Driver::Mlx5 && self.nic.down != Some(Down::NoSignal)
     }
 
     /// The switch takes the login, and LLDP or the inventory names its port.

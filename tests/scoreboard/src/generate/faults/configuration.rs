@@ -41,7 +41,7 @@ pub(super) const FAULTS: &[Fault] = &[
         plant: |nic, _| {
             nic.port.fec = Some(if nic.fec == Some(Fec::None) { Fec::Rs528 } else { Fec::None });
         },
-        shows: |sight| sight.firmware(),
+        shows: |sight| sight.down_reason(),
     },
     Fault {
         name: "FEC off on a noisy link",
@@ -109,7 +109,7 @@ pub(super) const FAULTS: &[Fault] = &[
         plant: |nic, dice| {
             nic.down = Some(dice.pick(&[Down::UnsupportedModule, Down::PowerBudget]))
         },
-        shows: |sight| sight.firmware(),
+        shows: |sight| sight.down_reason(),
     },
 ];
 

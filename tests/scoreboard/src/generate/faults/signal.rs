@@ -75,7 +75,7 @@ pub(super) const FAULTS: &[Fault] = &[
             }
             nic.down = Some(down);
         },
-        shows: |sight| sight.firmware(),
+        shows: |sight| sight.down_reason(),
     },
 ];
 

@@ -59,6 +59,23 @@ fn mode_names(modes: &[Mode]) -> String {
     joined(names, "\n\t                        ")
 }
 
+/// mlx5 turns the firmware's opcode into a reason (Linux `en_ethtool.c`), and has none for some.
+/// That the other drivers give no reason is unverified.
+fn down_reason(down: Down) -> Option<&'static str> {
+    Some(match down {
+        Down::Disabled | Down::NoSignal => return None,
+        Down::Negotiation => "Autoneg, No partner detected",
+        Down::Training => "Link training failure, KR frame lock not acquired",
+        Down::RemoteFault => "Link training failure, Remote side is not ready yet",
+        Down::FecMismatch => "Logical mismatch, PCS did not acquire block lock",
+        Down::BadSignal => "Bad signal integrity",
+        Down::Unplugged => "No cable",
+        Down::UnsupportedModule => "Cable issue, Unsupported cable",
+        Down::TooHot => "Overheat",
+        Down::PowerBudget => "Power budget exceeded",
+    })
+}
+
 fn settings(port: &PortView) -> Answer {
     let physics = port.physics;
     let (yes, on) = if physics.nic.autoneg { ("Yes", "on") } else { ("No", "off") };
@@ -73,13 +90,10 @@ fn settings(port: &PortView) -> Answer {
         (true, false) => ("FIBRE", "FIBRE"),
     };
     let detected = match port.down() {
-        None => "yes",
-        Some(Down::Unplugged) => "no (No cable)",
-        Some(Down::Negotiation | Down::NoSignal) => "no (Autoneg, No partner detected)",
-        Some(Down::BadSignal) => "no (Bad signal integrity, Large number of physical errors)",
-        Some(Down::TooHot) => "no (Overheat)",
-        Some(Down::PowerBudget) => "no (Power budget exceeded)",
-        Some(_) => "no",
+        None => "yes".to_owned(),
+        Some(down) => down_reason(down)
+            .filter(|_| physics.nic.driver == Driver::Mlx5)
+            .map_or_else(|| "no".to_owned(), |reason| format!("no ({reason})")),
     };
     // Reading the wake-on-LAN settings needs root; the rest is printed all the same.
     let (wake, stderr) = if port.call.root {
