@@ -107,7 +107,7 @@ pub(super) const FAULTS: &[Fault] = &[
         classes: &[Configuration],
         fits: |_| true,
         plant: |nic, dice| {
-            nic.down = Some(dice.pick(&[Down::UnsupportedModule, Down::PowerBudget]))
+            nic.down = Some(dice.pick(&[Down::UnsupportedModule, Down::PowerBudget]));
         },
         shows: |sight| sight.down_reason(),
     },

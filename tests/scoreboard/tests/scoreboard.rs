@@ -1,0 +1,118 @@
+//! The fleet, the generator and the scoring, each against cases whose answer is known.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use fabric_doctor::harness::{Confidence, Inventory};
+use fabric_doctor_lab::{Harm, Scenario};
+use fabric_doctor_scoreboard::generate::Case;
+use fabric_doctor_scoreboard::score::{Answer, Miss, Said, Scored};
+use fabric_doctor_scoreboard::truth::{Band, Cause, Class, Group, Truth};
+use fabric_doctor_scoreboard::{investigate, question_for, report};
+
+fn cause(classes: &'static [Class], port: &str, lost_goodput: f64, shown: bool) -> Cause {
+    let harm = Harm { lost_goodput, down_share: 0.0 };
+    Cause { name: "planted", classes, port: port.to_owned(), harm, shown }
+}
+
+fn truth(causes: &[Cause]) -> Truth {
+    Truth { causes: causes.to_vec(), traps: Vec::new(), background: Band::Harmless }
+}
+
+fn answer(said: Said, port: &str) -> Answer {
+    Answer { said, ports: vec![port.to_owned()], confidence: Some(Confidence::Medium), rule: None }
+}
+
+#[test]
+fn scenario_files_get_their_verdicts_and_repeat() -> Result<()> {
+    for name in ["dirty-lane", "incast", "half-speed", "narrow-pcie", "old-totals", "idle"] {
+        let scenario = Scenario::named(name)?;
+        let run = || investigate(&scenario, question_for(&scenario), Inventory::default());
+        let (evidence, assessment) = run()?;
+        assert_eq!(assessment.verdict.signature.to_string(), scenario.expect.signature, "{name}");
+        assert_eq!(run()?.0, evidence, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_usual_practice_fails_errors_at_either_end_and_old_totals() -> Result<()> {
+    for (name, failed) in
+        [("dirty-lane", 1), ("switch-end-errors", 1), ("old-totals", 1), ("incast", 0)]
+    {
+        let scenario = Scenario::named(name)?;
+        let question = question_for(&scenario);
+        let case = Case { scenario, question, inventory: Inventory::default(), truth: truth(&[]) };
+        assert_eq!(Scored::of(&case, 0)?.0.baseline.ports.len(), failed, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn draws_repeat_and_cover_every_group_and_class() -> Result<()> {
+    let cases: Vec<Case> = (0..600).map(|number| Case::draw(1, number)).collect::<Result<_>>()?;
+    assert_eq!(Case::draw(1, 7)?.scenario, cases[7].scenario);
+    assert_ne!(Case::draw(2, 7)?.scenario, cases[7].scenario);
+
+    let groups: Vec<Group> = cases.iter().map(|case| case.truth.group()).collect();
+    assert_eq!(groups.iter().collect::<BTreeSet<_>>().len(), 4);
+    assert!(groups.iter().filter(|&&group| group == Group::Healthy).count() >= 240);
+    let shown = cases.iter().filter(|case| case.truth.group() == Group::Shown);
+    let classes = shown.filter_map(|case| case.truth.main_cause()?.classes.first());
+    assert_eq!(classes.collect::<BTreeSet<_>>().len(), 4);
+    Ok(())
+}
+
+#[test]
+fn harm_sets_the_band_and_any_time_down_is_a_fault() {
+    let band = |lost_goodput, down_share| Band::of(Harm { lost_goodput, down_share });
+    assert_eq!(band(1e-7, 0.0), Band::Harmless);
+    assert_eq!(band(0.009, 0.0), Band::Slight);
+    assert_eq!(band(1e-4, 1e-4), Band::Mild);
+    assert_eq!(band(0.1, 0.0), Band::Moderate);
+    assert_eq!(band(0.0, 1.0), Band::Severe);
+}
+
+#[test]
+fn each_kind_of_miss_is_told_from_the_others() {
+    let (signal, host) = (Said::Fault(Class::Signal), Said::Fault(Class::Host));
+    let shown = cause(&[Class::Signal], "a", 0.5, true);
+    let beside = |lost| truth(&[shown.clone(), cause(&[Class::Host], "b", lost, true)]);
+    let hidden = truth(&[Cause { shown: false, ..shown.clone() }]);
+    for (truth, said, port, miss) in [
+        (truth(&[]), signal, "a", Some(Miss::FalseAlarm)),
+        (truth(&[]), Said::ByElimination, "a", None),
+        (truth(&[cause(&[Class::Signal], "a", 1e-3, true)]), Said::NoFault, "a", None),
+        (beside(0.1), signal, "a", None),
+        (beside(0.1), host, "b", None),
+        (beside(0.1), host, "a", Some(Miss::WrongPort)),
+        (beside(0.0), host, "b", Some(Miss::WrongClass)),
+        (beside(0.1), Said::ByElimination, "b", Some(Miss::Overlooked)),
+        (hidden.clone(), Said::Inconclusive, "a", None),
+        (hidden.clone(), Said::ByElimination, "a", Some(Miss::Guessed)),
+        (hidden, Said::NoFault, "a", Some(Miss::Cleared)),
+    ] {
+        assert_eq!(answer(said, port).miss(&truth, true), miss, "{said:?} at {port}: {truth:?}");
+    }
+}
+
+#[test]
+fn one_false_alarm_in_a_few_or_an_empty_group_misses_the_targets() {
+    let scored = |causes: &[Cause], said| Scored {
+        number: 0,
+        truth: truth(causes),
+        ticket: true,
+        tool: answer(said, "a"),
+        baseline: answer(Said::NoFault, "a"),
+    };
+    let mut all = vec![
+        scored(&[cause(&[Class::Signal], "a", 0.5, true)], Said::Fault(Class::Signal)),
+        scored(&[cause(&[Class::Signal], "a", 0.5, false)], Said::Inconclusive),
+    ];
+    assert!(!report::meets_targets(&all));
+    all.push(scored(&[], Said::NoFault));
+    assert!(report::meets_targets(&all));
+    all.push(scored(&[], Said::Fault(Class::Host)));
+    assert!(!report::meets_targets(&all));
+    assert!(report::render(&all).contains("1 of 2 (50.00%)"));
+}
