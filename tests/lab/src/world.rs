@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::{Device, End, Fabric, Link};
 use crate::render::{self, Answer, Call, Effect};
-use crate::scenario::{EventKind, Scenario};
+use crate::scenario::{EventKind, Platform, Scenario};
 
 /// What a link's faults cost over a window: the truth against which a verdict is scored.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,7 +30,12 @@ pub struct World {
 
 impl World {
     /// Fails if names clash, or an event names a device or port that the scenario lacks.
-    pub fn new(scenario: Scenario) -> Result<Self> {
+    pub fn new(mut scenario: Scenario) -> Result<Self> {
+        ensure!(
+            scenario.hosts.iter().all(|host| host.acts_as != Some(Platform::Cumulus)),
+            "a host cannot act as Cumulus Linux; make that end the switch"
+        );
+        scenario.name_switch_ports();
         let fabric = Fabric::new(&scenario);
         let mut names = HashSet::new();
         for device in &fabric.devices {
@@ -66,7 +71,12 @@ impl World {
     /// Runs one simple command on a device, `elapsed` after the start. Counters are those of that
     /// moment. A device that the scenario lacks answers as `ssh` does, with status 255.
     pub fn answer(&mut self, device: &str, command_line: &str, elapsed: Duration) -> Answer {
-        match shlex::split(command_line) {
+        let words = if self.device(device).is_ok_and(|device| !render::has_shell(device)) {
+            Some(command_line.split_whitespace().map(str::to_owned).collect())
+        } else {
+            shlex::split(command_line)
+        };
+        match words {
             Some(argv) => self.run(device, &argv, elapsed),
             None => Answer::failure(2, "sh: 1: Syntax error: Unterminated quoted string"),
         }

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 
 use wildmatch::WildMatch;
 
-use super::{Answer, Call, cumulus, linux};
+use super::{Answer, Call, cumulus, junos, linux, sonic};
 use crate::model::Kind;
 use crate::scenario::Platform;
 
@@ -48,11 +48,12 @@ fn find(call: &Call, pattern: &str) -> Vec<(String, Node)> {
     let uptime = call.uptime_s();
     tree.file("/proc", "uptime", format_args!("{uptime:.2} {:.2}", uptime * 50.0));
     tree.file("/proc/sys/kernel/random", "boot_id", boot_id(call));
-    match &call.device.kind {
-        Kind::Host(_) => linux::files(call, &mut tree),
-        Kind::Switch(switch) => match switch.platform {
-            Platform::Cumulus => cumulus::files(switch, &mut tree),
-        },
+    match (super::platform(call.device), &call.device.kind) {
+        (None, _) => linux::files(call, &mut tree),
+        (Some(Platform::Cumulus), Kind::Switch(switch)) => cumulus::files(switch, &mut tree),
+        (Some(Platform::Sonic), _) => sonic::files(&mut tree),
+        (Some(Platform::Junos), _) => junos::files(&mut tree),
+        _ => {}
     }
     tree.found.sort_by(|(a, _), (b, _)| a.cmp(b));
     tree.found

@@ -1,15 +1,20 @@
 //! Prints the model as the real tools would: a folder a platform, a file a tool.
 
 mod cumulus;
+mod eos;
 mod files;
+mod junos;
 mod linux;
+mod nxos;
 mod shell;
+mod sonic;
+mod switch;
 mod units;
 
 use std::time::Duration;
 
 use crate::model::{Device, Fabric, Kind, Link, Physics, Since, Totals};
-use crate::scenario::{Down, EventKind, Platform, Sudo, Switch};
+use crate::scenario::{Damage, Down, EventKind, Platform, Sudo, Switch};
 
 /// How long a hung tool takes: longer than any deadline.
 const HANG: Duration = Duration::from_hours(1);
@@ -108,12 +113,35 @@ impl PortView<'_> {
 
 type Tool = fn(&Call, &[&str]) -> Answer;
 
+/// None for a Linux host.
+fn platform(device: &Device) -> Option<Platform> {
+    match &device.kind {
+        Kind::Host(host) => host.acts_as,
+        Kind::Switch(switch) => Some(switch.platform),
+    }
+}
+
+/// The switch's own CLI, where a login gets that and no shell. It takes the whole line as words.
+fn cli(device: &Device) -> Option<Tool> {
+    match platform(device)? {
+        Platform::Junos if !device.system().root => Some(junos::cli),
+        Platform::Eos => Some(eos::cli),
+        Platform::Nxos => Some(nxos::cli),
+        Platform::Cumulus | Platform::Sonic | Platform::Junos => None,
+    }
+}
+
+pub(crate) fn has_shell(device: &Device) -> bool {
+    cli(device).is_none()
+}
+
 fn toolbox(device: &Device) -> impl Iterator<Item = &'static (&'static str, Tool)> {
-    let own = match &device.kind {
-        Kind::Host(_) => linux::TOOLS,
-        Kind::Switch(switch) => match switch.platform {
-            Platform::Cumulus => cumulus::TOOLS,
-        },
+    let own = match platform(device) {
+        None => linux::TOOLS,
+        Some(Platform::Cumulus) => cumulus::TOOLS,
+        Some(Platform::Sonic) => sonic::TOOLS,
+        Some(Platform::Junos) => junos::TOOLS,
+        Some(Platform::Eos | Platform::Nxos) => &[],
     };
     let system = device.system();
     own.iter().chain(shell::TOOLS).filter(move |(name, _)| {
@@ -126,6 +154,10 @@ fn toolbox(device: &Device) -> impl Iterator<Item = &'static (&'static str, Tool
 fn description(switch: &Switch) -> String {
     match switch.platform {
         Platform::Cumulus => cumulus::description(switch),
+        Platform::Sonic => sonic::DESCRIPTION.to_owned(),
+        Platform::Junos => junos::DESCRIPTION.to_owned(),
+        Platform::Eos => eos::DESCRIPTION.to_owned(),
+        Platform::Nxos => nxos::DESCRIPTION.to_owned(),
     }
 }
 
@@ -136,22 +168,49 @@ pub(crate) fn tools(device: &Device) -> impl Iterator<Item = &'static str> {
 
 /// Whether a client sends this once in each snapshot, and at no other time.
 pub(crate) fn reads_counters(argv: &[&str]) -> bool {
-    shell::reads_counters(argv) || linux::reads_counters(argv) || cumulus::reads_counters(argv)
+    let platforms = [
+        shell::reads_counters,
+        linux::reads_counters,
+        cumulus::reads_counters,
+        sonic::reads_counters,
+        junos::reads_counters,
+        eos::reads_counters,
+        nxos::reads_counters,
+    ];
+    platforms.iter().any(|reads_counters| reads_counters(argv))
+}
+
+fn starts(argv: &[&str], start: &str) -> bool {
+    argv.starts_with(&start.split_whitespace().collect::<Vec<_>>())
 }
 
 pub(crate) fn run(call: &Call, argv: &[&str]) -> Answer {
     let Some((&name, rest)) = argv.split_first() else { return Answer::default() };
-    let Some((_, tool)) = toolbox(call.device).find(|(tool, _)| *tool == name) else {
+    let installed = || Some((toolbox(call.device).find(|(tool, _)| *tool == name)?.1, rest));
+    let Some((tool, words)) = cli(call.device).map(|cli| (cli, argv)).or_else(installed) else {
         return Answer::failure(127, &format!("sh: 1: {name}: not found"));
     };
     let system = call.device.system();
-    let hangs = |start: &String| argv.starts_with(&start.split_whitespace().collect::<Vec<_>>());
-    if system.hangs.iter().any(hangs) {
+    if system.hangs.iter().any(|start| starts(argv, start)) {
         return Answer { status: 1, latency: HANG, ..Answer::default() };
     }
-    let mut answer = tool(call, rest);
+    let mut answer = tool(call, words);
+    if let Some((_, damage)) = system.damaged.iter().find(|(start, _)| starts(argv, start)) {
+        answer.stdout = damaged(&answer.stdout, *damage);
+    }
     let seconds = system.latency_s.get(name).copied().unwrap_or(0.0);
     answer.latency =
         answer.latency.saturating_add(Duration::try_from_secs_f64(seconds).unwrap_or_default());
     answer
+}
+
+fn damaged(output: &str, damage: Damage) -> String {
+    let half: String = output.chars().take(output.len() / 2).collect();
+    match damage {
+        Damage::Truncated => half,
+        Damage::Paged => {
+            format!("{}\n --More-- ", half.rsplit_once('\n').map_or(&*half, |it| it.0))
+        }
+        Damage::Unknown => "Telemetry report, revision 9\nall counters nominal: 0 0 0\n".to_owned(),
+    }
 }

@@ -25,6 +25,9 @@ pub struct Host {
     pub mft: Version,
     /// Adds a management NIC, its unused second port, and a virtual function of the first NIC.
     pub extras: bool,
+    /// Makes this a switch, for a link between two switches. Its NICs are its ports, and `netdev`
+    /// names them. Cumulus Linux cannot stand here.
+    pub acts_as: Option<Platform>,
     #[serde(rename = "nic")]
     pub nics: Vec<Nic>,
 }
@@ -36,6 +39,7 @@ impl Default for Host {
             system: System::default(),
             mft: Version(4, 34),
             extras: true,
+            acts_as: None,
             nics: vec![Nic::default(); 4],
         }
     }
@@ -47,12 +51,14 @@ pub struct Switch {
     pub name: String,
     pub system: System,
     pub platform: Platform,
+    /// Of Cumulus Linux. For an old release of another OS, list what it lacks in `system.missing`.
     pub release: Version,
     /// Lanes of a module. Those that no port uses are dark.
     pub cage_lanes: usize,
     /// Counters move in steps of this many seconds; 0 means at once.
     pub refresh_s: f64,
     pub adaptive_routing: bool,
+    pub sonic: Sonic,
 }
 
 impl Default for Switch {
@@ -65,6 +71,7 @@ impl Default for Switch {
             cage_lanes: 8,
             refresh_s: 0.0,
             adaptive_routing: false,
+            sonic: Sonic::default(),
         }
     }
 }
@@ -73,6 +80,50 @@ impl Default for Switch {
 #[serde(rename_all = "kebab-case")]
 pub enum Platform {
     Cumulus,
+    Sonic,
+    Junos,
+    Eos,
+    Nxos,
+}
+
+/// SONiC's timers and the login's habits. A `clear` event saves a baseline, as `sonic-clear` does.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
+pub struct Sonic {
+    pub port_poll_s: f64,
+    pub queue_poll_s: f64,
+    pub queue_poll: bool,
+    pub ecn_poll: bool,
+    /// The hardware's counters restarted below this user's baseline, so the scripts print 0.
+    pub stale_baseline: bool,
+    /// `show` takes and prints aliases.
+    pub alias_mode: bool,
+}
+
+impl Default for Sonic {
+    fn default() -> Self {
+        Self {
+            port_poll_s: 1.0,
+            queue_poll_s: 10.0,
+            queue_poll: true,
+            ecn_poll: false,
+            stale_baseline: false,
+            alias_mode: false,
+        }
+    }
+}
+
+/// What becomes of a command's output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Damage {
+    /// It ends halfway.
+    Truncated,
+    /// It stops halfway, at a pager's prompt.
+    Paged,
+    /// It is in a format that no release has.
+    Unknown,
 }
 
 /// The login and the installed tools.
@@ -82,8 +133,12 @@ pub struct System {
     pub access: Access,
     pub root: bool,
     pub sudo: Sudo,
-    /// Tools that are not installed.
+    /// Tools that are not installed, or the start of `show` commands that the release lacks.
     pub missing: Vec<String>,
+    /// The start of commands that Junos, EOS or NX-OS does not let this login run.
+    pub forbidden: Vec<String>,
+    /// By the start of the command.
+    pub damaged: BTreeMap<String, Damage>,
     /// A command never returns if it starts with one of these, such as `ethtool -S`.
     pub hangs: Vec<String>,
     /// Seconds that each call of a tool takes.
@@ -98,6 +153,8 @@ impl Default for System {
             root: false,
             sudo: Sudo::Allowed,
             missing: Vec::new(),
+            forbidden: Vec::new(),
+            damaged: BTreeMap::new(),
             hangs: Vec::new(),
             latency_s: BTreeMap::new(),
             uptime_days: 12.3,

@@ -2,6 +2,7 @@
 
 mod device;
 mod link;
+mod naming;
 mod nic;
 
 use std::path::{Path, PathBuf};
@@ -9,8 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-pub use device::{Access, Host, Platform, Sudo, Switch, System, Version};
+pub use device::{Access, Damage, Host, Platform, Sonic, Sudo, Switch, System, Version};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past};
+pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Driver, Nic, Pcie, Port, Qos, Role, Trust};
 
 /// By default: a healthy, loaded host `gpu017` with four 400G rails on the switch `leaf03`.

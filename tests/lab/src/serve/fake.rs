@@ -56,6 +56,9 @@ fn dispatch(socket: &Path) -> Result<i32> {
     // The lab keeps the device's uptime file fresh for as long as this stays open.
     let stream = ask(socket, Request::Exec { command: command.clone(), script: script.clone() })?;
     let quarters: Quarters = protocol::receive(&stream)?;
+    if !quarters.has_shell {
+        return answer(socket, command.split_whitespace().map(str::to_owned).collect());
+    }
 
     let mut shell = Command::new("/bin/sh");
     shell.arg0("sh").current_dir(&quarters.home);
@@ -94,6 +97,10 @@ fn tool(socket: &Path, argv: &[String]) -> Result<i32> {
         let real = real_program(name).with_context(|| format!("{name} is not installed"))?;
         return Err(Command::new(real).arg0(name).args(args).exec().into());
     }
+    answer(socket, argv)
+}
+
+fn answer(socket: &Path, argv: Vec<String>) -> Result<i32> {
     let answer: Answer = protocol::receive(&ask(socket, Request::Tool { argv })?)?;
     io::stdout().write_all(answer.stdout.as_bytes())?;
     io::stderr().write_all(answer.stderr.as_bytes())?;

@@ -31,6 +31,8 @@ pub(super) struct Message {
 /// A device's own files.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Quarters {
+    /// Without one, the whole command goes to the switch's own CLI.
+    pub has_shell: bool,
     pub bin: PathBuf,
     pub home: PathBuf,
     pub uptime: PathBuf,

@@ -19,6 +19,7 @@ const UTILITIES: &str = "awk base64 cut date dd echo env false head kill mkdir m
 impl Quarters {
     pub fn create(folder: &Path, device: &Device, fake: &Path) -> Result<Self> {
         let quarters = Self {
+            has_shell: render::has_shell(device),
             bin: folder.join("bin"),
             home: folder.join("home"),
             uptime: folder.join("uptime"),
@@ -29,7 +30,10 @@ impl Quarters {
         for tool in render::tools(device) {
             symlink(fake, quarters.bin.join(tool))?;
         }
-        let wanted = |name: &&str| !device.system().missing.iter().any(|missing| missing == name);
+        let wanted = |name: &&str| {
+            let is_missing = device.system().missing.iter().any(|missing| missing == name);
+            !is_missing && render::tools(device).all(|fake| fake != *name)
+        };
         for name in UTILITIES.split_whitespace().filter(wanted) {
             if let Some(real) = real_program(name) {
                 symlink(real, quarters.bin.join(name))?;
