@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a quirk of its own")]
 pub struct Source {
     /// The lowest rank wins.
     pub rank: u8,
@@ -17,12 +18,28 @@ pub struct Source {
     /// The tool reads a copy that the device refreshes this often.
     #[serde(with = "humantime_serde")]
     pub refresh: Option<Duration>,
+    /// The device's own settings for that copy, which beat `refresh` where they were read.
+    pub polling: Option<Polling>,
+    /// A counter that rises on every live link. At 0 under a baseline, it shows the baseline stale.
+    pub never_zero: Option<Metric>,
+    /// The printed CRC errors leave out the stomped frames, which `rx.crc_errors` includes.
+    pub crc_omits_stomped: bool,
+    /// The port's total of ingress discards counts only those for want of buffer.
+    pub discards_are_buffer_drops: bool,
     /// A counter is left out until its first event.
     pub absent_is_zero: bool,
     /// The printed raw BER is that of the last poll, not an average since the last clear.
     pub ber_is_current: bool,
     /// Bytes of Ethernet header that the printed MTU includes.
     pub mtu_header: u32,
+}
+
+/// The readings that say whether a group of counters is polled, and how often.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Polling {
+    pub enabled: Metric,
+    pub interval: Metric,
 }
 
 impl Default for Source {
@@ -32,6 +49,10 @@ impl Default for Source {
             ignore: Vec::new(),
             infiniband_only: Vec::new(),
             refresh: None,
+            polling: None,
+            never_zero: None,
+            crc_omits_stomped: false,
+            discards_are_buffer_drops: false,
             absent_is_zero: false,
             ber_is_current: false,
             mtu_header: 0,

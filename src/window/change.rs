@@ -5,8 +5,9 @@ use std::fmt;
 use fabric_doctor_parsers::{Counting, Metric};
 use serde::{Deserialize, Serialize};
 
+use super::freshness::staleness;
 use super::restart::{Restarts, wrapped_rise};
-use super::{Counter, Interval, Pair, Restart, RestartCause, interval};
+use super::{Counter, Pair, Restart, RestartCause, interval};
 use crate::evidence::{Question, Stage};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Seconds, Total};
@@ -20,6 +21,10 @@ pub enum Change {
     Saturated,
     /// The window was shorter than the device's refresh period.
     NotRefreshed,
+    /// The device's polling of it is switched off.
+    NotPolled,
+    /// It reads 0 because a saved baseline is above it.
+    Clamped,
     Rounded,
     MissingBefore,
     MissingAfter,
@@ -31,7 +36,7 @@ impl Change {
         match self {
             // A reset ties with a count, so that a lesser source cannot hide it.
             Self::Counted | Self::Wrapped | Self::Reset => 0,
-            Self::Saturated | Self::NotRefreshed => 1,
+            Self::Saturated | Self::NotRefreshed | Self::NotPolled | Self::Clamped => 1,
             Self::Rounded | Self::MissingBefore | Self::MissingAfter => 2,
         }
     }
@@ -54,6 +59,8 @@ pub enum Doubt {
     Cleared,
     Inconsistent,
     Saturated,
+    NotPolled,
+    Clamped,
     NotRefreshed,
     ReadOnce,
 }
@@ -116,6 +123,8 @@ impl Counter {
             (Change::Reset, _) => Some(Doubt::Cleared),
             (Change::Saturated, _) => Some(Doubt::Saturated),
             (Change::NotRefreshed, _) => Some(Doubt::NotRefreshed),
+            (Change::NotPolled, _) => Some(Doubt::NotPolled),
+            (Change::Clamped, _) => Some(Doubt::Clamped),
             (Change::Rounded | Change::MissingBefore | Change::MissingAfter, _) => {
                 Some(Doubt::ReadOnce)
             }
@@ -169,7 +178,10 @@ pub(super) fn counter(
             }
             match reset {
                 Some(reset) => (Change::Reset, certain_after(reset, before, after, reading.metric)),
-                None => counted(before, after, latest, interval),
+                None => {
+                    let staleness = staleness(pair, interval, port, device);
+                    counted(before, after, reading.counting, staleness)
+                }
             }
         }
     };
@@ -211,20 +223,15 @@ fn certain_after(reset: Restart, before: u64, after: u64, metric: Metric) -> u64
 fn counted(
     before: u64,
     after: u64,
-    latest: Sighting<'_>,
-    interval: Option<Interval>,
+    counting: Counting,
+    staleness: Option<Change>,
 ) -> (Change, u64) {
-    let counting = latest.reading.counting;
     let rise = after.saturating_sub(before);
-    let too_short =
-        |refresh| interval.is_some_and(|interval| interval.length < Seconds::from(refresh));
     if let Some(rise) = wrapped_rise(counting, before, after) {
         (Change::Wrapped, rise)
     } else if matches!(counting, Counting::Saturates { at } if after >= at) {
         (Change::Saturated, rise)
-    } else if latest.source.refresh.is_some_and(too_short) {
-        (Change::NotRefreshed, rise)
     } else {
-        (Change::Counted, rise)
+        (staleness.unwrap_or(Change::Counted), rise)
     }
 }

@@ -1,6 +1,8 @@
 //! Turns two snapshots into what happened between them.
 
 mod change;
+mod clamp;
+mod freshness;
 mod interval;
 mod restart;
 
@@ -94,7 +96,9 @@ impl PortWindow {
         });
         let counters =
             best.flatten().map(|counter| ((counter.metric, counter.index), counter)).collect();
-        Self { counters, rebooted: restarts.rebooted() }
+        let mut window = Self { counters, rebooted: restarts.rebooted() };
+        clamp::mark_clamped(&mut window, port, device);
+        window
     }
 
     pub fn counters(&self) -> impl Iterator<Item = &Counter> {
@@ -135,8 +139,26 @@ fn pairs_of<'a>(port: &Port<'a>) -> Pairs<'a> {
 impl Pair<'_> {
     fn counts(&self) -> (Option<u64>, Option<u64>) {
         let count = |sighting: Option<Sighting<'_>>| sighting?.reading.value.as_count();
-        (count(self.before), count(self.after))
+        let (before, after) = (count(self.before), count(self.after));
+        match self.before.and_then(omitted).zip(self.after.and_then(omitted)) {
+            Some((first, second)) => (
+                before.map(|count| count.saturating_add(first)),
+                after.map(|count| count.saturating_add(second)),
+            ),
+            None => (before, after),
+        }
     }
+}
+
+/// The stomped frames that the same output counts apart from these CRC errors.
+fn omitted(crc: Sighting<'_>) -> Option<u64> {
+    if !(crc.source.crc_omits_stomped && crc.reading.metric == Metric::RxCrcErrors) {
+        return None;
+    }
+    let mut readings = crc.entry.readings().iter();
+    let stomped =
+        readings.find(|it| it.metric == Metric::RxStompedCrc && it.port == crc.reading.port);
+    stomped?.value.as_count()
 }
 
 #[cfg(test)]

@@ -133,7 +133,11 @@ fn told_by_age(
     })
 }
 
-fn baseline_of<'a>(entry: Entry<'a>, port: &Port<'a>, device: &Device<'a>) -> Option<&'a str> {
+pub(super) fn baseline_of<'a>(
+    entry: Entry<'a>,
+    port: &Port<'a>,
+    device: &Device<'a>,
+) -> Option<&'a str> {
     let mut sightings = [&port.facts, &device.facts]
         .into_iter()
         .flat_map(|facts| facts.sightings(Metric::CountersBaseline));
