@@ -32,6 +32,7 @@ pub mod harness {
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
     pub use crate::inventory::Inventory;
     pub use crate::investigation::Investigation;
+    pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;
     pub use crate::runbook::{Hypothesis, Runbooks};
     pub use crate::units::Seconds;

@@ -1,17 +1,89 @@
 //! `--dry-run`: the commands that an investigation could send.
 
+use serde::Serialize;
+
 use super::Ui;
 use super::exit::Exit;
 use crate::evidence::Question;
-use crate::runbook::Runbooks;
+use crate::names::pci_address;
+use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
+use crate::runbook::{Platform, Privilege, Role, Runbooks, Template};
+
+/// How the names of RDMA devices and of netdevs begin. `--device` may be either.
+const RDMA_PREFIXES: [&str; 4] = ["mlx", "bnxt_re", "ionic_", "roce"];
+const NETDEV_PREFIXES: [&str; 2] = ["en", "eth"];
+
+#[derive(Serialize)]
+struct DryRun {
+    devices: Vec<DeviceCommands>,
+}
 
 pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Exit> {
-    let reads = runbooks.platforms.values().flat_map(|platform| &platform.read);
-    let allowed = reads.filter(|read| question.buffer_peaks || !read.resets_peaks);
-    let probes = runbooks.probes.iter().map(|probe| probe.command.as_str());
-    let commands: Vec<&str> = probes
-        .chain(allowed.flat_map(|read| &read.commands).map(crate::runbook::Template::as_str))
-        .collect();
-    ui.result(&commands, |screen| commands.iter().for_each(|command| screen.paragraph(command)))?;
+    let device = |name: Option<&String>, role, ports: &[String]| {
+        let probes = runbooks.probes.iter().filter(|it| it.only_to.is_none_or(|to| to == role));
+        let platforms = runbooks.platforms_run_on(role).map(|(name, platform)| PlatformCommands {
+            platform: name.to_owned(),
+            title: platform.title.clone(),
+            commands: lines(platform, role, ports, question.buffer_peaks),
+        });
+        DeviceCommands {
+            device: name.cloned(),
+            role,
+            probes: probes.map(|probe| probe.command.clone()).collect(),
+            platforms: platforms.collect(),
+        }
+    };
+    let host = question.host.iter().map(|host| device(Some(host), Role::Host, &question.devices));
+    let others = question.baseline_hosts.iter().chain(&question.peer);
+    let others = others.map(|host| device(Some(host), Role::Host, &[]));
+    let switch = device(question.switch.as_ref(), Role::Switch, question.switch_port.as_slice());
+    // Even from a named switch port, the far end may be another switch.
+    let unnamed = question.switch.as_ref().map(|_| device(None, Role::Switch, &[]));
+    let all = DryRun { devices: host.chain(others).chain([switch]).chain(unnamed).collect() };
+    ui.result(&all, |screen| report::dry_run(screen, &all.devices))?;
     Ok(Exit::Done)
+}
+
+fn lines(platform: &Platform, role: Role, ports: &[String], peaks: bool) -> Vec<CommandLine> {
+    let named = ports.iter().map(String::as_str).map(Some);
+    // A host's other NICs are read too, as controls.
+    let unnamed = (ports.is_empty() || role == Role::Host).then_some(None);
+    let ports: Vec<Option<&str>> = named.chain(unnamed).collect();
+    let mut lines = Vec::new();
+    for read in platform.read.iter().filter(|read| peaks || !read.resets_peaks) {
+        let prefixes: &[&str] = match read.privilege {
+            Privilege::None => &[""],
+            Privilege::IfRefused => &["", "sudo -n "],
+            Privilege::Root => &["sudo -n ", ""],
+        };
+        let templates = read.commands.iter();
+        let filled = templates.flat_map(|it| ports.iter().map(|port| fill(it, platform, *port)));
+        for command in filled.flat_map(|line| prefixes.iter().map(move |it| format!("{it}{line}")))
+        {
+            let line = CommandLine { stage: read.stage, command };
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    lines
+}
+
+fn fill(template: &Template, platform: &Platform, port: Option<&str>) -> String {
+    let name_for = |blank: &str| {
+        let port = port?;
+        let begins = |prefixes: &[&str]| prefixes.iter().any(|prefix| port.starts_with(prefix));
+        let rdma =
+            Some(port.split_once('/').unwrap_or((port, "1"))).filter(|_| begins(&RDMA_PREFIXES));
+        match blank {
+            "port" => Some(port.to_owned()),
+            "cage" => platform.cage_of(port).map(|(cage, _)| cage.to_owned()),
+            "pci" => pci_address(port),
+            "netdev" => begins(&NETDEV_PREFIXES).then(|| port.to_owned()),
+            "rdma" => rdma.map(|(device, _)| device.to_owned()),
+            "rdma_port" => rdma.map(|(_, number)| number.to_owned()),
+            _ => None,
+        }
+    };
+    template.fill(|blank| name_for(blank).or_else(|| Some(format!("{{{blank}}}"))))
 }

@@ -1,5 +1,6 @@
 //! Puts records, readings and rules before people.
 
+mod catalogue;
 mod layout;
 mod path;
 mod readings;
@@ -7,6 +8,7 @@ mod retest;
 mod rules;
 mod verdict;
 
+pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, platforms_manual};
 pub use layout::{Screen, printable};
 pub use path::path;
 pub use readings::readings;

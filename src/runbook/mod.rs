@@ -66,6 +66,17 @@ impl Runbooks {
         self.sources.get(format).unwrap_or(&UNLISTED)
     }
 
+    /// The platforms whose commands go to a device of this role. One that no probe recognises is
+    /// read in-band, from the host.
+    pub fn platforms_run_on(&self, role: Role) -> impl Iterator<Item = (&str, &Platform)> {
+        let named = self.platforms.iter().map(|(name, platform)| (name.as_str(), platform));
+        named.filter(move |(name, platform)| {
+            let mut answers = self.probes.iter().flat_map(|probe| &probe.answer);
+            let has_login = answers.any(|answer| answer.platform == *name);
+            role == if has_login { platform.role } else { Role::Host }
+        })
+    }
+
     /// The switch OS that prints an output format, for devices that were never probed.
     pub fn platform_printing(&self, format: &str) -> Option<&Platform> {
         let prints =

@@ -1,0 +1,137 @@
+//! Every command that can be sent, for `--dry-run` and for `docs/platforms.md`.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use super::Screen;
+use super::layout::BOLD;
+use crate::runbook::{Platform, Privilege, Read, Role, Runbooks, When};
+
+/// What one device could be sent.
+#[derive(Debug, Serialize)]
+pub struct DeviceCommands {
+    /// None for the switches that only LLDP or the inventory will name.
+    pub device: Option<String>,
+    pub role: Role,
+    pub probes: Vec<String>,
+    pub platforms: Vec<PlatformCommands>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlatformCommands {
+    pub platform: String,
+    pub title: String,
+    pub commands: Vec<CommandLine>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct CommandLine {
+    pub stage: When,
+    pub command: String,
+}
+
+pub fn dry_run(screen: &mut Screen, devices: &[DeviceCommands]) {
+    screen.paragraph(
+        "Nothing was sent. A device gets probes until one names its OS, then that OS's commands \
+         alone, for each port in question. A fallback goes only when the command before it fails. \
+         Braces stand for a name that the device will give.",
+    );
+    for device in devices {
+        let name = device.device.as_deref().unwrap_or("Each switch at a far end");
+        screen.blank();
+        screen.styled(BOLD, name);
+        for probe in &device.probes {
+            screen.command("probe", std::slice::from_ref(probe));
+        }
+        for platform in &device.platforms {
+            screen.blank();
+            screen.styled(BOLD, &format!("{name}: {}", platform.title));
+            for line in &platform.commands {
+                screen.command(&line.stage.to_string(), std::slice::from_ref(&line.command));
+            }
+        }
+    }
+}
+
+/// The generated part of `docs/platforms.md`.
+pub fn platforms_manual(runbooks: &Runbooks) -> String {
+    let mut manual = String::from(
+        "## Probes\n\nThese go one at a time until an answer names the OS.\n\n| Command | Sent to |\n|---|---|\n",
+    );
+    for probe in &runbooks.probes {
+        let to = probe.only_to.map_or_else(|| "any device".to_owned(), |role| format!("a {role}"));
+        writeln!(manual, "| {} | {to} |", code(&probe.command)).ok();
+    }
+    let variants: Vec<&str> = runbooks
+        .platforms
+        .values()
+        .filter_map(|platform| Some(platform.wrapped.as_ref()?.name.as_str()))
+        .collect();
+    let mut platforms: Vec<_> =
+        runbooks.platforms.iter().filter(|(name, _)| !variants.contains(&name.as_str())).collect();
+    platforms.sort_by_key(|(_, platform)| platform.role != Role::Host);
+    for (name, platform) in platforms {
+        write_platform(&mut manual, name, platform).ok();
+    }
+    manual
+}
+
+fn write_platform(page: &mut String, name: &str, platform: &Platform) -> std::fmt::Result {
+    writeln!(page, "\n## {}\n\n- **Runbook:** `runbooks/platforms/{name}.toml`", platform.title)?;
+    for (label, text) in [("Account", &platform.account), ("Checked", &platform.checked)] {
+        if let Some(text) = text {
+            writeln!(page, "- **{label}:** {text}")?;
+        }
+    }
+    if let Some(wrapped) = &platform.wrapped {
+        writeln!(
+            page,
+            "- **{}:** each command goes as `{}`",
+            wrapped.title,
+            wrapped.line.as_str()
+        )?;
+    }
+    page.push_str(
+        "\n| Gives | When | Privilege | Commands, in the order tried |\n|---|---|---|---|\n",
+    );
+    for read in &platform.read {
+        let commands: Vec<String> = read.commands.iter().map(|it| code(it.as_str())).collect();
+        let privilege = match read.privilege {
+            Privilege::None => "none",
+            Privilege::IfRefused => "`sudo -n` if refused",
+            Privilege::Root => "`sudo -n`, unless root",
+        };
+        writeln!(
+            page,
+            "| {} | {} | {privilege} | {} |",
+            read.gives,
+            when(read),
+            commands.join("<br>")
+        )?;
+    }
+    if !platform.lacks.is_empty() {
+        page.push_str("\n| Not read | Why | What to do |\n|---|---|---|\n");
+    }
+    for lack in &platform.lacks {
+        let sometimes = if lack.metric.is_some() { " (on some switches)" } else { "" };
+        writeln!(page, "| {}{sometimes} | {} | {} |", lack.what, lack.why, lack.how)?;
+    }
+    Ok(())
+}
+
+fn when(read: &Read) -> String {
+    let conditions = [
+        read.layer.as_ref().map(|layer| format!("{layer} ports")),
+        read.driver.as_ref().map(|driver| format!("{driver} NICs")),
+        read.unless.as_ref().map(|_| "as a fallback".to_owned()),
+        read.resets_peaks.then(|| "**only with `--buffer-peaks`**".to_owned()),
+    ];
+    let parts = std::iter::once(read.stage.to_string()).chain(conditions.into_iter().flatten());
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+/// A bar would end a table's cell, even inside code.
+fn code(command: &str) -> String {
+    format!("`{}`", command.replace('|', "\\|"))
+}
