@@ -6,6 +6,8 @@ mod commands;
 mod dialogue;
 mod failures;
 mod infiniband;
+mod platform_traps;
+mod platforms;
 mod read_only;
 mod support;
 mod verdicts;

@@ -6,7 +6,7 @@ use regex::Regex;
 use crate::support::{Desk, Route, on_every_route, repository_file, start};
 
 /// The commands of one platform and the probes, with a plain word for each blank.
-fn catalogue(platform: &str) -> Vec<Regex> {
+pub fn catalogue(platform: &str) -> Vec<Regex> {
     let table = |path: &str| {
         std::fs::read_to_string(repository_file(path)).unwrap().parse::<toml::Table>().unwrap()
     };

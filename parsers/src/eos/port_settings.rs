@@ -9,6 +9,7 @@ use crate::switch::{Outcome, lag, switch_format};
 use crate::{Metric, json};
 
 /// JSON only: in text a port's name is free text that runs into the other columns.
+/// Unverified: no reply has been seen.
 pub(super) const STATUS: Format = switch_format!(
     "eos-status",
     [],

@@ -1,4 +1,4 @@
-//! `show lacp interfaces`: each LAG's members.
+//! `show lacp interfaces`: each LAG's members. Unverified: no reply in XML has been seen.
 
 use super::reply::{self, Node};
 use crate::Metric;

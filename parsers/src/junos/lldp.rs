@@ -57,6 +57,7 @@ fn from_text(text: &str) -> Result<Vec<Neighbour>, ParseError> {
         local_port: row.key,
         ..Neighbour::default()
     });
+    // Unverified: the detailed form has been seen only as JSON.
     let detailed = headed(text, regex!(r"Local Interface +: ([!-~]+)"));
     let detailed = detailed.into_iter().map(|(port, block)| Neighbour {
         local_port: port.to_owned(),
