@@ -296,3 +296,9 @@ fn the_fakes_are_no_shell_and_log_what_would_change_a_switch() {
         assert_eq!(world.changes(), [format!("leaf03: {clear}")]);
     }
 }
+
+#[test]
+fn nxos_says_that_fec_was_not_measured() {
+    let gaps = Round::of("nxos", "", "").assessment.gaps;
+    assert!(gaps.iter().any(|gap| gap.device == "leaf03" && gap.what.contains("FEC")), "{gaps:#?}");
+}
