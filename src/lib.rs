@@ -5,8 +5,10 @@
 
 mod cli;
 mod collect;
+mod correlate;
 mod diagnose;
 mod evidence;
+mod hostlist;
 mod inventory;
 mod investigation;
 mod names;
@@ -28,6 +30,7 @@ pub use cli::run;
 #[doc(hidden)]
 pub mod harness {
     pub use crate::collect::{Batch, Fleet, Recorded, Reply};
+    pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
     pub use crate::inventory::Inventory;

@@ -72,9 +72,11 @@ fn parse(text: &str) -> Vec<Reading> {
             readings.extend(found);
         }
     }
-    if !readings.is_empty() {
-        readings.extend(gpu::unreachable(text));
+    // Headings alone are no report: what stands under them is an error, or another subcommand's.
+    if readings.iter().all(|reading| reading.metric == Metric::DeviceModel) {
+        return Vec::new();
     }
+    readings.extend(gpu::unreachable(text));
     readings
 }
 
@@ -141,7 +143,7 @@ fn ber(value: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::read;
+    use crate::testing::{read, tool_error};
 
     #[test]
     fn links_are_up_down_or_all_inactive() {
@@ -151,6 +153,12 @@ mod tests {
             .has(&["gpu0 nvlink.speed_gbytes_s[link 0] = 53.125", "gpu0 nvlink.up[link 1] = false"])
             .has(&["gpu1 nvlink.up = false"])
             .lacks(&["gpu0 nvlink.speed_gbytes_s[link 1]"]);
+    }
+
+    #[test]
+    fn a_heading_over_an_error_is_an_error() {
+        let text = "GPU 0: NVIDIA B200 (UUID: GPU-1a)\nNVML: Unknown Error\n";
+        assert_eq!(tool_error("nvidia-smi nvlink -e", text), "NVML: Unknown Error");
     }
 
     #[test]

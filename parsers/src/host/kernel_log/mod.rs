@@ -44,7 +44,11 @@ fn parse(text: &str) -> Vec<Reading> {
     let mut sheet = Sheet::default();
     sheet.add(states.into_iter().rev());
     sheet.add(bus_error_totals(&events));
-    sheet.add((lines > 0).then(|| Reading::new(Metric::LogLines, lines).when(last_time)));
+    // journalctl says the same to a user who may not read the log, but then adds a hint.
+    let is_quiet = text.contains("-- No entries --") && super::error_in(text).is_none();
+    sheet.add(
+        (lines > 0 || is_quiet).then(|| Reading::new(Metric::LogLines, lines).when(last_time)),
+    );
     events.extend(sheet.finish());
     events
 }
@@ -63,7 +67,7 @@ fn bus_error_totals(events: &[Reading]) -> impl Iterator<Item = Reading> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{read, tool_error};
+    use crate::testing::{read, read_from, tool_error};
     use crate::{EventTime, Metric, parse};
 
     #[test]
@@ -131,5 +135,6 @@ pcieport 0000:5d:02.0: AER: PCIe Bus Error: severity=Uncorrected (Non-Fatal), ty
         assert_eq!(tool_error("dmesg", refused), refused);
         let hidden = "Hint: You are currently not seeing messages from other users and the system.\n-- No entries --\n";
         assert!(tool_error("journalctl -k", hidden).starts_with("Hint"));
+        read_from("kernel-log", "journalctl -k", "-- No entries --\n").has(&["log.lines = 0"]);
     }
 }

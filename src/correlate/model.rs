@@ -1,0 +1,163 @@
+//! What a job's logs say, in a form small enough to keep in the record.
+
+use chrono::NaiveDateTime;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::units::{Gbps, Seconds, Share};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Correlation {
+    pub lines: u64,
+    pub lines_recognised: u64,
+    /// What was passed over, and why: files, damaged records, and entries beyond a limit.
+    pub unread: Vec<String>,
+    pub symptom: Option<Figure>,
+    pub began: Option<Onset>,
+    /// The hosts to examine, the likeliest first. Empty where the logs single out none.
+    pub suspects: Vec<Suspect>,
+    pub configuration: Vec<Setting>,
+    /// One for each run, the lowest first.
+    pub bandwidth: Vec<Bandwidth>,
+    /// Every host that the logs name, sorted.
+    pub hosts: Vec<String>,
+    /// The size of the largest communicator, whose numbering `ranks` uses.
+    pub world_size: Option<u32>,
+    /// By rank. Where there are too many to list, the suspects' ranks are kept.
+    pub ranks: Vec<Rank>,
+}
+
+/// The symptom as a measurement.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Figure {
+    pub what: String,
+    pub value: f64,
+    pub unit: String,
+    /// False for a figure that may be healthy, such as a bandwidth with nothing to set it against.
+    pub is_trouble: bool,
+}
+
+/// A time as a log printed it.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Moment {
+    pub clock: NaiveDateTime,
+    /// False where no zone was printed: it is then the time of the host that wrote it.
+    pub is_utc: bool,
+}
+
+/// When the trouble began, which is earlier than its first line.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Onset {
+    pub at: Moment,
+    pub basis: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Suspect {
+    /// An address, where the logs do not say whose it is.
+    pub host: String,
+    pub sign: Sign,
+    pub reason: String,
+    pub rank: Option<u32>,
+    pub nic: Option<String>,
+    pub gpu: Option<Gpu>,
+    /// A line that shows it.
+    pub quote: Option<String>,
+}
+
+/// Why a host is suspected, from the most telling sign to the least.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sign {
+    /// Its own RDMA device reported a failure.
+    PortError,
+    /// It is one end of connections that failed.
+    FailedTransfers,
+    /// The other ranks timed out in a collective, and it did not.
+    SilentRank,
+    /// The other ranks wait for it.
+    LateRank,
+    /// NCCL is set up for less bandwidth on it.
+    Configuration,
+    /// It is only in benchmark runs that were slow.
+    SlowRun,
+    /// Other hosts lost their sockets to it.
+    PeerGone,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gpu {
+    pub pci_address: String,
+    /// nvidia-smi's index, where NCCL prints it. It is never CUDA's device number.
+    pub index: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rank {
+    pub rank: u32,
+    pub host: String,
+    pub gpu: Option<Gpu>,
+    /// The RDMA devices that its own channels use.
+    pub nics: Vec<String>,
+    pub times: Option<Times>,
+}
+
+/// How long a rank's collectives took, of all kinds and sizes, to within 1%.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Times {
+    pub collectives: usize,
+    pub p50: Seconds,
+    pub p99: Seconds,
+}
+
+/// Something in NCCL's set-up that costs bandwidth.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Setting {
+    pub kind: SettingKind,
+    pub host_count: usize,
+    /// The first few of them.
+    pub hosts: Vec<String>,
+    pub quote: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SettingKind {
+    SocketFallback,
+    NoGpudirect,
+    /// NCCL found fewer RDMA devices than on most hosts.
+    FewerNics,
+}
+
+/// Bus bandwidth at a run's largest message size.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bandwidth {
+    pub collective: Option<String>,
+    pub size_bytes: u64,
+    pub busbw_gbytes_s: f64,
+    pub ranks: Option<u32>,
+    pub hosts: Option<usize>,
+    pub nics_per_host: Option<usize>,
+    /// One NIC's speed, where NCCL logged it.
+    pub nic_speed: Option<Gbps>,
+}
+
+impl Bandwidth {
+    /// Against the most that a ring can carry through a host's NICs, each running at `nic_speed`.
+    /// Trees, two hosts and reduction in the switches can pass 1. One host uses no NIC.
+    pub fn share_of_line_rate(&self, nic_speed: Gbps) -> Option<Share> {
+        self.hosts.filter(|hosts| *hosts > 1)?;
+        let ceiling = self.nics_per_host? as f64 * nic_speed.0 / 8.0;
+        (ceiling > 0.0).then(|| Share(self.busbw_gbytes_s / ceiling))
+    }
+}
+
+impl Suspect {
+    pub(super) fn new(host: &str, sign: Sign, reason: String) -> Self {
+        Self { host: host.to_owned(), sign, reason, rank: None, nic: None, gpu: None, quote: None }
+    }
+}

@@ -1,0 +1,80 @@
+//! The time that NCCL, PyTorch or a launcher put before a line.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta};
+use regex::Regex;
+
+use super::model::Moment;
+use crate::units::Seconds;
+
+static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?x)
+        (?<date>[0-9]{4}-[0-9]{2}-[0-9]{2})[T\x20](?<time>[0-9]{2}:[0-9]{2}:[0-9]{2})(?:[.,][0-9]+)?(?<zone>Z|[-+][0-9]{2}:?[0-9]{2})?
+        | \b[IWEF](?<month>[0-9]{1,2}?)(?<day>[0-9]{2})\x20(?<glog>[0-9]{2}:[0-9]{2}:[0-9]{2})
+        | \b(?<unix>[12][0-9]{9})\.[0-9]+",
+    )
+    .expect("a valid pattern")
+});
+
+/// PyTorch's `E906 03:02:35` has no year: it gets the last one that fits before `written`.
+pub(super) fn time_in(prefix: &str, written: NaiveDate) -> Option<Moment> {
+    let found = STAMP.captures(prefix)?;
+    let part = |name| found.name(name).map(|part| part.as_str());
+    if let Some(seconds) = part("unix") {
+        return Moment::unix(seconds.parse().ok()?);
+    }
+    if let Some((date, time)) = part("date").zip(part("time")) {
+        let Some(zone) = part("zone") else {
+            return Some(Moment::local(format!("{date}T{time}").parse().ok()?));
+        };
+        return Moment::unix(
+            DateTime::parse_from_str(&format!("{date}{time}{zone}"), "%F%T%#z").ok()?.timestamp(),
+        );
+    }
+    let (month, day) = (part("month")?.parse().ok()?, part("day")?.parse().ok()?);
+    // The host's zone may be a day ahead.
+    let latest = written.succ_opt()?;
+    let mut dates =
+        (0..8).filter_map(|ago| NaiveDate::from_ymd_opt(latest.year() - ago, month, day));
+    Some(Moment::local(dates.find(|date| *date <= latest)?.and_time(part("glog")?.parse().ok()?)))
+}
+
+impl Moment {
+    pub(super) fn unix(seconds: i64) -> Option<Self> {
+        Some(Self { clock: DateTime::from_timestamp(seconds, 0)?.naive_utc(), is_utc: true })
+    }
+
+    pub(super) fn local(clock: NaiveDateTime) -> Self {
+        Self { clock, is_utc: false }
+    }
+
+    /// Rounded to the second, as stamps are.
+    pub(super) fn earlier_by(self, time: Seconds) -> Option<Self> {
+        let time = TimeDelta::from_std(Seconds(time.0.round()).duration()).ok()?;
+        Some(Self { clock: self.clock.checked_sub_signed(time)?, ..self })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_utc_only_where_its_zone_is_known() {
+        let written = NaiveDate::from_ymd_opt(2026, 1, 20).unwrap();
+        for (prefix, clock, is_utc) in [
+            ("3: [2026-01-05 09:15:00] ", "2026-01-05 09:15:00", false),
+            ("2026-01-05T09:15:00.123456Z ", "2026-01-05 09:15:00", true),
+            ("2026-01-05T09:15:00+02:00 ", "2026-01-05 07:15:00", true),
+            ("[1767604500.250] ", "2026-01-05 09:15:00", true),
+            ("[rank3]:[E105 09:15:00.1 a.cpp:6] ", "2026-01-05 09:15:00", false),
+            ("[E1230 09:15:00.1 a.cpp:6] ", "2025-12-30 09:15:00", false),
+        ] {
+            let time = time_in(prefix, written).unwrap();
+            assert_eq!((time.clock.to_string().as_str(), time.is_utc), (clock, is_utc), "{prefix}");
+        }
+        assert_eq!(time_in("[1,0]<stdout>:", written), None);
+    }
+}
