@@ -98,7 +98,7 @@ pub struct Gpu {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rank {
-    pub rank: u32,
+    pub number: u32,
     pub host: String,
     pub gpu: Option<Gpu>,
     /// The RDMA devices that its own channels use.

@@ -229,7 +229,7 @@ impl Placement {
     /// By rank and host: a job that was started again may have had one rank on two hosts.
     pub fn ranks(&self) -> BTreeMap<(u32, Name), Rank> {
         let describe = |rank, host: &Name, found: Option<(&Process, &Device)>| Rank {
-            rank,
+            number: rank,
             host: host.to_string(),
             gpu: found.and_then(|(_, device)| device.gpu.clone()),
             nics: found

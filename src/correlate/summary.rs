@@ -43,7 +43,7 @@ pub(super) fn of(scan: Scan, unread_files: &[CorrelateError]) -> Correlation {
         unread.push(format!("only {MOST_RANKS_LISTED} of {} ranks are listed", ranks.len()));
         ranks.sort_by_key(|rank| !suspects.iter().any(|suspect| suspect.host == rank.host));
         ranks.truncate(MOST_RANKS_LISTED);
-        ranks.sort_by_key(|rank| rank.rank);
+        ranks.sort_by_key(|rank| rank.number);
     }
     Correlation {
         lines: scan.lines,
@@ -80,7 +80,7 @@ fn in_order(mut suspects: Vec<Suspect>, ranks: &[Rank]) -> Vec<Suspect> {
     suspects.truncate(MOST_SUSPECTS);
     for suspect in &mut suspects {
         if let Some(rank) =
-            ranks.iter().find(|rank| Some(rank.rank) == suspect.rank && rank.host == suspect.host)
+            ranks.iter().find(|rank| Some(rank.number) == suspect.rank && rank.host == suspect.host)
         {
             suspect.gpu.clone_from(&rank.gpu);
             if let [nic] = &rank.nics[..] {

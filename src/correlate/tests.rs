@@ -319,7 +319,7 @@ fn a_huge_job_gives_a_bounded_answer_that_keeps_its_suspect() {
         writeln!(log, "n{}:{rank}:9 [0] NCCL INFO comm 0x2 rank {rank} nranks 5000 cudaDev 0 busId 2a000 - Init COMPLETE", rank / 8).unwrap();
     }
     let found = of(&[&log, &timed_out(0..4999)]);
-    assert_eq!((found.ranks.len(), found.ranks.last().unwrap().rank), (4096, 4999));
+    assert_eq!((found.ranks.len(), found.ranks.last().unwrap().number), (4096, 4999));
     assert_eq!(found.unread, ["only 4096 of 5000 ranks are listed"]);
 }
 

@@ -56,13 +56,13 @@ impl Watchdog {
     /// Silence means something only where most ranks spoke: a launcher kills the rest early.
     pub fn suspects(&self, ranks: &[Rank]) -> Vec<Suspect> {
         let silent: Vec<&Rank> =
-            ranks.iter().filter(|rank| !self.timed_out.contains_key(&rank.rank)).collect();
+            ranks.iter().filter(|rank| !self.timed_out.contains_key(&rank.number)).collect();
         if silent.len() * 2 > ranks.len() {
             return Vec::new();
         }
         let mut by_host: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
         for rank in silent {
-            by_host.entry(&rank.host).or_default().push(rank.rank);
+            by_host.entry(&rank.host).or_default().push(rank.number);
         }
         let mut by_host: Vec<_> = by_host.into_iter().collect();
         by_host.sort_by_key(|(_, ranks)| std::cmp::Reverse(ranks.len()));

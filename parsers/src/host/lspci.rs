@@ -109,11 +109,11 @@ fn read_link(lines: &[&str], sheet: &mut Sheet) {
         ("LnkCap", Metric::PcieMaxSpeedGts, Metric::PcieMaxWidth),
     ] {
         let row = text::value_of(lines, key);
-        let lanes = number::decimal(text::word_after(row, "Width").trim_start_matches('x'));
+        let count = number::decimal(text::word_after(row, "Width").trim_start_matches('x'));
         // An empty slot and a virtual function have no lanes, and their speed means nothing.
-        if lanes.is_none_or(|lanes| lanes > 0.0) {
+        if count.is_none_or(|count| count > 0.0) {
             sheet.put(speed, number::decimal(text::word_after(row, "Speed")));
-            sheet.put(width, lanes);
+            sheet.put(width, count);
         }
     }
 }

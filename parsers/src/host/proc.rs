@@ -64,16 +64,16 @@ fn read<'a>(lines: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Reading> {
         sheet.on_no_port();
         match words[..] {
             [share @ ("some" | "full"), ref figures @ ..] => {
-                read_pressure(path, share, figures, &mut sheet)
+                read_pressure(path, share, figures, &mut sheet);
             }
             ["cpu", ref ticks @ ..] => read_ticks(ticks, &mut sheet),
             [cpu, ..] if regex!(r"^cpu[0-9]+$").is_match(cpu) => cpus += 1,
             ["btime", seconds] => sheet.put(Metric::HostBootTimeS, number::count(seconds)),
             [load, _, _, tasks, _] if tasks.contains('/') => {
-                sheet.put(Metric::HostLoad1, number::decimal(load))
+                sheet.put(Metric::HostLoad1, number::decimal(load));
             }
             [seconds, _] if path == "/proc/uptime" => {
-                sheet.put(Metric::HostUptimeS, number::decimal(seconds))
+                sheet.put(Metric::HostUptimeS, number::decimal(seconds));
             }
             [key, value] => read_cgroup(path, key, number::count(value), &mut sheet),
             _ => {}

@@ -100,9 +100,9 @@ impl<'a> Gpu<'a> {
             let (section, key) = name.split_once('/').unwrap_or((field.section, name));
             key.eq_ignore_ascii_case(field.key) && section.eq_ignore_ascii_case(field.section)
         };
-        let named =
+        let found =
             self.0.iter().filter(move |field| names.iter().any(|name| is_named(field, name)));
-        named.map(|field| field.value)
+        found.map(|field| field.value)
     }
 
     /// The first value under any of these names, if the driver gave one.

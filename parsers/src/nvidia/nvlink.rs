@@ -93,7 +93,7 @@ fn read_links(lines: &[&str]) -> Vec<Reading> {
         if let Some((key, value)) = text::field(rest) {
             match figure(link, &key.to_ascii_lowercase()) {
                 Some((metric, index)) => {
-                    readings.extend(reading(metric, value).map(|r| r.at(index)))
+                    readings.extend(reading(metric, value).map(|r| r.at(index)));
                 }
                 None => unknown.entry(link).or_default().push(rest),
             }

@@ -63,7 +63,7 @@ fn parse(
         for (&device, cell) in devices.iter().zip(cells) {
             match gpu_index(device) {
                 Some(peer) => {
-                    sheet.put_at(between_gpus, Index::Gpu(peer), (peer != gpu).then_some(cell))
+                    sheet.put_at(between_gpus, Index::Gpu(peer), (peer != gpu).then_some(cell));
                 }
                 None => nics.push((legend.get(device).copied().unwrap_or(device), cell)),
             }
