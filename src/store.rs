@@ -1,15 +1,21 @@
 //! Keeps records on disk, one JSON file each. Nothing else writes them.
 
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::record::{FORMAT, Record, Summary};
 use crate::saved_text;
+
+const DRAFT_PREFIX: &str = ".fabric-doctor-draft-";
+/// No save takes this long, so an older draft was left by a process that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_hours(1);
 
 pub struct Store {
     folder: PathBuf,
@@ -75,7 +81,7 @@ impl Store {
         match &ids[..] {
             [id] => Ok(RecordFile { path: self.path_of(id) }),
             [] => bail!(
-                "no record in {} starts with {reference:?}, and no file has that name; check the id, or give --store",
+                "no record in {} starts with {reference:?}, and no file has that name; `fabric-doctor list` shows the ids, or give --store",
                 self.folder.display()
             ),
             _ => bail!(
@@ -89,10 +95,27 @@ impl Store {
     /// The tops of the records whose id names this device. Damaged files are passed over.
     pub fn summaries_about(&self, device: &str) -> Vec<Summary> {
         let named = format!("-{}-", crate::names::short_name(device));
-        let read = |id: String| {
-            serde_json::from_reader(BufReader::new(File::open(self.path_of(&id)).ok()?)).ok()
-        };
-        self.ids().into_iter().filter(|id| id.contains(&named)).filter_map(read).collect()
+        let ids = self.ids().into_iter().filter(|id| id.contains(&named));
+        ids.filter_map(|id| self.summary(id).ok()).collect()
+    }
+
+    /// The top of every record, or why a file cannot be read.
+    pub fn summaries(&self) -> anyhow::Result<Vec<anyhow::Result<Summary>>> {
+        match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error)
+                .with_context(|| format!("cannot list {}; check --store", self.folder.display())),
+            _ => Ok(self.ids().into_iter().map(|id| self.summary(id)).collect()),
+        }
+    }
+
+    /// A record goes by its file's name, which is what `find` looks for, whatever id it claims.
+    fn summary(&self, id: String) -> anyhow::Result<Summary> {
+        let summary = RecordFile { path: self.path_of(&id) }.parse()?;
+        Ok(Summary { id, ..summary })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     fn ids(&self) -> Vec<String> {
@@ -100,6 +123,7 @@ impl Store {
             .into_iter()
             .flatten()
             .flatten()
+            .filter(|entry| entry.path().is_file())
             .filter_map(|entry| entry.file_name().into_string().ok());
         let mut ids: Vec<String> =
             names.filter_map(|name| Some(name.strip_suffix(".json")?.to_owned())).collect();
@@ -118,6 +142,17 @@ impl RecordFile {
     }
 
     pub fn read(&self) -> anyhow::Result<Record> {
+        let record: Record = self.parse()?;
+        if record.latest_diagnosis().is_none() {
+            bail!(
+                "{} is not a whole fabric-doctor record: it holds no diagnosis",
+                self.path.display()
+            );
+        }
+        Ok(record)
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
@@ -135,18 +170,22 @@ impl RecordFile {
     }
 
     /// Changes the record as it is on disk now, so that two processes never undo each other.
-    pub fn update(&self, change: impl FnOnce(&mut Record)) -> anyhow::Result<Record> {
+    pub fn update(
+        &self,
+        change: impl FnOnce(&mut Record) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Record> {
         let _lock = lock(self.folder())?;
         let mut record = self.read()?;
-        change(&mut record);
+        change(&mut record)?;
         self.write(&record)?;
         Ok(record)
     }
 
     /// The new version replaces the old only once it is whole on disk. It is private to the user.
-    pub fn write(&self, record: &Record) -> anyhow::Result<()> {
+    fn write(&self, record: &Record) -> anyhow::Result<()> {
+        remove_abandoned_drafts(self.folder());
         let replace = || -> std::io::Result<()> {
-            let draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(self.folder())?;
+            let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.folder())?;
             let mut writer = BufWriter::new(draft.as_file());
             serde_json::to_writer_pretty(&mut writer, record)?;
             writer.write_all(b"\n")?;
@@ -161,6 +200,19 @@ impl RecordFile {
 
     fn folder(&self) -> &Path {
         self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+}
+
+fn remove_abandoned_drafts(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for draft in
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX))
+    {
+        let age =
+            draft.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+        if age.is_some_and(|age| age > ABANDONED_AFTER) {
+            fs::remove_file(draft.path()).ok();
+        }
     }
 }
 

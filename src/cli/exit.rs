@@ -2,6 +2,7 @@
 
 use crate::diagnose::Signature;
 use crate::investigation::RetestOutcome;
+use crate::record::Record;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -30,6 +31,12 @@ impl Usage {
 }
 
 impl Exit {
+    /// That of the latest retest, or of the verdict where there has been none.
+    pub fn of_record(record: &Record) -> Self {
+        let retest = record.latest_retest().and_then(|(_, round)| round.outcome);
+        retest.map_or(record.verdict.signature.into(), Self::from)
+    }
+
     pub fn of_error(error: &anyhow::Error) -> Self {
         if error.is::<Usage>() {
             Self::Usage

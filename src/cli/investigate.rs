@@ -2,18 +2,23 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use clap::Args;
 
-use super::exit::{Exit, Usage};
+use super::exit::{Exit, Interrupted, Usage};
+use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
-use super::retest::{self, Retester};
+use super::plan::{self, Plan};
+use super::retest::Retester;
 use super::round::{self, Home, Keeper};
-use super::{Ui, dialogue};
+use super::{Ui, commands, dialogue};
+use crate::collect::SshFleet;
 use crate::evidence::{Question, Symptom};
-use crate::investigation::{Investigation, RetestOutcome};
-use crate::record;
+use crate::investigation::DEFAULT_WINDOW;
+use crate::record::{self, Record};
 use crate::report;
-use crate::runbook::Hypothesis;
+use crate::runbook::{Hypothesis, Runbooks};
+use crate::store::RecordFile;
 
 /// Read a host's fabric NICs and their switch ports twice, and name the failing layer
 ///
@@ -53,14 +58,19 @@ pub(super) struct Investigate {
     /// Print the commands that could be sent, and send none
     #[arg(long)]
     dry_run: bool,
-    /// The time between the two readings
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = options::time)]
-    window: Duration,
+    /// Go on with an earlier record, from the step that it reached
+    #[arg(long, value_name = "RECORD", conflicts_with_all = ["host", "local"])]
+    resume: Option<String>,
+    /// The time between the two readings [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    window: Option<Duration>,
     /// Decide only these hypotheses, so that a drained node can pass
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]
     symptom: SymptomOptions,
+    #[command(flatten)]
+    load: LoadOptions,
     #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
@@ -114,73 +124,105 @@ impl Investigate {
         let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
-        let question = self.correlate(&ui)?;
+        let benchmark = self.load.saved_benchmark()?;
+        let stored =
+            self.resume.as_deref().map(|reference| self.site.records.find(reference, &self.output));
+        let (plan, home) = match stored.transpose()? {
+            None => (Plan::new(self.correlate(&ui)?, inventory, &runbooks), Home::NewIn(&store)),
+            Some(file) => {
+                let (record, news) = (file.read()?, self.question(None, self.symptom.symptom()));
+                let brings_more =
+                    news != Question::default() || self.load.is_given() || self.dry_run;
+                if !(brings_more || record.awaits_a_diagnosis()) {
+                    return self.retest(record, &file, None, &runbooks, &ui);
+                }
+                let plan = Plan::repeating(&record, news, inventory, &runbooks)?;
+                plan.announce(&file, &store, &ui)?;
+                (plan, Home::Shared(file))
+            }
+        };
         if self.dry_run {
-            return super::dry_run::print(&question, &runbooks, &ui);
+            return super::dry_run::print(&plan.question, &runbooks, &ui);
         }
         store.prepare()?;
         let mut fleet = self.ssh.fleet(ui.may_prompt)?;
-        let earlier = question
-            .host
-            .iter()
-            .chain(&question.switch)
+        let devices = plan.question.host.iter().chain(&plan.question.switch);
+        let earlier = devices
             .flat_map(|device| record::earlier_readings(device, &store.summaries_about(device)))
             .collect();
-        let mut investigation =
-            Investigation::new(question, inventory.unwrap_or_default(), &runbooks, &mut fleet)
-                .with_deadline(self.ssh.command_timeout);
+        let mut investigation = plan
+            .investigation(&mut fleet)
+            .with_deadline(self.ssh.command_timeout)
+            .with_load(self.load.command())
+            .with_benchmark(benchmark);
         investigation.compare_with(earlier);
-        let mut keeper = Keeper::diagnosis(Home::NewIn(&store));
+        let mut keeper = Keeper::diagnosis(home);
 
         ui.step(2, "Map");
         round::map(&mut investigation, &mut keeper, &ui, ui.may_prompt)?;
         ui.step(3, "Capture twice");
         let assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
         ui.step(4, "Isolate");
-        let mut record = keeper.finish(investigation, assessment, None)?;
-        let later = retest::command_for(&record.id, &self.site, &self.ssh);
-        let draw = |screen: &mut report::Screen, record: &record::Record| {
-            report::verdict(screen, record, Some(&later))
+        let record = keeper.finish(investigation, assessment, None)?;
+        let file = keeper.file().context("the record was not saved")?;
+        self.retest(record, file, Some(fleet), &runbooks, &ui)
+    }
+
+    /// Prints where the record stands and, with an operator there, goes on to step 5.
+    fn retest(
+        &self,
+        mut record: Record,
+        file: &RecordFile,
+        fleet: Option<SshFleet>,
+        runbooks: &Runbooks,
+        ui: &Ui<'_>,
+    ) -> anyhow::Result<Exit> {
+        let reference = self.resume.as_ref().unwrap_or(&record.id);
+        let commands = commands::for_live(reference, &record, &self.site, &self.ssh);
+        let draw = |screen: &mut report::Screen, record: &Record| {
+            report::incident(screen, record, &commands)
         };
-        let Some(file) = keeper.file().filter(|_| ui.may_prompt && record.verdict.rule.is_some())
-        else {
+        if !(ui.may_prompt && record.awaits_a_live_retest()) {
             ui.result(&record, |screen| draw(screen, &record))?;
-            return Ok(record.verdict.signature.into());
-        };
+            return Ok(Exit::of_record(&record));
+        }
 
         // The result is printed once, so behind a pipe or a file it waits for the retests.
         ui.narrate(|screen| draw(screen, &record));
         ui.step(5, "Retest");
-        let mut exit = Exit::from(record.verdict.signature);
         let mut retester = Retester {
-            fleet: &mut fleet,
-            runbooks: &runbooks,
-            ui: &ui,
+            fleet: &mut fleet.map_or_else(|| self.ssh.fleet(true), Ok)?,
+            runbooks,
+            ui,
             deadline: self.ssh.command_timeout,
             window: None,
             inventory: self.site.inventory()?,
         };
-        while let Some(change) = dialogue::change_to_retest().map_err(|_| keeper.interrupted())? {
-            let comparison;
-            (record, comparison) = retester.retest(&record, Home::Shared(file.clone()), &change)?;
-            ui.narrate(|screen| report::retest(screen, &record, &comparison, Some(&later)));
-            exit = comparison.outcome.into();
-            if comparison.outcome == RetestOutcome::Fixed {
-                break;
+        let interrupted = |_| Interrupted(Some(file.path().display().to_string()));
+        while record.awaits_a_live_retest()
+            && let Some(change) = dialogue::change_to_retest().map_err(interrupted)?
+        {
+            let news = Question { buffer_peaks: self.buffer_peaks, ..Question::default() };
+            let plan = retester.plan(&record, news)?;
+            if self.resume.is_some() {
+                plan.announce(file, &self.site.store()?, ui)?;
             }
+            let (home, load) = (Home::Shared(file.clone()), (self.load.command(), None));
+            let comparison;
+            (record, comparison) = retester.follow(&plan, load, &record, home, &change)?;
+            ui.narrate(|screen| {
+                report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
+            });
         }
         if !ui.prints_text_to_terminal() {
             ui.result(&record, |screen| draw(screen, &record))?;
         }
-        Ok(exit)
+        Ok(Exit::of_record(&record))
     }
 
     /// Step 1.
     fn correlate(&self, ui: &Ui<'_>) -> anyhow::Result<Question> {
-        let this_machine = || {
-            self.local.then(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
-        };
-        let mut host = self.host.clone().or_else(this_machine);
+        let mut host = self.host.clone().or_else(|| self.local.then(plan::this_machine));
         let from_switch_side = host.is_none() && self.switch_port.is_some();
         if host.is_none() && !from_switch_side && !ui.may_prompt {
             return Err(Usage("name what to investigate: --host HOST, --local, or --switch HOST --switch-port PORT".to_owned()).into());
@@ -203,7 +245,13 @@ impl Investigate {
                 )
             });
         }
-        Ok(Question {
+        let window = Some(self.window.unwrap_or(DEFAULT_WINDOW).into());
+        Ok(Question { window, ..self.question(host, symptom) })
+    }
+
+    /// What the flags ask.
+    fn question(&self, host: Option<String>, symptom: Symptom) -> Question {
+        Question {
             baseline_hosts: self
                 .baseline_host
                 .iter()
@@ -218,9 +266,9 @@ impl Investigate {
             peer: self.peer.clone(),
             buffer_peaks: self.buffer_peaks,
             only: self.only.clone(),
-            window: Some(self.window.into()),
+            window: self.window.map(Into::into),
             symptom,
             ..Question::default()
-        })
+        }
     }
 }

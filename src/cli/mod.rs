@@ -1,17 +1,26 @@
 //! The command line: one file a subcommand.
 
 mod analyze;
+mod close;
+mod commands;
 mod demo;
 mod dialogue;
 mod dry_run;
 mod exit;
+mod export;
 mod investigate;
+mod list;
+mod load;
 mod options;
 mod parse;
+mod plan;
 mod retest;
 mod round;
 mod rules;
+mod schema;
+mod show;
 mod ui;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -45,7 +54,13 @@ enum Command {
     Demo(demo::Demo),
     Analyze(analyze::Analyze),
     Parse(parse::Parse),
-    Retest(retest::Retest),
+    Retest(Box<retest::Retest>),
+    Close(close::Close),
+    Show(show::Show),
+    List(list::List),
+    Export(export::Export),
+    Verify(verify::Verify),
+    Schema(schema::Schema),
     Rules(rules::Rules),
 }
 
@@ -57,6 +72,12 @@ pub fn run() -> ExitCode {
         Command::Analyze(command) => command.run(),
         Command::Parse(command) => command.run(),
         Command::Retest(command) => command.run(),
+        Command::Close(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::List(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Schema(command) => command.run(),
         Command::Rules(command) => command.run(),
     };
     let exit = outcome.unwrap_or_else(|error| {

@@ -1,7 +1,7 @@
 //! Flags that several subcommands share, and their validation.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::collect::SshFleet;
 use crate::inventory::Inventory;
 use crate::names::SafeName;
 use crate::runbook::{Hypothesis, Runbooks};
-use crate::store::Store;
+use crate::store::{RecordFile, Store};
 use crate::transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,19 +37,35 @@ pub(super) struct OutputOptions {
 pub(super) enum Format {
     Text,
     Json,
+    Markdown,
+    Html,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Site")]
 pub(super) struct SiteOptions {
-    /// Keep records in this folder [default: $XDG_DATA_HOME/fabric-doctor]
-    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_STORE", hide_env_values = true)]
-    pub store: Option<PathBuf>,
+    #[command(flatten)]
+    pub records: StoreOption,
     /// A TOML file of addresses, users, expected speeds and cabling
     #[arg(long, value_name = "FILE", env = "FABRIC_DOCTOR_INVENTORY", hide_env_values = true)]
     inventory: Option<PathBuf>,
     #[command(flatten)]
     pub overlay: OverlayOption,
+}
+
+#[derive(Args)]
+pub(super) struct StoreOption {
+    /// Keep records in this folder [default: $XDG_DATA_HOME/fabric-doctor]
+    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_STORE", hide_env_values = true)]
+    pub store: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct RecordArgument {
+    /// A record's id, the start of one, or a path
+    pub record: String,
+    #[command(flatten)]
+    pub records: StoreOption,
 }
 
 #[derive(Args)]
@@ -83,9 +99,38 @@ enum Transport {
     Openssh,
 }
 
+impl StoreOption {
+    pub fn open(&self) -> anyhow::Result<Store> {
+        Store::at(self.store.clone())
+    }
+
+    /// Finds a record, and refuses an `--output` that would be written over it.
+    pub fn find(&self, reference: &str, output: &OutputOptions) -> anyhow::Result<RecordFile> {
+        let file = self.open()?.find(reference)?;
+        let real = |path: &Path| path.canonicalize().ok();
+        if output
+            .output
+            .as_deref()
+            .and_then(real)
+            .is_some_and(|path| Some(path) == real(file.path()))
+        {
+            return Err(
+                Usage("--output names the record itself; give another file".to_owned()).into()
+            );
+        }
+        Ok(file)
+    }
+}
+
+impl RecordArgument {
+    pub fn find(&self, output: &OutputOptions) -> anyhow::Result<RecordFile> {
+        self.records.find(&self.record, output)
+    }
+}
+
 impl SiteOptions {
     pub fn store(&self) -> anyhow::Result<Store> {
-        Store::at(self.store.clone())
+        self.records.open()
     }
 
     pub fn inventory(&self) -> anyhow::Result<Option<Inventory>> {
@@ -156,6 +201,13 @@ pub(super) fn time(text: &str) -> Result<Duration, String> {
     } else {
         Ok(time)
     }
+}
+
+/// Words that the record will stand on, so blanks will not do.
+pub(super) fn words(text: &str) -> Result<String, String> {
+    Some(text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or("say it in a few words".to_owned())
 }
 
 pub(super) fn name(text: &str) -> Result<String, String> {

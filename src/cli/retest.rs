@@ -1,36 +1,56 @@
 //! `retest`: the same ports and window again, after one change.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use chrono::Utc;
 use clap::Args;
 
-use super::Ui;
-use super::exit::{Exit, Usage};
+use super::exit::Exit;
+use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
+use super::plan::{Plan, open_diagnosis};
 use super::round::{self, Home, Keeper};
+use super::{Ui, commands};
 use crate::collect::Fleet;
+use crate::diagnose::{Assessment, assess};
+use crate::evidence::Question;
 use crate::inventory::Inventory;
-use crate::investigation::{Comparison, Investigation, compare, retest_question};
-use crate::record::Record;
-use crate::report;
+use crate::investigation::{Benchmark, Comparison, Trial, compare, retest_question};
+use crate::record::{Record, Round, RoundKind};
 use crate::runbook::Runbooks;
+use crate::store::RecordFile;
+use crate::{paste, report};
 
 /// Read the same ports again after a change, and say whether it fixed the fault
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  fabric-doctor retest 20261225-gpu017-7f3a --change 'cleaned both connectors'"
-)]
+#[command(after_help = "\
+Examples:
+  fabric-doctor retest 20261225-gpu017-7f3a --change 'cleaned both connectors'
+  fabric-doctor retest 20261225 --change 'new fibre' --before a.txt --after b.txt --interval 60s")]
 pub(super) struct Retest {
     /// A record's id, the start of one, or a path
     record: String,
     /// What was really changed
-    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "TEXT", value_parser = options::words)]
     change: String,
     /// The time between the two readings [default: as in the record]
-    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    #[arg(long, value_name = "TIME", value_parser = options::time, conflicts_with = "after")]
     window: Option<Duration>,
+    /// The switch that the cable goes to now, where LLDP does not name it
+    #[arg(long, value_name = "HOST", requires = "switch_port", value_parser = options::name)]
+    switch: Option<String>,
+    /// The port on that switch
+    #[arg(long, value_name = "PORT", requires = "switch", value_parser = options::name)]
+    switch_port: Option<String>,
+    /// Also read Junos buffer peaks. Reading resets them for everyone
+    #[arg(long)]
+    buffer_peaks: bool,
+    #[command(flatten)]
+    pasted: PasteOptions,
+    #[command(flatten)]
+    load: LoadOptions,
     #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
@@ -39,26 +59,104 @@ pub(super) struct Retest {
     output: OutputOptions,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Saved output, in place of SSH")]
+struct PasteOptions {
+    /// The first reading since the change: a file or a folder
+    #[arg(long, value_name = "INPUT", requires = "after")]
+    before: Option<PathBuf>,
+    /// The second reading, or one input that holds both
+    #[arg(long, value_name = "INPUT", conflicts_with = "load")]
+    after: Option<PathBuf>,
+    /// The time between them [default: from their times, or the counters' own age]
+    #[arg(long, value_name = "TIME", requires = "after", value_parser = options::time)]
+    interval: Option<Duration>,
+    /// The command that printed them, where they do not show it
+    #[arg(long, requires = "after")]
+    command: Option<String>,
+}
+
 impl Retest {
     pub fn run(&self) -> anyhow::Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
-        let file = self.site.store()?.find(&self.record)?;
+        let benchmark = self.load.saved_benchmark()?;
+        let file = self.site.records.find(&self.record, &self.output)?;
         let record = file.read()?;
-        let mut fleet = self.ssh.fleet(ui.may_prompt)?;
-        ui.step(5, "Retest");
-        let mut retester = Retester {
-            fleet: &mut fleet,
-            runbooks: &runbooks,
-            ui: &ui,
-            deadline: self.ssh.command_timeout,
-            window: self.window,
-            inventory,
+        let diagnosis = open_diagnosis(&record)?;
+        if !diagnosis.complete {
+            bail!(
+                "the investigation was cut short, so there is nothing to compare with; finish it with investigate --resume"
+            );
+        }
+        let (record, comparison) = if self.pasted.after.is_some() {
+            let plan = Plan::after(diagnosis, Question::default(), inventory, &runbooks);
+            self.read_pastes(plan, benchmark, &record, file)?
+        } else {
+            let mut retester = Retester {
+                fleet: &mut self.ssh.fleet(ui.may_prompt)?,
+                runbooks: &runbooks,
+                ui: &ui,
+                deadline: self.ssh.command_timeout,
+                window: self.window,
+                inventory,
+            };
+            let (switch, switch_port) = (self.switch.clone(), self.switch_port.clone());
+            let news = Question {
+                switch,
+                switch_port,
+                buffer_peaks: self.buffer_peaks,
+                ..Question::default()
+            };
+            let plan = retester.plan(&record, news)?;
+            ui.step(5, "Retest");
+            plan.announce(&file, &self.site.store()?, &ui)?;
+            retester.follow(
+                &plan,
+                (self.load.command(), benchmark),
+                &record,
+                Home::Shared(file),
+                &self.change,
+            )?
         };
-        let (record, comparison) = retester.retest(&record, Home::Shared(file), &self.change)?;
-        let again = command_for(&self.record, &self.site, &self.ssh);
-        ui.result(&record, |screen| report::retest(screen, &record, &comparison, Some(&again)))?;
+        let commands = commands::for_live(&self.record, &record, &self.site, &self.ssh);
+        ui.result(&record, |screen| {
+            report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
+        })?;
         Ok(comparison.outcome.into())
+    }
+
+    fn read_pastes(
+        &self,
+        plan: Plan<'_>,
+        benchmark: Option<Benchmark>,
+        record: &Record,
+        file: RecordFile,
+    ) -> anyhow::Result<(Record, Comparison)> {
+        let PasteOptions { before, after, interval, command } = &self.pasted;
+        let Question { host, only, symptom, .. } = plan.question;
+        let question = Question {
+            host,
+            only,
+            symptom,
+            window: interval.map(Into::into),
+            ..Question::default()
+        };
+        let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
+        let ledger =
+            paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
+        if ledger.entries().all(|entry| entry.readings().is_empty()) {
+            bail!(
+                "nothing could be read from the saved output; `fabric-doctor parse FILE` says why"
+            );
+        }
+        let assessment = assess(&ledger, &plan.runbooks);
+        let comparison = judge(record, &self.change, &assessment, benchmark.as_ref())?;
+        let round = Round::new(RoundKind::Retest, Utc::now(), ledger.into_evidence(), assessment);
+        let round = Round { benchmark, ..round }
+            .worded_by(&plan.runbooks)
+            .completed(Some(comparison.clone()));
+        Ok((Keeper::retest(Home::Shared(file), &self.change).save(round)?, comparison))
     }
 }
 
@@ -72,73 +170,57 @@ pub(super) struct Retester<'a> {
     pub inventory: Option<Inventory>,
 }
 
-impl Retester<'_> {
+impl<'a> Retester<'a> {
+    /// Retests a record that this process made, on the fleet that it was read from.
     pub fn retest(
         &mut self,
         record: &Record,
         home: Home<'_>,
         change: &str,
     ) -> anyhow::Result<(Record, Comparison)> {
-        let diagnosis =
-            record.latest_diagnosis().context("the record holds no diagnosis to retest")?;
-        if diagnosis.evidence.question.pasted
-            || (record.simulated && !matches!(home, Home::Memory(_)))
-        {
-            return Err(Usage(format!("{} was not read from live devices, so there is nothing to log in to; run analyze on two new readings", record.id)).into());
-        }
-        let question = retest_question(
-            &diagnosis.evidence.question,
-            &diagnosis.assessment,
-            self.window.map(Into::into),
-        );
-        let inventory =
-            self.inventory.clone().unwrap_or_else(|| diagnosis.evidence.inventory.clone());
-        // The site's limits of the first round still hold, unless newer ones were given.
-        let mut runbooks = self.runbooks.clone();
-        if runbooks.limits.iter().all(|limit| limit.site_file.is_none()) {
-            runbooks.limits.extend(
-                diagnosis.evidence.limits.iter().filter(|limit| limit.site_file.is_some()).cloned(),
-            );
-        }
-        let mut investigation =
-            Investigation::new(question.clone(), inventory, &runbooks, self.fleet)
-                .with_deadline(self.deadline);
+        let plan = Plan::after(open_diagnosis(record)?, Question::default(), None, self.runbooks);
+        self.follow(&plan, (None, None), record, home, change)
+    }
+
+    /// What a stored record would have this retest read.
+    pub fn plan(&self, record: &Record, news: Question) -> anyhow::Result<Plan<'a>> {
+        let news = Question { window: self.window.map(Into::into), ..news };
+        Plan::repeating(record, news, self.inventory.clone(), self.runbooks)
+    }
+
+    pub fn follow(
+        &mut self,
+        plan: &Plan<'_>,
+        (load, benchmark): (Option<&str>, Option<Benchmark>),
+        record: &Record,
+        home: Home<'_>,
+        change: &str,
+    ) -> anyhow::Result<(Record, Comparison)> {
+        let diagnosis = &open_diagnosis(record)?.assessment;
+        let question = retest_question(plan.question.clone(), diagnosis);
+        let plan = Plan::new(question, Some(plan.inventory.clone()), &plan.runbooks);
+        let mut investigation = plan
+            .investigation(self.fleet)
+            .with_deadline(self.deadline)
+            .with_load(load)
+            .with_benchmark(benchmark);
         let mut keeper = Keeper::retest(home, change);
         round::map(&mut investigation, &mut keeper, self.ui, false)?;
-        let assessment = round::capture_twice(
-            &mut investigation,
-            &mut keeper,
-            self.ui,
-            &diagnosis.assessment.suspects(),
-        )?;
-        let comparison = compare(
-            &diagnosis.assessment,
-            &assessment,
-            &question,
-            record.failed_retests(),
-            &runbooks,
-        );
+        let assessment =
+            round::capture_twice(&mut investigation, &mut keeper, self.ui, &diagnosis.suspects())?;
+        let comparison = judge(record, change, &assessment, investigation.benchmark())?;
         self.ui.narrate(|screen| screen.paragraph(""));
         Ok((keeper.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
     }
 }
 
-/// The command that retests a record later, with the flags that it cannot do without.
-pub(super) fn command_for(record: &str, site: &SiteOptions, ssh: &SshOptions) -> Vec<String> {
-    let quoted = |text: &str| {
-        shlex::try_quote(text).map_or_else(|_| text.to_owned(), std::borrow::Cow::into_owned)
-    };
-    let flag = |name, path: Option<&Path>| {
-        path.map(|path| format!("{name} {}", quoted(&path.to_string_lossy())))
-    };
-    let flags = [
-        flag("--store", site.store.as_deref()),
-        flag("--ssh-config", ssh.ssh_config.as_deref()),
-        flag("--runbooks", site.overlay.runbooks.as_deref()),
-    ];
-    let start = [
-        format!("fabric-doctor retest {}", quoted(record)),
-        "--change \"what you did\"".to_owned(),
-    ];
-    start.into_iter().chain(flags.into_iter().flatten()).collect()
+fn judge(
+    record: &Record,
+    change: &str,
+    assessment: &Assessment,
+    benchmark: Option<&Benchmark>,
+) -> anyhow::Result<Comparison> {
+    let trial = Trial { change, assessment, figure: benchmark.and_then(|run| run.figure.as_ref()) };
+    compare(record, record.thread(), &trial)
+        .context("the record's changes do not match its rounds; `fabric-doctor verify` says where")
 }

@@ -26,9 +26,7 @@ pub(super) struct Keeper<'a> {
 pub(super) enum Home<'a> {
     /// The first save makes the record.
     NewIn(&'a Store),
-    /// A record that this round made, under this id.
-    Own(RecordFile, String),
-    /// A record with earlier rounds, which others may be adding to.
+    /// A record on disk, which others may be adding to.
     Shared(RecordFile),
     /// The demo keeps nothing on disk.
     Memory(Option<Box<Record>>),
@@ -45,7 +43,7 @@ impl<'a> Keeper<'a> {
 
     pub fn file(&self) -> Option<&RecordFile> {
         match &self.home {
-            Home::Own(file, _) | Home::Shared(file) => Some(file),
+            Home::Shared(file) => Some(file),
             Home::NewIn(_) | Home::Memory(_) => None,
         }
     }
@@ -54,12 +52,9 @@ impl<'a> Keeper<'a> {
     fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
         let assessment = investigation.assess();
         if !matches!(self.home, Home::Memory(_)) {
-            self.save(Round::new(
-                self.kind,
-                self.started_at,
-                investigation.evidence().clone(),
-                assessment.clone(),
-            ))?;
+            let evidence = investigation.evidence().clone();
+            let round = Round::new(self.kind, self.started_at, evidence, assessment.clone());
+            self.save(round.worded_by(investigation.runbooks()))?;
         }
         if investigation.is_interrupted() { Err(self.interrupted()) } else { Ok(assessment) }
     }
@@ -74,24 +69,23 @@ impl<'a> Keeper<'a> {
         assessment: Assessment,
         comparison: Option<Comparison>,
     ) -> anyhow::Result<Record> {
-        self.save(
-            Round::new(self.kind, self.started_at, investigation.into_evidence(), assessment)
-                .completed(comparison),
-        )
+        let (runbooks, benchmark) = (investigation.runbooks(), investigation.benchmark().cloned());
+        let round =
+            Round::new(self.kind, self.started_at, investigation.into_evidence(), assessment);
+        self.save(Round { benchmark, ..round }.worded_by(runbooks).completed(comparison))
     }
 
-    fn save(&mut self, round: Round) -> anyhow::Result<Record> {
+    pub fn save(&mut self, round: Round) -> anyhow::Result<Record> {
         match &mut self.home {
             Home::NewIn(store) => {
                 let mut record = Record::new(round);
-                self.home = Home::Own(store.create(&mut record)?, record.id.clone());
+                self.home = Home::Shared(store.create(&mut record)?);
                 Ok(record)
             }
-            Home::Own(file, id) => {
-                let record = Record { id: id.clone(), ..Record::new(round) };
-                file.write(&record).map(|()| record)
-            }
-            Home::Shared(file) => file.update(|record| record.put(round, self.change)),
+            Home::Shared(file) => file.update(|record| {
+                record.put(round, self.change);
+                Ok(())
+            }),
             Home::Memory(record) => Ok(match record.take() {
                 Some(mut record) => {
                     record.put(round, self.change);
@@ -210,13 +204,16 @@ pub(super) fn capture_twice(
     let bar = ui.window_bar(window);
     investigation.wait_out_window(|passed| {
         bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX));
-        bar.set_message(format!(
-            "{} s of {}; keep the load running",
-            passed.as_secs(),
-            Seconds::from(window)
-        ));
+        bar.set_message(if passed > window {
+            format!("{} s; waiting for the load to end", passed.as_secs())
+        } else {
+            format!("{} s of {}; keep the load running", passed.as_secs(), Seconds::from(window))
+        });
     });
     bar.finish_and_clear();
+    if let Some(run) = investigation.load_run() {
+        super::load::warn_about(run, window);
+    }
 
     ui.busy("Taking the second reading", || investigation.second_snapshot(also));
     if investigation.is_interrupted() {

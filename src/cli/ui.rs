@@ -10,8 +10,10 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use super::exit::Usage;
 use super::options::{Format, OutputOptions};
-use crate::report::{Screen, printable};
+use crate::record::Record;
+use crate::report::{self, Screen, printable};
 
 const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
 const ERROR: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
@@ -52,6 +54,11 @@ impl<'a> Ui<'a> {
 
     pub fn warn(text: &str) {
         writeln!(anstream::stderr(), "warning: {}", printable(text)).ok();
+    }
+
+    /// Says something that the operator must see, watched or not.
+    pub fn tell(text: &str) {
+        writeln!(anstream::stderr(), "{}", printable(text)).ok();
     }
 
     pub fn step(&self, number: u8, title: &str) {
@@ -113,6 +120,14 @@ impl<'a> Ui<'a> {
                 serde_json::to_writer_pretty(&mut *out, json)?;
                 writeln!(out)
             }),
+            Format::Markdown => {
+                let page = report::markdown(&as_record(json)?);
+                self.emit(|out| out.write_all(page.as_bytes()))
+            }
+            Format::Html => {
+                let page = report::html(&as_record(json)?)?;
+                self.emit(|out| out.write_all(page.as_bytes()))
+            }
             Format::Text => {
                 let text = drawn(
                     terminal_width(&io::stdout()).filter(|_| self.output.output.is_none()),
@@ -147,6 +162,14 @@ impl<'a> Ui<'a> {
         file.and_then(|mut file| flushed(&mut file))
             .with_context(|| format!("cannot write {}; check --output", path.display()))
     }
+}
+
+/// Only a record has a Markdown and an HTML form.
+fn as_record(result: &impl Serialize) -> anyhow::Result<Record> {
+    serde_json::from_slice(&serde_json::to_vec(result)?).map_err(|_| {
+        Usage("only a record comes as Markdown or HTML; use --format text or json".to_owned())
+            .into()
+    })
 }
 
 fn drawn(width: Option<usize>, draw: impl FnOnce(&mut Screen)) -> String {

@@ -25,7 +25,7 @@ pub use criteria::{Bound, Criterion};
 pub use finding::Finding;
 pub use hypotheses::{Judgement, Status};
 pub use outcome::{Confidence, Measure, Severity};
-pub use path::{EndSummary, LinkSummary};
+pub use path::{EndSummary, LaneSummary, LinkSummary};
 pub use verdict::{Location, Signature, Verdict};
 
 use crate::collect::{self, Gap};

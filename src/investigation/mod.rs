@@ -1,10 +1,15 @@
 //! One round of evidence, step by step. The caller asks the questions and saves the record.
 
+mod benchmark;
+mod load;
 mod retest;
 
 use std::time::Duration;
 
-pub use retest::{Comparison, RetestOutcome, compare, retest_question};
+pub use benchmark::{Benchmark, Figure};
+pub use retest::{
+    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, steps_to_restore,
+};
 
 use crate::collect::{Fleet, Pass, collect};
 use crate::diagnose::{Assessment, assess};
@@ -12,6 +17,7 @@ use crate::evidence::{EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
 use crate::runbook::Runbooks;
 use crate::topology::Topology;
+use load::Load;
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_mins(1);
 /// How often the caller hears how much of the window has passed.
@@ -24,6 +30,8 @@ pub struct Investigation<'a> {
     deadline: Option<Duration>,
     /// The fleet's time when the first snapshot was taken.
     window_opened: Duration,
+    load: Option<Load>,
+    benchmark: Option<Benchmark>,
 }
 
 impl<'a> Investigation<'a> {
@@ -45,12 +53,24 @@ impl<'a> Investigation<'a> {
             fleet,
             deadline: None,
             window_opened: Duration::ZERO,
+            load: None,
+            benchmark: None,
         }
     }
 
     /// Replaces every platform's deadline for a command.
     pub fn with_deadline(self, deadline: Option<Duration>) -> Self {
         Self { deadline, ..self }
+    }
+
+    /// Runs the operator's command between the snapshots, on this machine.
+    pub(crate) fn with_load(self, command: Option<&str>) -> Self {
+        Self { load: command.map(Load::new), ..self }
+    }
+
+    /// A saved benchmark, whose figure stands for the symptom in place of the load's own.
+    pub(crate) fn with_benchmark(self, benchmark: Option<Benchmark>) -> Self {
+        Self { benchmark, ..self }
     }
 
     /// Finds the NICs and their far ends. After a correction it reads only what is new.
@@ -69,6 +89,9 @@ impl<'a> Investigation<'a> {
 
     pub fn first_snapshot(&mut self) {
         self.window_opened = self.collect(Stage::Before, &[]);
+        if let Some(load) = self.load.as_mut().filter(|_| !self.fleet.is_interrupted()) {
+            load.start();
+        }
     }
 
     /// Settings do not count anything, so they are read while the window runs.
@@ -80,17 +103,31 @@ impl<'a> Investigation<'a> {
         self.evidence().question.window.map_or(DEFAULT_WINDOW, crate::units::Seconds::duration)
     }
 
-    /// Returns when the window has passed, telling `progress` how much of it has.
+    /// Returns when the window has passed and the load has ended, telling `progress` the time.
     pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) {
         while !self.is_interrupted() {
             let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
-            let Some(left) = self.window().checked_sub(passed).filter(|left| !left.is_zero())
-            else {
+            let left = self.window().saturating_sub(passed);
+            let is_loading = self.load.as_mut().is_some_and(Load::is_running);
+            if left.is_zero() && !is_loading {
                 break;
-            };
+            }
             progress(passed);
-            self.fleet.wait(left.min(TICK));
+            self.fleet.wait(if left.is_zero() { TICK } else { left.min(TICK) });
         }
+    }
+
+    /// What the load printed, once it has ended.
+    pub(crate) fn load_run(&self) -> Option<&Benchmark> {
+        self.load.as_ref()?.run()
+    }
+
+    pub(crate) fn benchmark(&self) -> Option<&Benchmark> {
+        self.benchmark.as_ref().or(self.load_run())
+    }
+
+    pub(crate) fn runbooks(&self) -> &'a Runbooks {
+        self.runbooks
     }
 
     /// Reads the counters again, then the modules of links under suspicion and of `also`.

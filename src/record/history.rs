@@ -7,7 +7,7 @@ use crate::evidence::EarlierReading;
 /// Each port's best raw BER in each mode, among records of this device.
 pub fn earlier_readings(device: &str, records: &[Summary]) -> Vec<EarlierReading> {
     let mut best: Vec<EarlierReading> = Vec::new();
-    for record in records.iter().filter(|record| !record.simulated) {
+    for record in records.iter().filter(|record| !record.simulated && !record.redacted) {
         let links = record.links.iter().filter(|link| link.near.device == device);
         for end in links.flat_map(|link| std::iter::once(&link.near).chain(&link.far)) {
             let Some(reading) = reading_of(end, record) else { continue };

@@ -1,6 +1,13 @@
 //! The incident record. It grows by appended rounds, and its top level sums them up.
 
+mod closure;
+mod disagreement;
+mod finite;
 mod history;
+mod redact;
+mod round;
+mod summary;
+mod verify;
 
 use std::collections::BTreeMap;
 
@@ -8,18 +15,25 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use closure::Closure;
+pub use disagreement::Disagreement;
 pub use history::earlier_readings;
+pub use redact::redact;
+pub use round::{Round, RoundKind};
+pub use summary::{Repeat, Summary, link_named, repeats};
+pub use verify::{Standing, Verification, verify};
 
 use crate::collect::Gap;
-use crate::diagnose::{Assessment, Criterion, Judgement, LinkSummary, Verdict};
-use crate::evidence::{Evidence, Symptom};
-use crate::investigation::{Comparison, RetestOutcome};
+use crate::diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
+use crate::evidence::Symptom;
+use crate::investigation::{Figure, RetestOutcome};
 use crate::names::short_name;
 use crate::runbook::Hypothesis;
 
 /// Raised when a record can no longer be read the old way.
 pub const FORMAT: u32 = 1;
 
+/// One incident: its evidence, the verdict that follows from it, and the retests of each change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Record {
     pub format: u32,
@@ -28,31 +42,53 @@ pub struct Record {
     pub created_at: DateTime<Utc>,
     /// The captures come from the lab, not from real devices.
     pub simulated: bool,
+    /// Names, addresses and serial numbers are stand-ins, and the hashes are of this copy.
+    #[serde(default)]
+    pub redacted: bool,
     /// That of the latest diagnosis, as are the hypotheses, links, gaps and exit criteria.
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
-    pub symptom: Symptom,
+    pub symptom: MeasuredSymptom,
     pub links: Vec<LinkSummary>,
     pub gaps: Vec<Gap>,
     pub changes: Vec<Change>,
     pub exit_criteria: Vec<Criterion>,
+    /// The root-cause statement of a closed record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub root_cause: Option<Closure>,
     pub rounds: Vec<Round>,
 }
 
-/// The top of a record, which can be read without holding its captures in memory.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Summary {
-    pub id: String,
-    pub created_at: DateTime<Utc>,
-    pub simulated: bool,
-    pub links: Vec<LinkSummary>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum RecordStatus {
     Open,
     Closed,
+}
+
+/// The symptom in the operator's words and, where a benchmark was given, in figures.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct MeasuredSymptom {
+    #[serde(flatten)]
+    pub reported: Symptom,
+    /// At the latest diagnosis.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Figure>,
+    /// At the latest retest since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Figure>,
 }
 
 /// What was really done, kept apart from what was suspected.
@@ -62,125 +98,134 @@ pub struct Change {
     pub recorded_at: DateTime<Utc>,
     /// The position in `rounds` of the retest that tried it.
     pub round: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Round {
-    pub kind: RoundKind,
-    /// A retest's answer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// None if that retest was interrupted.
+    #[serde(default)]
     pub outcome: Option<RetestOutcome>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub comparison: Option<Comparison>,
-    pub started_at: DateTime<Utc>,
-    /// False while it runs, and for good if it was interrupted.
-    pub complete: bool,
-    pub tool_version: String,
-    #[serde(flatten)]
-    pub assessment: Assessment,
-    #[serde(flatten)]
-    pub evidence: Evidence,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum RoundKind {
-    Diagnosis,
-    Retest,
-}
-
-impl Round {
-    pub fn new(
-        kind: RoundKind,
-        started_at: DateTime<Utc>,
-        mut evidence: Evidence,
-        assessment: Assessment,
-    ) -> Self {
-        let contacted: Vec<&str> =
-            evidence.contacts.iter().map(|contact| contact.device.as_str()).collect();
-        let linked = assessment.links.iter().map(|link| link.near.device.as_str());
-        evidence.inventory =
-            evidence.inventory.about(&contacted.into_iter().chain(linked).collect::<Vec<_>>());
-        let tool_version = env!("CARGO_PKG_VERSION").to_owned();
-        Self {
-            kind,
-            outcome: None,
-            comparison: None,
-            started_at,
-            complete: false,
-            tool_version,
-            assessment,
-            evidence,
-        }
-    }
-
-    pub fn completed(self, comparison: Option<Comparison>) -> Self {
-        Self {
-            complete: true,
-            outcome: comparison.as_ref().map(|comparison| comparison.outcome),
-            comparison,
-            ..self
-        }
-    }
 }
 
 impl Record {
     pub fn new(diagnosis: Round) -> Self {
-        let Assessment { verdict, hypotheses, links, gaps, exit_criteria, .. } =
-            &diagnosis.assessment;
-        Self {
+        let mut record = Self {
             format: FORMAT,
             id: id_for(&diagnosis),
             status: RecordStatus::Open,
             created_at: diagnosis.started_at,
             simulated: false,
-            verdict: verdict.clone(),
-            hypotheses: hypotheses.clone(),
-            symptom: diagnosis.evidence.question.symptom.clone(),
-            links: links.clone(),
-            gaps: gaps.clone(),
+            redacted: false,
+            verdict: diagnosis.assessment.verdict.clone(),
+            hypotheses: BTreeMap::new(),
+            symptom: MeasuredSymptom::default(),
+            links: Vec::new(),
+            gaps: Vec::new(),
             changes: Vec::new(),
-            exit_criteria: exit_criteria.clone(),
+            exit_criteria: Vec::new(),
+            root_cause: None,
             rounds: vec![diagnosis],
-        }
+        };
+        record.sum_up();
+        record
     }
 
     /// Appends a round, or brings up to date the one that began at the same moment.
     pub fn put(&mut self, round: Round, change: Option<&str>) {
-        if round.kind == RoundKind::Diagnosis {
-            let Assessment { verdict, hypotheses, links, gaps, exit_criteria, .. } =
-                &round.assessment;
-            self.verdict.clone_from(verdict);
-            self.hypotheses.clone_from(hypotheses);
-            self.links.clone_from(links);
-            self.gaps.clone_from(gaps);
-            self.exit_criteria.clone_from(exit_criteria);
-            self.symptom.clone_from(&round.evidence.question.symptom);
-        }
-        if let Some(running) = self
-            .rounds
-            .iter_mut()
-            .find(|known| !known.complete && known.started_at == round.started_at)
-        {
+        let is_running =
+            |known: &&mut Round| !known.complete && known.started_at == round.started_at;
+        if let Some(running) = self.rounds.iter_mut().find(is_running) {
             *running = round;
-            return;
+        } else {
+            self.changes.extend(change.map(|text| Change {
+                text: text.to_owned(),
+                recorded_at: round.started_at,
+                round: self.rounds.len(),
+                outcome: None,
+            }));
+            self.rounds.push(round);
         }
-        let recorded_at = round.started_at;
-        self.changes.extend(change.map(|text| Change {
-            text: text.to_owned(),
-            recorded_at,
-            round: self.rounds.len(),
-        }));
-        self.rounds.push(round);
+        self.sum_up();
+    }
+
+    /// Makes the top level agree with the rounds.
+    fn sum_up(&mut self) {
+        let after = self.latest_retest().and_then(|(_, retest)| retest.figure().cloned());
+        let diagnosis = self.rounds.iter().rfind(|round| round.kind == RoundKind::Diagnosis);
+        if let Some(round) = diagnosis {
+            self.verdict.clone_from(&round.assessment.verdict);
+            self.hypotheses.clone_from(&round.assessment.hypotheses);
+            self.links.clone_from(&round.assessment.links);
+            self.gaps.clone_from(&round.assessment.gaps);
+            self.exit_criteria.clone_from(&round.assessment.exit_criteria);
+            self.exit_criteria.extend(round.symptom_criterion());
+            let reported = round.evidence.question.symptom.clone();
+            self.symptom = MeasuredSymptom { reported, before: round.figure().cloned(), after };
+        }
+        for change in &mut self.changes {
+            change.outcome = self.rounds.get(change.round).and_then(|round| round.outcome);
+        }
+        self.status =
+            if self.root_cause.is_some() { RecordStatus::Closed } else { RecordStatus::Open };
     }
 
     pub fn latest_diagnosis(&self) -> Option<&Round> {
-        self.rounds.iter().rfind(|round| round.kind == RoundKind::Diagnosis)
+        self.rounds.get(*self.thread().first()?)
     }
 
-    pub fn failed_retests(&self) -> usize {
-        self.rounds.iter().filter(|round| round.outcome == Some(RetestOutcome::NotFixed)).count()
+    /// The positions of the latest diagnosis and of the finished retests since.
+    pub fn thread(&self) -> Vec<usize> {
+        let start = self.rounds.iter().rposition(|round| round.kind == RoundKind::Diagnosis);
+        let rounds = self.rounds.iter().enumerate().skip(start.unwrap_or(usize::MAX));
+        let counts =
+            |round: &Round| round.kind == RoundKind::Diagnosis || round.comparison.is_some();
+        rounds.filter(|(_, round)| counts(round)).map(|(position, _)| position).collect()
     }
+
+    /// The last finished retest of the latest diagnosis, with its position.
+    pub fn latest_retest(&self) -> Option<(usize, &Round)> {
+        let position = self.thread().into_iter().skip(1).next_back()?;
+        Some((position, self.rounds.get(position)?))
+    }
+
+    /// The change that the retest at this position tried.
+    pub fn change_in(&self, round: usize) -> Option<&str> {
+        self.changes.iter().find(|change| change.round == round).map(|change| change.text.as_str())
+    }
+
+    /// The diagnosis at the first of these positions, and each retest at the rest with its change.
+    pub fn rounds_at(&self, positions: &[usize]) -> Option<(&Round, Vec<(&str, &Round)>)> {
+        let (first, rest) = positions.split_first()?;
+        let retest =
+            |&position: &usize| Some((self.change_in(position)?, self.rounds.get(position)?));
+        let diagnosis =
+            self.rounds.get(*first).filter(|round| round.kind == RoundKind::Diagnosis)?;
+        Some((diagnosis, rest.iter().map(retest).collect::<Option<_>>()?))
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.latest_retest().is_some_and(|(_, round)| round.outcome == Some(RetestOutcome::Fixed))
+    }
+
+    /// Its names are those of real devices, which can be read again.
+    pub fn is_live(&self) -> bool {
+        let pasted = self.latest_diagnosis().is_none_or(|round| round.evidence.question.pasted);
+        !(self.simulated || self.redacted || pasted)
+    }
+
+    /// Its window was cut short, or could not decide and no retest has passed since.
+    pub fn awaits_a_diagnosis(&self) -> bool {
+        let is_undecided = self.verdict.signature == Signature::Inconclusive && !self.is_fixed();
+        let is_cut_short = self.latest_diagnosis().is_none_or(|round| !round.complete);
+        self.status == RecordStatus::Open && (is_cut_short || is_undecided)
+    }
+
+    pub fn awaits_a_live_retest(&self) -> bool {
+        self.status == RecordStatus::Open
+            && self.is_live()
+            && !self.exit_criteria.is_empty()
+            && !self.is_fixed()
+    }
+}
+
+fn is_a_fault(signature: Signature) -> bool {
+    !matches!(signature, Signature::NoFaultFound | Signature::Inconclusive)
 }
 
 /// The date, the device, and enough of a hash to tell apart one day's runs: `20261225-gpu017-7f3a`.

@@ -1,17 +1,29 @@
 //! Puts records, readings and rules before people.
 
 mod catalogue;
+mod closure;
+mod html;
+mod incident;
 mod layout;
+mod list;
+mod markdown;
 mod path;
 mod readings;
 mod retest;
 mod rules;
 mod verdict;
+mod verification;
+mod words;
 
 pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, platforms_manual};
+pub use html::html;
+pub use incident::{Commands, incident};
 pub use layout::{Screen, printable};
+pub use list::list;
+pub use markdown::markdown;
 pub use path::path;
 pub use readings::readings;
 pub use retest::retest;
 pub use rules::{in_general, rule_list, rule_page, rules_manual};
 pub use verdict::{first_look, verdict};
+pub use verification::verification;

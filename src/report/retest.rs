@@ -1,45 +1,50 @@
 //! A retest's answer, with before beside after.
 
-use super::Screen;
 use super::layout::{BAD, GOOD, UNSURE};
 use super::verdict::location;
-use crate::investigation::{Comparison, RetestOutcome};
+use super::{Screen, words};
+use crate::investigation::{Comparison, CriterionResult, RetestOutcome};
 use crate::record::Record;
 
+const MOST_DIFFERENCES: usize = 4;
+
+/// `then` is the command to run next.
 pub fn retest(
     screen: &mut Screen,
     record: &Record,
     comparison: &Comparison,
-    again: Option<&[String]>,
+    then: Option<&[String]>,
 ) {
-    let (style, word) = match comparison.outcome {
-        RetestOutcome::Fixed => (GOOD, "FIXED"),
-        RetestOutcome::NotFixed => (BAD, "NOT FIXED"),
-        RetestOutcome::CannotTell => (UNSURE, "CANNOT TELL YET"),
+    let style = match comparison.outcome {
+        RetestOutcome::Fixed => GOOD,
+        RetestOutcome::NotFixed => BAD,
+        RetestOutcome::CannotTell => UNSURE,
     };
-    screen.headline(style, word, &location(&record.verdict.location), "");
+    let word = comparison.outcome.to_string().to_uppercase();
+    screen.headline(style, &word, &location(&record.verdict.location), "");
     screen.blank();
     screen.paragraph(&comparison.statement);
     screen.blank();
-    if !comparison.criteria.is_empty() {
-        let rows = comparison.criteria.iter().map(|result| {
-            vec![
-                result.text.clone(),
-                result.before.clone(),
-                result.after.clone().unwrap_or_default(),
-                result.why.clone(),
-            ]
-        });
-        screen.table(&["exit criterion", "before", "after", "result"], 0, rows);
-        screen.blank();
-    }
-    if let Some(change) = record.changes.last() {
-        screen.labelled("Change", &change.text);
-    }
+    before_and_after(screen, &comparison.criteria);
+    let position =
+        record.rounds.iter().rposition(|round| round.comparison.as_ref() == Some(comparison));
+    let change = position.and_then(|position| record.change_in(position));
+    screen.labelled("Change", change.unwrap_or_default());
+    screen.list("Seen", &words::each(&comparison.differences), MOST_DIFFERENCES);
+    screen.list("Swap test", &words::swaps(comparison), usize::MAX);
+    screen.list("Warning", &comparison.warnings, usize::MAX);
+    screen.list("Refuted", comparison.refuted.as_slice(), 1);
     screen.list("Restore", &comparison.restore, usize::MAX);
     screen.labelled("Do next", &comparison.next);
-    match again.filter(|_| comparison.outcome != RetestOutcome::Fixed) {
+    match then {
         Some(command) => screen.command("Then", command),
         None => screen.labelled("Record", &record.id),
+    }
+}
+
+pub(super) fn before_and_after(screen: &mut Screen, criteria: &[CriterionResult]) {
+    if !criteria.is_empty() {
+        screen.table(&words::CRITERION_HEADER, 0, criteria.iter().map(words::criterion_row));
+        screen.blank();
     }
 }

@@ -4,11 +4,15 @@
 
 mod commands;
 mod dialogue;
+mod durability;
 mod failures;
 mod infiniband;
 mod platform_traps;
 mod platforms;
 mod read_only;
+mod records;
+mod retests;
+mod samples;
 mod support;
 mod verdicts;
 

@@ -1,0 +1,41 @@
+//! `close`: the root-cause statement.
+
+use anyhow::Context;
+use chrono::Utc;
+use clap::Args;
+
+use super::exit::Exit;
+use super::options::{self, OutputOptions, RecordArgument};
+use super::{Ui, commands};
+use crate::report;
+
+/// End an incident with its root cause, once a retest has passed
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  fabric-doctor close 20261225-gpu017-7f3a --cause 'dust on the connector at the NIC'"
+)]
+pub(super) struct Close {
+    #[command(flatten)]
+    record: RecordArgument,
+    /// What was wrong
+    #[arg(long, value_name = "TEXT", value_parser = options::words)]
+    cause: String,
+    /// Close although no retest has passed. The record says so
+    #[arg(long)]
+    unproven: bool,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Close {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let record = self.record.find(&self.output)?.update(|record| {
+            let closed = record.close(&self.cause, self.unproven, Utc::now());
+            closed.with_context(|| format!("cannot close {}", record.id))
+        })?;
+        let commands = commands::for_stored(&self.record, &record);
+        Ui::new(&self.output, true)
+            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,64 @@
+//! The commands to copy next, with the flags that they cannot do without.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::options::{RecordArgument, SiteOptions, SshOptions};
+use crate::record::Record;
+use crate::report::Commands;
+
+pub(super) fn for_live(
+    reference: &str,
+    record: &Record,
+    site: &SiteOptions,
+    ssh: &SshOptions,
+) -> Commands {
+    let logins = [
+        flag("--ssh-config", ssh.ssh_config.as_deref()),
+        flag("--runbooks", site.overlay.runbooks.as_deref()),
+    ];
+    commands(
+        reference,
+        record,
+        site.records.store.as_deref(),
+        &logins.into_iter().flatten().collect::<Vec<_>>(),
+    )
+}
+
+pub(super) fn for_stored(argument: &RecordArgument, record: &Record) -> Commands {
+    commands(&argument.record, record, argument.records.store.as_deref(), &[])
+}
+
+fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[String]) -> Commands {
+    let command = |name: &str, words: &[&str], logins: &[String]| {
+        let start = format!("fabric-doctor {name} {}", quoted(reference));
+        let words = words.iter().filter(|word| !word.is_empty()).map(|word| (*word).to_owned());
+        [start]
+            .into_iter()
+            .chain(words)
+            .chain(flag("--store", store))
+            .chain(logins.iter().cloned())
+            .collect()
+    };
+    let pastes = if record.is_live() { "" } else { "--before FILE --after FILE" };
+    // A stored command is never offered for copying either: the operator gives their own.
+    let benchmark = match record.latest_diagnosis().and_then(|round| round.benchmark.as_ref()) {
+        Some(run) if run.capture.file.is_some() => "--benchmark FILE",
+        Some(_) => "--load \"your benchmark\"",
+        None => "",
+    };
+    Commands {
+        resume: command("investigate --resume", &[], logins),
+        retest: command("retest", &["--change \"what you did\"", pastes, benchmark], logins),
+        close: command("close", &["--cause \"what was wrong\""], &[]),
+        export: command("export", &["--output report.html"], &[]),
+    }
+}
+
+fn flag(name: &str, path: Option<&Path>) -> Option<String> {
+    path.map(|path| format!("{name} {}", quoted(&path.to_string_lossy())))
+}
+
+fn quoted(text: &str) -> Cow<'_, str> {
+    shlex::try_quote(text).unwrap_or(Cow::Borrowed(text))
+}

@@ -1,0 +1,56 @@
+//! `export`: a record to hand over.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::exit::Exit;
+use super::options::{Format, OutputOptions, RecordArgument};
+use super::{Ui, commands};
+use crate::{record, report};
+
+/// Write a record as JSON, as Markdown for a ticket, or as one HTML page
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fabric-doctor export 20261225-gpu017 --format markdown
+  fabric-doctor export 20261225-gpu017 --redact --output rma.html")]
+pub(super) struct Export {
+    #[command(flatten)]
+    record: RecordArgument,
+    /// Replace host names, addresses, GUIDs and serial numbers, in the raw output too
+    #[arg(long)]
+    redact: bool,
+    /// What to write [default: by the ending of --output, else json]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Export {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let ending = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let format = self.format.unwrap_or(match ending {
+            Some("html" | "htm") => Format::Html,
+            Some("md") => Format::Markdown,
+            Some("txt") => Format::Text,
+            _ => Format::Json,
+        });
+        let output = OutputOptions { format, output: self.output.clone() };
+        let mut record = self.record.find(&output)?.read()?;
+        let mut commands = commands::for_stored(&self.record, &record);
+        if self.redact {
+            record = record::redact(&record)?;
+            // They hold the record's real name and the store's path.
+            commands = report::Commands::default();
+            Ui::tell(
+                "Redacted. Names that no device reported can remain in free text: read it before you share it.",
+            );
+        }
+        Ui::new(&output, true)
+            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+        Ok(Exit::Done)
+    }
+}

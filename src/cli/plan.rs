@@ -1,0 +1,198 @@
+//! What a round will read. A stored record may come from anyone, so what it asks is checked first.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, bail};
+
+use super::exit::Usage;
+use super::{Ui, dialogue, options};
+use crate::collect::Fleet;
+use crate::evidence::{Question, Symptom};
+use crate::inventory::{Inventory, Login};
+use crate::investigation::Investigation;
+use crate::names::SafeName;
+use crate::record::{Record, RecordStatus, Round};
+use crate::runbook::Runbooks;
+use crate::store::{RecordFile, Store};
+
+pub(super) struct Plan<'a> {
+    pub question: Question,
+    pub inventory: Inventory,
+    pub runbooks: Cow<'a, Runbooks>,
+}
+
+pub(super) fn this_machine() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// The diagnosis that a further round would build on.
+pub(super) fn open_diagnosis(record: &Record) -> anyhow::Result<&Round> {
+    if record.status == RecordStatus::Closed {
+        bail!("{} is closed; if the fault is back, investigate afresh", record.id);
+    }
+    if record.redacted {
+        return Err(Usage(format!("{} is a redacted copy; use the original", record.id)).into());
+    }
+    record.latest_diagnosis().context("the record holds no diagnosis")
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(question: Question, inventory: Option<Inventory>, runbooks: &'a Runbooks) -> Self {
+        Self {
+            question,
+            inventory: inventory.unwrap_or_default(),
+            runbooks: Cow::Borrowed(runbooks),
+        }
+    }
+
+    /// Reads the record's devices again, with whatever `news` adds to its question.
+    pub fn repeating(
+        record: &Record,
+        news: Question,
+        inventory: Option<Inventory>,
+        runbooks: &'a Runbooks,
+    ) -> anyhow::Result<Self> {
+        let diagnosis = open_diagnosis(record)?;
+        if !record.is_live() {
+            return Err(Usage(format!(
+                "{} was not read from live devices, so there is nothing to log in to; retest it with saved output, as --before FILE --after FILE",
+                record.id
+            ))
+            .into());
+        }
+        let plan = Self::after(diagnosis, news, inventory, runbooks);
+        plan.check()
+            .context("the record asks for something that no flag could, so nothing was sent")?;
+        Ok(plan)
+    }
+
+    /// The round's question, inventory and site limits hold, unless newer ones were given.
+    pub fn after(
+        round: &Round,
+        news: Question,
+        inventory: Option<Inventory>,
+        runbooks: &'a Runbooks,
+    ) -> Self {
+        let evidence = &round.evidence;
+        let mut runbooks = Cow::Borrowed(runbooks);
+        if runbooks.limits.iter().all(|limit| limit.site_file.is_none()) {
+            for limit in evidence.limits.iter().filter(|limit| limit.site_file.is_some()) {
+                runbooks.to_mut().limits.push(limit.clone());
+            }
+        }
+        let inventory = inventory.unwrap_or_else(|| evidence.inventory.clone());
+        Self { question: updated(evidence.question.clone(), news), inventory, runbooks }
+    }
+
+    pub fn investigation<'b>(&'b self, fleet: &'b mut dyn Fleet) -> Investigation<'b> {
+        Investigation::new(self.question.clone(), self.inventory.clone(), &self.runbooks, fleet)
+    }
+
+    /// Shows the logins before they are tried, and asks first about a record from outside the store.
+    pub fn announce(&self, file: &RecordFile, store: &Store, ui: &Ui<'_>) -> anyhow::Result<()> {
+        let logins: Vec<String> =
+            self.devices().into_iter().map(|device| self.login_in_words(device)).collect();
+        Ui::tell(&format!("Reading {}, and the far end of each link.", logins.join(", ")));
+        let is_own = store.folder().canonicalize().ok().as_deref()
+            == file.path().canonicalize().ok().as_deref().and_then(|path| path.parent());
+        if ui.may_prompt
+            && !is_own
+            && !dialogue::confirm("This record is not from your store. Log in to these?", false)?
+        {
+            bail!(
+                "nothing was sent; give --inventory to replace the record's logins with your own"
+            );
+        }
+        Ok(())
+    }
+
+    fn devices(&self) -> Vec<&String> {
+        let Question { host, switch, baseline_hosts, peer, corrections, .. } = &self.question;
+        let cables = corrections.iter().chain(&self.inventory.cable).map(|cable| &cable.switch);
+        let named = host.iter().chain(switch).chain(baseline_hosts).chain(peer);
+        let mut devices = Vec::new();
+        for device in named.chain(cables).chain(self.inventory.device.keys()) {
+            if !devices.contains(&device) {
+                devices.push(device);
+            }
+        }
+        devices
+    }
+
+    fn login_in_words(&self, device: &str) -> String {
+        if self.question.local && self.question.host.as_deref() == Some(device) {
+            return format!("{device} (this machine)");
+        }
+        let Some((_, Login { address, user, port, identity_file })) = self.inventory.login(device)
+        else {
+            return device.to_owned();
+        };
+        let parts = [
+            address.as_ref().map(|address| format!("at {address}")),
+            port.map(|port| format!("port {port}")),
+            user.as_ref().map(|user| format!("as {user}")),
+            identity_file.as_ref().map(|key| format!("with the key {}", key.display())),
+        ];
+        format!("{device} ({})", parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        let question = &self.question;
+        let cables = question.corrections.iter().chain(&self.inventory.cable);
+        let ports =
+            cables.flat_map(|cable| [&cable.nic, &cable.switch_port]).chain(&question.switch_port);
+        let logins = self.inventory.device.values();
+        let accounts = logins.clone().flat_map(|login| login.address.iter().chain(&login.user));
+        // An IPv6 address may start with a colon.
+        let accounts = accounts.filter(|word| word.parse::<std::net::IpAddr>().is_err());
+        for name in self.devices().into_iter().chain(&question.devices).chain(ports).chain(accounts)
+        {
+            SafeName::new(name)?;
+        }
+        for key in logins.filter_map(|login| login.identity_file.as_ref()) {
+            let path = key.to_string_lossy();
+            if path.starts_with('-')
+                || path.contains(|c: char| c.is_control() || "\"'$%`".contains(c))
+            {
+                bail!("{path:?} is not a plain path of a key file");
+            }
+        }
+        if let Some(window) = question.window {
+            options::time(&window.0.to_string())
+                .map_err(|problem| anyhow::anyhow!("its window: {problem}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn updated(old: Question, news: Question) -> Question {
+    fn or<T>(new: Vec<T>, old: Vec<T>) -> Vec<T> {
+        if new.is_empty() { old } else { new }
+    }
+    let (said, says) = (old.symptom.clone(), news.symptom);
+    let is_recabled = news.switch_port.is_some();
+    Question {
+        // What was local to the record's author is a host to log in to from anywhere else.
+        local: old.local && old.host == Some(this_machine()),
+        // Reading the peaks resets them for everyone, so a record cannot ask for it.
+        buffer_peaks: news.buffer_peaks,
+        devices: or(news.devices, old.devices),
+        corrections: if is_recabled { Vec::new() } else { old.corrections },
+        switch: news.switch.or(old.switch),
+        switch_port: news.switch_port.or(old.switch_port),
+        baseline_hosts: or(news.baseline_hosts, old.baseline_hosts),
+        peer: news.peer.or(old.peer),
+        only: or(news.only, old.only),
+        window: news.window.or(old.window),
+        symptom: Symptom {
+            text: says.text.or(said.text),
+            job: says.job.or(said.job),
+            rank: says.rank.or(said.rank),
+            phase: says.phase.or(said.phase),
+            since: says.since.or(said.since),
+            ticket: says.ticket.or(said.ticket),
+            recent_changes: [said.recent_changes, says.recent_changes].concat(),
+        },
+        ..old
+    }
+}

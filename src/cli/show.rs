@@ -1,0 +1,28 @@
+//! `show`: where a record stands.
+
+use clap::Args;
+
+use super::exit::Exit;
+use super::options::{OutputOptions, RecordArgument};
+use super::{Ui, commands};
+use crate::report;
+
+/// Print a record's verdict, its retests and its root cause
+#[derive(Args)]
+#[command(after_help = "Example:\n  fabric-doctor show 20261225-gpu017")]
+pub(super) struct Show {
+    #[command(flatten)]
+    record: RecordArgument,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Show {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let record = self.record.find(&self.output)?.read()?;
+        let commands = commands::for_stored(&self.record, &record);
+        Ui::new(&self.output, true)
+            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+        Ok(Exit::Done)
+    }
+}

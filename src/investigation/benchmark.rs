@@ -1,0 +1,111 @@
+//! The symptom as a figure: what nccl-tests or perftest measured.
+
+use std::fmt;
+
+use fabric_doctor_parsers::{Index, Metric, Reading};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::{Bound, Criterion, Verdict};
+use crate::evidence::{Capture, Place, Symptom};
+use crate::runbook::Runbooks;
+use crate::transport::Ending;
+
+/// Two runs of one benchmark that differ by less than this count as equal. This tool's own figure.
+const RUN_TO_RUN: f64 = 0.05;
+/// The metrics that can stand for a symptom, with their units.
+const BANDWIDTHS: [(Metric, &str); 2] =
+    [(Metric::BenchBusbwGbytesS, "GB/s bus bandwidth"), (Metric::BenchBandwidthGbps, "Gb/s")];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Benchmark {
+    /// None when the run failed, or its output is neither nccl-tests' nor perftest's.
+    pub figure: Option<Figure>,
+    pub capture: Capture,
+}
+
+/// A bandwidth at the largest message size that was run, where the links matter most.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Figure {
+    pub metric: String,
+    pub value: f64,
+    pub size_bytes: Option<u64>,
+    pub ranks: Option<u64>,
+    /// The collective or the verb, where the output names it.
+    pub test: Option<String>,
+    pub bidirectional: bool,
+}
+
+impl Benchmark {
+    pub fn of(capture: Capture) -> Self {
+        Self { figure: Figure::in_capture(&capture), capture }
+    }
+}
+
+impl Figure {
+    /// Stands in the place of a rule in the exit criterion.
+    pub const RULE: &str = "benchmark";
+
+    pub fn in_capture(capture: &Capture) -> Option<Self> {
+        if capture.ending != Ending::Finished
+            || capture.exit_status.is_some_and(|status| status != 0)
+        {
+            return None;
+        }
+        let readings = fabric_doctor_parsers::parse(&capture.stdout, None).ok()?.readings;
+        let named =
+            |metric: Metric| readings.iter().filter(move |reading| reading.metric == metric);
+        let size = |reading: &Reading| {
+            if let Some(Index::Size(bytes)) = reading.index { Some(bytes) } else { None }
+        };
+        let largest = BANDWIDTHS
+            .iter()
+            .find_map(|(metric, _)| named(*metric).max_by_key(|reading| size(reading)))?;
+        Some(Self {
+            metric: largest.metric.name().to_owned(),
+            value: largest.value.as_number().filter(|value| value.is_finite() && *value > 0.0)?,
+            size_bytes: size(largest),
+            test: named(Metric::BenchTest)
+                .find_map(|reading| reading.value.as_text())
+                .map(str::to_owned),
+            bidirectional: named(Metric::BenchBidirectional)
+                .any(|reading| reading.value.as_flag() == Some(true)),
+            ranks: named(Metric::BenchRanks).find_map(|reading| reading.value.as_count()),
+        })
+    }
+
+    /// Only the value may differ.
+    pub fn is_comparable_with(&self, other: &Self) -> bool {
+        Self { value: other.value, ..self.clone() } == *other
+    }
+
+    /// A reported slowness must ease. With none reported, the figure must only not fall.
+    pub fn criterion(&self, verdict: &Verdict, symptom: &Symptom) -> Criterion {
+        let factor = if symptom.is_reported() { 1.0 + RUN_TO_RUN } else { 1.0 - RUN_TO_RUN };
+        let least = Self { value: (self.value * factor).min(f64::MAX), ..self.clone() };
+        let place = Place {
+            device: verdict.location.device.clone().unwrap_or_default(),
+            port: String::new(),
+        };
+        Criterion {
+            rule: Self::RULE.to_owned(),
+            text: Runbooks::built_in().say("retest.benchmark-recovers", &[("bound", &least)]),
+            metric: self.metric.clone(),
+            link: place.clone(),
+            place,
+            bound: Bound::AtLeast(least.value),
+            load: None,
+            duration: None,
+            before: self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unit = BANDWIDTHS
+            .iter()
+            .find(|(metric, _)| metric.name() == self.metric)
+            .map_or("", |(_, unit)| unit);
+        write!(f, "{:.2} {unit}", self.value)
+    }
+}

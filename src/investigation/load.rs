@@ -1,0 +1,70 @@
+//! Runs the operator's own load on this machine, beside the window.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::Benchmark;
+use crate::evidence::{Capture, Stage};
+use crate::transport::{Address, Choice, Connector, Job, Options, Output};
+
+/// A load may wait in a scheduler's queue first. The operator can end it sooner with Ctrl-C.
+const LONGEST_LOAD: Duration = Duration::from_hours(24);
+
+/// Dropping it ends the command and all that the command started.
+pub(super) struct Load {
+    command: String,
+    stop: Arc<AtomicBool>,
+    running: Option<JoinHandle<Option<Output>>>,
+    run: Option<Benchmark>,
+}
+
+impl Load {
+    pub fn new(command: &str) -> Self {
+        Self { command: command.to_owned(), stop: Arc::default(), running: None, run: None }
+    }
+
+    pub fn start(&mut self) {
+        let job = Job { line: self.command.clone(), deadline: LONGEST_LOAD, lane: String::new() };
+        let stop = Arc::clone(&self.stop);
+        self.running = Some(thread::spawn(move || {
+            let options = Options {
+                choice: Choice::Auto,
+                ssh_config: None,
+                connect_timeout: Duration::ZERO,
+                password: Box::new(|_| None),
+            };
+            let here = Address { local: true, ..Address::default() };
+            Connector::new(options).connect(&here).ok()?.run_each(&[job], &stop).pop()?
+        }));
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        if let Some(ended) = self.running.take_if(|thread| thread.is_finished()) {
+            let output = ended.join().ok().flatten();
+            self.run = output.map(|output| {
+                Benchmark::of(Capture::collected(
+                    "localhost",
+                    &self.command,
+                    Stage::Settings,
+                    output,
+                ))
+            });
+        }
+        self.running.is_some()
+    }
+
+    pub fn run(&self) -> Option<&Benchmark> {
+        self.run.as_ref()
+    }
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        if let Some(thread) = self.running.take() {
+            thread.join().ok();
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The root-cause statement that closes a record. Only the cause is the operator's own wording.
+
+use anyhow::bail;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{Record, Round};
+use crate::diagnose::{Signature, Status};
+use crate::investigation::{CriterionResult, RetestOutcome, steps_to_restore};
+use crate::runbook::Hypothesis;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Closure {
+    /// In the operator's words.
+    pub cause: String,
+    pub closed_at: DateTime<Utc>,
+    /// A retest passed. False for a record closed with `--unproven`.
+    pub proven: bool,
+    pub signature: Signature,
+    /// What the diagnosis and any swap test showed.
+    pub evidence: Vec<String>,
+    /// Each other hypothesis: ruled out and to what bound, or why not.
+    pub rivals: Vec<Rival>,
+    /// The change that the passed retest tried.
+    pub change: Option<String>,
+    /// The earlier changes, which did not fix it.
+    pub did_not_help: Vec<String>,
+    pub before_and_after: Vec<CriterionResult>,
+    /// What weakens the proof.
+    pub caveats: Vec<String>,
+    pub refuted_if: String,
+    pub restore: Vec<String>,
+    /// The positions in `rounds` of the diagnosis and the retests that it rests on.
+    pub rests_on: Vec<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Rival {
+    pub hypothesis: Hypothesis,
+    pub status: Status,
+    pub evidence: String,
+}
+
+impl Record {
+    /// Refuses without a passed retest, unless `even_if_unproven`.
+    pub fn close(
+        &mut self,
+        cause: &str,
+        even_if_unproven: bool,
+        now: DateTime<Utc>,
+    ) -> anyhow::Result<()> {
+        if let Some(closure) = &self.root_cause {
+            bail!(
+                "it was closed on {}, with the cause {:?}",
+                closure.closed_at.date_naive(),
+                closure.cause
+            );
+        }
+        if !self.is_fixed() && !even_if_unproven {
+            let why = match self.latest_retest().and_then(|(_, round)| round.outcome) {
+                None => "no change has been retested".to_owned(),
+                Some(outcome) => format!("the last retest said \"{outcome}\""),
+            };
+            bail!(
+                "{why}\nRetest until it passes, or close with --unproven, which the record will say."
+            );
+        }
+        self.root_cause = Closure::of(self, self.thread(), cause, now);
+        self.sum_up();
+        Ok(())
+    }
+}
+
+impl Closure {
+    /// None unless `rests_on` holds positions of rounds.
+    pub(super) fn of(
+        record: &Record,
+        rests_on: Vec<usize>,
+        cause: &str,
+        closed_at: DateTime<Utc>,
+    ) -> Option<Self> {
+        let (diagnosis, retests) = record.rounds_at(&rests_on)?;
+        let assessment = &diagnosis.assessment;
+        let verdict = &assessment.verdict;
+        let comparisons = || retests.iter().filter_map(|(_, round)| round.comparison.as_ref());
+        let last = comparisons().next_back();
+        let proven = last.is_some_and(|last| last.outcome == RetestOutcome::Fixed);
+        let changes = |wanted: fn(&Round) -> bool| {
+            retests
+                .iter()
+                .filter(move |(_, round)| wanted(round))
+                .map(|(change, _)| (*change).to_owned())
+        };
+
+        // A change that first could not be judged is part of what the passing retest tried.
+        let failed = |round: &Round| round.outcome == Some(RetestOutcome::NotFixed);
+        let since_last_failure =
+            retests.iter().rposition(|(_, round)| failed(round)).map_or(0, |last| last + 1);
+        let mut cure: Vec<&str> =
+            retests.iter().skip(since_last_failure).map(|(change, _)| *change).collect();
+        cure.dedup();
+
+        let other_faults = assessment.findings.iter().filter(|finding| {
+            finding.is_fault() && !verdict.statement.contains(&finding.statement)
+        });
+        let swaps =
+            comparisons().flat_map(|comparison| &comparison.swaps).map(|swap| &swap.statement);
+        let evidence = std::iter::once(&verdict.statement)
+            .chain(other_faults.map(|fault| &fault.statement))
+            .chain(swaps);
+        let rivals = assessment
+            .hypotheses
+            .iter()
+            .filter(|(rival, _)| Signature::from(**rival) != verdict.signature);
+        Some(Self {
+            cause: cause.to_owned(),
+            closed_at,
+            proven,
+            signature: verdict.signature,
+            evidence: evidence.cloned().collect(),
+            rivals: rivals
+                .map(|(rival, judgement)| Rival {
+                    hypothesis: *rival,
+                    status: judgement.status,
+                    evidence: judgement.evidence.clone(),
+                })
+                .collect(),
+            change: Some(cure.join("; then ")).filter(|cure| !cure.is_empty()),
+            did_not_help: changes(failed).collect(),
+            before_and_after: last.map(|last| last.criteria.clone()).unwrap_or_default(),
+            caveats: last.map(|last| last.warnings.clone()).unwrap_or_default(),
+            refuted_if: verdict.refuted_if.clone(),
+            restore: steps_to_restore(assessment),
+            rests_on,
+        })
+    }
+}

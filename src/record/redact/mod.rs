@@ -1,0 +1,133 @@
+//! A copy of a record that can leave the site: the same evidence under stand-in names.
+
+mod identifiers;
+mod names;
+
+use anyhow::{Context, bail};
+use serde_json::Value;
+
+use super::round::THIS_RELEASE;
+use super::verify::{digest, reassess, recompare};
+use super::{Closure, Record, Standing, verify};
+use identifiers::Identifiers;
+use names::Names;
+
+pub fn redact(original: &Record) -> anyhow::Result<Record> {
+    // Hashing an edited record again would make it pass for a sound one.
+    if verify(original).result == Standing::DoesNotHold {
+        bail!(
+            "{} does not hold, so it is not hashed again; `fabric-doctor verify` says why",
+            original.id
+        );
+    }
+    let (mut names, mut identifiers) =
+        (Names::in_record(original)?, Identifiers::in_record(original));
+    let mut json = serde_json::to_value(original)?;
+    rewrite(&mut json, "", &mut |text| names.replace(&identifiers.replace(text)));
+    let mut copy: Record = serde_json::from_value(json).context(AMBIGUOUS)?;
+    copy.redacted = true;
+    recompute(&mut copy);
+
+    let answers = |record: &Record| -> Vec<_> {
+        let rounds = record.rounds.iter();
+        rounds
+            .map(|round| {
+                (round.assessment.verdict.signature, round.assessment.counters.len(), round.outcome)
+            })
+            .collect()
+    };
+    if answers(&copy) != answers(original) {
+        bail!(AMBIGUOUS);
+    }
+    Ok(copy)
+}
+
+const AMBIGUOUS: &str = "a name in this record is also an ordinary word or number of the output, so replacing it would change the evidence; export it as Markdown and edit that by hand";
+
+fn rewrite(value: &mut Value, key: &str, replace: &mut impl FnMut(&str) -> String) {
+    match value {
+        // These paths tell of the operator's own machine, and nothing is computed from them.
+        Value::String(_) if key == "identity_file" => *value = Value::Null,
+        Value::String(path) if key == "site_file" || key == "file" => {
+            *path = replace(path.rsplit('/').next().unwrap_or_default());
+        }
+        Value::String(_) if key == "tool_version" => {}
+        Value::String(text) => *text = replace(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, key, replace)),
+        Value::Object(fields) => {
+            for (name, mut field) in std::mem::take(fields) {
+                rewrite(&mut field, &name, replace);
+                // The inventory's logins are the only fields that a device's name opens.
+                fields.insert(if key == "device" { replace(&name) } else { name }, field);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// New names sort differently, so this release's rounds are worked out afresh from the new text.
+fn recompute(copy: &mut Record) {
+    for position in 0..copy.rounds.len() {
+        let round = &mut copy.rounds[position];
+        let benchmark = round.benchmark.iter_mut().map(|benchmark| &mut benchmark.capture);
+        for capture in round.evidence.captures.iter_mut().chain(benchmark) {
+            capture.sha256 = digest(capture);
+        }
+        if round.tool_version == THIS_RELEASE {
+            round.assessment = reassess(round).0;
+            let comparison = recompare(copy, position, &copy.rounds[position]);
+            copy.rounds[position].outcome =
+                comparison.as_ref().map(|comparison| comparison.outcome);
+            copy.rounds[position].comparison = comparison;
+        }
+    }
+    if let Some(closure) = copy.root_cause.take() {
+        let afresh = Closure::of(copy, closure.rests_on.clone(), &closure.cause, closure.closed_at);
+        copy.root_cause = afresh.or(Some(closure));
+    }
+    copy.sum_up();
+}
+
+/// Replaces each match that is a whole word, where `stand_in` has something for it.
+fn replace_words(
+    pattern: &regex::Regex,
+    text: &str,
+    mut stand_in: impl FnMut(&str, &str, &str) -> Option<String>,
+) -> String {
+    let replaced = pattern.replace_all(text, |found: &regex::Captures<'_>| {
+        let word = found.get_match();
+        let (before, after) = (
+            text.get(..word.start()).unwrap_or_default(),
+            text.get(word.end()..).unwrap_or_default(),
+        );
+        let is_whole =
+            starts_a_word(before) && !after.starts_with(|c: char| c.is_ascii_alphanumeric());
+        is_whole
+            .then(|| stand_in(before, word.as_str(), after))
+            .flatten()
+            .unwrap_or_else(|| word.as_str().to_owned())
+    });
+    replaced.into_owned()
+}
+
+/// A colour code, or an escape inside JSON output, ends in a letter and is no part of a word.
+fn starts_a_word(before: &str) -> bool {
+    let colour = before
+        .strip_suffix('m')
+        .map(|code| code.trim_end_matches(|c: char| c.is_ascii_digit() || c == ';'));
+    !before.ends_with(|c: char| c.is_ascii_alphanumeric())
+        || ["\\n", "\\t"].iter().any(|escape| before.ends_with(escape))
+        || colour.is_some_and(|start| start.ends_with("\x1b["))
+}
+
+/// The text of every reading of these metrics, in any round.
+fn reported(record: &Record, metrics: &[fabric_doctor_parsers::Metric]) -> Vec<String> {
+    let mut texts = Vec::new();
+    for round in &record.rounds {
+        let ledger = crate::evidence::Ledger::new(round.evidence.clone());
+        let readings = ledger.entries().flat_map(crate::evidence::Entry::readings);
+        let wanted = readings.filter(|reading| metrics.contains(&reading.metric));
+        texts.extend(wanted.filter_map(|reading| reading.value.as_text()).map(str::to_owned));
+    }
+    texts
+}

@@ -1,0 +1,226 @@
+//! Stand-ins for host names, domains, accounts and serial numbers.
+//!
+//! Each is as long as what it replaces, since some tools' tables are read by column.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use fabric_doctor_parsers::Metric;
+use regex::Regex;
+
+use super::{replace_words, reported};
+use crate::record::Record;
+
+/// Default names, which identify nobody and are also words that the parsers go by.
+const ORDINARY: [&str; 12] = [
+    "admin",
+    "cumulus",
+    "host",
+    "linux",
+    "localhost",
+    "mellanox",
+    "n/a",
+    "none",
+    "root",
+    "sonic",
+    "switch",
+    "unnamed",
+];
+/// A name this short must match in case too: the host `gpu1` is not nvidia-smi's `GPU1`.
+const SHORT: usize = 4;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+/// Where output names a host that is no end of a link: NCCL, Slurm, LLDP, syslog, InfiniBand.
+static HOSTS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?m)\bon\s+(\S+)\s+device\s|^([\w.-]+):\d+:\d+ \[\d+\] NCCL|(?i:\b(?:host ?name|sys(?:tem)?[ _-]?name|batchhost)"?[ \t]*[:=][ \t]*"?)([\w.-]+)|\s([\w.-]+) kernel:|MF0;([\w.-]+)|"([\w.-]+) (?:mlx\d_|HCA-)\d"#,
+    )
+});
+static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i)(?:serial[ _-]?(?:number|num|no)?|(?:\b|_)s/?n)["\]]?[ \t]*(?:[:=>]|is)[ \t]*"?([a-z0-9-]*\d[a-z0-9-]{3,})"#,
+    )
+});
+static DOMAIN_OR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+(\.[\w-]+)*$"));
+
+#[derive(Default)]
+pub(super) struct Names {
+    /// By the name in lower case.
+    stand_ins: BTreeMap<String, String>,
+    spellings: Vec<String>,
+    /// Matches every name, and the hosts that are numbered like one of them.
+    pattern: Option<Regex>,
+}
+
+impl Names {
+    pub fn in_record(record: &Record) -> anyhow::Result<Self> {
+        let mut names = Self::default();
+        let in_output = |pattern: &'static Regex| {
+            let found = record
+                .rounds
+                .iter()
+                .flat_map(crate::record::Round::captures)
+                .flat_map(move |capture| pattern.captures_iter(&capture.stdout));
+            found.filter_map(|found| {
+                Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
+            })
+        };
+        let mut hosts: Vec<String> = devices(record).into_iter().cloned().collect();
+        let peers = reported(record, &[Metric::PeerName]);
+        // An InfiniBand node's description is its host's name and then its adapter's.
+        hosts.extend(
+            peers
+                .iter()
+                .filter_map(|peer| peer.trim_start_matches("MF0;").split([' ', ':']).next())
+                .map(str::to_owned),
+        );
+        hosts.extend(in_output(&HOSTS));
+        for host in &hosts {
+            names.add_host(host);
+        }
+        let logins =
+            record.rounds.iter().flat_map(|round| round.evidence.inventory.device.values());
+        for user in logins.filter_map(|login| login.user.as_ref()) {
+            names.add(user, "user");
+        }
+        for serial in
+            reported(record, &[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS))
+        {
+            names.add(&serial, "SERIAL");
+        }
+        names.compile()?;
+        Ok(names)
+    }
+
+    pub fn replace(&mut self, text: &str) -> String {
+        let Some(pattern) = self.pattern.clone() else { return text.to_owned() };
+        replace_words(&pattern, text, |_, word, _| {
+            // A list such as gpu[017-020] keeps its brackets, so that it still reads as a list.
+            if let Some((stem, numbers)) =
+                word.split_once('[').filter(|_| !self.stand_ins.contains_key(&word.to_lowercase()))
+            {
+                return Some(format!("{}[{numbers}", "x".repeat(stem.len())));
+            }
+            self.add(word, "host");
+            self.stand_ins.get(&word.to_lowercase()).cloned()
+        })
+    }
+
+    fn add_host(&mut self, name: &str) {
+        let (user, host) = name.rsplit_once('@').unwrap_or(("", name));
+        self.add(user, "user");
+        if host.parse::<IpAddr>().is_ok() || host.chars().all(|c| c.is_ascii_digit()) {
+            return;
+        }
+        let (short, domain) =
+            host.split_once('.').filter(|_| DOMAIN_OR_WORD.is_match(host)).unwrap_or((host, ""));
+        self.add(short, "host");
+        self.add(domain, "domain");
+    }
+
+    fn add(&mut self, name: &str, kind: &str) {
+        let key = name.to_lowercase();
+        if name.len() < 2 || ORDINARY.contains(&key.as_str()) || self.stand_ins.contains_key(&key) {
+            return;
+        }
+        let numbered = |number: usize| {
+            let number = number.to_string();
+            let letters: String =
+                kind.chars().take(name.len().saturating_sub(number.len()).max(1)).collect();
+            format!("{letters}{number:0>width$}", width = name.len().saturating_sub(letters.len()))
+        };
+        let is_free = |stand_in: &String| {
+            let lower = stand_in.to_lowercase();
+            lower != key
+                && !self.stand_ins.iter().any(|(real, taken)| *real == lower || taken == stand_in)
+        };
+        let stand_in = (1..usize::MAX).map(numbered).find(is_free).unwrap_or_default();
+        self.stand_ins.insert(key, stand_in);
+        self.spellings.push(name.to_owned());
+    }
+
+    fn compile(&mut self) -> anyhow::Result<()> {
+        self.spellings.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let mut choices = Vec::new();
+        for name in &self.spellings {
+            let case = if name.len() > SHORT { "i" } else { "" };
+            let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+            let digits = name.len() - stem.len();
+            let is_host = self
+                .stand_ins
+                .get(&name.to_lowercase())
+                .is_some_and(|stand_in| stand_in.starts_with('h'));
+            choices.push(if is_host && digits > 1 && !stem.is_empty() {
+                format!(r"(?{case}:{}(?:\d{{{digits},}}|\[[\d,-]+\]))", regex::escape(stem))
+            } else {
+                format!("(?{case}:{})", regex::escape(name))
+            });
+        }
+        choices.dedup();
+        self.pattern = (!choices.is_empty()).then(|| Regex::new(&choices.join("|"))).transpose()?;
+        Ok(())
+    }
+}
+
+/// Every device that the operator, the inventory or the topology names.
+fn devices(record: &Record) -> Vec<&String> {
+    let mut devices = Vec::new();
+    for round in &record.rounds {
+        let (question, inventory) = (&round.evidence.question, &round.evidence.inventory);
+        devices.extend(
+            question
+                .host
+                .iter()
+                .chain(&question.switch)
+                .chain(&question.peer)
+                .chain(&question.baseline_hosts),
+        );
+        let ends = round
+            .assessment
+            .links
+            .iter()
+            .flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+        devices.extend(ends.map(|end| &end.device));
+        devices.extend(round.evidence.contacts.iter().map(|contact| &contact.device));
+        devices.extend(round.captures().map(|capture| &capture.device));
+        devices.extend(
+            question
+                .corrections
+                .iter()
+                .chain(&inventory.cable)
+                .flat_map(|cable| [&cable.host, &cable.switch]),
+        );
+        devices.extend(
+            inventory
+                .device
+                .iter()
+                .flat_map(|(name, login)| std::iter::once(name).chain(&login.address)),
+        );
+    }
+    devices
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_name_keeps_one_stand_in_of_its_own_length() {
+        let mut names = Names::default();
+        for host in ["ops@gpu017.dc1.example", "leaf03", "host01", "cumulus"] {
+            names.add_host(host);
+        }
+        names.add("MT2318FT0042", "SERIAL");
+        names.compile().unwrap();
+        let text = "ops@GPU017.dc1.example gpu017_bmc gpu018 gpu[017-020] leaf03 cumulus GPU0 \x1b[32mMT2318FT0042";
+        assert_eq!(
+            names.replace(text),
+            "us1@host01.domain00001 host01_bmc host04 xxx[017-020] host02 cumulus GPU0 \x1b[32mSERIAL000001"
+        );
+        assert_eq!(names.replace("host01"), "host03");
+    }
+}

@@ -1,0 +1,120 @@
+//! One round of a record: its evidence, and all that follows from it.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::finite::keep_finite;
+use crate::diagnose::{Assessment, Criterion};
+use crate::evidence::{Capture, Evidence};
+use crate::investigation::{Benchmark, Comparison, Figure, RetestOutcome};
+use crate::runbook::{Procedure, Runbooks};
+
+pub(super) const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Round {
+    pub kind: RoundKind,
+    /// A retest's answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<RetestOutcome>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+    pub started_at: DateTime<Utc>,
+    /// False while it runs, and for good if it was interrupted.
+    pub complete: bool,
+    pub tool_version: String,
+    /// The findings' procedures are known to be the release's own, and not a site's.
+    #[serde(default)]
+    pub built_in_procedures: bool,
+    /// The operator's load or saved benchmark. Its command is kept to be read, never to be run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<Benchmark>,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RoundKind {
+    Diagnosis,
+    Retest,
+}
+
+impl Round {
+    pub fn new(
+        kind: RoundKind,
+        started_at: DateTime<Utc>,
+        mut evidence: Evidence,
+        mut assessment: Assessment,
+    ) -> Self {
+        let contacted = evidence.contacts.iter().map(|contact| contact.device.as_str());
+        let linked = assessment.links.iter().map(|link| link.near.device.as_str());
+        evidence.inventory = evidence.inventory.about(&contacted.chain(linked).collect::<Vec<_>>());
+        evidence.captures.iter_mut().map(|capture| &mut capture.device_clock).for_each(keep_finite);
+        keep_figures_finite(&mut assessment);
+        Self {
+            kind,
+            outcome: None,
+            comparison: None,
+            started_at,
+            complete: false,
+            tool_version: THIS_RELEASE.to_owned(),
+            built_in_procedures: false,
+            benchmark: None,
+            assessment,
+            evidence,
+        }
+    }
+
+    /// Notes whether a site's overlay changed any procedure, which `verify` could not recompute.
+    pub fn worded_by(self, runbooks: &Runbooks) -> Self {
+        let same = |(a, b): (&Procedure, &Procedure)| {
+            (&a.steps, &a.refuted_if, &a.restore) == (&b.steps, &b.refuted_if, &b.restore)
+        };
+        Self {
+            built_in_procedures: procedures(runbooks)
+                .zip(procedures(Runbooks::built_in()))
+                .all(same),
+            ..self
+        }
+    }
+
+    pub fn completed(self, comparison: Option<Comparison>) -> Self {
+        let outcome = comparison.as_ref().map(|comparison| comparison.outcome);
+        Self { complete: true, outcome, comparison, ..self }
+    }
+
+    pub fn figure(&self) -> Option<&Figure> {
+        self.benchmark.as_ref()?.figure.as_ref()
+    }
+
+    /// What a retest's benchmark must reach, where this round has one to compare with.
+    pub fn symptom_criterion(&self) -> Option<Criterion> {
+        Some(self.figure()?.criterion(&self.assessment.verdict, &self.evidence.question.symptom))
+    }
+
+    /// Every raw output, the benchmark's included.
+    pub fn captures(&self) -> impl Iterator<Item = &Capture> {
+        self.evidence
+            .captures
+            .iter()
+            .chain(self.benchmark.iter().map(|benchmark| &benchmark.capture))
+    }
+}
+
+fn procedures(runbooks: &Runbooks) -> impl Iterator<Item = &Procedure> {
+    let of_rules = runbooks.rules.values().map(|page| &page.procedure);
+    of_rules.chain(runbooks.suspects.values().map(|suspect| &suspect.procedure))
+}
+
+/// Row by row, so that a sweep's counters are never all copied at once.
+pub(super) fn keep_figures_finite(assessment: &mut Assessment) {
+    let mut counters = std::mem::take(&mut assessment.counters);
+    let mut checks = std::mem::take(&mut assessment.checks);
+    counters.iter_mut().for_each(keep_finite);
+    checks.iter_mut().for_each(keep_finite);
+    keep_finite(assessment);
+    (assessment.counters, assessment.checks) = (counters, checks);
+}

@@ -1,0 +1,239 @@
+//! Checks a record offline: its hashes, then everything that follows from its captures.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::disagreement::{Disagreement, between};
+use super::round::{THIS_RELEASE, keep_figures_finite};
+use super::{Closure, Record, Round, RoundKind};
+use crate::diagnose::{Assessment, assess};
+use crate::evidence::{Capture, Ledger};
+use crate::investigation::{Comparison, Figure, Trial, compare};
+use crate::runbook::Runbooks;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Verification {
+    pub id: String,
+    pub result: Standing,
+    pub captures: usize,
+    pub rounds: usize,
+    /// Captures whose text does not match their hash.
+    pub altered: Vec<Disagreement>,
+    /// Figures and statements that do not follow from the captures, or from the rounds.
+    pub unfounded: Vec<Disagreement>,
+    /// What this release makes otherwise of rounds that another release wrote.
+    pub judged_differently: Vec<Disagreement>,
+    pub other_releases: BTreeSet<String>,
+    /// What is taken on trust.
+    pub not_recomputed: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    #[default]
+    Holds,
+    JudgedDifferently,
+    DoesNotHold,
+}
+
+pub fn verify(record: &Record) -> Verification {
+    let mut found = Verification {
+        id: record.id.clone(),
+        rounds: record.rounds.len(),
+        ..Verification::default()
+    };
+    for (position, round) in record.rounds.iter().enumerate() {
+        found.check_hashes(position, round);
+        found.check_round(record, position, round);
+    }
+    found.check_top(record);
+    found.name_what_is_trusted(record);
+    if !found.altered.is_empty() || !found.unfounded.is_empty() {
+        found.result = Standing::DoesNotHold;
+    } else if !found.judged_differently.is_empty() {
+        found.result = Standing::JudgedDifferently;
+    }
+    found
+}
+
+impl Verification {
+    fn check_hashes(&mut self, position: usize, round: &Round) {
+        for (number, capture) in round.captures().enumerate() {
+            self.captures += 1;
+            let recomputed = digest(capture);
+            let within = if number < round.evidence.captures.len() {
+                format!("captures[{number}]")
+            } else {
+                "benchmark.capture".to_owned()
+            };
+            if recomputed != capture.sha256 {
+                self.altered.push(Disagreement {
+                    path: format!("rounds[{position}].{within}"),
+                    about: format!("{}: {}", capture.device, capture.command),
+                    recorded: capture.sha256.clone(),
+                    recomputed,
+                });
+            }
+        }
+    }
+
+    fn check_round(&mut self, record: &Record, position: usize, round: &Round) {
+        let at = |field: &str| format!("rounds[{position}]{field}");
+        let (assessment, has_site_wording) = reassess(round);
+        if has_site_wording {
+            self.not_recomputed.push(format!(
+                "Round {position}: the steps to try, what to restore and \"wrong if\" are not this release's wording, as with a site's own runbooks."
+            ));
+        }
+        let figure =
+            round.benchmark.as_ref().and_then(|benchmark| Figure::in_capture(&benchmark.capture));
+        let mut differences = between(&at(""), &round.assessment, &assessment);
+        differences.extend(between(&at(".benchmark.figure"), &round.figure(), &figure.as_ref()));
+        differences.extend(between(
+            &at(".comparison"),
+            &round.comparison,
+            &recompare(record, position, round),
+        ));
+        let limits = round.evidence.limits.iter().filter(|limit| limit.site_file.is_none());
+        let built_in = Runbooks::built_in().limits.iter();
+        differences.extend(between(
+            &at(".limits"),
+            &limits.collect::<Vec<_>>(),
+            &built_in.collect(),
+        ));
+        self.blame(round, differences);
+
+        let outcome = round.comparison.as_ref().map(|comparison| comparison.outcome);
+        self.unfounded.extend(between(&at(".outcome"), &round.outcome, &outcome));
+    }
+
+    /// The top level only repeats the rounds, so no release can differ on most of it.
+    fn check_top(&mut self, record: &Record) {
+        let mut summed_up = record.clone();
+        summed_up.sum_up();
+        summed_up.created_at =
+            record.rounds.first().map_or(record.created_at, |round| round.started_at);
+        let top = |record: Record| Record { rounds: Vec::new(), ..record };
+        let (worded, copied): (Vec<_>, Vec<_>) = between("", &top(record.clone()), &top(summed_up))
+            .into_iter()
+            .partition(|difference| {
+                difference.path.starts_with("exit_criteria")
+                    && difference.about.starts_with(Figure::RULE)
+            });
+        self.unfounded.extend(copied);
+        let Some(diagnosis) = record.latest_diagnosis() else { return };
+        self.blame(diagnosis, worded);
+        if let Some(closure) = &record.root_cause {
+            // Leaving out a later retest that failed would pass for a proof.
+            let rests_on = record.thread().into_iter().filter(|position| {
+                record
+                    .rounds
+                    .get(*position)
+                    .is_some_and(|round| round.started_at <= closure.closed_at)
+                    && closure.rests_on.last() < Some(position)
+                    || closure.rests_on.contains(position)
+            });
+            let recomputed =
+                Closure::of(record, rests_on.collect(), &closure.cause, closure.closed_at);
+            self.blame(diagnosis, between("root_cause", &Some(closure), &recomputed.as_ref()));
+        }
+    }
+
+    fn blame(&mut self, round: &Round, differences: Vec<Disagreement>) {
+        if round.tool_version == THIS_RELEASE {
+            self.unfounded.extend(differences);
+        } else {
+            self.other_releases.insert(round.tool_version.clone());
+            self.judged_differently.extend(differences);
+        }
+    }
+
+    fn name_what_is_trusted(&mut self, record: &Record) {
+        let any = |has: fn(&Round) -> bool| record.rounds.iter().any(has);
+        let site_limits = record
+            .rounds
+            .iter()
+            .flat_map(|round| &round.evidence.limits)
+            .filter(|limit| limit.site_file.is_some());
+        let site_limits: BTreeSet<_> =
+            site_limits.map(|limit| format!("{} = {}", limit.name, limit.value)).collect();
+        let site_limits =
+            format!("The site's own limits: {}.", Vec::from_iter(site_limits).join(", "));
+        let trusted = [
+            (
+                true,
+                "The operator's words (symptom, changes, cause), the inventory, and each capture's command and times.",
+            ),
+            (
+                any(|round| round.evidence.limits.iter().any(|limit| limit.site_file.is_some())),
+                &site_limits,
+            ),
+            (
+                any(|round| !round.evidence.earlier_readings.is_empty()),
+                "The earlier raw BERs, which come from other records.",
+            ),
+            (
+                any(|round| round.evidence.question.pasted),
+                "Where and when the pasted output was taken.",
+            ),
+            (record.redacted, "The original text: this is a redacted copy, hashed again."),
+            (record.simulated, "Any real device: the captures are simulated."),
+            (
+                true,
+                "Who wrote it. The hashes are not signatures: a record rewritten throughout, hashes and verdict alike, would pass.",
+            ),
+        ];
+        self.not_recomputed.extend(
+            trusted.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()),
+        );
+    }
+}
+
+pub(super) fn digest(capture: &Capture) -> String {
+    hex::encode(
+        Sha256::new().chain_update(&capture.stdout).chain_update(&capture.stderr).finalize(),
+    )
+}
+
+/// What the round's evidence gives, and whether a site's wording had to be taken from the round.
+pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
+    let mut assessment = assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in());
+    keep_figures_finite(&mut assessment);
+    let mut has_site_wording = false;
+    let Assessment { findings, verdict, .. } = &mut assessment;
+    for finding in findings.iter_mut().filter(|_| !round.built_in_procedures) {
+        let stored =
+            round.assessment.findings.iter().find(|stored| {
+                (&stored.rule, &stored.seen_at) == (&finding.rule, &finding.seen_at)
+            });
+        let Some(stored) = stored else { continue };
+        let wording = (stored.steps.clone(), stored.refuted_if.clone(), stored.restore.clone());
+        has_site_wording |= (&wording.0, &wording.1, &wording.2)
+            != (&finding.steps, &finding.refuted_if, &finding.restore);
+        if verdict.rule.as_ref() == Some(&finding.rule)
+            && verdict.location.seen_at.as_ref() == Some(&finding.seen_at)
+        {
+            if finding.steps.first() == Some(&verdict.next) {
+                verdict.next = stored.steps.first().cloned().unwrap_or_default();
+            }
+            verdict.refuted_if.clone_from(&stored.refuted_if);
+        }
+        (finding.steps, finding.refuted_if, finding.restore) = wording;
+    }
+    (assessment, has_site_wording)
+}
+
+/// A retest's answer, from the rounds as they are recorded, so that one edit is named once.
+pub(super) fn recompare(record: &Record, position: usize, round: &Round) -> Option<Comparison> {
+    let earlier =
+        &round.comparison.as_ref().filter(|_| round.kind == RoundKind::Retest)?.compared_with;
+    let trial = Trial {
+        change: record.change_in(position)?,
+        assessment: &round.assessment,
+        figure: round.figure(),
+    };
+    compare(record, earlier.iter().copied().filter(|earlier| *earlier < position).collect(), &trial)
+}

@@ -1,0 +1,129 @@
+//! The path from the host to the fabric, a row a link, with the faulty hop marked.
+
+use serde::Serialize;
+
+use crate::diagnose::{EndSummary, Finding, LinkSummary, Signature};
+use crate::record::Record;
+use crate::runbook::{Hypothesis, Role};
+use crate::topology::Part;
+
+const MOST_ROWS: usize = 8;
+/// What fits in a box.
+const LONGEST_LABEL: usize = 22;
+
+#[derive(Serialize)]
+pub(super) struct Drawing {
+    /// None unless every link starts at one host.
+    host: Option<String>,
+    host_is_faulty: bool,
+    rows: Vec<Row>,
+    left_off: usize,
+}
+
+#[derive(Serialize)]
+struct Row {
+    near: End,
+    far: End,
+    /// Speed, FEC and load.
+    link: String,
+    hop: Option<Hop>,
+    /// What is wrong there, in a few words.
+    fault: String,
+}
+
+#[derive(Serialize)]
+struct End {
+    name: String,
+    detail: String,
+    read: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Hop {
+    Pcie,
+    Cable,
+    /// The settings of the link's two ends.
+    Ports,
+    /// The switch's queues, and what lies behind them.
+    Fabric,
+}
+
+pub(super) fn of(record: &Record) -> Option<Drawing> {
+    let findings = &record.latest_diagnosis()?.assessment.findings;
+    let cause_on = |link: &LinkSummary| {
+        findings.iter().find(|finding| {
+            finding.is_fault()
+                && finding.explained_by.is_none()
+                && finding.link == link.near.place()
+        })
+    };
+    let mut links: Vec<&LinkSummary> =
+        record.links.iter().filter(|link| link.part != Part::Baseline).collect();
+    if links.len() > MOST_ROWS {
+        links.sort_by_key(|link| cause_on(link).is_none());
+    }
+    let left_off = links.split_off(links.len().min(MOST_ROWS)).len();
+    let first = &links.first()?.near;
+    let is_one_host = links
+        .iter()
+        .all(|link| link.near.device == first.device && link.near.role == Some(Role::Host));
+    Some(Drawing {
+        host: is_one_host.then(|| fitted(&first.device, LONGEST_LABEL / 2 + 1)),
+        host_is_faulty: record.verdict.signature == Signature::Host,
+        rows: links.iter().map(|link| row(link, cause_on(link), is_one_host)).collect(),
+        left_off,
+    })
+}
+
+fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row {
+    let near = &link.near;
+    let state = [
+        (near.up == Some(false)).then(|| "down".to_owned()),
+        near.speed_gbps.map(|speed| speed.to_string()),
+        near.fec.or(link.far.as_ref().and_then(|far| far.fec)).map(|fec| fec.to_string()),
+        link.load.map(|load| format!("{load} load")),
+    ];
+    let unknown = || End { name: "far end unknown".to_owned(), detail: String::new(), read: false };
+    Row {
+        near: end(
+            near,
+            if host_is_drawn { near.netdev.as_deref().unwrap_or_default() } else { &near.device },
+        ),
+        far: link.far.as_ref().map_or_else(unknown, |far| end(far, &far.device)),
+        link: state.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        hop: cause.map(|fault| match fault.hypothesis {
+            Hypothesis::SignalIntegrity => Hop::Cable,
+            Hypothesis::Configuration => Hop::Ports,
+            Hypothesis::Congestion => Hop::Fabric,
+            Hypothesis::Host if host_is_drawn => Hop::Pcie,
+            Hypothesis::Host => Hop::Ports,
+        }),
+        fault: cause
+            .map(|fault| {
+                format!(
+                    "{}{}",
+                    fault.rule,
+                    fault.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default()
+                )
+            })
+            .unwrap_or_default(),
+    }
+}
+
+fn end(end: &EndSummary, detail: &str) -> End {
+    let detail = if end.read { detail.to_owned() } else { format!("{detail}, not read") };
+    End {
+        name: fitted(&end.port, LONGEST_LABEL),
+        detail: fitted(&detail, LONGEST_LABEL),
+        read: end.read,
+    }
+}
+
+fn fitted(label: &str, most: usize) -> String {
+    if label.chars().count() <= most {
+        label.to_owned()
+    } else {
+        label.chars().take(most - 1).chain(['…']).collect()
+    }
+}

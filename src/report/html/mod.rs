@@ -1,0 +1,176 @@
+//! One self-contained page: no scripts, no outside resources, and every value escaped.
+
+mod chart;
+mod drawing;
+mod figures;
+
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::verdict::location;
+use super::{printable, words};
+use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
+use crate::evidence::Capture;
+use crate::investigation::RetestOutcome;
+use crate::record::{Record, Round, link_named};
+
+/// The ending `.html` turns on escaping.
+const TEMPLATES: [(&str, &str); 3] = [
+    ("page.html", include_str!("page.html")),
+    ("graphics.html", include_str!("graphics.html")),
+    ("style.css", include_str!("style.css")),
+];
+
+pub fn html(record: &Record) -> anyhow::Result<String> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    for (name, source) in TEMPLATES {
+        templates.add_template(name, source)?;
+    }
+    let mut page = view(record);
+    make_printable(&mut page);
+    Ok(templates.get_template("page.html")?.render(Serde(page))? + "\n")
+}
+
+fn view(record: &Record) -> Value {
+    let verdict = &record.verdict;
+    let latest = record.latest_retest().and_then(|(_, round)| round.comparison.as_ref());
+    let findings = record.latest_diagnosis().map_or(&[][..], |round| &round.assessment.findings);
+    let (state, state_tone) = match (&record.root_cause, latest.map(|retest| retest.outcome)) {
+        (Some(closure), _) if closure.proven => ("closed, fix proven".to_owned(), "good"),
+        (Some(_), _) => ("closed, unproven".to_owned(), "unsure"),
+        (None, Some(outcome)) => (format!("open, {outcome}"), tone(Some(outcome))),
+        (None, None) => ("open".to_owned(), "plain"),
+    };
+    let hypotheses = record.hypotheses.iter().map(|(hypothesis, judgement)| {
+        json!({ "name": hypothesis.in_words(), "status": words::status(judgement.status), "evidence": judgement.evidence })
+    });
+    let criteria = latest.iter().flat_map(|retest| &retest.criteria);
+    let next_steps = [
+        ("Do next", vec![latest.map_or(&verdict.next, |retest| &retest.next).clone()]),
+        ("Wrong if", vec![verdict.refuted_if.clone()]),
+        (
+            "Fixed when",
+            record
+                .exit_criteria
+                .iter()
+                .filter(|_| latest.is_none())
+                .map(|criterion| criterion.text.clone())
+                .collect(),
+        ),
+        ("Restore", latest.map(|retest| retest.restore.clone()).unwrap_or_default()),
+    ];
+    json!({
+        "id": record.id,
+        "opened": words::time(record.created_at),
+        "signature": words::capitalised(&words::signature(verdict.signature)),
+        "tone": match verdict.signature {
+            Signature::NoFaultFound => "good",
+            Signature::Inconclusive => "unsure",
+            _ => "bad",
+        },
+        "confidence": (verdict.signature != Signature::Inconclusive).then_some(verdict.confidence),
+        "location": location(&verdict.location),
+        "state": state,
+        "state_tone": state_tone,
+        "statement": verdict.statement,
+        "notices": words::notices(record),
+        "symptom": words::symptom(record),
+        "path": drawing::of(record),
+        "closure": record.root_cause.as_ref().map(|closure| {
+            json!({ "cause": closure.cause, "at": words::time(closure.closed_at), "rows": words::closure(closure) })
+        }),
+        "next_steps": next_steps,
+        "hypotheses": hypotheses.collect::<Vec<_>>(),
+        "criteria": criteria.map(|result| json!({ "cells": words::criterion_row(result), "tone": tone(Some(result.outcome)) })).collect::<Vec<_>>(),
+        "changes": changes(record),
+        "charts": figures::of(record),
+        "link": link_named(verdict, &record.links).map(parts),
+        "findings": findings.iter().filter(|finding| finding.severity > Severity::Note).map(finding).collect::<Vec<_>>(),
+        "gaps": record.gaps,
+        "rounds": record.rounds.iter().enumerate().map(|(position, round)| raw(record, position, round)).collect::<Vec<_>>(),
+    })
+}
+
+fn tone(outcome: Option<RetestOutcome>) -> &'static str {
+    match outcome {
+        Some(RetestOutcome::Fixed) => "good",
+        Some(RetestOutcome::NotFixed) => "bad",
+        Some(RetestOutcome::CannotTell) | None => "unsure",
+    }
+}
+
+fn changes(record: &Record) -> Vec<Value> {
+    let changes = record.changes.iter().map(|change| {
+        let comparison =
+            record.rounds.get(change.round).and_then(|round| round.comparison.as_ref());
+        let notes = comparison.map(|retest| {
+            let swaps = retest.swaps.iter().map(|swap| swap.statement.clone()).collect();
+            let open = (retest.outcome != RetestOutcome::Fixed
+                && !retest.swaps.iter().any(|swap| swap.statement == retest.statement))
+            .then(|| retest.statement.clone());
+            [Vec::from_iter(open), words::each(&retest.differences), swaps, retest.warnings.clone()]
+                .concat()
+        });
+        json!({
+            "text": change.text,
+            "at": words::time(change.recorded_at),
+            "outcome": words::outcome(change),
+            "tone": tone(change.outcome),
+            "notes": notes.unwrap_or_default(),
+        })
+    });
+    changes.collect()
+}
+
+fn parts(link: &LinkSummary) -> Value {
+    let (header, rows) = words::parts(link);
+    json!({ "header": header, "rows": rows })
+}
+
+fn finding(finding: &Finding) -> Value {
+    json!({
+        "severity": finding.severity,
+        "rule": finding.rule,
+        "statement": finding.statement,
+        "effect_of": finding.explained_by,
+        "limit": finding.limit.as_ref().map(|limit| &limit.source),
+        "captures": finding.captures,
+    })
+}
+
+fn raw(record: &Record, position: usize, round: &Round) -> Value {
+    let capture = |(number, capture): (usize, &Capture)| {
+        json!({
+            "number": number,
+            "device": capture.device,
+            "command": if capture.command.is_empty() { capture.file.as_ref() } else { Some(&capture.command) },
+            "stage": capture.stage,
+            "at": capture.started_at.map(|time| time.format("%Y-%m-%d %H:%M:%S%.3f UTC").to_string()),
+            "exit_status": capture.exit_status,
+            "sha256": capture.sha256,
+            "text": format!("{}{}", capture.stdout, capture.stderr),
+        })
+    };
+    json!({
+        "title": record.change_in(position).map_or_else(|| "Diagnosis".to_owned(), |change| format!("Retest after “{change}”")),
+        "is_the_diagnosis": record.thread().first() == Some(&position),
+        "at": words::time(round.started_at),
+        "release": round.tool_version,
+        "captures": round.captures().enumerate().map(capture).collect::<Vec<_>>(),
+    })
+}
+
+/// Escaping stops markup. Control and direction characters must be shown too, not obeyed.
+fn make_printable(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+            *text = text.lines().map(line).collect::<Vec<_>>().join("\n");
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_printable),
+        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        _ => {}
+    }
+}

@@ -1,0 +1,62 @@
+//! A whole record on the terminal, ending with what to do next.
+
+use super::closure::closure;
+use super::layout::DIM;
+use super::{Screen, retest, verdict, words};
+use crate::investigation::{Comparison, RetestOutcome};
+use crate::record::Record;
+
+/// The commands that take a record further, in words that a long line can break between.
+#[derive(Default)]
+pub struct Commands {
+    pub resume: Vec<String>,
+    pub retest: Vec<String>,
+    pub close: Vec<String>,
+    pub export: Vec<String>,
+}
+
+impl Commands {
+    pub fn after(&self, retest: &Comparison) -> &[String] {
+        if retest.outcome == RetestOutcome::Fixed { &self.close } else { &self.retest }
+    }
+}
+
+pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
+    let offered = |command| Some(command).filter(|_| !record.redacted);
+    let latest = record.latest_retest().and_then(|(_, round)| round.comparison.as_ref());
+    let is_cut_short = record.latest_diagnosis().is_some_and(|round| !round.complete);
+    let mut notices = words::notices(record);
+    if let Some(root_cause) = &record.root_cause {
+        closure(screen, record, root_cause);
+        match offered(&commands.export[..]) {
+            Some(export) => screen.command("Hand over", export),
+            None => screen.labelled("Record", &record.id),
+        }
+    } else {
+        let is_next = latest.is_none() && !is_cut_short;
+        verdict(screen, record, offered(&commands.retest).filter(|_| is_next));
+        // The verdict's screen has said this.
+        notices.retain(|notice| !notice.contains("simulated"));
+        if let Some(figure) = record.symptom.before.as_ref().filter(|_| is_next) {
+            screen
+                .labelled("Benchmark", &format!("{figure}, which a retest will be compared with"));
+        }
+        if record.changes.len() > usize::from(latest.is_some()) {
+            let rows = record.changes.iter().map(|change| {
+                vec![words::time(change.recorded_at), words::outcome(change), change.text.clone()]
+            });
+            screen.blank();
+            screen.table(&["retest", "result", "change"], 2, rows);
+        }
+        if let Some(comparison) = latest {
+            screen.blank();
+            retest(screen, record, comparison, offered(commands.after(comparison)));
+        }
+        if let Some(resume) = offered(&commands.resume).filter(|_| is_cut_short) {
+            screen.command("Then", resume);
+        }
+    }
+    for notice in notices {
+        screen.styled(DIM, notice);
+    }
+}

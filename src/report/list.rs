@@ -1,0 +1,40 @@
+//! The store's records, one a line.
+
+use std::path::Path;
+
+use super::{Screen, words};
+use crate::record::{Repeat, Summary};
+
+pub fn list(screen: &mut Screen, records: &[Summary], repeats: &[Repeat], store: &Path) {
+    if records.is_empty() {
+        return screen.paragraph(&format!("No records to list in {}", store.display()));
+    }
+    let row = |record: &Summary| {
+        let location = &record.verdict.location;
+        let place: Vec<&str> =
+            location.device.iter().chain(&location.port).map(String::as_str).collect();
+        vec![
+            record.id.clone(),
+            format!("{}{}", record.status, if record.simulated { " (demo)" } else { "" }),
+            record.verdict.signature.to_string(),
+            place.join(" "),
+            record.changes.last().map(words::outcome).unwrap_or_default(),
+        ]
+    };
+    screen.table(
+        &["record", "status", "verdict", "where", "last retest"],
+        3,
+        records.iter().map(row),
+    );
+    if !repeats.is_empty() {
+        let row = |repeat: &Repeat| {
+            vec![
+                format!("{} {}", repeat.kind, repeat.name),
+                repeat.records.len().to_string(),
+                repeat.records.join(" "),
+            ]
+        };
+        screen.blank();
+        screen.table(&["repeat offender", "faults", "records"], 2, repeats.iter().map(row));
+    }
+}

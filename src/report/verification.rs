@@ -1,0 +1,62 @@
+//! What `verify` found, and what it had to take on trust.
+
+use super::Screen;
+use super::layout::{BAD, GOOD, UNSURE};
+use crate::record::{Disagreement, Standing, Verification};
+
+const MOST_NAMED: usize = 8;
+
+pub fn verification(screen: &mut Screen, found: &Verification) {
+    let releases = found.other_releases.iter().cloned().collect::<Vec<_>>().join(", ");
+    let this_release = env!("CARGO_PKG_VERSION");
+    let hashes = format!("All {} captures match their hashes", found.captures);
+    let (style, word, statement) = match found.result {
+        Standing::Holds => (
+            GOOD,
+            "HOLDS",
+            format!("{hashes}, and every reading, delta, finding and verdict follows from them."),
+        ),
+        Standing::JudgedDifferently => (
+            UNSURE,
+            "JUDGED DIFFERENTLY",
+            format!(
+                "{hashes}, and the summary agrees with the rounds. The record says that release {releases} wrote it, and release {this_release} judges the same captures differently. Only release {releases} can confirm the figures below."
+            ),
+        ),
+        Standing::DoesNotHold if found.altered.is_empty() => (
+            BAD,
+            "DOES NOT HOLD",
+            format!(
+                "{hashes}, but what is named below does not follow from them. Either it was edited, or a capture was edited and hashed again."
+            ),
+        ),
+        Standing::DoesNotHold => {
+            (BAD, "DOES NOT HOLD", "The raw output is not what was captured.".to_owned())
+        }
+    };
+    screen.headline(style, word, &found.id, "");
+    screen.blank();
+    screen.paragraph(&statement);
+    screen.blank();
+    let altered = found
+        .altered
+        .iter()
+        .map(|capture| format!("{} ({}) does not match its SHA-256", capture.path, capture.about));
+    list(screen, "Altered", altered.collect());
+    list(screen, "Unfounded", found.unfounded.iter().map(in_words).collect());
+    list(screen, "Differs", found.judged_differently.iter().map(in_words).collect());
+    screen.list("Not checked", &found.not_recomputed, usize::MAX);
+}
+
+fn list(screen: &mut Screen, label: &str, mut items: Vec<String>) {
+    if items.len() > MOST_NAMED {
+        let rest = items.split_off(MOST_NAMED).len();
+        items.push(format!("and {rest} more, which --format json lists"));
+    }
+    screen.list(label, &items, usize::MAX);
+}
+
+fn in_words(Disagreement { path, about, recorded, recomputed }: &Disagreement) -> String {
+    let about = if about.is_empty() { String::new() } else { format!(" ({about})") };
+    format!("{path}{about} is {recorded}; recomputed, it is {recomputed}")
+}

@@ -1,0 +1,172 @@
+//! The wording that the terminal, Markdown and HTML forms of a record share.
+
+use chrono::{DateTime, Utc};
+
+use crate::diagnose::{EndSummary, LinkSummary, Signature, Status};
+use crate::investigation::{Comparison, CriterionResult};
+use crate::record::{Change, Closure, Record};
+
+pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
+pub(super) const UNPROVEN: &str = "Closed unproven: no retest has shown that this was the cause.";
+
+/// Sentences under one label.
+pub(super) type Labelled = (&'static str, Vec<String>);
+
+pub(super) fn each<T: ToString>(items: &[T]) -> Vec<String> {
+    items.iter().map(T::to_string).collect()
+}
+
+pub(super) fn signature(signature: Signature) -> String {
+    signature.to_string().replace('-', " ")
+}
+
+pub(super) fn status(status: Status) -> &'static str {
+    match status {
+        Status::Supported => "supported",
+        Status::RuledOut => "ruled out",
+        Status::Undecided => "undecided",
+    }
+}
+
+pub(super) fn time(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub(super) fn outcome(change: &Change) -> String {
+    change.outcome.map_or_else(|| "interrupted".to_owned(), |outcome| outcome.to_string())
+}
+
+pub(super) fn criterion_row(result: &CriterionResult) -> Vec<String> {
+    let after = result.after.clone().unwrap_or_else(|| "not measured".to_owned());
+    vec![result.text.clone(), result.before.clone(), after, result.why.clone()]
+}
+
+/// The swap tests that the statement does not already tell of.
+pub(super) fn swaps(comparison: &Comparison) -> Vec<String> {
+    let statements = comparison.swaps.iter().map(|swap| swap.statement.clone());
+    statements.filter(|statement| *statement != comparison.statement).collect()
+}
+
+/// What a reader must know before trusting the rest.
+pub(super) fn notices(record: &Record) -> Vec<&'static str> {
+    let is_cut_short = record.latest_diagnosis().is_some_and(|round| !round.complete);
+    let notices = [
+        (record.root_cause.as_ref().is_some_and(|closure| !closure.proven), UNPROVEN),
+        (
+            is_cut_short,
+            "The investigation was cut short. The verdict rests on what had been read by then.",
+        ),
+        (record.simulated, "These captures are simulated. No real device was read."),
+        (record.redacted, "Redacted copy: names, addresses and serial numbers are stand-ins."),
+    ];
+    notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect()
+}
+
+pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
+    let (symptom, reported) = (&record.symptom, &record.symptom.reported);
+    let job = [
+        reported.job.clone(),
+        reported.rank.map(|rank| format!("rank {rank}")),
+        reported.phase.clone(),
+    ];
+    let figures = [
+        symptom.before.as_ref().map(|figure| format!("{figure} before")),
+        symptom.after.as_ref().map(|figure| format!("{figure} after")),
+    ];
+    filled(vec![
+        ("Symptom", reported.text.iter().cloned().collect()),
+        ("Benchmark", joined(figures).into_iter().collect()),
+        ("Job", joined(job).into_iter().collect()),
+        ("Since", reported.since.iter().cloned().collect()),
+        ("Just before", reported.recent_changes.clone()),
+        ("Ticket", reported.ticket.iter().cloned().collect()),
+    ])
+}
+
+pub(super) fn closure(closure: &Closure) -> Vec<Labelled> {
+    let rivals = |wanted: Status| {
+        let rivals = closure.rivals.iter().filter(|rival| rival.status == wanted);
+        rivals.map(|rival| format!("{}: {}", rival.hypothesis.in_words(), rival.evidence)).collect()
+    };
+    filled(vec![
+        ("Evidence", closure.evidence.clone()),
+        ("Ruled out", rivals(Status::RuledOut)),
+        ("Undecided", rivals(Status::Undecided)),
+        ("Also seen", rivals(Status::Supported)),
+        ("No help", closure.did_not_help.clone()),
+        (
+            if closure.proven { "Fixed by" } else { "Change" },
+            closure.change.iter().cloned().collect(),
+        ),
+        ("Caveat", closure.caveats.clone()),
+        ("Wrong if", vec![closure.refuted_if.clone()]),
+        (
+            "Restore",
+            if closure.restore.is_empty() {
+                vec!["Nothing.".to_owned()]
+            } else {
+                closure.restore.clone()
+            },
+        ),
+    ])
+}
+
+/// What a vendor asks about a link: a header, and rows with a column for each end.
+pub(super) fn parts(link: &LinkSummary) -> (Vec<String>, Vec<Vec<String>>) {
+    let far_name = link
+        .far
+        .as_ref()
+        .map_or_else(|| "far end unknown".to_owned(), |far| far.place().to_string());
+    let rows =
+        parts_of(&link.near).into_iter().zip(parts_of(&link.far.clone().unwrap_or_default()));
+    let rows = rows.filter(|((_, near), (_, far))| near.is_some() || far.is_some());
+    let rows = rows.map(|((label, near), (_, far))| {
+        vec![label.to_owned(), near.unwrap_or_default(), far.unwrap_or_default()]
+    });
+    (vec![String::new(), link.near.place().to_string(), far_name], rows.collect())
+}
+
+fn parts_of(end: &EndSummary) -> [(&'static str, Option<String>); 7] {
+    let optic = end.optic.as_ref();
+    let mode = [
+        (end.up == Some(false)).then(|| "down".to_owned()),
+        end.speed_gbps.map(|speed| speed.to_string()),
+        end.width.map(|width| format!("{width} lanes")),
+        end.fec.map(|fec| format!("FEC {fec}")),
+        end.mtu.map(|mtu| format!("MTU {mtu}")),
+    ];
+    [
+        ("Platform", joined([end.platform.clone(), end.model.clone()])),
+        ("Firmware", end.firmware.clone()),
+        ("Also named", joined([end.netdev.clone(), end.pci_address.clone()])),
+        ("Link", joined(mode)),
+        (
+            "Module",
+            optic.and_then(|optic| {
+                joined([optic.vendor.clone(), optic.part_number.clone(), optic.cable_type.clone()])
+            }),
+        ),
+        ("Serial number", optic.and_then(|optic| optic.serial.clone())),
+        (
+            "Load",
+            joined([
+                end.rx_load.map(|load| format!("{load} in")),
+                end.tx_load.map(|load| format!("{load} out")),
+            ]),
+        ),
+    ]
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+}
+
+fn filled(mut rows: Vec<Labelled>) -> Vec<Labelled> {
+    rows.retain(|(_, sentences)| !sentences.is_empty());
+    rows
+}
+
+pub(super) fn capitalised(text: &str) -> String {
+    let first = text.chars().take(1).flat_map(char::to_uppercase);
+    first.chain(text.chars().skip(1)).collect()
+}
