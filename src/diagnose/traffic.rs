@@ -15,6 +15,8 @@ use crate::window::Rise;
 const LONGEST_PAUSE_BITS: f64 = 65_535.0 * 512.0;
 /// A priority with less of the bytes than this carries control traffic only.
 const DATA_PRIORITY_SHARE: f64 = 0.1;
+/// Far more than control traffic moves in any window.
+const BYTES_OF_REAL_TRAFFIC: f64 = 1e10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -108,12 +110,15 @@ impl Subject<'_> {
 
     /// The share of the window in which an InfiniBand port had data and no credit to send it.
     ///
-    /// NVIDIA's ibdiagnet manual gives 8 bytes a tick for Quantum switches. None was found for
-    /// adapters or older switches with longer ticks, so there this is a lower bound.
+    /// NVIDIA's ibdiagnet manual gives Tick + 1 bytes a tick: 8 on Quantum switches, and 32 a lane
+    /// on older ones. None was found for adapters, so Quantum's stands in for an unread tick.
     pub fn stalled_share(self) -> Option<Share> {
-        const BYTES_A_TICK: f64 = 8.0;
+        const QUANTUM_TICK: f64 = 7.0;
         let ticks = self.end.rise(Metric::IbXmitWait).filter(|_| self.is_infiniband())?.rate()?;
-        Some(Share((ticks.0 * BYTES_A_TICK * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
+        let tick = self.end.number(Metric::IbTick).unwrap_or(QUANTUM_TICK);
+        let lanes = self.line().width.filter(|_| tick > QUANTUM_TICK).map_or(1.0, f64::from);
+        let bits_not_sent = ticks.0 * (tick + 1.0) * lanes * 8.0;
+        Some(Share((bits_not_sent / (self.line().speed?.0 * 1e9)).min(1.0)))
     }
 
     pub fn packets(self, direction: Direction) -> Option<f64> {
@@ -123,16 +128,26 @@ impl Subject<'_> {
         own().or_else(far).map(Delta::as_f64).filter(|packets| *packets > 0.0)
     }
 
+    /// Marks received, or CNPs handled for what it sent, as a share of this NIC's packets.
+    pub fn congestion_signals(self, direction: Direction) -> Option<Share> {
+        let signals =
+            self.end.rise(direction.pick(Metric::RdmaEcnReceived, Metric::RdmaCnpHandled))?;
+        Some(Share(signals.exact()?.as_f64() / self.packets(direction)?))
+    }
+
     /// The share of the bytes that each priority carried, on a loaded link.
     pub fn traffic_by_priority(self) -> Option<BTreeMap<u16, Share>> {
         let mut bytes: BTreeMap<u16, f64> = BTreeMap::new();
         for (priority, rise) in
             [Metric::RxBytes, Metric::TxBytes].into_iter().flat_map(|metric| self.end.rises(metric))
         {
-            *bytes.entry(priority).or_default() += rise.exact()?.as_f64();
+            *bytes.entry(priority).or_default() += rise.count.as_f64();
         }
         let all: f64 = bytes.values().sum();
-        (all > 0.0 && self.is_loaded()).then(|| {
+        // After a clear there is no rate, but the bytes since then still share out truly.
+        let is_enough =
+            self.peak_load().map_or(all > BYTES_OF_REAL_TRAFFIC, |_| all > 0.0 && self.is_loaded());
+        is_enough.then(|| {
             bytes.into_iter().map(|(priority, bytes)| (priority, Share(bytes / all))).collect()
         })
     }

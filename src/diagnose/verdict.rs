@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::subject::Fabric;
+use super::subject::{Fabric, Subject};
 use super::{Confidence, Finding, Judgement, LinkSummary, Status, hypotheses};
 use crate::collect::{Gap, GapKind};
 use crate::evidence::Place;
@@ -219,7 +219,11 @@ impl Case<'_, '_> {
         let inconclusive = |key, link, figures: &[(&str, &dyn Display)]| {
             self.worded(Signature::Inconclusive, Confidence::Low, key, link, figures)
         };
-        for near in self.fabric.subjects().filter(|subject| subject.is_near()) {
+        // Hops between switches have no end-to-end counters of their own; their hosts speak for them.
+        let has_hosts = self.fabric.subjects().any(|subject| subject.end.is_host());
+        let speaks =
+            |subject: &Subject<'_>| subject.is_near() && (subject.end.is_host() || !has_hosts);
+        for near in self.fabric.subjects().filter(speaks) {
             let place = &near.end.place;
             match hypotheses::end_to_end_sign(near).ok().filter(|_| near.end.is_host()) {
                 Some(None) => {}

@@ -113,7 +113,7 @@ impl Screen {
                     "{BOLD}{:LABEL_WIDTH$}{BOLD:#}{line}\\",
                     std::mem::take(&mut label)
                 ));
-                line = "  ".to_owned();
+                "  ".clone_into(&mut line);
             }
             line.extend([&word, " "]);
         }

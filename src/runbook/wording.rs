@@ -54,6 +54,12 @@ pub struct RulePage {
     /// The fault shows only under traffic, so a retest needs comparable load.
     #[serde(default)]
     pub needs_load: bool,
+    /// The fault can be there without costing anything yet, so it leads only if it has effects.
+    #[serde(default)]
+    pub latent: bool,
+    /// The sign spreads upstream, so on a path the last port that shows it is the cause.
+    #[serde(default)]
+    pub spreads_upstream: bool,
     /// What a retest must show.
     pub exit: Template,
     /// The measurement that settles a warning which leaves the hypothesis open.

@@ -50,7 +50,7 @@ fn assert_only_catalogue_commands_arrived(lab: &Lab) {
     }
     assert!(log.len() > 20, "the log is too short to show anything");
     assert_eq!(lab.changes(), [""; 0]);
-    assert_eq!(lab.stray_files().unwrap(), [std::path::PathBuf::new(); 0]);
+    assert_eq!(lab.stray_files().unwrap(), Vec::<std::path::PathBuf>::new());
 }
 
 #[test]

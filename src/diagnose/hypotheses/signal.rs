@@ -50,9 +50,17 @@ fn receiver_bound(subject: Subject<'_>) -> Result<Option<Ber>, Judgement> {
     } else {
         return Ok(None);
     };
-    let flaps_are_pegged =
-        subject.flaps().and_then(|flaps| flaps.doubt).filter(|doubt| *doubt == Doubt::Saturated);
-    if let Some(doubt) = rise.doubt.or(flaps_are_pegged) {
+    let signs = [
+        Metric::LinkDownCount,
+        Metric::LinkRecoveryCount,
+        Metric::RxErrors,
+        Metric::IbIntegrityErrors,
+    ];
+    let pegged = signs
+        .into_iter()
+        .filter_map(|metric| subject.end.rise(metric)?.doubt)
+        .find(|doubt| *doubt == Doubt::Saturated);
+    if let Some(doubt) = rise.doubt.or(pegged) {
         return Err(subject.undecided_by(doubt));
     }
     let Some(bits) = bits else {

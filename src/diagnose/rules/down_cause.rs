@@ -9,9 +9,14 @@ use crate::diagnose::end::End;
 pub(super) enum DownCause {
     Disabled,
     ModuleRefused,
+    /// The signal arrives, and the ends disagree on how to read it.
     Negotiation,
+    /// Negotiation got no answer, which a dark fibre gives too.
+    NoPartner,
     Unplugged,
     Signal,
+    /// Neither a reason nor a light level tells a bad cable from a wrong setting.
+    Unknown,
 }
 
 impl DownCause {
@@ -23,10 +28,16 @@ impl DownCause {
             _ if end.flag(Metric::LinkAdminUp) == Some(false) => Self::Disabled,
             Some(1) => Self::Disabled,
             Some(16 | 24..=32 | 1025 | 1027..=1029 | 1032) => Self::ModuleRefused,
-            Some(2..=4 | 9..=13 | 38 | 39 | 60 | 69) => Self::Negotiation,
+            Some(9..=13 | 38 | 39) => Self::Negotiation,
+            Some(2..=4 | 60 | 69) => Self::NoPartner,
+            Some(5..=8 | 14 | 15 | 17 | 42 | 48 | 49 | 52 | 57 | 62..=66 | 70 | 1030) => {
+                Self::Signal
+            }
             Some(1024) => Self::Unplugged,
             _ if says(&["unsupported", "power budget"]) => Self::ModuleRefused,
-            _ if says(&["fec mismatch", "no hcd", "ack not received"]) => Self::Negotiation,
+            _ if says(&["mismatch", "no hcd"]) => Self::Negotiation,
+            _ if says(&["no partner", "ack not received"]) => Self::NoPartner,
+            _ if says(&["training", "bad signal", "no signal", "overheat"]) => Self::Signal,
             _ if end.flag(Metric::OpticPresent) == Some(false) => Self::Unplugged,
             _ => return None,
         })
@@ -42,20 +53,31 @@ impl DownCause {
         let first_of = [Self::Disabled, Self::ModuleRefused, Self::Unplugged]
             .into_iter()
             .find(|cause| causes.contains(cause));
-        // A dark fibre also fails negotiation, so that counts only where the signal is known to arrive.
-        let sides = || subject.both_sides();
-        let lanes = || {
-            sides().flat_map(|side| side.lanes_in_use().into_iter().map(move |lane| (side, lane)))
-        };
-        let has_light = lanes().next().is_some()
-            && lanes().all(|(side, lane)| {
-                lane.rx.is_some_and(|rx| {
-                    !side.is_dark(rx) && side.breach(Metric::OpticRxPowerDbm, rx.0).is_none()
+        let light = || {
+            subject.both_sides().flat_map(|side| {
+                let levels = side.lanes_in_use().into_iter().filter_map(|lane| lane.rx);
+                levels.map(move |rx| {
+                    side.is_dark(rx) || side.breach(Metric::OpticRxPowerDbm, rx.0).is_some()
                 })
-            });
-        let negotiation = (causes.contains(&Self::Negotiation) && has_light)
-            || (subject.is_copper() && autoneg_differs(subject));
-        Some(first_of.unwrap_or(if negotiation { Self::Negotiation } else { Self::Signal }))
+            })
+        };
+        let (light_was_read, light_is_wrong) =
+            (light().next().is_some(), light().any(|is_wrong| is_wrong));
+        let has = |cause| causes.contains(&cause);
+        Some(first_of.unwrap_or_else(|| {
+            if light_is_wrong {
+                Self::Signal
+            } else if has(Self::Negotiation)
+                || (has(Self::NoPartner) && light_was_read)
+                || (subject.is_copper() && autoneg_differs(subject))
+            {
+                Self::Negotiation
+            } else if has(Self::Signal) || has(Self::NoPartner) {
+                Self::Signal
+            } else {
+                Self::Unknown
+            }
+        }))
     }
 }
 

@@ -1,13 +1,12 @@
 //! The registry of rules, and the loop that applies them. Wording and limits are in `runbooks/`.
 
-use std::cmp::Reverse;
-
 use super::outcome::Outcome;
 use super::subject::{Fabric, Subject};
 use super::{Check, Finding};
 use crate::topology::Part;
 
 mod down_cause;
+mod order;
 mod pcie_link;
 
 pub(super) use pcie_link::PcieLink;
@@ -123,48 +122,7 @@ pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
             findings.extend(Finding::word(&id, page, outcome, subject));
         }
     }
-    mark_effects(&mut findings, fabric);
-    // The sort is stable, so the registry's order breaks ties between rules.
-    let position = |finding: &Finding| RULES.iter().position(|rule| rule.id() == finding.rule);
-    findings.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
-    findings.sort_by_cached_key(|finding| {
-        let weight = (
-            finding.severity,
-            finding.fault_on_control,
-            finding.settled_by.is_some(),
-            finding.explained_by.is_none(),
-            finding.confidence,
-        );
-        (Reverse(weight), position(finding))
-    });
+    order::mark_effects(&mut findings, fabric);
+    order::worst_first(&mut findings, fabric);
     (findings, checks)
-}
-
-/// Orders one rule's findings on several links: the furthest past the bound comes first.
-fn excess(finding: &Finding) -> f64 {
-    match finding.measure.bound {
-        super::Bound::AtMost(most) => finding.measure.value - most,
-        super::Bound::AtLeast(least) => least - finding.measure.value,
-    }
-}
-
-fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
-    let faults: Vec<_> = findings
-        .iter()
-        .filter(|finding| finding.is_fault())
-        .map(|fault| (fault.rule.clone(), fault.link.clone()))
-        .collect();
-    for finding in findings {
-        let explains = |rule: &String| {
-            fabric
-                .runbooks
-                .rules
-                .get(rule)
-                .is_some_and(|page| page.explains.contains(&finding.rule))
-        };
-        finding.explained_by = faults
-            .iter()
-            .find(|(rule, link)| *link == finding.link && explains(rule))
-            .map(|(rule, _)| rule.clone());
-    }
 }

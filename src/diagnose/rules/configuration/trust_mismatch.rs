@@ -7,7 +7,9 @@ use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    let own = subject.end.text(Metric::QosTrust).filter(|_| !subject.end.is_down())?;
+    let Some(own) = subject.end.text(Metric::QosTrust).filter(|_| !subject.end.is_down()) else {
+        return misqueued(subject);
+    };
     let against = |other: &str| {
         Outcome::clear(Measure::holds(
             "qos.trust_agrees",
@@ -37,4 +39,26 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let peers: Vec<&str> =
         subject.peers().filter_map(|peer| peer.end.text(Metric::QosTrust)).collect();
     Some(judged(majority(&peers).filter(|usual| peers.len() >= 2 || *usual == "dscp")?, "siblings"))
+}
+
+/// With the NIC's own mode unread, the switch's queues show whether the two classify alike.
+fn misqueued(subject: Subject<'_>) -> Option<Outcome> {
+    let switch = subject.other.filter(|switch| switch.text(Metric::QosTrust) == Some("pcp"))?;
+    let seen = subject.traffic_by_priority()?.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0));
+    let priority = seen.map(|(priority, _)| priority).filter(|priority| *priority != 0)?;
+    let (queue, _) = switch
+        .rises(Metric::QueuePackets)
+        .into_iter()
+        .filter(|(_, rise)| rise.happened())
+        .max_by_key(|(_, rise)| rise.count)?;
+    let outcome = Outcome::clear(Measure::holds(
+        "qos.trust_agrees",
+        queue != 0,
+        format!("priority {priority}, queue {queue}"),
+    ));
+    Some(if queue == 0 {
+        outcome.with("priority", priority).fault("misqueued").at_most(Confidence::Medium)
+    } else {
+        outcome
+    })
 }

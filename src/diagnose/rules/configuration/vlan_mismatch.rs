@@ -8,6 +8,17 @@ use crate::diagnose::statistics::majority;
 const PARTITION_BITS: u16 = 0x7fff;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let refusals = subject.both_ends().filter_map(|end| end.rise(Metric::IbConstraintErrors));
+    if let Some(refused) = refusals.max_by_key(|rise| rise.count).filter(|rise| rise.happened()) {
+        let outcome =
+            Outcome::clear(Measure::no_new(Metric::IbConstraintErrors, refused)).counting(refused);
+        let is_many = refused.count.as_f64() >= subject.limit(LimitName::Drops)?.value;
+        return Some(if is_many {
+            outcome.fault("refused").at_most(Confidence::Medium)
+        } else {
+            outcome.doubt("refused")
+        });
+    }
     let (metric, kind) = if subject.is_infiniband() {
         (Metric::IbPkey, "partition")
     } else {

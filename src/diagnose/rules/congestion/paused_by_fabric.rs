@@ -1,5 +1,6 @@
 //! A switch held this port's transmitter back.
 
+use crate::diagnose::Bound;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, on_part};
 use crate::units::Share;
@@ -18,7 +19,21 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     .with("limit", Share(limit.value))
     .with("priority", on_part("priority", paused.priority))
     .with("load", subject.load_in_words(Direction::Tx));
+    // Pauses and CNPs are two mechanisms. Both at work is congestion well below the plain limit.
+    let with_cnps = subject.limit(LimitName::PausedShareWithCnps)?;
+    let is_throttled = subject
+        .congestion_signals(Direction::Tx)
+        .zip(subject.limit(LimitName::ThrottledShare))
+        .is_some_and(|(share, least)| share.0 >= least.value);
     Some(match paused.frames {
+        None if is_throttled && (with_cnps.value..limit.value).contains(&paused.share.0) => {
+            let measure =
+                Measure { bound: Bound::AtMost(with_cnps.value), ..outcome.measure.clone() };
+            let outcome = Outcome { measure, ..outcome }
+                .against(with_cnps)
+                .with("limit", Share(with_cnps.value));
+            outcome.fault("throttled").at_most(Confidence::Medium)
+        }
         _ if paused.share.0 < limit.value => outcome,
         Some(frames) => {
             outcome.with("count", frames).with("span", frames.span()).doubt("frames-only")

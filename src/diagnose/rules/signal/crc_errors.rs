@@ -22,9 +22,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = outcome.counting(damaged);
     // A NIC builds its frames itself, so nothing lies upstream of a link that a NIC sends on.
     let could_be_upstream = subject.other.is_none_or(|other| !other.is_host());
-    let fec_is_clean = subject
-        .uncorrected()
-        .is_some_and(|lost| lost.rise.exact().is_some() && !lost.rise.happened());
+    // InfiniBand counts damage from earlier hops apart, so its receive errors are this link's own.
+    let fec_is_clean = !subject.is_infiniband()
+        && subject
+            .uncorrected()
+            .is_some_and(|lost| lost.rise.exact().is_some() && !lost.rise.happened());
     let has_fec = subject.line().fec != Some(Fec::None);
     let within_ber = !has_fec
         && subject

@@ -27,6 +27,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
                 .at_most(confidence)
                 .placed()
         }
+        Some(DownCause::Unknown) => outcome.doubt("unexplained"),
         _ => outcome,
     })
 }

@@ -3,7 +3,11 @@
 use crate::diagnose::rules::prelude::*;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    let recoveries = subject.end.rise(Metric::LinkRecoveryCount).filter(|rise| rise.is_known())?;
+    // InfiniBand's integrity errors are bursts of local errors past the port's own threshold.
+    let counts = [Metric::IbIntegrityErrors, Metric::LinkRecoveryCount]
+        .into_iter()
+        .filter_map(|metric| subject.end.rise(metric));
+    let recoveries = counts.filter(|rise| rise.is_known()).max_by_key(|rise| rise.count)?;
     let limit = subject.limit(LimitName::Recoveries)?;
     let outcome = Outcome::clear(Measure::no_new(Metric::LinkRecoveryCount, recoveries))
         .counting(recoveries)

@@ -38,10 +38,9 @@ fn total_and_age(end: &End<'_>) -> Option<(Total, Option<Seconds>)> {
         .whole(Metric::LinkDownCount)
         .map(|downs| (downs, 1))
         .or_else(|| Some((end.window.whole(Metric::LinkTransitions)?, 2)))?;
-    let ages = end.port.facts.sightings(Metric::CountersAgeS).iter();
+    let mut ages = end.port.facts.sightings(Metric::CountersAgeS).iter();
     let age = ages
-        .filter(|age| counter.captures.contains(&age.entry.capture.id))
-        .next_back()
+        .rfind(|age| counter.captures.contains(&age.entry.capture.id))
         .and_then(|age| age.reading.value.as_number());
     Some((Total(end.total(counter.metric)?.0 / halve), age.map(Seconds)))
 }
