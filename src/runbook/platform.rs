@@ -164,7 +164,7 @@ impl Platform {
     /// The cage that holds a port's module, and which part of a breakout the port is.
     pub fn cage_of<'a>(&self, port: &'a str) -> Option<(&'a str, Option<u16>)> {
         let parts = self.breakout.as_ref()?.captures(port)?;
-        let part = parts.name("part").and_then(|part| part.as_str().parse().ok());
-        Some((parts.name("cage")?.as_str(), part))
+        let number = parts.name("part").and_then(|digits| digits.as_str().parse().ok());
+        Some((parts.name("cage")?.as_str(), number))
     }
 }

@@ -176,12 +176,11 @@ pub(super) fn counter(
             {
                 reset = Some(Restart::of(RestartCause::Clear, None, latest.entry));
             }
-            match reset {
-                Some(reset) => (Change::Reset, certain_after(reset, before, after, reading.metric)),
-                None => {
-                    let staleness = staleness(pair, interval, port, device);
-                    counted(before, after, reading.counting, staleness)
-                }
+            if let Some(reset) = reset {
+                (Change::Reset, certain_after(reset, before, after, reading.metric))
+            } else {
+                let staleness = staleness(pair, interval, port, device);
+                counted(before, after, reading.counting, staleness)
             }
         }
     };

@@ -20,6 +20,7 @@ pub struct Interval {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::enum_variant_names, reason = "the variants are the record's own words")]
 pub enum Clock {
     /// The time that the device gives for its own sample.
     SampleTime,

@@ -74,6 +74,7 @@ struct Pair<'a> {
 
 /// Subtraction happens only within one of these.
 type SourceKey = (&'static str, Counting);
+type ByRank = BTreeMap<(u8, SourceKey), Vec<Counter>>;
 type Pairs<'a> = BTreeMap<(Metric, SourceKey, Option<Index>), Pair<'a>>;
 
 impl PortWindow {
@@ -81,8 +82,7 @@ impl PortWindow {
         let pairs = pairs_of(port);
         let restarts = restart::Restarts::find(port, device, &pairs, question);
         // A metric's total and its parts by lane or queue may each have another best source.
-        let mut candidates: BTreeMap<(Metric, bool), BTreeMap<(u8, SourceKey), Vec<Counter>>> =
-            BTreeMap::new();
+        let mut candidates: BTreeMap<(Metric, bool), ByRank> = BTreeMap::new();
         for (&(metric, source, index), pair) in &pairs {
             let Some(sighting) = pair.after.or(pair.before) else { continue };
             let counter = change::counter(*pair, sighting, port, device, &restarts, question);
