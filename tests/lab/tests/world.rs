@@ -66,7 +66,9 @@ fn every_scenario_answers_every_catalogue_read() -> Result<()> {
                 .iter()
                 .fold(line.to_owned(), |line, (field, value)| line.replace(field, value));
             let answer = world.answer(device, &format!("sudo -n {line}"), Duration::ZERO);
-            assert_eq!(answer.stdout.is_empty(), line.contains("phy-detail"), "{line}: {answer:?}");
+            // This release renamed phy-detail. The InfiniBand tools are the real ones, on ibsim.
+            let is_absent = line.contains("phy-detail") || line == "ibstat";
+            assert_eq!(answer.stdout.is_empty(), is_absent, "{line}: {answer:?}");
         }
     }
     assert!(world.changes().is_empty());
