@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use serde::de::DeserializeOwned;
 
 /// Enough of a file to tell text from binary.
-const SNIFFED_BYTES: usize = 4096;
+pub const SNIFFED_BYTES: usize = 4096;
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -16,11 +16,31 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
 
 /// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
-    let (text, _, _) = encoding_of(bytes).decode(bytes);
-    if text.bytes().take(SNIFFED_BYTES).filter(|&byte| byte == 0).count() > 8 {
+    refuse_binary(bytes)?;
+    Ok(encoding_of(bytes).decode(bytes).0.into_owned())
+}
+
+/// Like [`decode`] for bytes that are known to be text. Plain UTF-8 is not copied.
+pub fn decode_owned(bytes: Vec<u8>) -> String {
+    let decode = |bytes: &[u8]| encoding_of(bytes).decode(bytes).0.into_owned();
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') && !text.contains('\0') => text,
+        Ok(text) => decode(text.as_bytes()),
+        Err(error) => decode(error.as_bytes()),
+    }
+}
+
+/// Judges by the start alone. Compressed data has few zeros, but many other control characters.
+pub fn refuse_binary(bytes: &[u8]) -> anyhow::Result<()> {
+    let start = bytes.get(..SNIFFED_BYTES).unwrap_or(bytes);
+    let (text, _, _) = encoding_of(start).decode(start);
+    let is_foreign = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
+    if text.bytes().filter(is_foreign).count() > 8.max(text.len() / 50)
+        || start.starts_with(b"\x1f\x8b")
+    {
         bail!("it is binary, not text; unpack it, or save the output as plain text");
     }
-    Ok(text.into_owned())
+    Ok(())
 }
 
 fn encoding_of(bytes: &[u8]) -> &'static Encoding {
@@ -32,7 +52,10 @@ fn encoding_of(bytes: &[u8]) -> &'static Encoding {
     match (mostly_zero(0), mostly_zero(1)) {
         (false, true) => UTF_16LE,
         (true, false) => UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
+        // A log may stop, or be cut for sniffing, inside a character.
+        _ if std::str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none()) => {
+            UTF_8
+        }
         _ => WINDOWS_1252,
     }
 }

@@ -36,6 +36,7 @@ mod sheet;
 mod shell;
 mod sonic;
 mod spelling;
+mod split;
 mod switch;
 #[cfg(test)]
 mod testing;
@@ -43,4 +44,5 @@ mod testing;
 pub use error::ParseError;
 pub use metric::{Kind, Metric, ModuleLimit};
 pub use reading::{Counting, EventTime, Index, Reading, Value};
-pub use registry::{Parsed, format_names, parse};
+pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};
+pub use split::{parse_any, split};

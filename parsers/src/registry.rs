@@ -35,6 +35,21 @@ pub fn format_names() -> impl Iterator<Item = &'static str> {
     formats().map(|format| format.name)
 }
 
+/// Whether a command line asks for output of the format with this name.
+pub fn asks_for(command: &str, format: &str) -> bool {
+    formats().any(|known| known.name == format && (known.asked_by)(command))
+}
+
+/// Whether a command line asks for any output that [`parse`] reads.
+pub fn is_known_command(command: &str) -> bool {
+    !command.is_empty() && formats().any(|format| (format.asked_by)(command))
+}
+
+/// The formats whose marks a text has.
+pub(crate) fn fitting(text: &str) -> impl Iterator<Item = &'static str> {
+    formats().filter(move |format| (format.recognises)(text)).map(|format| format.name)
+}
+
 /// Reads one tool's output. `command` is a hint: it may hold a pipe, or be wrong.
 pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
     let text = text::clean(output);

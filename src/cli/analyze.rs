@@ -1,9 +1,9 @@
-//! `analyze`: a verdict from saved output.
+//! `analyze`: a verdict from pasted output, in a new record or an open one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, ensure};
 use chrono::Utc;
 use clap::Args;
 
@@ -12,29 +12,36 @@ use super::exit::Exit;
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
 use crate::diagnose::assess;
-use crate::evidence::Question;
-use crate::paste;
-use crate::record::{Record, Round, RoundKind};
-use crate::report;
-use crate::runbook::Hypothesis;
+use crate::evidence::{Ledger, Place, Question};
+use crate::record::{Record, RecordStatus, Round, RoundKind};
+use crate::runbook::{Hypothesis, Runbooks};
+use crate::{paste, report};
 
-/// Diagnose from saved output: one reading, or two of the same command
+/// Diagnose from pasted output: a ticket, a terminal's log, or saved files
 #[derive(Args)]
-#[command(after_help = "Example:\n  fabric-doctor analyze before.json after.json --interval 60s")]
+#[command(after_help = "Examples:
+  fabric-doctor analyze ticket.txt
+  fabric-doctor analyze before/ after/ --interval 60s
+  fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a")]
 pub(super) struct Analyze {
-    /// The earlier reading: a file, or - for stdin
+    /// A file, a folder, or - for stdin
     input: PathBuf,
-    /// The later reading
+    /// A later reading of the same ports
     later_input: Option<PathBuf>,
-    /// The time between the two readings [default: from the counters' own age]
+    /// The time from the first reading to the last [default: from date lines or the counters' age]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     interval: Option<Duration>,
-    /// The command that printed them, which names the port
+    /// The command that printed any output that has no prompt
     #[arg(long)]
     command: Option<String>,
-    /// The device that they came from
+    /// The device that any output with no prompt came from
     #[arg(long, value_parser = options::name)]
     host: Option<String>,
+    #[command(flatten)]
+    switch: SwitchOptions,
+    /// Add the input to this open record, and decide again
+    #[arg(long, value_name = "RECORD")]
+    into: Option<String>,
     /// Decide only these hypotheses
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
@@ -46,45 +53,141 @@ pub(super) struct Analyze {
     output: OutputOptions,
 }
 
+#[derive(Args)]
+pub(super) struct SwitchOptions {
+    /// The switch at the link's far end, where nothing else names it
+    #[arg(long, value_name = "HOST", value_parser = options::name, requires = "switch_port")]
+    switch: Option<String>,
+    /// That switch's own name for the port
+    #[arg(long, value_name = "PORT", value_parser = options::name, requires = "switch")]
+    switch_port: Option<String>,
+}
+
+impl SwitchOptions {
+    pub fn place(&self) -> Option<Place> {
+        Some(Place { device: self.switch.clone()?, port: self.switch_port.clone()? })
+    }
+}
+
 impl Analyze {
     pub fn run(&self) -> anyhow::Result<Exit> {
         let ui = Ui::new(&self.output, true);
-        let (runbooks, store) = (self.site.overlay.load()?, self.site.store()?);
+        let runbooks = self.site.overlay.load()?;
         let inputs: Vec<PathBuf> =
             std::iter::once(&self.input).chain(&self.later_input).cloned().collect();
+        let record = match &self.into {
+            Some(reference) => self.add_to(reference, &inputs, &runbooks)?,
+            None => self.open(&inputs, &runbooks)?,
+        };
+        let reference = self.into.as_ref().unwrap_or(&record.id);
+        let again = command_to_add("FILE", reference, self.site.store.as_deref());
+        ui.result(&record, |screen| {
+            report::verdict(screen, &record, None);
+            if let Some(round) = record.latest_diagnosis() {
+                report::intake(screen, round, &again);
+            }
+        })?;
+        Ok(record.verdict.signature.into())
+    }
+
+    fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks) -> anyhow::Result<Record> {
+        let (store, inventory) = (self.site.store()?, self.site.inventory()?.unwrap_or_default());
         let question = Question {
             host: self.host.clone(),
-            only: self.only.clone(),
             window: self.interval.map(Into::into),
-            symptom: self.symptom.symptom(),
             ..Question::default()
         };
         let ledger = paste::read(
-            &inputs,
+            inputs,
             self.command.as_deref(),
-            question,
-            self.site.inventory()?.unwrap_or_default(),
-            &runbooks,
+            self.amended(question),
+            inventory,
+            runbooks,
         )?;
-        if ledger.entries().all(|entry| entry.readings().is_empty()) {
-            let problems = ledger.entries().map(|entry| {
-                let problem = entry
-                    .problem()
-                    .map_or_else(|| "it holds no readings".to_owned(), ToString::to_string);
-                format!("{}: {problem}", entry.capture.file.as_deref().unwrap_or_default())
-            });
-            bail!(
-                "nothing could be read\n{}\nSave the whole output of one command, and name it with --command.",
-                problems.collect::<Vec<_>>().join("\n")
-            );
-        }
-        let assessment = assess(&ledger, &runbooks);
-        let mut record = Record::new(
-            Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment)
-                .completed(None),
-        );
+        let mut record = Record::new(decided(ledger, runbooks));
         store.create(&mut record)?;
-        ui.result(&record, |screen| report::verdict(screen, &record, None))?;
-        Ok(record.verdict.signature.into())
+        Ok(record)
     }
+
+    fn add_to(
+        &self,
+        reference: &str,
+        inputs: &[PathBuf],
+        runbooks: &Runbooks,
+    ) -> anyhow::Result<Record> {
+        let file = self.site.store()?.find(reference)?;
+        let record = file.read()?;
+        ensure!(
+            record.status == RecordStatus::Open,
+            "{} is closed; leave out --into to open a new record",
+            record.id
+        );
+        let earlier =
+            record.latest_diagnosis().context("the record holds no diagnosis to add to")?;
+        let mut evidence = earlier.evidence.clone();
+        evidence.question = self.amended(evidence.question);
+        if let Some(inventory) = self.site.inventory()? {
+            evidence.inventory = inventory;
+        }
+        if self.site.overlay.runbooks.is_some() {
+            evidence.limits.clone_from(&runbooks.limits);
+        }
+        let reply = paste::Reply {
+            inputs,
+            command: self.command.as_deref(),
+            device: self.host.as_deref(),
+            interval: self.interval.map(Into::into),
+        };
+        let round = decided(
+            paste::add_reply(evidence, &earlier.assessment.links, &reply, runbooks)?,
+            runbooks,
+        );
+        let mut is_current = false;
+        let updated = file.update(|now| {
+            is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
+            if is_current {
+                now.put(round, None);
+            }
+        })?;
+        ensure!(is_current, "{} changed while the input was read; run this again", record.id);
+        Ok(updated)
+    }
+
+    /// The question with what the flags add to it.
+    fn amended(&self, mut question: Question) -> Question {
+        if let Some(Place { device, port }) = self.switch.place() {
+            (question.switch, question.switch_port) = (Some(device), Some(port));
+        }
+        if !self.only.is_empty() {
+            question.only.clone_from(&self.only);
+        }
+        let (new, old) = (self.symptom.symptom(), &mut question.symptom);
+        for (old, new) in [
+            (&mut old.text, new.text),
+            (&mut old.job, new.job),
+            (&mut old.phase, new.phase),
+            (&mut old.since, new.since),
+            (&mut old.ticket, new.ticket),
+        ] {
+            *old = new.or(old.take());
+        }
+        old.rank = new.rank.or(old.rank);
+        old.recent_changes.extend(new.recent_changes);
+        question
+    }
+}
+
+fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
+    let assessment = assess(&ledger, runbooks);
+    Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment).completed(None)
+}
+
+/// The command that takes a further file into a record.
+pub(super) fn command_to_add(file: &str, record: &str, store: Option<&Path>) -> Vec<String> {
+    let quoted = |text: &str| shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into);
+    let store = store.map(|store| format!("--store {}", quoted(&store.to_string_lossy())));
+    [format!("fabric-doctor analyze {file} --into {}", quoted(record))]
+        .into_iter()
+        .chain(store)
+        .collect()
 }

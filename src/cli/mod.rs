@@ -14,6 +14,7 @@ mod load;
 mod options;
 mod parse;
 mod plan;
+mod request;
 mod retest;
 mod round;
 mod rules;
@@ -53,6 +54,7 @@ enum Command {
     Investigate(Box<investigate::Investigate>),
     Demo(demo::Demo),
     Analyze(analyze::Analyze),
+    Request(request::Request),
     Parse(parse::Parse),
     Retest(Box<retest::Retest>),
     Close(close::Close),
@@ -70,6 +72,7 @@ pub fn run() -> ExitCode {
         Command::Investigate(command) => command.run(),
         Command::Demo(command) => command.run(),
         Command::Analyze(command) => command.run(),
+        Command::Request(command) => command.run(),
         Command::Parse(command) => command.run(),
         Command::Retest(command) => command.run(),
         Command::Close(command) => command.run(),

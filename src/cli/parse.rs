@@ -1,16 +1,13 @@
 //! `parse`: one output's readings.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
 use clap::Args;
-use fabric_doctor_parsers::ParseError;
 
 use super::Ui;
 use super::exit::Exit;
 use super::options::OutputOptions;
-use crate::{report, saved_text};
+use crate::{paste, report};
 
 /// Print the readings in one command's output
 #[derive(Args)]
@@ -29,33 +26,12 @@ pub(super) struct Parse {
 
 impl Parse {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let text = read_input(&self.file)?;
-        let parsed =
-            fabric_doctor_parsers::parse(&text, self.command.as_deref()).map_err(|error| {
-                let advice = match error {
-                    ParseError::Tool { .. } => "Mend what the tool complains of, and run it again.",
-                    ParseError::Damaged { .. } | ParseError::Empty => {
-                        "Save the command's whole output, with no pager."
-                    }
-                    _ if self.command.is_none() => {
-                        "Name the command that printed it with --command."
-                    }
-                    _ => "Check that the file holds that command's output and nothing else.",
-                };
-                anyhow!("{}: {error}\n{advice}", self.file.display())
-            })?;
+        let (parsed, unread) = paste::read_one(&self.file, self.command.as_deref())?;
+        for place in unread {
+            Ui::warn(&format!("{place} was not understood"));
+        }
         let json = serde_json::json!({ "format": parsed.format, "readings": parsed.readings });
         Ui::new(&self.output, true).result(&json, |screen| report::readings(screen, &parsed))?;
         Ok(Exit::Done)
     }
-}
-
-/// A file's text, or stdin's for `-`.
-pub(super) fn read_input(path: &Path) -> anyhow::Result<String> {
-    if path != Path::new("-") {
-        return saved_text::read(path);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).context("cannot read stdin")?;
-    saved_text::decode(&bytes).context("cannot read stdin")
 }

@@ -13,7 +13,8 @@ pub struct Ledger {
     by_command: HashMap<(String, String), Vec<CaptureId>>,
 }
 
-type Report = Result<(&'static str, Vec<Reading>), Problem>;
+/// The format that a capture was read as, and its readings.
+pub type Report = Result<(&'static str, Vec<Reading>), Problem>;
 
 /// One capture and what it said.
 #[derive(Debug, Clone, Copy)]
@@ -82,6 +83,10 @@ impl Ledger {
         &mut self.evidence.question
     }
 
+    pub fn intake_mut(&mut self) -> &mut super::Intake {
+        &mut self.evidence.intake
+    }
+
     pub fn set_earlier_readings(&mut self, readings: Vec<super::EarlierReading>) {
         self.evidence.earlier_readings = readings;
     }
@@ -109,7 +114,7 @@ impl Ledger {
     }
 }
 
-fn read(capture: &Capture) -> Report {
+pub fn read(capture: &Capture) -> Report {
     if let Some(problem) = Problem::of_ending(capture.ending) {
         return Err(problem);
     }

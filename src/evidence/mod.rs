@@ -13,7 +13,7 @@ pub use capture::{Capture, CaptureId, Place, Stage};
 pub use intake::{
     Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
 };
-pub use ledger::{Entry, Ledger};
+pub use ledger::{Entry, Ledger, Report, read};
 pub use problem::Problem;
 pub use question::{Question, Symptom};
 

@@ -1,5 +1,7 @@
 //! The catalogue's commands for one port, for a person to run.
 
+use std::collections::HashSet;
+
 use crate::names::SafeName;
 use crate::runbook::{Platform, Privilege, Read, Template, When};
 
@@ -30,13 +32,21 @@ pub(super) fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<
             .find_map(|template| fill(template, platform, port))?;
         Some(if read.privilege == Privilege::Root { format!("sudo {line}") } else { line })
     };
-    let mut lines: Vec<String> = Vec::new();
-    for line in platform.read.iter().filter(applies).filter_map(command) {
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
+    without_repeats(platform.read.iter().filter(applies).filter_map(command))
+}
+
+pub(super) fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    lines.filter(|line| seen.insert(line.clone())).collect()
+}
+
+/// The command that prints a device's time, from which the interval is then read.
+pub(super) fn clock_of(platform: &Platform) -> &'static str {
+    match &platform.title {
+        _ if platform.shell => "date -u",
+        title if title.starts_with("Junos") => "show system uptime",
+        _ => "show clock",
     }
-    lines
 }
 
 fn fill(template: &Template, platform: &Platform, port: Asked<'_>) -> Option<String> {

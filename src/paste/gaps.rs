@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
-use super::catalogue::{self, Asked};
+use fabric_doctor_parsers::{Kind, Metric};
+
+use super::{catalogue, second_reading};
 use crate::collect::{Gap, GapKind};
-use crate::evidence::{Fate, Ledger, Problem};
-use crate::runbook::{Role, Runbooks, When};
-use crate::topology::{Part, PortId, Topology};
-use fabric_doctor_parsers::Metric;
+use crate::evidence::{Fate, Ledger, Place, Problem};
+use crate::runbook::Runbooks;
+use crate::topology::{Part, Topology};
 
 /// Completes the gaps of a round that holds pasted text. Other rounds' are left alone.
 pub fn add_gaps(
@@ -33,13 +34,8 @@ pub fn add_gaps(
                 .join(gaps);
         }
     }
-    for gap in gaps.iter_mut().filter(|gap| gap.kind == GapKind::ReadOnce) {
-        let place = |port: &String| crate::evidence::Place {
-            device: gap.device.clone(),
-            port: port.clone(),
-        };
-        let ports = gap.ports.iter().filter_map(|port| topology.find(&place(port)));
-        gap.commands = second_reading(topology, &ports.collect::<Vec<_>>(), runbooks);
+    if ledger.evidence().question.pasted {
+        add_second_readings(gaps, topology, runbooks);
     }
     gaps.extend(of_passages(ledger, runbooks));
 }
@@ -64,19 +60,24 @@ fn of_passages(ledger: &Ledger, runbooks: &Runbooks) -> Vec<Gap> {
         .collect()
 }
 
-fn second_reading(topology: &Topology<'_>, ports: &[PortId], runbooks: &Runbooks) -> Vec<String> {
-    let mut lines = Vec::new();
-    for &id in ports {
-        let (port, device) = (topology.port(id), topology.device_of(id));
-        let asked = Asked {
-            interface: port.interface.as_deref(),
-            rdma: port.rdma.as_deref(),
-            pci: port.pci.as_deref(),
-            layer: port.facts.text(Metric::LinkLayer),
-        };
-        let host = || runbooks.platforms.values().find(|platform| platform.role == Role::Host);
-        let platform = device.platform.or_else(host);
-        lines.extend(platform.into_iter().flat_map(|p| catalogue::commands(p, When::Twice, asked)));
+fn add_second_readings(gaps: &mut Vec<Gap>, topology: &Topology<'_>, runbooks: &Runbooks) {
+    let mut uncounted = Vec::new();
+    for link in topology.links.iter().filter(|link| link.part == Part::Subject) {
+        let facts = &topology.port(link.near).facts;
+        if facts.metrics().all(|metric| metric.kind() != Kind::Counter)
+            && facts.flag(Metric::LinkUp) != Some(false)
+        {
+            let Place { device, port } = topology.place(link.near);
+            Gap::worded(GapKind::ReadOnce, &device, "no-counters", &[], runbooks)
+                .on(&port)
+                .join(&mut uncounted);
+        }
     }
-    lines
+    gaps.extend(uncounted);
+    for gap in gaps.iter_mut().filter(|gap| gap.kind == GapKind::ReadOnce) {
+        let Some(device) = topology.device(&gap.device) else { continue };
+        let ports = gap.ports.iter().filter_map(|name| device.port(name));
+        let commands = ports.flat_map(|port| second_reading::commands(device, port, runbooks));
+        gap.commands = catalogue::without_repeats(commands);
+    }
 }

@@ -1,25 +1,69 @@
-//! Turns saved outputs into the evidence of one round.
+//! Turns pasted text into the captures that a live run would have taken.
+//!
+//! Each file is read on its own: `terminal` and `lines` undo the mangling, `transcript` cuts at the
+//! prompts, `program` and `cursor` follow the commands, and `passages` parts outputs from prose.
+//! Then all outputs together get their names (`unnamed`, `nics`) and their stages (`pairing`).
+
+/// A pattern compiled once, on first use.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*COMPILED
+    }};
+}
 
 mod catalogue;
+mod cursor;
 mod gaps;
+mod gather;
+mod input;
+mod label;
+mod likeness;
+mod lines;
+mod moment;
+mod nics;
+mod output;
+mod pairing;
+mod passages;
+mod port_name;
+mod program;
+mod prompt;
+mod prose;
+mod reader;
+mod remarks;
+mod reply;
+mod request;
+mod second_reading;
+mod shell;
+mod single;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod transcript;
+mod unnamed;
+mod wrapper;
 
 use std::path::PathBuf;
 
 pub use gaps::add_gaps;
+pub use reply::{Reply, add_reply};
+pub use request::{Request, requests};
+pub use single::read_one;
 
-use crate::evidence::{Capture, Evidence, Ledger, Place, Question, Stage};
+use crate::evidence::{Evidence, Ledger, Question};
 use crate::inventory::Inventory;
-use crate::names::SafeName;
 use crate::runbook::Runbooks;
-use crate::saved_text;
-
-/// Stands for a device or a port that the output does not name.
-const UNNAMED: &str = "unnamed";
+use gather::Gathered;
+use remarks::Remarks;
+use unnamed::Defaults;
 
 /// Reads one input, or an earlier and a later one: each a file, a folder, or `-` for stdin.
 ///
-/// `command` is for output that stands under no prompt. In the question, `host` names the device
-/// where the text does not, and `window` is the stated interval.
+/// `command` is for output that stands under no prompt. In the question, `host` and `switch` name
+/// the devices where the text does not, and `window` is the stated interval. It is an error if
+/// nothing at all can be read.
 pub fn read(
     inputs: &[PathBuf],
     command: Option<&str>,
@@ -27,36 +71,21 @@ pub fn read(
     inventory: Inventory,
     runbooks: &Runbooks,
 ) -> anyhow::Result<Ledger> {
-    let texts = inputs.iter().map(|path| Ok((path.display().to_string(), saved_text::read(path)?)));
-    let pastes = texts.collect::<anyhow::Result<Vec<_>>>()?;
-    let device = question.host.clone().unwrap_or_else(|| UNNAMED.to_owned());
-    let port = command.and_then(port_in).unwrap_or(UNNAMED);
-    let about = Place { device: device.clone(), port: port.to_owned() };
-    let captures =
-        pastes.into_iter().zip([Stage::Before, Stage::After]).map(|((file, text), stage)| {
-            Capture {
-                about: Some(about.clone()),
-                file: Some(file),
-                ..Capture::pasted(&device, command.unwrap_or_default(), stage, text)
-            }
-        });
-    let question = Question { pasted: true, ..question };
-    Ok(Ledger::new(Evidence {
-        question,
+    let mut gathered = Gathered::from(inputs, command)?;
+    let mut remarks = Remarks::new(runbooks);
+    let defaults = Defaults {
+        host: question.host.as_deref(),
+        switch: question.switch.as_deref(),
+        known: Vec::new(),
+    };
+    gathered.settle(&defaults, question.window, runbooks, &mut remarks);
+    let mut ledger = Ledger::new(Evidence {
+        question: Question { pasted: true, ..question },
         inventory,
         limits: runbooks.limits.clone(),
-        captures: captures.collect(),
         ..Evidence::default()
-    }))
-}
-
-/// The port that a command asks about: the word after the first of these that takes one.
-fn port_in(command: &str) -> Option<&str> {
-    let words: Vec<&str> = command.split_whitespace().take_while(|word| *word != "|").collect();
-    let takes_a_port = ["-d", "--device", "-S", "-m", "-i", "--show-fec", "dev", "interface"];
-    let candidates =
-        words.windows(2).filter(|pair| takes_a_port.contains(&pair[0])).map(|pair| pair[1]);
-    candidates
-        .map(|name| name.trim_start_matches("/dev/mst/"))
-        .find(|name| SafeName::new(name).is_ok())
+    });
+    gathered.enter(&mut ledger);
+    ledger.intake_mut().remarks = remarks.finish();
+    Ok(ledger)
 }

@@ -18,7 +18,8 @@ pub(super) const FORMAT: Format = Format {
                 .is_some_and(|words| words.iter().any(|w| w.starts_with("nei")))
     },
     recognises: |text| {
-        text::contains_any(text, &["LLDP neighbors:", ", via: LLDP", ".via=LLDP", ".via=CDP"])
+        text::contains_any(text, &[", via: LLDP", ".via=LLDP", ".via=CDP"])
+            || regex!(r"(?m)^[ \t]*LLDP neighbors:[ \t]*$").is_match(text)
             || json::has_keys(text, &["lldp", "via", "chassis"])
             || regex!(r#"^\s*\{\s*"lldp":[\s\[\]{}]*$"#).is_match(text)
     },

@@ -1,0 +1,157 @@
+//! Reads all files side by side, settles their outputs together, and enters them in a ledger.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use rayon::prelude::*;
+
+use super::input::{self, InputFile};
+use super::label::Label;
+use super::moment::Moment;
+use super::output::Output;
+use super::reader::{self, Contents};
+use super::remarks::Remarks;
+use super::unnamed::{self, Defaults};
+use super::{nics, pairing};
+use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem};
+use crate::runbook::Runbooks;
+use crate::units::Seconds;
+
+/// An error message is a few lines. More than that may hold something else beside it.
+const LONGEST_ERROR: usize = 6;
+const MOST_PROBLEMS_QUOTED: usize = 5;
+
+#[derive(Debug, Default)]
+pub(super) struct Gathered {
+    pub outputs: Vec<Output>,
+    /// The passages that are no capture.
+    others: Vec<Passage>,
+}
+
+impl Gathered {
+    pub fn from(inputs: &[PathBuf], command: Option<&str>) -> anyhow::Result<Self> {
+        let files = input::list(inputs)?;
+        let read = |file: &InputFile| file.text().map(|text| reader::read(text, command));
+        let contents: Vec<_> = files.par_iter().map(read).collect();
+        let mut gathered = Self::default();
+        for (number, (file, contents)) in files.iter().zip(contents).enumerate() {
+            match contents {
+                Ok(contents) => gathered.add(number, file, contents),
+                Err(error) if file.within.is_none() => return Err(error),
+                // One stray archive in a folder does not stop the rest, but it stays unread.
+                Err(error) => gathered.others.push(Passage {
+                    detail: error.root_cause().to_string(),
+                    ..passage(file.name(), Lines { first: 1, last: 1 }, Fate::Unread)
+                }),
+            }
+        }
+        gathered.refuse_if_nothing_was_read()?;
+        Ok(gathered)
+    }
+
+    fn add(&mut self, number: usize, file: &InputFile, contents: Contents) {
+        let name = file.name();
+        let (mut label, slot) = Label::of_path(file.telling_path());
+        // A ticket's number looks like a host's name, so a lone file names one only beside a port.
+        label.host.take_if(|_| file.within.is_none() && label.port.is_none());
+        for mut output in contents.outputs {
+            output.capture.file = Some(name.clone());
+            output.label = output.label.or(&label);
+            (output.side, output.sitting.0, output.timing.file) =
+                (file.side, number + 1, number + 1);
+            if file.within.is_some() {
+                output.slot.clone_from(&slot);
+            }
+            self.outputs.push(output);
+        }
+        let passed_over = contents.passed_over.into_iter();
+        self.others.extend(passed_over.map(|(fate, lines)| passage(name.clone(), lines, fate)));
+    }
+
+    fn refuse_if_nothing_was_read(&self) -> anyhow::Result<()> {
+        if self.outputs.iter().any(|output| fate_of(output).0 == Fate::Read) {
+            return Ok(());
+        }
+        let outputs =
+            self.outputs.iter().map(|output| format!("{}: {}", output.place(), fate_of(output).1));
+        let others = self.others.iter().map(|passage| {
+            let detail =
+                if passage.detail.is_empty() { "no tool's report" } else { &passage.detail };
+            format!("{}: {detail}", passage.place())
+        });
+        let problems: Vec<String> = outputs.chain(others).take(MOST_PROBLEMS_QUOTED).collect();
+        if problems.is_empty() {
+            bail!("the input holds no output; paste what the commands printed, with their prompts");
+        }
+        bail!(
+            "none of the input was understood, so nothing is judged\n{}\nPaste each output whole, under its command, or name the command with --command.",
+            problems.join("\n")
+        )
+    }
+
+    /// Gives every output its device, port, stage and time.
+    pub fn settle(
+        &mut self,
+        defaults: &Defaults<'_>,
+        stated: Option<Seconds>,
+        runbooks: &Runbooks,
+        remarks: &mut Remarks<'_>,
+    ) {
+        let outputs = &mut self.outputs[..];
+        unnamed::name_devices(outputs, defaults, runbooks);
+        unnamed::name_ports(outputs, stated.is_some(), runbooks, remarks);
+        let aliases = nics::join(outputs, runbooks, remarks);
+        pairing::pair(outputs, &aliases, stated, remarks);
+        for output in outputs {
+            let device = output.device().to_owned();
+            let is_needed = output.readings().iter().any(|reading| reading.port.is_none());
+            let port = output.label.port.clone().filter(|_| is_needed);
+            output.capture.about = port.map(|port| Place { device: device.clone(), port });
+            output.capture.device = device;
+            output.capture.started_at = output.timing.moment().and_then(Moment::utc);
+        }
+    }
+
+    pub fn enter(self, ledger: &mut Ledger) {
+        let mut passages = self.others;
+        for output in self.outputs {
+            if !output.is_old {
+                let (fate, detail) = fate_of(&output);
+                let file = output.capture.file.clone().unwrap_or_default();
+                let capture = Some(CaptureId(ledger.evidence().captures.len()));
+                passages.push(Passage { detail, capture, ..passage(file, output.lines(), fate) });
+            }
+            ledger.add_read(output.capture, output.report);
+        }
+        let mut order = std::collections::HashMap::new();
+        for passage in passages.iter().filter(|passage| passage.capture.is_some()) {
+            let next = order.len();
+            order.entry(passage.file.clone()).or_insert(next);
+        }
+        passages
+            .sort_by_cached_key(|passage| (order.get(&passage.file).copied(), passage.lines.first));
+        ledger.intake_mut().passages.extend(passages);
+    }
+}
+
+fn passage(file: String, lines: Lines, fate: Fate) -> Passage {
+    Passage { file, lines, fate, detail: String::new(), capture: None }
+}
+
+pub(super) fn fate_of(output: &Output) -> (Fate, String) {
+    // A table of neighbours or a log may be rightly empty. A port's report is never.
+    let is_a_ports =
+        |format: &str| ["ethtool", "mlxlink", "sysfs"].iter().any(|tool| format.starts_with(tool));
+    match &output.report {
+        Ok((format, readings)) if readings.is_empty() && is_a_ports(format) => (
+            Fate::Unread,
+            format!("it looks like {format} output, but holds nothing that this release knows"),
+        ),
+        Ok((format, _)) => (Fate::Read, (*format).to_owned()),
+        Err(problem @ Problem::NotUnderstood(_)) => (Fate::Unread, problem.to_string()),
+        Err(problem) => {
+            let is_short = output.capture.stdout.lines().count() <= LONGEST_ERROR;
+            (if is_short { Fate::Failed } else { Fate::Unread }, problem.to_string())
+        }
+    }
+}

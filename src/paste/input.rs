@@ -1,0 +1,103 @@
+//! Lists the files of an input, and refuses at once what is too large or is not text.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+
+use crate::saved_text;
+
+/// For all inputs together.
+const MOST_BYTES: u64 = 2_000_000_000;
+const STDIN: &str = "-";
+
+#[derive(Debug)]
+pub(super) struct InputFile {
+    path: PathBuf,
+    /// 0 for the earlier input, 1 for the later.
+    pub side: usize,
+    /// Its path below the folder that was given.
+    pub within: Option<PathBuf>,
+}
+
+/// Every file of the inputs, in order. Nothing is read yet.
+pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
+    let from_stdin = inputs.iter().filter(|input| *input == Path::new(STDIN));
+    ensure!(
+        from_stdin.count() < 2,
+        "stdin can be only one of the inputs; save the other in a file"
+    );
+    let (mut files, mut bytes) = (Vec::new(), 0_u64);
+    for (side, input) in inputs.iter().enumerate() {
+        let known = files.len();
+        if input.is_dir() {
+            let is_shown = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+            };
+            let walk = walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name();
+            for entry in walk.into_iter().filter_entry(is_shown) {
+                let entry = entry.with_context(|| format!("cannot list {}", input.display()))?;
+                if entry.file_type().is_file() {
+                    bytes = bytes.saturating_add(entry.metadata().map_or(0, |file| file.len()));
+                    let within = entry.path().strip_prefix(input).ok().map(Path::to_owned);
+                    files.push(InputFile { path: entry.into_path(), side, within });
+                }
+            }
+            ensure!(files.len() > known, "the folder {} holds no files", input.display());
+        } else {
+            bytes = bytes.saturating_add(input.metadata().map_or(0, |file| file.len()));
+            files.push(InputFile { path: input.clone(), side, within: None });
+        }
+        if bytes > MOST_BYTES {
+            return Err(too_large(&input.display().to_string()));
+        }
+    }
+    Ok(files)
+}
+
+fn too_large(name: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{name} takes the input past the limit of {} GB; give the hosts or the hours that matter",
+        MOST_BYTES / 1_000_000_000
+    )
+}
+
+impl InputFile {
+    pub fn name(&self) -> String {
+        if self.is_stdin() { "stdin".to_owned() } else { self.path.display().to_string() }
+    }
+
+    /// The part of its path that may name a host or a port.
+    pub fn telling_path(&self) -> &Path {
+        self.within.as_deref().or(self.path.file_name().map(Path::new)).unwrap_or(&self.path)
+    }
+
+    fn is_stdin(&self) -> bool {
+        self.path == Path::new(STDIN)
+    }
+
+    pub fn text(&self) -> anyhow::Result<String> {
+        let text = if self.is_stdin() {
+            read_text(std::io::stdin().lock(), 0)
+        } else {
+            File::open(&self.path).map_err(Into::into).and_then(|file| {
+                let size = file.metadata().map_or(0, |file| file.len());
+                read_text(file, size)
+            })
+        };
+        text.with_context(|| format!("cannot read {}", self.name()))
+    }
+}
+
+/// The start is looked at first, so that a core dump or an endless device is not read to its end.
+fn read_text(mut source: impl Read, size: u64) -> anyhow::Result<String> {
+    let mut bytes = Vec::with_capacity(usize::try_from(size.min(1 << 20)).unwrap_or_default());
+    (&mut source).take(saved_text::SNIFFED_BYTES as u64).read_to_end(&mut bytes)?;
+    saved_text::refuse_binary(&bytes)?;
+    source.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES {
+        bail!(too_large("it"));
+    }
+    Ok(saved_text::decode_owned(bytes))
+}

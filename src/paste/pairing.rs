@@ -1,0 +1,240 @@
+//! Decides which outputs are the first and the last reading of the same counters, and how far
+//! apart they are.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use super::likeness::Likeness;
+use super::nics::Aliases;
+use super::output::Output;
+use super::remarks::Remarks;
+use crate::evidence::{Elapsed, RemarkKind, Stage, ToldBy};
+use crate::names::port_key;
+use crate::units::Seconds;
+
+/// Outputs that read the same counters, in the order of the inputs.
+struct Series {
+    members: Vec<usize>,
+    /// Each counter of each port, hashed and sorted.
+    counters: Vec<u64>,
+}
+
+pub(super) fn pair(
+    outputs: &mut [Output],
+    aliases: &Aliases,
+    stated: Option<Seconds>,
+    remarks: &mut Remarks<'_>,
+) {
+    let (series, spare) = series_of(outputs, aliases);
+    for position in spare {
+        outputs[position].capture.stage = Stage::Settings;
+    }
+    let has_counters =
+        |series: &&Series| series.members.iter().any(|&at| outputs[at].counters().next().is_some());
+    let counted: Vec<&Series> = series.iter().filter(has_counters).collect();
+    let first_of = |side| {
+        counted
+            .iter()
+            .flat_map(|series| &series.members)
+            .map(|&at| &outputs[at])
+            .find(|output| output.side == side)
+    };
+    if let (Some(first), Some(second)) = (first_of(0), first_of(1))
+        && counted.iter().all(|series| series.members.len() == 1)
+        && first.format() == second.format()
+    {
+        remarks.make(
+            RemarkKind::DifferentPorts,
+            &[("first", &about(first)), ("second", &about(second))],
+        );
+    }
+    for series in series {
+        stage(series.members, outputs, stated, remarks);
+    }
+}
+
+fn about(output: &Output) -> String {
+    let port = output.counters().find_map(|reading| output.port_of(reading)).unwrap_or_default();
+    format!("{} ({} {port})", output.place(), output.device())
+}
+
+fn counters_of(output: &Output, aliases: &Aliases) -> Vec<u64> {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let source = |port: Option<&str>| {
+        let key = (output.device().to_owned(), port_key(port.unwrap_or_default()));
+        hasher.hash_one((
+            &key.0,
+            aliases.get(&key).map_or(key.1.clone(), |name| port_key(name)),
+            output.format(),
+        ))
+    };
+    let own = source(output.label.port.as_deref());
+    let mut counters: Vec<u64> = output
+        .counters()
+        .map(|reading| {
+            hasher.hash_one((
+                reading.port.as_deref().map_or(own, |port| source(Some(port))),
+                reading.metric,
+                reading.index,
+            ))
+        })
+        .collect();
+    if counters.is_empty() {
+        counters.push(hasher.hash_one((own, &output.capture.command)));
+    }
+    counters.sort_unstable();
+    counters
+}
+
+/// The second value holds the outputs whose counters a better pair of readings covers.
+fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>) {
+    let mut alike: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
+    for (position, output) in outputs.iter().enumerate().filter(|(_, output)| output.report.is_ok())
+    {
+        alike.entry(counters_of(output, aliases)).or_default().push(position);
+    }
+    let mut candidates: Vec<Series> =
+        alike.into_iter().map(|(counters, members)| Series { members, counters }).collect();
+    // The same command twice is a better pair than a glance through `grep` and a full report.
+    candidates.sort_by_key(|series| {
+        let is_a_pair = series.members.len() > 1;
+        (
+            !is_a_pair,
+            std::cmp::Reverse(if is_a_pair { series.counters.len() } else { 0 }),
+            series.members.first().copied(),
+        )
+    });
+    let (mut all, mut spare): (Vec<Series>, Vec<usize>) = Default::default();
+    let mut owners: HashMap<u64, usize> = HashMap::new();
+    for series in candidates {
+        let owner = series.counters.iter().find_map(|counter| owners.get(counter)).copied();
+        let is_covered = series.counters.iter().all(|counter| owners.contains_key(counter));
+        let position = match owner.and_then(|owner| Some((owner, all.get_mut(owner)?))) {
+            Some((_, known)) if is_covered && known.members.len() > 1 => {
+                spare.extend(series.members);
+                continue;
+            }
+            Some((owner, known)) if series.members.len() == 1 => {
+                known.members.extend(&series.members);
+                known.members.sort_unstable();
+                owner
+            }
+            _ => {
+                all.push(Series { members: series.members, counters: Vec::new() });
+                all.len() - 1
+            }
+        };
+        for counter in series.counters {
+            owners.entry(counter).or_insert(position);
+        }
+    }
+    (all, spare)
+}
+
+fn stage(
+    mut members: Vec<usize>,
+    outputs: &mut [Output],
+    stated: Option<Seconds>,
+    remarks: &mut Remarks<'_>,
+) {
+    if members.iter().all(|&at| outputs[at].is_old) {
+        return;
+    }
+    let has_counters = members.iter().any(|&at| outputs[at].counters().next().is_some());
+    let mut unheard = remarks.unheard();
+    let remarks = if has_counters { remarks } else { &mut unheard };
+    put_in_order(&mut members, outputs, stated, remarks);
+    for &position in &members {
+        outputs[position].capture.stage = Stage::Settings;
+    }
+    // After a clear, two readings on the same side of it are worth more than the widest two.
+    let unbroken = members.chunk_by(|&a, &b| {
+        let is_typed_clear = outputs[a].timing.file == outputs[b].timing.file
+            && outputs[a].clears != outputs[b].clears;
+        members.len() == 2 || !(is_typed_clear || Likeness::of(&outputs[a], &outputs[b]).fell > 0)
+    });
+    let compared = unbroken.filter(|run| run.len() > 1).last().unwrap_or(&members);
+    let &[first, .., last] = compared else {
+        for &only in compared {
+            let is_later = outputs[only].side > 0 && !outputs[only].is_old;
+            outputs[only].capture.stage = if is_later { Stage::After } else { Stage::Before };
+            set_elapsed(&mut outputs[only], stated.filter(|_| is_later).map(told_by_operator));
+        }
+        return;
+    };
+    let (earlier, later) = (&outputs[first], &outputs[last]);
+    let likeness = Likeness::of(earlier, later);
+    let clocked = later.timing.since(&earlier.timing).filter(|elapsed| elapsed.length.0 > 0.0);
+    let elapsed = stated.map(told_by_operator).or(clocked);
+    let is_dated = clocked.is_some_and(|elapsed| elapsed.told_by != ToldBy::Sleep);
+    if members.len() > 2 {
+        let figures = [
+            ("count", &members.len() as &dyn std::fmt::Display),
+            ("first", &earlier.place()),
+            ("second", &later.place()),
+        ];
+        remarks.make(RemarkKind::ManyReadings, &figures);
+    }
+    if likeness.other_hardware {
+        remarks.on_pair(RemarkKind::DifferentPorts, earlier, later);
+    } else if likeness.other_module {
+        remarks.on_pair(RemarkKind::ModuleChanged, earlier, later);
+    } else if likeness.runs_backwards() && !is_dated && earlier.clears == later.clears {
+        remarks.on_pair(RemarkKind::WrongOrder, earlier, later);
+    } else if let (Some(stated), Some((then, now))) = (stated, likeness.ages)
+        && now >= then
+        && likeness.aged_by(stated.0) == Some(false)
+    {
+        remarks.make(
+            RemarkKind::IntervalDisagrees,
+            &[("stated", &stated), ("aged", &Seconds(now - then))],
+        );
+    }
+    outputs[first].capture.stage = Stage::Before;
+    // Nothing is subtracted across two different adapters.
+    outputs[last].capture.stage =
+        if likeness.other_hardware { Stage::Settings } else { Stage::After };
+    set_elapsed(&mut outputs[last], elapsed);
+}
+
+fn told_by_operator(length: Seconds) -> Elapsed {
+    Elapsed { length, told_by: ToldBy::Operator }
+}
+
+fn set_elapsed(output: &mut Output, elapsed: Option<Elapsed>) {
+    if let Some(origin) = &mut output.capture.origin {
+        origin.elapsed = elapsed;
+    }
+}
+
+/// Readings are turned round only on a clock's word. Counters that fell may have been cleared,
+/// and turning those round would make a fault out of old totals.
+fn put_in_order(
+    members: &mut [usize],
+    outputs: &[Output],
+    stated: Option<Seconds>,
+    remarks: &mut Remarks<'_>,
+) {
+    // A folder lists `after` ahead of `before`.
+    if members.iter().all(|&at| outputs[at].label.turn.is_some()) {
+        members.sort_by_key(|&at| (outputs[at].side, outputs[at].label.turn));
+    }
+    let &[first, .., last] = &*members else { return };
+    let (first, last) = (&outputs[first], &outputs[last]);
+    let by_clock = last.timing.since(&first.timing).map(|elapsed| elapsed.length.0 < 0.0);
+    let by_age = || {
+        let likeness = Likeness::of(first, last);
+        likeness.runs_backwards()
+            && stated.and_then(|stated| likeness.aged_by(-stated.0)) == Some(true)
+    };
+    if by_clock.unwrap_or_else(by_age) {
+        remarks.on_pair(RemarkKind::Reordered, first, last);
+        members.reverse();
+    }
+    let offset = |&at: &usize| Some(outputs[at].timing.moment()?.since(first.timing.moment()?));
+    if members.len() > 2 && members.iter().all(|at| offset(at).is_some()) {
+        members.sort_by(|a, b| {
+            offset(a).unwrap_or_default().total_cmp(&offset(b).unwrap_or_default())
+        });
+    }
+}

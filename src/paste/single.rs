@@ -1,0 +1,64 @@
+//! Reads a file that should hold one output, however it was saved.
+
+use std::path::Path;
+
+use anyhow::{anyhow, bail};
+use fabric_doctor_parsers::{ParseError, Parsed, parse};
+
+use super::output::Output;
+use super::{input, reader};
+
+/// The output's readings, and the places of any other text that was not understood.
+pub fn read_one(path: &Path, command: Option<&str>) -> anyhow::Result<(Parsed, Vec<String>)> {
+    let files = input::list(&[path.to_owned()])?;
+    let (file, false) = (&files[0], path.is_dir()) else {
+        bail!("{} is a folder; give one file, or use analyze", path.display());
+    };
+    let name = file.name();
+    let mut outputs = reader::read(file.text()?, command).outputs;
+    for output in &mut outputs {
+        output.capture.file = Some(name.clone());
+    }
+    let (read, unread): (Vec<&Output>, Vec<_>) =
+        outputs.iter().partition(|output| output.report.is_ok());
+    if read.len() > 1 {
+        let listed = read
+            .iter()
+            .take(4)
+            .map(|output| format!("{} at lines {}", output.format(), output.lines()));
+        bail!(
+            "{name} fits more than one output ({})\nGive each on its own, or use analyze.",
+            listed.collect::<Vec<_>>().join(", ")
+        );
+    }
+    let Some(output) = read.first().or(unread.first()) else {
+        bail!("{name} holds no tool's output\nSave the command's whole output, with no pager.");
+    };
+    let hint = Some(output.capture.command.as_str()).filter(|hint| !hint.is_empty()).or(command);
+    let is_foreign = output.capture.origin.as_ref().is_some_and(|origin| origin.foreign);
+    let parsed = if is_foreign {
+        Err(ParseError::Unrecognised)
+    } else {
+        parse(&output.capture.stdout, hint)
+    };
+    let parsed = parsed.map_err(|error| anyhow!("{name}: {error}\n{}", advice(&error, hint)))?;
+    Ok((
+        parsed,
+        unread
+            .iter()
+            .filter(|other| !std::ptr::eq(**other, *output))
+            .map(|other| other.place())
+            .collect(),
+    ))
+}
+
+fn advice(error: &ParseError, command: Option<&str>) -> &'static str {
+    match error {
+        ParseError::Tool { .. } => "Mend what the tool complains of, and run it again.",
+        ParseError::Damaged { .. } | ParseError::Empty => {
+            "Save the command's whole output, with no pager."
+        }
+        _ if command.is_none() => "Name the command that printed it with --command.",
+        _ => "Check that the file holds that command's output and nothing else.",
+    }
+}

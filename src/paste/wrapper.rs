@@ -1,0 +1,69 @@
+//! Finds the command inside `sudo`, `ssh`, `pdsh`, `watch` and their like.
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Unwrapped<'a> {
+    Itself(&'a str),
+    /// It opens a session and runs nothing.
+    Login,
+    /// It hands a command line to another shell, perhaps on another host.
+    Inner {
+        line: String,
+        on: Option<String>,
+        repeats: bool,
+    },
+}
+
+pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
+    let prefixes = pattern!(
+        r"^(?:(?:sudo(?: -[ug] \S+| -\w+)*|time|nohup|stdbuf -\S+|timeout(?: -\S+)* [0-9]\S*|\w+=[^\s$]*) +)*"
+    );
+    let command =
+        command.get(prefixes.find(command).map_or(0, |found| found.end())..).unwrap_or(command);
+    let command = if command.contains('(') { command } else { command.trim_end_matches(')') };
+    let (tool, rest) = command.split_once(' ').unwrap_or((command, ""));
+    let inner = |line: &str, on: Option<&str>, repeats| Unwrapped::Inner {
+        line: unquoted(line),
+        on: on.map(|login| login.rsplit('@').next().unwrap_or(login).to_owned()),
+        repeats,
+    };
+    match tool {
+        "ssh" => {
+            let operands = after_options(rest, "BbcDEeFIiJLlmOoPpQRSWw");
+            match operands.split_once(' ') {
+                Some((host, line)) => inner(line, Some(host), false),
+                None => Unwrapped::Login,
+            }
+        }
+        "pdsh" | "clush" => inner(after_options(rest, "wxgXlftuRo"), None, false),
+        "ansible" => rest
+            .split_once("-a ")
+            .map_or(Unwrapped::Itself(command), |(_, line)| inner(line, None, false)),
+        "watch" => inner(after_options(rest, "n"), None, true),
+        "bash" | "sh" | "cli" | "Cli" | "FastCli" if rest.starts_with("-c ") => {
+            inner(after_options(rest, ""), None, false)
+        }
+        "sudo" | "su" | "telnet" => Unwrapped::Login,
+        _ if tool.starts_with('-') => Unwrapped::Login,
+        _ => Unwrapped::Itself(command),
+    }
+}
+
+/// What follows a tool's options. `with_value` holds the letters of those that take one.
+fn after_options<'a>(mut rest: &'a str, with_value: &str) -> &'a str {
+    let skip_word = |text: &'a str| text.split_once(' ').map_or("", |(_, rest)| rest.trim_start());
+    rest = rest.trim_start();
+    while let Some(option) = rest.strip_prefix('-') {
+        let letters = option.split(' ').next().unwrap_or_default();
+        let takes_value = letters.len() <= 2 && letters.ends_with(|c| with_value.contains(c));
+        rest = if takes_value { skip_word(skip_word(rest)) } else { skip_word(rest) };
+    }
+    rest
+}
+
+fn unquoted(line: &str) -> String {
+    let line = line.trim();
+    let inside = |quote: char| line.strip_prefix(quote)?.rsplit_once(quote);
+    let joined =
+        inside('\'').or_else(|| inside('"')).map(|(quoted, rest)| format!("{quoted}{rest}"));
+    joined.unwrap_or_else(|| line.to_owned()).replace("\\$", "$").replace("\\\"", "\"")
+}

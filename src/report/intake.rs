@@ -1,0 +1,169 @@
+//! What was read of pasted text, which clock timed it, and what to run or ask for next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Screen;
+use super::layout::BOLD;
+use crate::collect::GapKind;
+use crate::evidence::{Fate, Intake, Lines, Passage};
+use crate::paste::Request;
+use crate::record::Round;
+use crate::window::Clock;
+
+const MOST_FILES: usize = 3;
+const MOST_RANGES: usize = 6;
+const MOST_REMARKS: usize = 3;
+const MOST_COMMANDS: usize = 8;
+
+/// Follows the verdict. `again` is the command that takes a further reading into the record.
+pub fn intake(screen: &mut Screen, round: &Round, again: &[String]) {
+    let intake = &round.evidence.intake;
+    screen.blank();
+    screen.list("Read", &by_file(intake, &[Fate::Read]), MOST_FILES);
+    screen.list("Unread", &by_file(intake, &[Fate::Unread, Fate::Failed]), MOST_FILES);
+    screen.list("Skipped", &by_file(intake, &[Fate::Prose, Fate::Irrelevant]), MOST_FILES);
+    if let Some(interval) = interval(round) {
+        screen.labelled("Interval", &interval);
+    }
+    let remarks: Vec<String> = intake.remarks.iter().map(|remark| remark.text.clone()).collect();
+    screen.list("Note", &remarks, MOST_REMARKS);
+    second_reading(screen, round, again);
+}
+
+/// A line for each file, or one for them all where there are many.
+fn by_file(intake: &Intake, fates: &[Fate]) -> Vec<String> {
+    let passages: Vec<&Passage> = intake.passages.iter().collect();
+    let files = passages.chunk_by(|a, b| a.file == b.file);
+    let files: Vec<_> =
+        files.filter(|file| file.iter().any(|passage| fates.contains(&passage.fate))).collect();
+    let kinds = |passages: &[&Passage]| {
+        let meant = passages.iter().filter(|passage| fates.contains(&passage.fate));
+        let kinds: BTreeSet<&str> = meant.map(|passage| kind_of(passage)).collect();
+        some_of(&kinds.into_iter().map(str::to_owned).collect::<Vec<_>>())
+    };
+    if files.len() > MOST_FILES && fates == [Fate::Read] {
+        return vec![format!("{} files ({})", files.len(), kinds(&passages))];
+    }
+    let line = |file: &&[&Passage]| {
+        let runs = file.chunk_by(|a, b| fates.contains(&a.fate) == fates.contains(&b.fate));
+        let ranges = runs.filter(|run| fates.contains(&run[0].fate)).map(|run| {
+            let last = run.iter().map(|passage| passage.lines.last).max().unwrap_or_default();
+            Lines { last, ..run[0].lines }.to_string()
+        });
+        format!("{} lines {} ({})", file[0].file, some_of(&ranges.collect::<Vec<_>>()), kinds(file))
+    };
+    files.iter().map(line).collect()
+}
+
+fn kind_of(passage: &Passage) -> &str {
+    match passage.fate {
+        Fate::Read => &passage.detail,
+        Fate::Failed => "a tool's error",
+        Fate::Unread => "not understood",
+        Fate::Prose => "prose",
+        Fate::Irrelevant => "nothing about a link",
+    }
+}
+
+fn some_of(items: &[String]) -> String {
+    match items.split_at_checked(MOST_RANGES) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}
+
+fn interval(round: &Round) -> Option<String> {
+    let is_pasted = |id: &crate::evidence::CaptureId| {
+        round.evidence.captures.get(id.0).is_some_and(|capture| capture.origin.is_some())
+    };
+    let counters = round.assessment.counters.iter().map(|row| &row.counter);
+    let paired = counters
+        .filter(|counter| counter.captures.len() > 1 && counter.captures.iter().all(is_pasted));
+    let mut lengths = BTreeMap::new();
+    let mut is_unknown = false;
+    for interval in paired.map(|counter| counter.interval) {
+        let Some(interval) = interval else {
+            is_unknown = true;
+            continue;
+        };
+        let (shortest, longest) =
+            lengths.entry(source_of(interval.clock)).or_insert((interval.length, interval.length));
+        shortest.0 = shortest.0.min(interval.length.0);
+        longest.0 = longest.0.max(interval.length.0);
+    }
+    let told = lengths.into_iter().map(|(source, (shortest, longest))| {
+        let mut lengths = vec![shortest.to_string(), longest.to_string()];
+        lengths.dedup();
+        format!("{}, from {source}", lengths.join(" to "))
+    });
+    let mut parts: Vec<String> = told.collect();
+    if is_unknown {
+        let which = if parts.is_empty() { "" } else { " for some counters" };
+        parts.push(format!(
+            "not known{which}, so there are rises but no rates; give it with --interval"
+        ));
+    }
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn source_of(clock: Clock) -> &'static str {
+    match clock {
+        Clock::Stated => "--interval",
+        Clock::Timestamps => "the lines' timestamps",
+        Clock::DateLines | Clock::CommandTimes => "the date lines",
+        Clock::Sleep => "the sleep between the readings",
+        Clock::CounterAge => "the counters' own age",
+        Clock::SampleTime | Clock::DeviceClock => "the device's own clock",
+    }
+}
+
+fn second_reading(screen: &mut Screen, round: &Round, again: &[String]) {
+    let assessment = &round.assessment;
+    let has_rises = assessment.counters.iter().any(|row| row.counter.captures.len() > 1);
+    let lacking = assessment
+        .gaps
+        .iter()
+        .filter(|gap| gap.kind == GapKind::ReadOnce && !gap.commands.is_empty());
+    let gaps: Vec<_> = lacking.filter(|_| !has_rises).collect();
+    let leading =
+        gaps.iter().find(|gap| Some(&gap.device) == assessment.verdict.location.device.as_ref());
+    let Some(device) = leading.or(gaps.first()).map(|gap| &gap.device) else { return };
+    let mut commands: Vec<&String> =
+        gaps.iter().filter(|gap| gap.device == *device).flat_map(|gap| &gap.commands).collect();
+    let mut seen = BTreeSet::new();
+    commands.retain(|command| seen.insert(*command));
+    let has_first = assessment.counters.iter().any(|row| row.place.device == *device);
+    let when = if has_first { "again, under load" } else { "twice, 60 s apart and under load" };
+    let place = if device.starts_with("unnamed") { String::new() } else { format!(" on {device}") };
+    screen
+        .labelled("For rates", &format!("Run these{place} {when}, and save all that they print:"));
+    for command in commands.iter().take(MOST_COMMANDS) {
+        screen.command("", &[(*command).clone()]);
+    }
+    if commands.len() > MOST_COMMANDS || gaps.iter().any(|gap| gap.device != *device) {
+        screen.labelled("", "and more, which the record's gaps list");
+    }
+    screen.command("Then", again);
+}
+
+/// A message that can be sent as it is. Commands are never wrapped, since they will be pasted.
+pub fn request(screen: &mut Screen, requests: &[Request], window: &str) {
+    screen.paragraph(&format!(
+        "Please run these commands and send back the whole session, prompts included. They only read. \
+         Run the first list twice, {window} apart, while the job is running, and do not clear any counters."
+    ));
+    for request in requests {
+        let is_guess = requests.iter().filter(|other| other.device == request.device).count() > 1;
+        let os = format!("{}{}", if is_guess { "if it runs " } else { "" }, request.os);
+        screen.blank();
+        screen.styled(BOLD, &format!("{} {} ({os})", request.device, request.ports.join(", ")));
+        for (label, commands) in [("Twice", &request.twice), ("Once", &request.once)] {
+            for (position, command) in commands.iter().enumerate() {
+                screen
+                    .command(if position == 0 { label } else { "" }, std::slice::from_ref(command));
+            }
+        }
+    }
+}
