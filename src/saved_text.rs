@@ -35,7 +35,7 @@ pub fn refuse_binary(bytes: &[u8]) -> anyhow::Result<()> {
     let start = bytes.get(..SNIFFED_BYTES).unwrap_or(bytes);
     let (text, _, _) = encoding_of(start).decode(start);
     let is_foreign = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
-    if text.bytes().filter(is_foreign).count() > 8.max(text.len() / 50)
+    if text.bytes().filter(is_foreign).count() > (text.len() / 50).max(8).min(text.len() / 2)
         || start.starts_with(b"\x1f\x8b")
     {
         bail!("it is binary, not text; unpack it, or save the output as plain text");

@@ -145,7 +145,10 @@ fn at_changes(stretches: impl Iterator<Item = (usize, Option<&'static str>)>) ->
 fn where_the_first_key_returns(lines: &[&str], _: &[&str]) -> Vec<usize> {
     let mut keys = keys(lines);
     let Some((_, first)) = keys.next() else { return Vec::new() };
-    keys.filter(|(_, key)| *key == first).map(|(number, _)| number).collect()
+    // mlxlink prints this section once for each PCIe link of one adapter.
+    keys.filter(|(_, key)| *key == first && !key.starts_with("PCIe Operational"))
+        .map(|(number, _)| number)
+        .collect()
 }
 
 /// Excerpts that were filtered by value need not start alike.

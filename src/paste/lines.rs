@@ -91,8 +91,9 @@ fn owns_its_time(rest: &str) -> bool {
 
 /// `gpu017: `, as `pdsh` and `clush` print it, or `mlx5_0: ` from a loop.
 fn tag_on(text: &str) -> Option<(&str, &str)> {
-    let prefix =
-        pattern!(r"^[ \t]*([A-Za-z][A-Za-z0-9.-]*|[0-9]+(?:\.[0-9]+){3}|mlx[45]_[0-9]+):(?: |$)");
+    let prefix = pattern!(
+        r"^[ \t]*([a-z][a-z0-9.-]*|[A-Z][A-Z0-9.-]*|[0-9]+(?:\.[0-9]+){3}|mlx[45]_[0-9]+):(?: |$)"
+    );
     let found = prefix.captures(text)?;
     Some((found.get(1)?.as_str(), text.get(found.get(0)?.end()..)?))
 }
@@ -115,7 +116,8 @@ fn untag(lines: &mut [Line<'_>]) -> bool {
         }
         // `driver: mlx5_core` is a key and its value. A host's name comes back, or precedes a key.
         let all_numbered = order.keys().all(|tag| tag.contains(|c: char| c.is_ascii_digit()));
-        let is_prefix = (all_numbered && (tagged > order.len() || nested == tagged))
+        let is_prefix = (all_numbered
+            && (tagged > order.len() || (tagged > 1 && nested == tagged)))
             || (tagged >= order.len() * 3 && nested * 2 > tagged);
         if tagged == 0 || !(std::mem::take(&mut fanned_out) || is_prefix) {
             continue;
@@ -136,7 +138,7 @@ fn untag(lines: &mut [Line<'_>]) -> bool {
 /// Jira's fences may share a line with what they enclose.
 fn without_residue(line: Line<'_>) -> [Option<Line<'_>>; 3] {
     let boundary = pattern!(
-        r"^\s*((```|~~~)[\w-]*\s*$|Script (started|done) on |=~=~=~=.* PuTTY log |</?(details|summary)>)"
+        r"^\s*((```|~~~)[\w-]*\s*$|Script (started|done) on |=~=~=~=.* PuTTY log |</?details>)"
     );
     let chatter = pattern!(
         r"^\s*(\[sudo\] password for |\{(master|backup|primary)[:\w]*\}\s*$|\^C\s*$|logout\s*$|exit\s*$|Connection to \S+ closed|Warning: Permanently added |login as: |\S+'s password:|Time source is )"

@@ -4,11 +4,12 @@
 //! prompts, `program` and `cursor` follow the commands, and `passages` parts outputs from prose.
 //! Then all outputs together get their names (`unnamed`, `nics`) and their stages (`pairing`).
 
-/// A pattern compiled once, on first use.
+/// A pattern compiled once, on first use. Its `\w` is ASCII, which compiles many times faster.
 macro_rules! pattern {
     ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new(&$pattern.replace(r"\w", "[[:word:]]")).expect("a valid pattern")
+        });
         &*COMPILED
     }};
 }

@@ -1,6 +1,6 @@
 //! Parts a stretch of text into single outputs, the prose around them, and whatever else is there.
 
-use fabric_doctor_parsers::{ParseError, parse_any, split};
+use fabric_doctor_parsers::{ParseError, Parsed, parse_any, split};
 
 use super::lines::Line;
 use super::prose::{is_logged, is_prose};
@@ -60,9 +60,8 @@ struct Cutter<'c, 'l, 'a> {
 }
 
 impl<'l, 'a> Cutter<'_, 'l, 'a> {
-    fn readings_in(&self, lines: &[Line<'a>]) -> Option<(&'static str, usize)> {
-        let parsed = parse_any(&texts(lines), self.commands).ok()?;
-        Some((parsed.format, parsed.readings.len()))
+    fn readings_in(&self, lines: &[Line<'a>]) -> Option<Parsed> {
+        parse_any(&texts(lines), self.commands).ok()
     }
 
     /// Parsers pass over lines that they do not know, so an output's edges are found by what can
@@ -73,8 +72,11 @@ impl<'l, 'a> Cutter<'_, 'l, 'a> {
         let lead = if answers { 0 } else { lines.iter().take_while(is_words).count() };
         let whole = self.readings_in(lines);
         let is_enough = |part: &[Line<'a>]| {
-            self.readings_in(part)
-                .is_some_and(|(_, count)| whole.is_none_or(|(_, all)| count >= all))
+            self.readings_in(part).is_some_and(|own| {
+                whole
+                    .as_ref()
+                    .is_none_or(|all| own == *all || own.readings.len() > all.readings.len())
+            })
         };
         let (mut start, mut end) = (0, lines.len());
         let part = |start: usize, end: usize| lines.get(start..end).unwrap_or_default();
@@ -85,7 +87,7 @@ impl<'l, 'a> Cutter<'_, 'l, 'a> {
         ];
         let breaks: Vec<usize> =
             (1..end).filter(|&at| lines[at - 1].is_blank() && !lines[at].is_blank()).collect();
-        if whole.is_some_and(|(_, count)| count > 0) {
+        if whole.as_ref().is_some_and(|all| !all.readings.is_empty()) {
             let needed = breaks.partition_point(|&at| !is_enough(part(0, at)));
             let mut spare = breaks.iter().skip(needed).copied();
             end = spare.find(|&at| !continues(part(0, at), part(at, end))).unwrap_or(end);
@@ -104,7 +106,7 @@ impl<'l, 'a> Cutter<'_, 'l, 'a> {
         if lead > start && is_enough(part(lead, end)) {
             start = lead;
         }
-        let Some((format, _)) = self.readings_in(part(start, end)) else {
+        let Some(Parsed { format, .. }) = self.readings_in(part(start, end)) else {
             return self.unknown(lines, answers);
         };
         self.unknown(part(0, start), false);

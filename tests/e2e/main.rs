@@ -9,6 +9,7 @@ mod failures;
 mod infiniband;
 mod platform_traps;
 mod platforms;
+mod paste;
 mod read_only;
 mod records;
 mod retests;
