@@ -45,9 +45,10 @@ pub fn parse_any(lines: &[&str], commands: &[&str]) -> Result<Parsed, ParseError
     })
 }
 
-/// The lengths of the parts, and how many readings they give.
-fn divide(lines: &[&str], commands: &[&str], cutters: &[Cutter]) -> (Vec<usize>, usize) {
-    let whole = parse_any(lines, commands).map_or(0, |parsed| parsed.readings.len());
+/// The lengths of the parts, and how many readings they give if that had to be counted.
+fn divide(lines: &[&str], commands: &[&str], cutters: &[Cutter]) -> (Vec<usize>, Option<usize>) {
+    let count = |lines: &[&str]| parse_any(lines, commands).map_or(0, |it| it.readings.len());
+    let mut whole = None;
     let first_text = lines.iter().position(|line| !is_blank(line)).unwrap_or(lines.len());
     let mut remaining = cutters;
     while let Some((cutter, finer)) = remaining.split_first() {
@@ -60,13 +61,14 @@ fn divide(lines: &[&str], commands: &[&str], cutters: &[Cutter]) -> (Vec<usize>,
         }
         let (mut lengths, mut readings, mut start) = (Vec::new(), 0, 0);
         for end in cuts.into_iter().chain([lines.len()]) {
-            let part = divide(lines.get(start..end).unwrap_or_default(), commands, finer);
-            lengths.extend(part.0);
-            readings += part.1;
+            let part = lines.get(start..end).unwrap_or_default();
+            let (finer_lengths, counted) = divide(part, commands, finer);
+            lengths.extend(finer_lengths);
+            readings += counted.unwrap_or_else(|| count(part));
             start = end;
         }
-        if readings > whole {
-            return (lengths, readings);
+        if readings > *whole.get_or_insert_with(|| count(lines)) {
+            return (lengths, Some(readings));
         }
     }
     (vec![lines.len()], whole)

@@ -80,7 +80,7 @@ impl Analyze {
             None => self.open(&inputs, &runbooks)?,
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
-        let again = command_to_add("FILE", reference, self.site.store.as_deref());
+        let again = command_to_add("FILE", reference, self.site.records.store.as_deref());
         ui.result(&record, |screen| {
             report::verdict(screen, &record, None);
             if let Some(round) = record.latest_diagnosis() {
@@ -115,7 +115,7 @@ impl Analyze {
         inputs: &[PathBuf],
         runbooks: &Runbooks,
     ) -> anyhow::Result<Record> {
-        let file = self.site.store()?.find(reference)?;
+        let file = self.site.records.find(reference, &self.output)?;
         let record = file.read()?;
         ensure!(
             record.status == RecordStatus::Open,
@@ -142,15 +142,12 @@ impl Analyze {
             paste::add_reply(evidence, &earlier.assessment.links, &reply, runbooks)?,
             runbooks,
         );
-        let mut is_current = false;
-        let updated = file.update(|now| {
-            is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
-            if is_current {
-                now.put(round, None);
-            }
-        })?;
-        ensure!(is_current, "{} changed while the input was read; run this again", record.id);
-        Ok(updated)
+        file.update(|now| {
+            let is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
+            ensure!(is_current, "{} changed while the input was read; run this again", record.id);
+            now.put(round, None);
+            Ok(())
+        })
     }
 
     /// The question with what the flags add to it.

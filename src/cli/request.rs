@@ -1,16 +1,13 @@
 //! `request`: the commands to send to the team that owns the switch.
 
-use std::path::PathBuf;
-
 use anyhow::Context;
 use clap::Args;
 
 use super::Ui;
 use super::analyze::{SwitchOptions, command_to_add};
 use super::exit::{Exit, Usage};
-use super::options::{OutputOptions, OverlayOption};
+use super::options::{OutputOptions, OverlayOption, RecordArgument};
 use crate::investigation::DEFAULT_WINDOW;
-use crate::store::Store;
 use crate::units::Seconds;
 use crate::{paste, report};
 
@@ -20,16 +17,13 @@ use crate::{paste, report};
     after_help = "Example:\n  fabric-doctor request 20261225-gpu017-7f3a\n  fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a"
 )]
 pub(super) struct Request {
-    /// A record's id, the start of one, or a path
-    record: String,
+    #[command(flatten)]
+    record: RecordArgument,
     /// The switch's OS: cumulus, sonic, junos, eos or nxos [default: told from the port's name]
     #[arg(long)]
     os: Option<String>,
     #[command(flatten)]
     switch: SwitchOptions,
-    /// The folder that records are kept in [default: $XDG_DATA_HOME/fabric-doctor]
-    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_STORE", hide_env_values = true)]
-    store: Option<PathBuf>,
     #[command(flatten)]
     overlay: OverlayOption,
     #[command(flatten)]
@@ -39,7 +33,7 @@ pub(super) struct Request {
 impl Request {
     pub fn run(&self) -> anyhow::Result<Exit> {
         let runbooks = self.overlay.load()?;
-        let record = Store::at(self.store.clone())?.find(&self.record)?.read()?;
+        let record = self.record.find(&self.output)?.read()?;
         let round = record.latest_diagnosis().context("the record holds no diagnosis")?;
         let requests =
             paste::requests(&round.assessment, self.switch.place(), self.os.as_deref(), &runbooks)
@@ -51,7 +45,11 @@ impl Request {
         let ui = Ui::new(&self.output, true);
         ui.result(&json, |screen| report::request(screen, &requests, &window.to_string()))?;
         ui.narrate(|screen| {
-            let command = command_to_add("reply.txt", &self.record, self.store.as_deref());
+            let command = command_to_add(
+                "reply.txt",
+                &self.record.record,
+                self.record.records.store.as_deref(),
+            );
             screen.paragraph("");
             screen.paragraph(&format!("When they answer: {}", command.join(" ")));
         });

@@ -127,7 +127,10 @@ pub fn read(capture: &Capture) -> Report {
         Ok(parsed) if failed && parsed.readings.is_empty() => {
             Err(Problem::of_unread(capture, ParseError::Empty))
         }
-        Ok(parsed) => Ok((parsed.format, parsed.readings)),
+        Ok(mut parsed) => {
+            parsed.readings.shrink_to_fit();
+            Ok((parsed.format, parsed.readings))
+        }
         Err(error) => Err(Problem::of_unread(capture, error)),
     }
 }

@@ -64,7 +64,8 @@ fn on_host(device: &str, outputs: &mut [&mut Output], remarks: &mut Remarks<'_>)
     let whole = merged(&nics);
     if nics.len() > 1 && is_one_port(&whole) && !is_contradicted(&whole, outputs) {
         let names: Vec<&str> = whole.values().flatten().map(String::as_str).collect();
-        remarks.make(RemarkKind::NamesJoined, &[("device", &device), ("names", &names.join(", "))]);
+        remarks
+            .make(RemarkKind::NamesJoined, &[("device", &device), ("names", &names.join(" and "))]);
         nics = vec![whole];
     }
     if let [nic] = &nics[..]

@@ -88,11 +88,11 @@ impl<'l, 'a> Cutter<'_, 'l, 'a> {
         let breaks: Vec<usize> =
             (1..end).filter(|&at| lines[at - 1].is_blank() && !lines[at].is_blank()).collect();
         if whole.as_ref().is_some_and(|all| !all.readings.is_empty()) {
-            let needed = breaks.partition_point(|&at| !is_enough(part(0, at)));
+            let needed = breaks.len() - leading(breaks.iter().rev(), |at| is_enough(part(0, at)));
             let mut spare = breaks.iter().skip(needed).copied();
             end = spare.find(|&at| !continues(part(0, at), part(at, end))).unwrap_or(end);
             if !answers {
-                let skippable = breaks.partition_point(|&at| is_enough(part(at, end)));
+                let skippable = leading(breaks.iter(), |at| is_enough(part(at, end)));
                 let mut spare = breaks.iter().take(skippable).rev().copied();
                 let opens = |at: usize| paragraphs(trimmed(part(0, at))).last().unwrap_or_default();
                 start = spare.find(|&at| !continues(part(at, end), opens(at))).unwrap_or(0);
@@ -138,6 +138,15 @@ impl<'l, 'a> Cutter<'_, 'l, 'a> {
             }
         }
     }
+}
+
+/// How many of the first items pass. Each test is a parse, and mostly the very first fails.
+fn leading<'a>(items: impl Iterator<Item = &'a usize>, passes: impl Fn(usize) -> bool) -> usize {
+    let items: Vec<usize> = items.copied().collect();
+    let Some((_, rest)) = items.split_first().filter(|(first, _)| passes(**first)) else {
+        return 0;
+    };
+    1 + rest.partition_point(|&item| passes(item))
 }
 
 /// Whether a paragraph that gives no reading is laid out like the output beside it.

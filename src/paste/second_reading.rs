@@ -38,7 +38,7 @@ pub(super) fn commands(device: &Device<'_>, port: &Port<'_>, runbooks: &Runbooks
             .unwrap_or_default()
     };
     if pasted.is_empty() {
-        return from_catalogue().into_iter().filter(|line| !line.contains("boot_id")).collect();
+        return from_catalogue().into_iter().filter(|line| !is_a_side_read(line)).collect();
     }
     let again = pasted.values().filter_map(|entry| {
         let of_its_format =
@@ -46,6 +46,13 @@ pub(super) fn commands(device: &Device<'_>, port: &Port<'_>, runbooks: &Runbooks
         safe_to_repeat(&entry.capture.command).or_else(of_its_format)
     });
     again.collect()
+}
+
+/// Worth its cost to a live run, but not a person's typing.
+fn is_a_side_read(line: &str) -> bool {
+    ["/proc/", "/sys/bus/", "/sys/class/net/", "--show-fec", "nvidia-smi", "dmesg"]
+        .iter()
+        .any(|mark| line.contains(mark))
 }
 
 /// A ticket's command is handed back only if it is plainly a read, and without its filters.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Screen;
 use super::layout::BOLD;
 use crate::collect::GapKind;
+use crate::diagnose::PortCounter;
 use crate::evidence::{Fate, Intake, Lines, Passage};
 use crate::paste::Request;
 use crate::record::Round;
@@ -25,6 +26,7 @@ pub fn intake(screen: &mut Screen, round: &Round, again: &[String]) {
     if let Some(interval) = interval(round) {
         screen.labelled("Interval", &interval);
     }
+    screen.list("Totals", &totals(round), MOST_FILES);
     let remarks: Vec<String> = intake.remarks.iter().map(|remark| remark.text.clone()).collect();
     screen.list("Note", &remarks, MOST_REMARKS);
     second_reading(screen, round, again);
@@ -72,6 +74,30 @@ fn some_of(items: &[String]) -> String {
         }
         _ => items.join(", "),
     }
+}
+
+/// Errors, drops and pauses that were read only once, by port.
+fn totals(round: &Round) -> Vec<String> {
+    let is_routine = |name: &str| {
+        ["bytes", "packets", "bits", "histogram", "raw_errors", "corrected"]
+            .iter()
+            .any(|word| name.ends_with(word))
+    };
+    let once = round.assessment.counters.iter().filter(|row| {
+        row.counter.captures.len() == 1
+            && row.counter.total().is_some_and(|total| total.0 > 0)
+            && !is_routine(row.counter.metric.name())
+    });
+    let once: Vec<&PortCounter> = once.collect();
+    let shown = |row: &&PortCounter| {
+        let part = row.counter.index.map(|index| format!(" ({index})")).unwrap_or_default();
+        Some(format!("{}{part} {}", row.counter.metric.name(), row.counter.total()?))
+    };
+    let line = |rows: &[&PortCounter]| {
+        let totals: Vec<String> = rows.iter().filter_map(shown).collect();
+        format!("{}, history and not a rate: {}", rows[0].place, some_of(&totals))
+    };
+    once.chunk_by(|a, b| a.place == b.place).map(line).collect()
 }
 
 fn interval(round: &Round) -> Option<String> {
