@@ -25,7 +25,7 @@ demo-captures: build-packages
 	cargo run --locked --example record_demo
 
 scoreboard: build-packages
-	cargo run --locked --release -p fabric-doctor-scoreboard -- --check
+	cargo run --locked --profile scoreboard -p fabric-doctor-scoreboard -- --check
 
 bench: test-packages
 	@scripts/need-packages time jq

@@ -69,7 +69,8 @@ pub(super) fn of(findings: &[Finding], fabric: &Fabric<'_>) -> Vec<Criterion> {
             link: finding.link.clone(),
             bound: finding.measure.bound,
             load,
-            duration: finding.clean_time_needed,
+            // An effect needs no window of its own once its cause has one.
+            duration: finding.clean_time_needed.filter(|_| finding.explained_by.is_none()),
             before: finding.measure.shown.clone(),
         }
     };

@@ -6,6 +6,7 @@ use super::module::Lane;
 use super::subject::Subject;
 use crate::runbook::LimitName;
 use crate::units::Dbm;
+use crate::window::Rise;
 
 /// Where on the link a receiver's errors come from.
 #[derive(Debug, Clone)]
@@ -48,6 +49,10 @@ pub(super) fn place(subject: Subject<'_>) -> Placement {
             Placement { suspect, lane: lane.number.filter(|_| on_one_lane).or(noisy), sign }
         }
         None if subject.breach(Metric::OpticRxPowerDbm, rx.0).is_some() => unplaced("unplaced"),
+        // Good light narrows down errors. It says nothing of why a link went down.
+        None if subject.end.is_down() || subject.link_flaps().is_some_and(Rise::happened) => {
+            unplaced("unplaced")
+        }
         None => unplaced("receiver"),
     }
 }

@@ -15,6 +15,8 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
             (Doubt::Inconsistent, GapKind::Reset, "inconsistent"),
             (Doubt::Saturated, GapKind::Saturated, "saturated"),
             (Doubt::NotRefreshed, GapKind::NotRefreshed, "not-refreshed"),
+            (Doubt::NotPolled, GapKind::NotRefreshed, "not-polled"),
+            (Doubt::Clamped, GapKind::Reset, "clamped"),
             (Doubt::ReadOnce, GapKind::ReadOnce, "read-once"),
         ];
         for (doubt, kind, key) in kinds {

@@ -27,8 +27,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let at = |end: &End<'_>| end.value(metric).map(ToString::to_string);
     let of_link = |side: Subject<'_>| side.both_ends().find_map(at);
     let own = of_link(subject)?;
+    // A switch port's partitions are read only where it drops all others.
     let differs = |other: &String| {
-        *other != own && !partitions(&own).any(|key| partitions(other).any(|shared| shared == key))
+        let is_missing = |key| !partitions(other).any(|allowed| allowed == key);
+        *other != own && (!subject.is_infiniband() || partitions(&own).any(is_missing))
     };
     let against = |other: &String| {
         let measure =

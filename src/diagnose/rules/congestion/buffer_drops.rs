@@ -3,7 +3,10 @@
 use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
-use crate::window::Rise;
+use crate::window::{Counter, Rise};
+
+/// Filtered and stray packets never come near this share of a loaded port's.
+const STRAY_SHARE: f64 = 1e-4;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;
@@ -18,7 +21,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let has_queues = queues.values().any(|rise| rise.is_known());
     let egress = busiest(queues, end.whole_rise(Metric::TxDiscards).filter(|_| !has_queues))
         .map(|(queue, rise)| (Direction::Tx, queue, rise));
-    let ingress = busiest(end.rises(Metric::RxDiscards), None)
+    let counts_buffer_drops = |counter: &Counter| {
+        subject.fabric.runbooks.source(&counter.source).discards_are_buffer_drops
+    };
+    let discarded = end.whole_rise(Metric::RxDiscards);
+    let in_buffer =
+        discarded.filter(|_| end.window.whole(Metric::RxDiscards).is_some_and(counts_buffer_drops));
+    let ingress = busiest(end.rises(Metric::RxDiscards), in_buffer)
         .map(|(priority, rise)| (Direction::Rx, priority, rise));
     let (direction, part, drops) = [ingress, egress]
         .into_iter()
@@ -39,8 +48,16 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("load", subject.load_in_words(direction))
         .with("peak", peak_in_words(subject, part));
     let sustained = subject.limit(LimitName::SustainedLoad)?.value;
+    let is_too_many = |discarded: &Rise| {
+        subject.is_loaded()
+            && subject
+                .packets(Direction::Rx)
+                .is_some_and(|packets| discarded.count.as_f64() > packets * STRAY_SHARE)
+    };
     Some(if !drops.happened() {
-        outcome
+        discarded
+            .filter(is_too_many)
+            .map_or(outcome.clone(), |discarded| outcome.counting(discarded).doubt("cause-unknown"))
     } else if subject.both_ends().any(End::is_down)
         || subject.link_flaps().is_some_and(Rise::happened)
     {

@@ -7,7 +7,16 @@ use crate::units::Share;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Pauses that a NIC sends mean a host that is not draining, which is another rule's.
-    let paused = subject.paused().filter(|_| !subject.faces_a_host())?;
+    let received = subject.paused().filter(|_| !subject.faces_a_host());
+    // With its neighbour unread, a switch's own pauses are all that shows of that neighbour's.
+    let sent = subject.pausing().filter(|_| !subject.end.is_host() && subject.other.is_none());
+    let (own, other) = (subject.end.place.to_string(), subject.other_name());
+    let views = [
+        sent.map(|sent| (sent, Direction::Rx, &other, &own)),
+        received.map(|received| (received, Direction::Tx, &own, &other)),
+    ];
+    let (paused, direction, victim, pauser) =
+        views.into_iter().flatten().max_by(|a, b| a.0.share.0.total_cmp(&b.0.share.0))?;
     let limit = subject.limit(LimitName::PausedShare)?;
     let outcome = Outcome::clear(Measure::at_most(
         "pfc.paused_share",
@@ -18,7 +27,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     .against(limit)
     .with("limit", Share(limit.value))
     .with("priority", on_part("priority", paused.priority))
-    .with("load", subject.load_in_words(Direction::Tx));
+    .with("victim", victim)
+    .with("pauser", pauser)
+    .with("load", subject.load_in_words(direction));
     // Pauses and CNPs are two mechanisms. Both at work is congestion well below the plain limit.
     let with_cnps = subject.limit(LimitName::PausedShareWithCnps)?;
     let is_throttled = subject
