@@ -86,6 +86,12 @@ impl Round {
         Self { complete: true, outcome, comparison, ..self }
     }
 
+    pub(super) fn ended_at(&self) -> DateTime<Utc> {
+        self.captures()
+            .filter_map(|capture| capture.finished_at)
+            .fold(self.started_at, DateTime::max)
+    }
+
     pub fn figure(&self) -> Option<&Figure> {
         self.benchmark.as_ref()?.figure.as_ref()
     }

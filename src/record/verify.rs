@@ -127,14 +127,11 @@ impl Verification {
         let Some(diagnosis) = record.latest_diagnosis() else { return };
         self.blame(diagnosis, worded);
         if let Some(closure) = &record.root_cause {
-            // Leaving out a later retest that failed would pass for a proof.
+            // A retest may have ended after the close. One that ended before cannot be left out.
             let rests_on = record.thread().into_iter().filter(|position| {
-                record
-                    .rounds
-                    .get(*position)
-                    .is_some_and(|round| round.started_at <= closure.closed_at)
-                    && closure.rests_on.last() < Some(position)
-                    || closure.rests_on.contains(position)
+                let round = record.rounds.get(*position);
+                closure.rests_on.contains(position)
+                    || round.is_some_and(|round| round.ended_at() <= closure.closed_at)
             });
             let recomputed =
                 Closure::of(record, rests_on.collect(), &closure.cause, closure.closed_at);

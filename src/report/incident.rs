@@ -36,10 +36,16 @@ pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
         let is_next = latest.is_none() && !is_cut_short;
         verdict(screen, record, offered(&commands.retest).filter(|_| is_next));
         // The verdict's screen has said this.
-        notices.retain(|notice| !notice.contains("simulated"));
+        notices.retain(|notice| *notice != words::SIMULATED);
         if let Some(figure) = record.symptom.before.as_ref().filter(|_| is_next) {
             screen
                 .labelled("Benchmark", &format!("{figure}, which a retest will be compared with"));
+        }
+        // With no rule behind the verdict, its screen offers no retest; a benchmark allows one.
+        let has_only_a_benchmark = record.verdict.rule.is_none() && record.symptom.before.is_some();
+        if let Some(retest) = offered(&commands.retest).filter(|_| is_next && has_only_a_benchmark)
+        {
+            screen.command("Then", retest);
         }
         if record.changes.len() > usize::from(latest.is_some()) {
             let rows = record.changes.iter().map(|change| {

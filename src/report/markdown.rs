@@ -121,19 +121,19 @@ impl Page {
 
     fn labelled(&mut self, rows: Vec<words::Labelled>) {
         let mut lines = Vec::new();
-        for (label, sentences) in rows {
-            lines.extend(
-                sentences
-                    .iter()
-                    .take(MOST_LISTED)
-                    .map(|sentence| format!("- **{label}:** {}", escaped(sentence))),
-            );
+        for (label, mut sentences) in rows {
             if sentences.len() > MOST_LISTED {
-                lines.push(format!(
-                    "- **{label}:** {} more in the record",
-                    sentences.len() - MOST_LISTED
-                ));
+                let rest = sentences.split_off(MOST_LISTED).len();
+                sentences.push(format!("And {rest} more in the record."));
             }
+            let sentences: Vec<String> =
+                sentences.iter().map(|sentence| escaped(sentence)).collect();
+            let separator =
+                if sentences.iter().all(|sentence| sentence.ends_with('.')) { " " } else { " · " };
+            lines.extend(
+                (!sentences.is_empty())
+                    .then(|| format!("- **{label}:** {}", sentences.join(separator))),
+            );
         }
         if !lines.is_empty() {
             self.block(&lines.join("\n"));

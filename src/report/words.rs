@@ -7,7 +7,8 @@ use crate::investigation::{Comparison, CriterionResult};
 use crate::record::{Change, Closure, Record};
 
 pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
-pub(super) const UNPROVEN: &str = "Closed unproven: no retest has shown that this was the cause.";
+pub(super) const SIMULATED: &str = "These captures are simulated. No real device was read.";
+const UNPROVEN: &str = "Closed unproven: no retest has shown that this was the cause.";
 
 /// Sentences under one label.
 pub(super) type Labelled = (&'static str, Vec<String>);
@@ -56,7 +57,7 @@ pub(super) fn notices(record: &Record) -> Vec<&'static str> {
             is_cut_short,
             "The investigation was cut short. The verdict rests on what had been read by then.",
         ),
-        (record.simulated, "These captures are simulated. No real device was read."),
+        (record.simulated, SIMULATED),
         (record.redacted, "Redacted copy: names, addresses and serial numbers are stand-ins."),
     ];
     notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect()

@@ -42,7 +42,7 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
     Ok(copy)
 }
 
-const AMBIGUOUS: &str = "a name in this record is also an ordinary word or number of the output, so replacing it would change the evidence; export it as Markdown and edit that by hand";
+const AMBIGUOUS: &str = "a name in this record is also an ordinary word or number of the output, so replacing it would change the evidence; export it as Markdown without --redact, and edit that by hand";
 
 fn rewrite(value: &mut Value, key: &str, replace: &mut impl FnMut(&str) -> String) {
     match value {

@@ -9,7 +9,8 @@ use crate::topology::Part;
 
 const MOST_ROWS: usize = 8;
 /// What fits in a box.
-const LONGEST_LABEL: usize = 22;
+const LONGEST_LABEL: usize = 20;
+const LONGEST_HOST: usize = 12;
 
 #[derive(Serialize)]
 pub(super) struct Drawing {
@@ -41,6 +42,7 @@ struct End {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Hop {
+    Host,
     Pcie,
     Cable,
     /// The settings of the link's two ends.
@@ -69,7 +71,7 @@ pub(super) fn of(record: &Record) -> Option<Drawing> {
         .iter()
         .all(|link| link.near.device == first.device && link.near.role == Some(Role::Host));
     Some(Drawing {
-        host: is_one_host.then(|| fitted(&first.device, LONGEST_LABEL / 2 + 1)),
+        host: is_one_host.then(|| fitted(&first.device, LONGEST_HOST)),
         host_is_faulty: record.verdict.signature == Signature::Host,
         rows: links.iter().map(|link| row(link, cause_on(link), is_one_host)).collect(),
         left_off,
@@ -96,8 +98,9 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row 
             Hypothesis::SignalIntegrity => Hop::Cable,
             Hypothesis::Configuration => Hop::Ports,
             Hypothesis::Congestion => Hop::Fabric,
-            Hypothesis::Host if host_is_drawn => Hop::Pcie,
-            Hypothesis::Host => Hop::Ports,
+            Hypothesis::Host if !host_is_drawn => Hop::Ports,
+            Hypothesis::Host if fault.rule.starts_with("pcie") => Hop::Pcie,
+            Hypothesis::Host => Hop::Host,
         }),
         fault: cause
             .map(|fault| {

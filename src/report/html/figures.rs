@@ -45,9 +45,13 @@ pub(super) fn of(record: &Record) -> Vec<Picture> {
     } else {
         signal.push(rounds.ber_by_port());
     }
-    let mut traffic = vec![rounds.traffic()];
-    traffic.extend(ends.first().into_iter().flat_map(|near| rounds.pauses(&near.place())));
-    traffic.extend(ends.iter().map(|end| rounds.marks(&end.place())));
+    let mut traffic = vec![rounds.traffic(ends.first().copied())];
+    if let Some(near) = ends.first() {
+        traffic.extend([
+            rounds.pauses(&near.place()),
+            rounds.marks(&near.place(), ends.get(1).copied()),
+        ]);
+    }
     let charts = if is_signal { [signal, traffic] } else { [traffic, signal] };
     charts.into_iter().flatten().filter_map(Chart::picture).collect()
 }
@@ -148,76 +152,66 @@ impl<'a> Rounds<'a> {
         )
     }
 
-    fn traffic(self) -> Chart {
+    /// A fault often holds back one direction only, so the named link's quieter one is drawn.
+    fn traffic(self, named: Option<&EndSummary>) -> Chart {
+        let is_sent = named.is_none_or(|end| end.tx_load <= end.rx_load);
         let carried = |end: &EndSummary| {
-            Some(
-                [end.rx_load, end.tx_load]
-                    .into_iter()
-                    .flatten()
-                    .map(|load| load.0)
-                    .reduce(f64::max)?
-                    * end.speed_gbps?.0,
-            )
+            Some(if is_sent { end.tx_load } else { end.rx_load }?.0 * end.speed_gbps?.0)
         };
-        chart(
-            "Traffic by port".to_owned(),
-            "Gb/s in the busier direction.",
-            Scale::Amount,
-            count,
-            self.by_port(carried),
-        )
+        let caption = if is_sent { "Gb/s sent." } else { "Gb/s received." };
+        chart("Traffic by port".to_owned(), caption, Scale::Amount, count, self.by_port(carried))
     }
 
-    fn pauses(self, place: &Place) -> [Chart; 2] {
-        let directions = [
-            (Metric::PfcRxPauseUs, Metric::PfcRxFrames, format!("Pauses received by {place}")),
-            (Metric::PfcTxPauseUs, Metric::PfcTxFrames, format!("Pauses sent by {place}")),
-        ];
-        directions.map(|(time, frames, title)| {
-            let timed =
-                self.by_index(place, time, "priority ", |counter| Some(counter.rate?.0 / 1e6));
-            if timed.is_empty() {
-                return chart(
-                    title,
-                    "PFC frames a second.",
-                    Scale::Amount,
-                    count,
-                    self.by_index(place, frames, "priority ", rate),
-                );
-            }
-            let limit = limit_for(
-                &self.before.evidence.limits,
-                LimitName::PausedShare,
-                LinkKind::default(),
-            );
-            Chart {
-                limits: limit.map(|limit| ("limit".to_owned(), limit.value)).into_iter().collect(),
-                ..chart(
-                    title,
-                    "The share of the window spent paused.",
-                    Scale::Amount,
-                    |share| Share(share).to_string().replace("under ", "<"),
-                    timed,
-                )
-            }
-        })
+    fn pauses(self, place: &Place) -> Chart {
+        let both_ways = |received, sent, read| {
+            let ways = [(received, "received, prio "), (sent, "sent, prio ")].into_iter();
+            ways.flat_map(|(metric, prefix)| self.by_index(place, metric, prefix, read))
+                .collect::<Vec<_>>()
+        };
+        let title = format!("Pauses at {place}");
+        let timed = both_ways(
+            Metric::PfcRxPauseUs,
+            Metric::PfcTxPauseUs,
+            share_of_time as fn(&Counter) -> _,
+        );
+        if timed.is_empty() {
+            let frames = both_ways(Metric::PfcRxFrames, Metric::PfcTxFrames, rate);
+            return chart(title, "PFC frames a second, by priority.", Scale::Amount, count, frames);
+        }
+        let limit =
+            limit_for(&self.before.evidence.limits, LimitName::PausedShare, LinkKind::default());
+        let show = |share| Share(share).to_string().replace("under ", "<");
+        Chart {
+            limits: limit.map(|limit| ("limit".to_owned(), limit.value)).into_iter().collect(),
+            ..chart(
+                title,
+                "The share of the window spent paused, by priority.",
+                Scale::Amount,
+                show,
+                timed,
+            )
+        }
     }
 
-    fn marks(self, place: &Place) -> Chart {
-        let mut columns = self.by_index(place, Metric::EcnMarked, "marked, queue ", rate);
-        let whole_port = [
-            (Metric::RdmaEcnReceived, "marks received"),
-            (Metric::RdmaCnpSent, "CNPs sent"),
-            (Metric::RdmaCnpHandled, "CNPs received"),
+    fn marks(self, near: &Place, far: Option<&EndSummary>) -> Chart {
+        let ends = far.map(EndSummary::place).into_iter().chain([near.clone()]);
+        let mut columns: Vec<Column> = ends
+            .flat_map(|end| self.by_index(&end, Metric::EcnMarked, "marked, q", rate))
+            .collect();
+        let at_the_nic = [
+            (Metric::RdmaEcnReceived, "marks in"),
+            (Metric::RdmaCnpSent, "CNPs out"),
+            (Metric::RdmaCnpHandled, "CNPs in"),
         ];
-        for (metric, label) in whole_port {
+        for (metric, label) in at_the_nic {
             columns.extend(self.columns(|round| {
-                counters(round, place, metric)
+                counters(round, near, metric)
                     .filter_map(|counter| Some((label, rate(counter)?)))
                     .collect()
             }));
         }
-        chart(format!("ECN at {place}"), "Packets a second.", Scale::Amount, count, columns)
+        let caption = "Packets a second: by the switch's queue, then at the NIC.";
+        chart(format!("ECN on the link of {near}"), caption, Scale::Amount, count, columns)
     }
 
     /// The same end of the other links.
@@ -322,6 +316,11 @@ fn counters<'a>(
 
 fn rate(counter: &Counter) -> Option<f64> {
     Some(counter.rate?.0)
+}
+
+/// Of a counter of microseconds.
+fn share_of_time(counter: &Counter) -> Option<f64> {
+    Some(rate(counter)? / 1e6)
 }
 
 fn ber(value: f64) -> String {
