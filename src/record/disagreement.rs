@@ -19,7 +19,14 @@ pub struct Disagreement {
     pub recomputed: String,
 }
 
-pub(super) fn between<T: Serialize>(path: &str, recorded: &T, recomputed: &T) -> Vec<Disagreement> {
+pub(super) fn between<T: Serialize + PartialEq>(
+    path: &str,
+    recorded: &T,
+    recomputed: &T,
+) -> Vec<Disagreement> {
+    if recorded == recomputed {
+        return Vec::new();
+    }
     let [recorded, recomputed] =
         [recorded, recomputed].map(|side| serde_json::to_value(side).unwrap_or_default());
     let mut found = Vec::new();

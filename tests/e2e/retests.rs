@@ -312,14 +312,14 @@ fn a_redacted_copy_names_nothing_and_still_verifies() {
         "good0001",
         &far_serial,
     ]);
+    assert_ran(&desk.run(&["export", id, "--redact", "--output", "copy.json"]), 0, &["Redacted"]);
     for format in ["json", "markdown", "html", "text"] {
-        let copy = desk.run(&["export", id, "--redact", "--format", format]);
+        let copy = desk.run(&["export", "copy.json", "--format", format]);
         assert_ran(&copy, 0, &["edacted"]);
         let printed = copy.stdout.to_lowercase();
         let left: Vec<_> = secrets.iter().filter(|secret| printed.contains(*secret)).collect();
         assert!(left.is_empty(), "{format}: {left:?}");
     }
-    assert_ran(&desk.run(&["export", id, "--redact", "--output", "copy.json"]), 0, &[]);
     assert_ran(&desk.run(&["verify", "copy.json"]), 0, &["HOLDS", "redacted copy"]);
     let copy = desk.run(&["export", "copy.json"]).json();
     assert_follows_the_schema(&copy);

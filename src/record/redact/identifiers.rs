@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use fabric_doctor_parsers::Metric;
 use regex::Regex;
 
-use super::{replace_words, reported};
-use crate::record::Record;
+use super::names::pattern;
+use super::{Reported, replace_words};
 
 /// RFC 2544's benchmarking range and RFC 3849's documentation prefix.
 const FIRST_IPV4: u32 = Ipv4Addr::new(198, 18, 0, 0).to_bits();
@@ -23,7 +23,7 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"H{4}(?::H{4}){3}\b",
         r"(?:0x|\b[HS]-)?H{12,}",
     ];
-    Regex::new(&shapes.join("|").replace("H{", "[[:xdigit:]]{")).expect("a valid pattern")
+    pattern(&shapes.join("|").replace("H{", "[[:xdigit:]]{"))
 });
 
 #[derive(Default)]
@@ -37,23 +37,22 @@ pub(super) struct Identifiers {
 }
 
 impl Identifiers {
-    pub fn in_record(record: &Record) -> Self {
-        let known = reported(
-            record,
-            &[Metric::PortMac, Metric::PeerMac, Metric::PortGuid, Metric::PeerGuid],
-        );
+    pub fn new(reported: &Reported) -> Self {
+        let known =
+            reported.of(&[Metric::PortMac, Metric::PeerMac, Metric::PortGuid, Metric::PeerGuid]);
         Self {
             numbers: HashMap::new(),
             known: known.iter().map(|text| digits_of(text)).collect(),
-            versions: reported(
-                record,
-                &[Metric::DeviceFirmware, Metric::DeviceOsVersion, Metric::OpticFirmware],
-            ),
+            versions: reported.of(&[
+                Metric::DeviceFirmware,
+                Metric::DeviceOsVersion,
+                Metric::OpticFirmware,
+            ]),
         }
     }
 
     pub fn replace(&mut self, text: &str) -> String {
-        replace_words(&SHAPES, text, |before, word, _| self.stand_in(before, word))
+        replace_words(&SHAPES, text, |before, word| self.stand_in(before, word))
     }
 
     fn stand_in(&mut self, before: &str, word: &str) -> Option<String> {

@@ -3,12 +3,16 @@
 mod identifiers;
 mod names;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, bail};
+use fabric_doctor_parsers::Metric;
 use serde_json::Value;
 
 use super::round::THIS_RELEASE;
 use super::verify::{digest, reassess, recompare};
 use super::{Closure, Record, Standing, verify};
+use crate::evidence::{Entry, Ledger};
 use identifiers::Identifiers;
 use names::Names;
 
@@ -20,8 +24,9 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
             original.id
         );
     }
+    let reported = Reported::in_record(original);
     let (mut names, mut identifiers) =
-        (Names::in_record(original)?, Identifiers::in_record(original));
+        (Names::in_record(original, &reported)?, Identifiers::new(&reported));
     let mut json = serde_json::to_value(original)?;
     rewrite(&mut json, "", &mut |text| names.replace(&identifiers.replace(text)));
     let mut copy: Record = serde_json::from_value(json).context(AMBIGUOUS)?;
@@ -92,22 +97,19 @@ fn recompute(copy: &mut Record) {
 fn replace_words(
     pattern: &regex::Regex,
     text: &str,
-    mut stand_in: impl FnMut(&str, &str, &str) -> Option<String>,
+    mut stand_in: impl FnMut(&str, &str) -> Option<String>,
 ) -> String {
-    let replaced = pattern.replace_all(text, |found: &regex::Captures<'_>| {
-        let word = found.get_match();
-        let (before, after) = (
-            text.get(..word.start()).unwrap_or_default(),
-            text.get(word.end()..).unwrap_or_default(),
-        );
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for word in pattern.find_iter(text) {
+        let (before, after) = (&text[..word.start()], &text[word.end()..]);
         let is_whole =
             starts_a_word(before) && !after.starts_with(|c: char| c.is_ascii_alphanumeric());
-        is_whole
-            .then(|| stand_in(before, word.as_str(), after))
-            .flatten()
-            .unwrap_or_else(|| word.as_str().to_owned())
-    });
-    replaced.into_owned()
+        if let Some(new) = is_whole.then(|| stand_in(before, word.as_str())).flatten() {
+            replaced.extend([&text[copied..word.start()], &new]);
+            copied = word.end();
+        }
+    }
+    replaced + &text[copied..]
 }
 
 /// A colour code, or an escape inside JSON output, ends in a letter and is no part of a word.
@@ -120,14 +122,29 @@ fn starts_a_word(before: &str) -> bool {
         || colour.is_some_and(|start| start.ends_with("\x1b["))
 }
 
-/// The text of every reading of these metrics, in any round.
-fn reported(record: &Record, metrics: &[fabric_doctor_parsers::Metric]) -> Vec<String> {
-    let mut texts = Vec::new();
-    for round in &record.rounds {
-        let ledger = crate::evidence::Ledger::new(round.evidence.clone());
-        let readings = ledger.entries().flat_map(crate::evidence::Entry::readings);
-        let wanted = readings.filter(|reading| metrics.contains(&reading.metric));
-        texts.extend(wanted.filter_map(|reading| reading.value.as_text()).map(str::to_owned));
+/// Every reading in words, from all rounds.
+struct Reported(BTreeSet<(Metric, String)>);
+
+impl Reported {
+    fn in_record(record: &Record) -> Self {
+        let mut texts = BTreeSet::new();
+        for round in &record.rounds {
+            let ledger = Ledger::new(round.evidence.clone());
+            let readings = ledger.entries().flat_map(Entry::readings);
+            texts.extend(
+                readings.filter_map(|reading| {
+                    Some((reading.metric, reading.value.as_text()?.to_owned()))
+                }),
+            );
+        }
+        Self(texts)
     }
-    texts
+
+    fn of(&self, metrics: &[Metric]) -> Vec<String> {
+        self.0
+            .iter()
+            .filter(|(metric, _)| metrics.contains(metric))
+            .map(|(_, text)| text.clone())
+            .collect()
+    }
 }

@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use fabric_doctor_parsers::Metric;
 use regex::Regex;
 
-use super::{replace_words, reported};
+use super::{Reported, replace_words};
 use crate::record::Record;
 
 /// Default names, which identify nobody and are also words that the parsers go by.
@@ -30,8 +31,9 @@ const ORDINARY: [&str; 12] = [
 /// A name this short must match in case too: the host `gpu1` is not nvidia-smi's `GPU1`.
 const SHORT: usize = 4;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+/// Word boundaries are ASCII, which keeps the search fast on output with a degree sign in it.
+pub(super) fn pattern(text: &str) -> Regex {
+    Regex::new(&text.replace(r"\b", r"(?-u:\b)")).expect("a valid pattern")
 }
 
 /// Where output names a host that is no end of a link: NCCL, Slurm, LLDP, syslog, InfiniBand.
@@ -53,11 +55,11 @@ pub(super) struct Names {
     stand_ins: BTreeMap<String, String>,
     spellings: Vec<String>,
     /// Matches every name, and the hosts that are numbered like one of them.
-    pattern: Option<Regex>,
+    pattern: Option<Rc<Regex>>,
 }
 
 impl Names {
-    pub fn in_record(record: &Record) -> anyhow::Result<Self> {
+    pub fn in_record(record: &Record, reported: &Reported) -> anyhow::Result<Self> {
         let mut names = Self::default();
         let in_output = |pattern: &'static Regex| {
             let found = record
@@ -70,7 +72,7 @@ impl Names {
             })
         };
         let mut hosts: Vec<String> = devices(record).into_iter().cloned().collect();
-        let peers = reported(record, &[Metric::PeerName]);
+        let peers = reported.of(&[Metric::PeerName]);
         // An InfiniBand node's description is its host's name and then its adapter's.
         hosts.extend(
             peers
@@ -87,9 +89,7 @@ impl Names {
         for user in logins.filter_map(|login| login.user.as_ref()) {
             names.add(user, "user");
         }
-        for serial in
-            reported(record, &[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS))
-        {
+        for serial in reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS)) {
             names.add(&serial, "SERIAL");
         }
         names.compile()?;
@@ -98,7 +98,7 @@ impl Names {
 
     pub fn replace(&mut self, text: &str) -> String {
         let Some(pattern) = self.pattern.clone() else { return text.to_owned() };
-        replace_words(&pattern, text, |_, word, _| {
+        replace_words(&pattern, text, |_, word| {
             // A list such as gpu[017-020] keeps its brackets, so that it still reads as a list.
             if let Some((stem, numbers)) =
                 word.split_once('[').filter(|_| !self.stand_ins.contains_key(&word.to_lowercase()))
@@ -161,7 +161,8 @@ impl Names {
             });
         }
         choices.dedup();
-        self.pattern = (!choices.is_empty()).then(|| Regex::new(&choices.join("|"))).transpose()?;
+        self.pattern =
+            (!choices.is_empty()).then(|| Regex::new(&choices.join("|"))).transpose()?.map(Rc::new);
         Ok(())
     }
 }
