@@ -89,8 +89,15 @@ impl Retest {
                 "the investigation was cut short, so there is nothing to compare with; finish it with investigate --resume"
             );
         }
+        let (switch, switch_port) = (self.switch.clone(), self.switch_port.clone());
+        let news = Question {
+            switch,
+            switch_port,
+            buffer_peaks: self.buffer_peaks,
+            ..Question::default()
+        };
         let (record, comparison) = if self.pasted.after.is_some() {
-            let plan = Plan::after(diagnosis, Question::default(), inventory, &runbooks);
+            let plan = Plan::after(diagnosis, news, inventory, &runbooks);
             self.read_pastes(plan, benchmark, &record, file)?
         } else {
             let mut retester = Retester {
@@ -100,13 +107,6 @@ impl Retest {
                 deadline: self.ssh.command_timeout,
                 window: self.window,
                 inventory,
-            };
-            let (switch, switch_port) = (self.switch.clone(), self.switch_port.clone());
-            let news = Question {
-                switch,
-                switch_port,
-                buffer_peaks: self.buffer_peaks,
-                ..Question::default()
             };
             let plan = retester.plan(&record, news)?;
             ui.step(5, "Retest");
@@ -134,22 +134,13 @@ impl Retest {
         file: RecordFile,
     ) -> anyhow::Result<(Record, Comparison)> {
         let PasteOptions { before, after, interval, command } = &self.pasted;
-        let Question { host, only, symptom, .. } = plan.question;
-        let question = Question {
-            host,
-            only,
-            symptom,
-            window: interval.map(Into::into),
-            ..Question::default()
-        };
+        let Question { host, switch, switch_port, only, symptom, .. } = plan.question;
+        let window = interval.map(Into::into);
+        let question =
+            Question { host, switch, switch_port, only, symptom, window, ..Question::default() };
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
         let ledger =
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
-        if ledger.entries().all(|entry| entry.readings().is_empty()) {
-            bail!(
-                "nothing could be read from the saved output; `fabric-doctor parse FILE` says why"
-            );
-        }
         let assessment = assess(&ledger, &plan.runbooks);
         let comparison = judge(record, &self.change, &assessment, benchmark.as_ref())?;
         let round = Round::new(RoundKind::Retest, Utc::now(), ledger.into_evidence(), assessment);

@@ -20,7 +20,7 @@ pub use disagreement::Disagreement;
 pub use history::earlier_readings;
 pub use redact::redact;
 pub use round::{Round, RoundKind};
-pub use summary::{Repeat, Summary, link_named, repeats};
+pub use summary::{Repeat, Summary, is_unnamed, link_named, repeats};
 pub use verify::{Standing, Verification, verify};
 
 use crate::collect::Gap;

@@ -61,7 +61,7 @@ impl Summary {
         let location = &self.verdict.location;
         let link = location.device.as_ref().zip(location.port.as_ref());
         // Pasted output that names no device says nothing of which link it was.
-        let link = link.filter(|(device, _)| *device != "unnamed");
+        let link = link.filter(|(device, _)| !is_unnamed(device));
         let link =
             link.map(|(device, port)| (RepeatKind::Link, format!("{} {port}", short_name(device))));
         let serials =
@@ -73,6 +73,11 @@ impl Summary {
         offenders.dedup();
         offenders
     }
+}
+
+/// Whether this stands for a device or a port that pasted output did not name.
+pub fn is_unnamed(name: &str) -> bool {
+    name.starts_with("unnamed")
 }
 
 /// The link that a verdict names, if it names one.

@@ -3,10 +3,7 @@
 use crate::diagnose::{Assessment, EndSummary, LinkSummary};
 use crate::evidence::Place;
 use crate::names::{port_key, same_device};
-use crate::record::link_named;
-
-/// What pasted output calls a device or a port that it does not name.
-const UNNAMED: &str = "unnamed";
+use crate::record::{is_unnamed, link_named};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pairing<'a> {
@@ -48,9 +45,9 @@ impl<'a> Pairing<'a> {
         exact.or_else(|| self.by_name(&old.near)).or_else(|| {
             // A lone output that names no port can only be of the link that the verdict named.
             let [only] = &self.after.links[..] else { return None };
-            let is_unnamed = [&only.near, &old.near].iter().any(|end| end.port == UNNAMED);
+            let names_no_port = [&only.near, &old.near].iter().any(|end| is_unnamed(&end.port));
             let is_the_one = link_named(&self.before.verdict, &self.before.links) == Some(old);
-            (is_unnamed && is_the_one && on_one_device(&only.near, &old.near)).then_some(only)
+            (names_no_port && is_the_one && on_one_device(&only.near, &old.near)).then_some(only)
         })
     }
 
@@ -64,7 +61,7 @@ impl<'a> Pairing<'a> {
 }
 
 fn on_one_device(a: &EndSummary, b: &EndSummary) -> bool {
-    same_device(&a.device, &b.device) || a.device == UNNAMED || b.device == UNNAMED
+    same_device(&a.device, &b.device) || is_unnamed(&a.device) || is_unnamed(&b.device)
 }
 
 fn names(end: &EndSummary) -> Vec<String> {

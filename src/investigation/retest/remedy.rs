@@ -33,10 +33,11 @@ static REMEDIES: LazyLock<[(Remedy, Regex); 4]> = LazyLock::new(|| {
     })
 });
 
-/// Changes that try no step, unless the step itself asks for one of them.
-static NO_STEP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(nothing|none|no change|wait|reboot|restart|rerun|reran|bounce)")
-        .expect("a valid pattern")
+static NO_CHANGE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^(nothing|none|no change|wait)").expect("a valid pattern"));
+/// It tries no step, unless the step itself asks for it.
+static RESTART: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(reboot|restart|rerun|reran|bounce)").expect("a valid pattern")
 });
 
 pub(super) struct Attempt<'a> {
@@ -81,7 +82,10 @@ impl Attempt<'_> {
             }
         }
         // Words that match no kind of work are taken to mean the step that was proposed.
-        let means_first = |first: &&&str| !NO_STEP.is_match(self.change) || NO_STEP.is_match(first);
+        let means_first = |first: &&&str| {
+            !NO_CHANGE.is_match(self.change)
+                && (!RESTART.is_match(self.change) || RESTART.is_match(first))
+        };
         if said.is_empty() && steps.len() == count && steps.first().filter(means_first).is_some() {
             steps.remove(0);
         }
@@ -132,6 +136,7 @@ mod tests {
     fn the_next_step_is_the_first_that_was_not_really_tried() {
         assert_eq!(next_after(&["cleaned both connectors"], &[]), Some(1));
         assert_eq!(next_after(&["did as proposed"], &[]), Some(1));
+        assert_eq!(next_after(&["Nothing yet"], &[]), Some(0));
         assert_eq!(next_after(&["rebooted the host"], &[]), Some(0));
         assert_eq!(next_after(&["swapped the patch fiber"], &[]), Some(0));
         assert_eq!(next_after(&["swapped the patch fiber", "cleaned it"], &[]), Some(2));

@@ -11,10 +11,10 @@ use fabric_doctor_parsers::Metric;
 use regex::Regex;
 
 use super::{Reported, replace_words};
-use crate::record::Record;
+use crate::record::{Record, is_unnamed};
 
 /// Default names, which identify nobody and are also words that the parsers go by.
-const ORDINARY: [&str; 12] = [
+const ORDINARY: [&str; 11] = [
     "admin",
     "cumulus",
     "host",
@@ -26,7 +26,6 @@ const ORDINARY: [&str; 12] = [
     "root",
     "sonic",
     "switch",
-    "unnamed",
 ];
 /// A name this short must match in case too: the host `gpu1` is not nvidia-smi's `GPU1`.
 const SHORT: usize = 4;
@@ -124,7 +123,11 @@ impl Names {
 
     fn add(&mut self, name: &str, kind: &str) {
         let key = name.to_lowercase();
-        if name.len() < 2 || ORDINARY.contains(&key.as_str()) || self.stand_ins.contains_key(&key) {
+        if name.len() < 2
+            || is_unnamed(name)
+            || ORDINARY.contains(&key.as_str())
+            || self.stand_ins.contains_key(&key)
+        {
             return;
         }
         let numbered = |number: usize| {
