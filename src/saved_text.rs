@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn binary_is_refused() {
-        let bytes: Vec<u8> = (0..4000u32).map(|n| (n % 7 * 40) as u8).collect();
+        let bytes: Vec<u8> = (0..7).map(|n| n * 40).cycle().take(4000).collect();
         assert!(decode(&bytes).unwrap_err().to_string().contains("binary"));
     }
 }

@@ -53,7 +53,7 @@ Exit status:
 enum Command {
     Investigate(Box<investigate::Investigate>),
     Demo(demo::Demo),
-    Analyze(analyze::Analyze),
+    Analyze(Box<analyze::Analyze>),
     Request(request::Request),
     Parse(parse::Parse),
     Retest(Box<retest::Retest>),

@@ -153,7 +153,7 @@ fn stage(
             && outputs[a].clears != outputs[b].clears;
         members.len() == 2 || !(is_typed_clear || Likeness::of(&outputs[a], &outputs[b]).fell > 0)
     });
-    let compared = unbroken.filter(|run| run.len() > 1).last().unwrap_or(&members);
+    let compared = unbroken.rev().find(|run| run.len() > 1).unwrap_or(&members);
     let &[first, .., last] = compared else {
         for &only in compared {
             let is_later = outputs[only].side > 0 && !outputs[only].is_old;

@@ -295,7 +295,7 @@ impl Writer<'_> {
         let (tool, text) = command.split_once(' ').unwrap_or((command, ""));
         let ends_line =
             if tool == "printf" { text.contains("\\n") } else { !text.starts_with("-n") };
-        let text = pattern!(r#"^(-[ne]+ )*|\\[nt]"#).replace_all(text, "");
+        let text = pattern!(r"^(-[ne]+ )*|\\[nt]").replace_all(text, "");
         let unquoted = |text: &str| text.replace(['"', '\''], "");
         let with_output = pattern!(r#"^([^(]*)\$\((.*)\)["']?$"#).captures(&text);
         match with_output.map(|found| found.extract().1) {
