@@ -219,6 +219,19 @@ impl Case<'_, '_> {
         let inconclusive = |key, link, figures: &[(&str, &dyn Display)]| {
             self.worded(Signature::Inconclusive, Confidence::Low, key, link, figures)
         };
+        // An average hides when flaps happened: all of them may be the symptom's.
+        let could_be_recent = |finding: &&Finding| {
+            finding.rule == "old-flaps"
+                && finding.case == "several"
+                && self.is_subject(&finding.link)
+        };
+        if let Some(flaps) = self.findings.iter().find(could_be_recent) {
+            return inconclusive(
+                "undated-flaps",
+                Some(&flaps.link),
+                &[("finding", &flaps.statement)],
+            );
+        }
         // Hops between switches have no end-to-end counters of their own; their hosts speak for them.
         let has_hosts = self.fabric.subjects().any(|subject| subject.end.is_host());
         let speaks =

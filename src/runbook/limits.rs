@@ -40,7 +40,7 @@ pub enum LimitName {
     SustainedLoad,
     FullLoad,
     PausedShare,
-    PausedShareWithCnps,
+    PausedShareWithSecondSign,
     ThrottledShare,
     MarkedShareWhenFull,
     Drops,

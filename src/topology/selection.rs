@@ -151,12 +151,14 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     if carried_traffic || facts.text(Metric::LagParent).is_some() {
         return false;
     }
-    // An empty cage is reported as such, so any other reason for being down means a cable.
+    let up = || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp) && !is_virtual(nic));
+    // An empty cage is reported as such. Short of that, an enabled twin of a live rail is a rail.
     let shows_a_cable = [Metric::OpticPartNumber, Metric::LinkDownReason]
         .into_iter()
         .any(|metric| facts.text(metric).is_some());
-    let has_module = facts.flag(Metric::OpticPresent).unwrap_or(shows_a_cable);
-    let up = || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp) && !is_virtual(nic));
+    let is_enabled_twin = facts.flag(Metric::LinkAdminUp) == Some(true)
+        && up().any(|nic| same_model(nic, port) == Some(true));
+    let has_module = facts.flag(Metric::OpticPresent).unwrap_or(shows_a_cable || is_enabled_twin);
     let adapter_is_in_use =
         up().any(|nic| adapter_of(nic).is_some() && adapter_of(nic) == adapter_of(port));
     !has_module || adapter_is_in_use

@@ -27,7 +27,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let paused = subject.both_sides().filter_map(Subject::paused).any(|paused| {
         paused.frames.is_none()
             && subject
-                .limit(LimitName::PausedShare)
+                .limit(LimitName::PausedShareWithSecondSign)
                 .is_some_and(|limit| paused.share.0 >= limit.value)
     });
     let odd_one_out = subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));

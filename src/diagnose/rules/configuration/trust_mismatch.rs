@@ -44,8 +44,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
 /// With the NIC's own mode unread, the switch's queues show whether the two classify alike.
 fn misqueued(subject: Subject<'_>) -> Option<Outcome> {
     let switch = subject.other.filter(|switch| switch.text(Metric::QosTrust) == Some("pcp"))?;
-    let seen = subject.traffic_by_priority()?.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0));
-    let priority = seen.map(|(priority, _)| priority).filter(|priority| *priority != 0)?;
+    let meant = subject.data_priorities().filter(|_| subject.is_loaded())?;
+    let priority = meant.first().filter(|priority| {
+        **priority != 0
+            && switch.lossless_priorities().is_some_and(|lossless| lossless.contains(priority))
+    })?;
     let (queue, _) = switch
         .rises(Metric::QueuePackets)
         .into_iter()

@@ -31,7 +31,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     .with("pauser", pauser)
     .with("load", subject.load_in_words(direction));
     // Pauses and CNPs are two mechanisms. Both at work is congestion well below the plain limit.
-    let with_cnps = subject.limit(LimitName::PausedShareWithCnps)?;
+    let with_cnps = subject.limit(LimitName::PausedShareWithSecondSign)?;
     let is_throttled = subject
         .congestion_signals(Direction::Tx)
         .zip(subject.limit(LimitName::ThrottledShare))

@@ -4,6 +4,9 @@ use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::units::{Seconds, Total};
 
+/// Azure's node health check fails a link that flaps this often in 24 hours.
+const MANY_FOR_ONE_DAY: u64 = 5;
+
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let in_window = subject.flaps().map_or(0, |flaps| flaps.count.0);
     let (total, age) =
@@ -27,6 +30,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(match old.0 {
         0 => outcome,
         _ if a_day > limit.value => outcome.doubt("frequent"),
+        count if count >= MANY_FOR_ONE_DAY => outcome.warning("several"),
         _ => outcome.warning("rare"),
     })
 }
