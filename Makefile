@@ -19,7 +19,7 @@ lint: build-packages
 
 # Rewrites the pages that are generated from the runbooks and the record's types.
 docs: test-packages
-	UPDATE_DOCS=1 cargo test --locked --workspace --test e2e stale
+	UPDATE_DOCS=1 cargo test --locked --workspace --test e2e -- stale schema_is
 
 demo-captures: build-packages
 	cargo run --locked --example record_demo
@@ -31,6 +31,7 @@ bench: test-packages
 	@scripts/need-packages time jq
 	cargo build --locked --release --workspace
 	benches/one-host
+	benches/pasted-ports
 
 build-packages:
 	@scripts/need-packages $(BUILD_PACKAGES)

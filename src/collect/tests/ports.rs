@@ -56,8 +56,11 @@ fn a_slower_adapter_with_the_default_route_is_management_but_a_slow_rail_is_not(
 }
 
 #[test]
-fn a_down_port_is_unused_until_its_old_traffic_shows_that_it_is_a_dead_rail() {
-    let script = || Script::default().host("gpu1", &[nic(0), Nic { state: "1: DOWN", ..nic(1) }]);
+fn a_down_twin_of_a_live_rail_is_unused_only_with_no_cable_and_no_old_traffic() {
+    let host = || Script::default().host("gpu1", &[nic(0), Nic { state: "1: DOWN", ..nic(1) }]);
+    assert_eq!(host().investigate(about(&[])).links(Subject), ["gpu1 mlx5_0", "gpu1 mlx5_1"]);
+    let empty_cage = "Settings for rail1:\n\tLink detected: no (No cable)\n";
+    let script = || host().on("gpu1", "ethtool rail1", prints(empty_cage));
     assert_eq!(script().investigate(about(&[])).left_out(), ["mlx5_1: unused"]);
     let traffic = "/sys/class/infiniband/mlx5_1/ports/1/counters/port_rcv_data:9000000000\n";
     let used = script().on("gpu1", "mlx5_1/ports/1/counters", prints(traffic));
