@@ -55,7 +55,9 @@ impl List {
                 Err(error) => unreadable.push(format!("{error:#}")),
             }
         }
-        unreadable.iter().for_each(|problem| Ui::warn(problem));
+        for problem in &unreadable {
+            Ui::warn(problem);
+        }
         records.sort_by_key(|record| std::cmp::Reverse(record.created_at));
         let repeats = record::repeats(&records);
         let listing =

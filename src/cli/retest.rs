@@ -137,7 +137,7 @@ impl Retest {
         let Question { host, switch, switch_port, only, symptom, .. } = plan.question;
         let window = interval.map(Into::into);
         let question =
-            Question { host, switch, switch_port, only, symptom, window, ..Question::default() };
+            Question { host, switch, switch_port, only, window, symptom, ..Question::default() };
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
         let ledger =
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;

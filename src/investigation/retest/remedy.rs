@@ -82,11 +82,11 @@ impl Attempt<'_> {
             }
         }
         // Words that match no kind of work are taken to mean the step that was proposed.
-        let means_first = |first: &&&str| {
+        let means_first = |first: &&str| {
             !NO_CHANGE.is_match(self.change)
                 && (!RESTART.is_match(self.change) || RESTART.is_match(first))
         };
-        if said.is_empty() && steps.len() == count && steps.first().filter(means_first).is_some() {
+        if said.is_empty() && steps.len() == count && steps.first().is_some_and(means_first) {
             steps.remove(0);
         }
     }
