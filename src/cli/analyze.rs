@@ -176,7 +176,9 @@ impl Analyze {
 
 fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     let assessment = assess(&ledger, runbooks);
-    Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment).completed(None)
+    Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment)
+        .worded_by(runbooks)
+        .completed(None)
 }
 
 /// The command that takes a further file into a record.

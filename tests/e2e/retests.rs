@@ -31,7 +31,7 @@ fn investigated(lab: &Lab, scenario: &Scenario, more: &[&str]) -> (Desk, Value) 
 fn each_signature_goes_from_a_wrong_fix_to_a_closed_record_that_verifies() {
     let cases = [
         ("dirty-lane", "cleaned both connectors", "Swap the fibre", "Raw BER at gpu017 mlx5_3"),
-        ("incast", "cleaned both connectors", "Find the egress port", "Pauses at gpu017 mlx5_3"),
+        ("incast", "cleaned both connectors", "find the egress port", "Pauses at gpu017 mlx5_3"),
         ("half-speed", "rebooted the host", "leaf03 swp17", "Traffic by port"),
         ("narrow-pcie", "reseated the card", "Move the card", "Pauses at gpu017 mlx5_3"),
     ];

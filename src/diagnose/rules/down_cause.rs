@@ -72,7 +72,8 @@ impl DownCause {
                 || (subject.is_copper() && autoneg_differs(subject))
             {
                 Self::Negotiation
-            } else if has(Self::Signal) || has(Self::NoPartner) {
+            } else if has(Self::Signal) || has(Self::NoPartner) || subject.is_infiniband() {
+                // An enabled InfiniBand port that is down is polling: it hears no signal.
                 Self::Signal
             } else {
                 Self::Unknown
