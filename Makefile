@@ -10,8 +10,9 @@ demo: build-packages
 install: build-packages
 	cargo install --locked --path .
 
+# Most end-to-end tests wait out a window, so more of them run at once than there are cores.
 test: test-packages
-	cargo test --locked --workspace
+	cargo test --locked --workspace -- --test-threads 4
 
 lint: build-packages
 	cargo fmt --all --check
