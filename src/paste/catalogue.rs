@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use fabric_doctor_parsers::asks_for;
+
 use crate::names::SafeName;
-use crate::runbook::{Platform, Privilege, Read, Template, When};
+use crate::runbook::{Platform, Privilege, Read, Runbooks, Template, When};
 
 /// What is known of the port that the commands ask about.
 #[derive(Debug, Default, Clone, Copy)]
@@ -33,6 +35,14 @@ pub(super) fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<
         Some(if read.privilege == Privilege::Root { format!("sudo {line}") } else { line })
     };
     without_repeats(platform.read.iter().filter(applies).filter_map(command))
+}
+
+/// Whether a switch's report is among those that its catalogue never takes twice.
+pub(super) fn reads_only_once(format: &str, runbooks: &Runbooks) -> bool {
+    let reads = runbooks.platform_printing(format).into_iter().flat_map(|platform| &platform.read);
+    let asks = |read: &&Read| read.commands.iter().any(|line| asks_for(line.as_str(), format));
+    let stages: Vec<When> = reads.filter(asks).map(|read| read.stage).collect();
+    !stages.is_empty() && !stages.contains(&When::Twice)
 }
 
 pub(super) fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String> {

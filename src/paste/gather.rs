@@ -102,6 +102,7 @@ impl Gathered {
         unnamed::name_ports(outputs, stated.is_some(), runbooks, remarks);
         let aliases = nics::join(outputs, runbooks, remarks);
         pairing::pair(outputs, &aliases, stated, remarks);
+        pairing::set_aside_single_reads(outputs, runbooks);
         for output in outputs {
             let device = output.device().to_owned();
             let is_needed = output.readings().iter().any(|reading| reading.port.is_none());

@@ -1,15 +1,18 @@
 //! Decides which outputs are the first and the last reading of the same counters, and how far
 //! apart they are.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::catalogue;
 use super::likeness::Likeness;
 use super::nics::Aliases;
 use super::output::Output;
 use super::remarks::Remarks;
+use super::unnamed::is_from_a_switch;
 use crate::evidence::{Elapsed, RemarkKind, Stage, ToldBy};
 use crate::names::port_key;
+use crate::runbook::Runbooks;
 use crate::units::Seconds;
 
 /// Outputs that read the same counters, in the order of the inputs.
@@ -50,6 +53,24 @@ pub(super) fn pair(
     }
     for series in series {
         stage(series.members, outputs, stated, remarks);
+    }
+}
+
+/// The catalogue reads some of a switch's reports only once. Beside a whole window of the others,
+/// they are settings, as in a live run, and lack no second reading.
+pub(super) fn set_aside_single_reads(outputs: &mut [Output], runbooks: &Runbooks) {
+    let mut stages: BTreeMap<String, BTreeMap<&str, BTreeSet<Stage>>> = BTreeMap::new();
+    for output in outputs.iter().filter(|output| is_from_a_switch(output, runbooks)) {
+        let formats = stages.entry(output.device().to_owned()).or_default();
+        formats.entry(output.format()).or_default().insert(output.capture.stage);
+    }
+    for output in outputs {
+        let Some(formats) = stages.get(output.device()) else { continue };
+        let is_single = formats.get(output.format()).is_some_and(|stages| stages.len() == 1);
+        let has_a_window = formats.values().any(|stages| stages.len() > 1);
+        if is_single && has_a_window && catalogue::reads_only_once(output.format(), runbooks) {
+            output.capture.stage = Stage::Settings;
+        }
     }
 }
 
