@@ -120,6 +120,15 @@ fn a_link_that_trained_narrow_and_slow_is_configuration() {
 }
 
 #[test]
+fn a_switch_port_set_narrower_than_its_adapter_is_configuration() {
+    let fabric = start();
+    fabric.allow_one_lane_at_switch(NIC.0, LEAF_PORT.1).unwrap();
+    let record = investigate(&fabric, &[], &[]);
+    assert_signature(&record, "configuration");
+    assert_eq!(record["links"][0]["far"]["width"], 1);
+}
+
+#[test]
 fn old_totals_on_a_healthy_link_are_no_fault_and_data_counts_in_words() {
     let fabric = start();
     let totals =

@@ -83,8 +83,7 @@ fn the_switch_teams_reply_decides_what_the_host_alone_could_not() {
             .as_array()
             .unwrap()
             .iter()
-            // The reply also holds commands asked for once, whose counters have no interval.
-            .filter(|row| row["device"] == device && row["change"] != "missing-before")
+            .filter(|row| row["device"] == device)
             .peekable();
         assert!(
             counters.peek().is_some() && counters.all(|row| row["interval_from"] == clock),

@@ -90,6 +90,18 @@ impl Fabric {
         self.simulator.console(&format!("Unlink \"{node}\"[{port}]\n"))
     }
 
+    /// Enables one lane only at the switch port that an adapter is cabled to. The adapter's own
+    /// setting stays as it was.
+    pub fn allow_one_lane_at_switch(&self, adapter: &str, switch_port: u8) -> Result<()> {
+        let output = simulated(self.simulator.dir.path(), &installed("ibsim-run")?)
+            .arg(installed("ibportstate")?)
+            .args(["-D", "0,1", &switch_port.to_string(), "width", "1"])
+            .env("SIM_HOST", adapter)
+            .output()?;
+        ensure!(output.status.success(), "ibportstate failed: {output:?}");
+        Ok(())
+    }
+
     /// Every command that arrived, with its host.
     pub fn log(&self) -> Result<Vec<(String, String)>> {
         let log = fs::read_to_string(self.simulator.dir.path().join("commands.log"))?;
