@@ -1,16 +1,16 @@
 //! `analyze`: a verdict from pasted output, in a new record or an open one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
 use clap::Args;
 
-use super::Ui;
 use super::exit::Exit;
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
+use super::{Ui, commands};
 use crate::diagnose::assess;
 use crate::evidence::{Ledger, Place, Question};
 use crate::record::{Record, RecordStatus, Round, RoundKind};
@@ -80,7 +80,7 @@ impl Analyze {
             None => self.open(&inputs, &runbooks)?,
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
-        let again = command_to_add("FILE", reference, self.site.records.store.as_deref());
+        let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
         ui.result(&record, |screen| {
             report::verdict(screen, &record, None);
             if let Some(round) = record.latest_diagnosis() {
@@ -179,14 +179,4 @@ fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment)
         .worded_by(runbooks)
         .completed(None)
-}
-
-/// The command that takes a further file into a record.
-pub(super) fn command_to_add(file: &str, record: &str, store: Option<&Path>) -> Vec<String> {
-    let quoted = |text: &str| shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into);
-    let store = store.map(|store| format!("--store {}", quoted(&store.to_string_lossy())));
-    [format!("fabric-doctor analyze {file} --into {}", quoted(record))]
-        .into_iter()
-        .chain(store)
-        .collect()
 }

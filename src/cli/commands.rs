@@ -29,6 +29,12 @@ pub(super) fn for_stored(argument: &RecordArgument, record: &Record) -> Commands
     commands(&argument.record, record, argument.records.store.as_deref(), &[])
 }
 
+/// The command that takes a further file into a record.
+pub(super) fn to_add(file: &str, record: &str, store: Option<&Path>) -> Vec<String> {
+    let start = format!("fabric-doctor analyze {file} --into {}", quoted(record));
+    [start].into_iter().chain(flag("--store", store)).collect()
+}
+
 fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[String]) -> Commands {
     let command = |name: &str, words: &[&str], logins: &[String]| {
         let start = format!("fabric-doctor {name} {}", quoted(reference));

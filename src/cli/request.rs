@@ -3,10 +3,10 @@
 use anyhow::Context;
 use clap::Args;
 
-use super::Ui;
-use super::analyze::{SwitchOptions, command_to_add};
+use super::analyze::SwitchOptions;
 use super::exit::{Exit, Usage};
 use super::options::{OutputOptions, OverlayOption, RecordArgument};
+use super::{Ui, commands};
 use crate::investigation::DEFAULT_WINDOW;
 use crate::units::Seconds;
 use crate::{paste, report};
@@ -45,7 +45,7 @@ impl Request {
         let ui = Ui::new(&self.output, true);
         ui.result(&json, |screen| report::request(screen, &requests, &window.to_string()))?;
         ui.narrate(|screen| {
-            let command = command_to_add(
+            let command = commands::to_add(
                 "reply.txt",
                 &self.record.record,
                 self.record.records.store.as_deref(),

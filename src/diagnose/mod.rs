@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use criteria::{Bound, Criterion};
-pub use finding::Finding;
+pub use finding::{Finding, capitalised};
 pub use hypotheses::{Judgement, Status};
 pub use outcome::{Confidence, Measure, Severity};
 pub use path::{EndSummary, LaneSummary, LinkSummary};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Bound;
 use crate::runbook::Limit;
-use crate::units::Delta;
+use crate::units::{Delta, Share};
 use crate::window::Rise;
 
 #[derive(
@@ -128,6 +128,17 @@ impl Outcome {
             placed: false,
             events: None,
         }
+    }
+
+    /// A share that should stay under a limit.
+    pub fn of_share(metric: impl Display, share: Share, limit: &Limit) -> Self {
+        Self::clear(Measure::at_most(metric, share.0, share, limit.value)).held_to(limit)
+    }
+
+    /// Makes this limit the bound of a share, and fills `{limit}`.
+    pub fn held_to(mut self, limit: &Limit) -> Self {
+        self.measure.bound = Bound::AtMost(limit.value);
+        self.against(limit).with("limit", Share(limit.value))
     }
 
     pub fn fault(self, case: &'static str) -> Self {

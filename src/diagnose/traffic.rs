@@ -58,10 +58,13 @@ impl Subject<'_> {
             .max_by(|a, b| a.0.total_cmp(&b.0))
     }
 
+    /// False when the share was not measured.
+    pub fn reaches(self, share: Option<Share>, name: LimitName) -> bool {
+        share.zip(self.limit(name)).is_some_and(|(share, least)| share.0 >= least.value)
+    }
+
     pub fn is_loaded(self) -> bool {
-        self.peak_load()
-            .zip(self.limit(LimitName::Load))
-            .is_some_and(|(load, least)| load.0 >= least.value)
+        self.reaches(self.peak_load(), LimitName::Load)
     }
 
     /// "91% load", for the end of a sentence.

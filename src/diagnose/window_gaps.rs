@@ -10,16 +10,16 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
     for subject in fabric.subjects() {
         let place = &subject.end.place;
         let kinds = [
-            (Doubt::Rebooted, GapKind::Reset, "rebooted"),
-            (Doubt::Cleared, GapKind::Reset, "cleared"),
-            (Doubt::Inconsistent, GapKind::Reset, "inconsistent"),
-            (Doubt::Saturated, GapKind::Saturated, "saturated"),
-            (Doubt::NotRefreshed, GapKind::NotRefreshed, "not-refreshed"),
-            (Doubt::NotPolled, GapKind::NotRefreshed, "not-polled"),
-            (Doubt::Clamped, GapKind::Reset, "clamped"),
-            (Doubt::ReadOnce, GapKind::ReadOnce, "read-once"),
+            (Doubt::Rebooted, GapKind::Reset),
+            (Doubt::Cleared, GapKind::Reset),
+            (Doubt::Inconsistent, GapKind::Reset),
+            (Doubt::Saturated, GapKind::Saturated),
+            (Doubt::NotRefreshed, GapKind::NotRefreshed),
+            (Doubt::NotPolled, GapKind::NotRefreshed),
+            (Doubt::Clamped, GapKind::Reset),
+            (Doubt::ReadOnce, GapKind::ReadOnce),
         ];
-        for (doubt, kind, key) in kinds {
+        for (doubt, kind) in kinds {
             let is_meant = |counter: &&Counter| {
                 counter.rise().doubt == Some(doubt) && counter.change != Change::Rounded
             };
@@ -33,7 +33,7 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
                 .map(|at| at.format(" at about %H:%M:%S UTC").to_string());
             let figures: [(&str, &dyn std::fmt::Display); 2] =
                 [("metrics", &metrics_in_words(&counters)), ("when", &when.unwrap_or_default())];
-            Gap::worded(kind, &place.device, key, &figures, fabric.runbooks)
+            Gap::worded(kind, &place.device, &doubt.to_string(), &figures, fabric.runbooks)
                 .on(&place.port)
                 .join(gaps);
         }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::verdict::location;
 use super::{printable, words};
 use crate::diagnose::Severity;
+use crate::diagnose::capitalised;
 use crate::investigation::Comparison;
 use crate::record::{Record, link_named};
 
@@ -16,7 +17,7 @@ pub fn markdown(record: &Record) -> String {
         2,
         &format!(
             "{}: {}",
-            words::capitalised(&words::signature(verdict.signature)),
+            capitalised(&words::signature(verdict.signature)),
             location(&verdict.location)
         ),
     );

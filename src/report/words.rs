@@ -166,8 +166,3 @@ fn filled(mut rows: Vec<Labelled>) -> Vec<Labelled> {
     rows.retain(|(_, sentences)| !sentences.is_empty());
     rows
 }
-
-pub(super) fn capitalised(text: &str) -> String {
-    let first = text.chars().take(1).flat_map(char::to_uppercase);
-    first.chain(text.chars().skip(1)).collect()
-}

@@ -9,7 +9,7 @@ use crate::samples::{
     MLXLINK, assert_follows_the_schema, assert_ran, edited, faulty_record, mlxlink, nccl_tests,
     retest_pasted,
 };
-use crate::support::{Desk, Route, repository_file, start_changed};
+use crate::support::{Desk, Route, assert_not_stale, repository_file, start_changed};
 
 /// Any record made today.
 const TODAY: &str = "2";
@@ -31,16 +31,9 @@ fn closed_record(desk: &Desk) -> Value {
 
 #[test]
 fn the_committed_schema_is_the_one_that_the_types_give() {
-    let (path, printed) =
-        (repository_file("docs/record.schema.json"), Desk::new().run(&["schema"]));
+    let printed = Desk::new().run(&["schema"]);
     assert_ran(&printed, 0, &["exit_criteria"]);
-    if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
-        std::fs::write(&path, &printed.stdout).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == printed.stdout,
-        "run this test with UPDATE_DOCS=1"
-    );
+    assert_not_stale("docs/record.schema.json", &printed.stdout);
 }
 
 /// A host with one NIC, from its fault to its close. Each format is frozen once, with FREEZE_RECORD=1.

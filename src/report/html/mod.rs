@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::verdict::location;
 use super::{printable, words};
+use crate::diagnose::capitalised;
 use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
 use crate::evidence::Capture;
 use crate::investigation::RetestOutcome;
@@ -64,7 +65,7 @@ fn view(record: &Record) -> Value {
     json!({
         "id": record.id,
         "opened": words::time(record.created_at),
-        "signature": words::capitalised(&words::signature(verdict.signature)),
+        "signature": capitalised(&words::signature(verdict.signature)),
         "tone": match verdict.signature {
             Signature::NoFaultFound => "good",
             Signature::Inconclusive => "unsure",

@@ -2,14 +2,11 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::Direction;
-use crate::units::Share;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let share = subject.stalled_share()?;
     let limit = subject.limit(LimitName::StalledShare)?;
-    let outcome = Outcome::clear(Measure::at_most("ib.stalled_share", share.0, share, limit.value))
-        .against(limit)
-        .with("limit", Share(limit.value))
+    let outcome = Outcome::of_share("ib.stalled_share", share, limit)
         .with("load", subject.load_in_words(Direction::Tx));
     // The length of an adapter's tick is not published.
     let confidence = if subject.end.is_host() { Confidence::Medium } else { Confidence::High };

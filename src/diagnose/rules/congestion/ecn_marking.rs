@@ -1,6 +1,5 @@
 //! The share of packets marked. Some marking is congestion control at work.
 
-use crate::diagnose::Bound;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
 use crate::units::Share;
@@ -26,28 +25,18 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .both_ends()
         .find_map(|end| end.rise(Metric::RdmaCnpSent))
         .map(|sent| format!("; the NIC sent {sent} CNPs"));
-    let outcome = Outcome::clear(Measure::at_most("ecn.marked_share", share.0, share, limit.value))
-        .against(limit)
+    let outcome = Outcome::of_share("ecn.marked_share", share, limit)
         .with("verb", verb)
         .with("queue", on_part("queue", queue))
         .with("load", subject.load_in_words(direction))
         .with("cnps", cnps.unwrap_or_default());
     // A full port with a standing queue is offered more than it can carry.
-    let is_full = subject
-        .load(direction)
-        .zip(subject.limit(LimitName::FullLoad))
-        .is_some_and(|(load, full)| load.0 >= full.value);
+    let is_full = subject.reaches(subject.load(direction), LimitName::FullLoad);
     let on_a_full_port = subject.limit(LimitName::MarkedShareWhenFull)?;
-    let outcome = outcome.with("limit", Share(limit.value));
     Some(match share.0 {
         0.0 => outcome,
         share if is_full && share >= on_a_full_port.value => {
-            let measure =
-                Measure { bound: Bound::AtMost(on_a_full_port.value), ..outcome.measure.clone() };
-            let outcome = Outcome { measure, ..outcome }
-                .against(on_a_full_port)
-                .with("limit", Share(on_a_full_port.value));
-            outcome.fault("full").at_most(Confidence::Medium)
+            outcome.held_to(on_a_full_port).fault("full").at_most(Confidence::Medium)
         }
         share if share < limit.value => outcome.note("working"),
         _ if subject.is_loaded() => outcome.fault("heavy").at_most(Confidence::Medium),

@@ -1,9 +1,7 @@
 //! A switch held this port's transmitter back.
 
-use crate::diagnose::Bound;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, on_part};
-use crate::units::Share;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Pauses that a NIC sends mean a host that is not draining, which is another rule's.
@@ -18,32 +16,18 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (paused, direction, victim, pauser) =
         views.into_iter().flatten().max_by(|a, b| a.0.share.0.total_cmp(&b.0.share.0))?;
     let limit = subject.limit(LimitName::PausedShare)?;
-    let outcome = Outcome::clear(Measure::at_most(
-        "pfc.paused_share",
-        paused.share.0,
-        paused.share,
-        limit.value,
-    ))
-    .against(limit)
-    .with("limit", Share(limit.value))
-    .with("priority", on_part("priority", paused.priority))
-    .with("victim", victim)
-    .with("pauser", pauser)
-    .with("load", subject.load_in_words(direction));
+    let outcome = Outcome::of_share("pfc.paused_share", paused.share, limit)
+        .with("priority", on_part("priority", paused.priority))
+        .with("victim", victim)
+        .with("pauser", pauser)
+        .with("load", subject.load_in_words(direction));
     // Pauses and CNPs are two mechanisms. Both at work is congestion well below the plain limit.
     let with_cnps = subject.limit(LimitName::PausedShareWithSecondSign)?;
-    let is_throttled = subject
-        .congestion_signals(Direction::Tx)
-        .zip(subject.limit(LimitName::ThrottledShare))
-        .is_some_and(|(share, least)| share.0 >= least.value);
+    let is_throttled =
+        subject.reaches(subject.congestion_signals(Direction::Tx), LimitName::ThrottledShare);
     Some(match paused.frames {
         None if is_throttled && (with_cnps.value..limit.value).contains(&paused.share.0) => {
-            let measure =
-                Measure { bound: Bound::AtMost(with_cnps.value), ..outcome.measure.clone() };
-            let outcome = Outcome { measure, ..outcome }
-                .against(with_cnps)
-                .with("limit", Share(with_cnps.value));
-            outcome.fault("throttled").at_most(Confidence::Medium)
+            outcome.held_to(with_cnps).fault("throttled").at_most(Confidence::Medium)
         }
         _ if paused.share.0 < limit.value => outcome,
         Some(frames) => {

@@ -2,7 +2,6 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, Paused, on_part};
-use crate::units::Share;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if !subject.end.is_host() {
@@ -40,21 +39,18 @@ fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
     let limit = subject.limit(LimitName::PausedShare)?;
     let (own, other) = (subject.end.place.to_string(), subject.other_name());
     let (nic, switch) = if subject.end.is_host() { (own, other) } else { (other, own) };
-    let outcome = Outcome::clear(Measure::at_most(
-        "pfc.pausing_share",
-        paused.share.0,
-        paused.share,
-        limit.value,
-    ))
-    .against(limit)
-    .with("limit", Share(limit.value))
-    .with("nic", nic)
-    .with("switch", switch)
-    .with("priority", on_part("priority", paused.priority))
-    .with(
-        "load",
-        subject.load_in_words(if subject.end.is_host() { Direction::Rx } else { Direction::Tx }),
-    );
+    let outcome = Outcome::of_share("pfc.pausing_share", paused.share, limit)
+        .with("nic", nic)
+        .with("switch", switch)
+        .with("priority", on_part("priority", paused.priority))
+        .with(
+            "load",
+            subject.load_in_words(if subject.end.is_host() {
+                Direction::Rx
+            } else {
+                Direction::Tx
+            }),
+        );
     Some(match paused.frames {
         _ if paused.share.0 < limit.value => outcome,
         Some(frames) => {
