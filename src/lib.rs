@@ -29,7 +29,7 @@ pub use cli::run;
 /// For this repository's tests, scoreboard and generators only. It is not a stable interface.
 #[doc(hidden)]
 pub mod harness {
-    pub use crate::collect::{Batch, Fleet, Recorded, Reply};
+    pub use crate::collect::{Batch, Conversation, Fleet, Recorded, Reply, SshFleet, Step};
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};

@@ -13,7 +13,7 @@ mod targets;
 
 use std::time::Duration;
 
-pub use fleet::{Batch, Fleet, Reply};
+pub use fleet::{Batch, Conversation, Fleet, Reply, Step};
 pub use gaps::{Gap, GapKind, gaps};
 pub use outstanding::has_outstanding_commands;
 pub use replay::{Recorded, Replay};

@@ -57,6 +57,7 @@ fn plan_device(
         jobs: Vec::new(),
         scripted: false,
         gentle: true,
+        lean: false,
     };
     let mut planned = Planned { batch, labels: Vec::new() };
     match recognise(&target.device, target.expected, ledger, runbooks) {
