@@ -1,11 +1,11 @@
 //! The site's optional inventory: how to reach devices, and what the fabric should look like.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::names::same_device;
+use crate::names::{device_key, same_device};
 use crate::saved_text;
 use crate::units::Gbps;
 
@@ -106,7 +106,11 @@ impl Inventory {
 
     /// Only the entries about these devices and their cables, which is what a record keeps.
     pub fn about(&self, devices: &[&str]) -> Self {
-        let wanted = |name: &str| devices.iter().any(|device| same_device(name, device));
+        let keys: HashSet<String> = devices.iter().map(|device| device_key(device)).collect();
+        let wanted = |name: &str| {
+            keys.contains(&device_key(name))
+                && devices.iter().any(|device| same_device(name, device))
+        };
         Self {
             expect: self.expect.clone(),
             device: self.device.clone().into_iter().filter(|(name, _)| wanted(name)).collect(),

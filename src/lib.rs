@@ -12,6 +12,7 @@ mod hostlist;
 mod inventory;
 mod investigation;
 mod names;
+mod parallel;
 mod paste;
 mod record;
 mod report;

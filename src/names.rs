@@ -45,13 +45,18 @@ pub fn same_device(a: &str, b: &str) -> bool {
         || a.eq_ignore_ascii_case(short_name(b))
 }
 
+/// What any two names share for which [`same_device`] holds.
+pub fn device_key(name: &str) -> String {
+    short_name(name).to_ascii_lowercase()
+}
+
 /// A PCI address in lower case with a four-digit domain, if the name is one.
 pub fn pci_address(name: &str) -> Option<String> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:([[:xdigit:]]{4,8}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])$")
             .expect("a valid pattern")
     });
-    let parts = ADDRESS.captures(name)?;
+    let parts = name.contains(':').then(|| ADDRESS.captures(name))??;
     let domain =
         parts.get(1).map_or(Ok(0), |digits| u32::from_str_radix(digits.as_str(), 16)).ok()?;
     Some(format!("{domain:04x}:{}", parts[2].to_ascii_lowercase()))

@@ -33,6 +33,12 @@ pub fn decode_owned(bytes: Vec<u8>) -> String {
 /// Judges by the start alone. Compressed data has few zeros, but many other control characters.
 pub fn refuse_binary(bytes: &[u8]) -> anyhow::Result<()> {
     let start = bytes.get(..SNIFFED_BYTES).unwrap_or(bytes);
+    if start
+        .iter()
+        .fold(true, |is_plain, byte| is_plain & matches!(byte, b'\t'..=b'\r' | b' '..=b'~'))
+    {
+        return Ok(());
+    }
     let (text, _, _) = encoding_of(start).decode(start);
     let is_foreign = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
     if text.bytes().filter(is_foreign).count() > (text.len() / 50).max(8).min(text.len() / 2)

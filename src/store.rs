@@ -186,7 +186,7 @@ impl RecordFile {
         remove_abandoned_drafts(self.folder());
         let replace = || -> std::io::Result<()> {
             let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.folder())?;
-            let mut writer = BufWriter::new(draft.as_file());
+            let mut writer = BufWriter::with_capacity(1 << 16, draft.as_file());
             serde_json::to_writer_pretty(&mut writer, record)?;
             writer.write_all(b"\n")?;
             writer.into_inner()?.sync_all()?;

@@ -55,13 +55,40 @@ macro_rules! metrics {
 impl Metric {
     /// The metric that holds a module's own limit for this gauge, if it has any.
     pub fn limit(self, limit: ModuleLimit) -> Option<Self> {
-        let suffix = match limit {
-            ModuleLimit::LowAlarm => "low_alarm",
-            ModuleLimit::LowWarning => "low_warning",
-            ModuleLimit::HighWarning => "high_warning",
-            ModuleLimit::HighAlarm => "high_alarm",
+        let limits = match self {
+            Self::OpticTemperatureC => [
+                Self::OpticTemperatureCLowAlarm,
+                Self::OpticTemperatureCLowWarning,
+                Self::OpticTemperatureCHighWarning,
+                Self::OpticTemperatureCHighAlarm,
+            ],
+            Self::OpticVoltageV => [
+                Self::OpticVoltageVLowAlarm,
+                Self::OpticVoltageVLowWarning,
+                Self::OpticVoltageVHighWarning,
+                Self::OpticVoltageVHighAlarm,
+            ],
+            Self::OpticRxPowerDbm => [
+                Self::OpticRxPowerDbmLowAlarm,
+                Self::OpticRxPowerDbmLowWarning,
+                Self::OpticRxPowerDbmHighWarning,
+                Self::OpticRxPowerDbmHighAlarm,
+            ],
+            Self::OpticTxPowerDbm => [
+                Self::OpticTxPowerDbmLowAlarm,
+                Self::OpticTxPowerDbmLowWarning,
+                Self::OpticTxPowerDbmHighWarning,
+                Self::OpticTxPowerDbmHighAlarm,
+            ],
+            Self::OpticBiasMa => [
+                Self::OpticBiasMaLowAlarm,
+                Self::OpticBiasMaLowWarning,
+                Self::OpticBiasMaHighWarning,
+                Self::OpticBiasMaHighAlarm,
+            ],
+            _ => return None,
         };
-        Self::named(&format!("{self}.{suffix}"))
+        Some(limits[limit as usize])
     }
 }
 

@@ -13,8 +13,10 @@ pub(crate) fn count(text: &str) -> Option<u64> {
 
 /// The finite number that `text` opens with, whatever unit follows: `-2.5dBm`, `1.2e-9`, `8X`.
 pub(crate) fn decimal(text: &str) -> Option<f64> {
-    let number = regex!(r"^\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)");
-    number.captures(text)?.get(1)?.as_str().parse().ok().filter(|n: &f64| n.is_finite())
+    let number = regex!(r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?");
+    let text = text.trim();
+    let opening = || number.find(text)?.as_str().parse().ok();
+    text.parse().ok().or_else(opening).filter(|n: &f64| n.is_finite())
 }
 
 /// A hexadecimal number, with or without its `0x`.

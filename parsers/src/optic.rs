@@ -7,6 +7,9 @@ const NO_LIGHT_DBM: f64 = -40.0;
 
 /// Optical power in dBm, from `-1.2`, `-inf`, `0.8 mW` or `0.8 mW / -0.97 dBm`. The dBm wins.
 pub(crate) fn dbm(text: &str) -> Option<f64> {
+    if let Some(bare) = text.trim().parse().ok().filter(|figure: &f64| figure.is_finite()) {
+        return Some(bare);
+    }
     let text = text.trim().to_ascii_lowercase();
     if text.contains("-inf") || text.contains("- inf") {
         return Some(NO_LIGHT_DBM);

@@ -66,6 +66,10 @@ pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> 
 }
 
 fn pick_and_read(text: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
+    // Thousands of these are read at once, and no other output opens as they do.
+    if let Some(format) = crate::mellanox::evident_format(text) {
+        return read(format, text);
+    }
     let asked: Vec<&Format> =
         formats().filter(|format| command.is_some_and(format.asked_by)).collect();
     let fits = |format: &&Format| (format.recognises)(text);

@@ -26,7 +26,7 @@ pub(crate) fn stops_at_pager(text: &str) -> bool {
 }
 
 pub(crate) fn without_pager_prompts(text: &str) -> Cow<'_, str> {
-    pager_prompt().replace_all(text, "")
+    if text.contains("ore") { pager_prompt().replace_all(text, "") } else { Cow::Borrowed(text) }
 }
 
 /// `cat` of one sysfs file prints a bare value. This names each line, as `grep -H` would have.

@@ -14,7 +14,7 @@ macro_rules! regex {
 /// Removes what a terminal or an editor adds: a BOM, colour codes, CRs and non-breaking spaces.
 pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
-    if !text.contains(['\x1b', '\r', '\u{a0}']) {
+    if !(text.contains('\x1b') || text.contains('\r') || text.contains("\u{a0}")) {
         return Cow::Borrowed(text);
     }
     let plain = regex!(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r+$|\r+(\n)").replace_all(text, "$1");
@@ -42,6 +42,9 @@ pub(crate) fn line_matching(text: &str, pattern: &regex::Regex) -> Option<String
 
 /// The arguments that a command line gives to `tool`, up to any pipe. `None` if it is not run.
 pub(crate) fn arguments<'a>(command: &'a str, tool: &str) -> Option<Vec<&'a str>> {
+    if !command.contains(tool) {
+        return None;
+    }
     command.split(['|', ';', '&']).find_map(|simple| {
         let mut words = simple.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
         words.find(|word| word.rsplit('/').next() == Some(tool))?;

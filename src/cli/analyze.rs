@@ -87,7 +87,10 @@ impl Analyze {
                 report::intake(screen, round, &again);
             }
         })?;
-        Ok(record.verdict.signature.into())
+        let exit = record.verdict.signature.into();
+        // The process is about to end, and freeing a large record takes a tenth of the run.
+        std::mem::forget(record);
+        Ok(exit)
     }
 
     fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks) -> anyhow::Result<Record> {
@@ -104,7 +107,7 @@ impl Analyze {
             inventory,
             runbooks,
         )?;
-        let mut record = Record::new(decided(ledger, runbooks));
+        let mut record = Record::new(decided(ledger, runbooks)?);
         store.create(&mut record)?;
         Ok(record)
     }
@@ -141,7 +144,7 @@ impl Analyze {
         let round = decided(
             paste::add_reply(evidence, &earlier.assessment.links, &reply, runbooks)?,
             runbooks,
-        );
+        )?;
         file.update(|now| {
             let is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
             ensure!(is_current, "{} changed while the input was read; run this again", record.id);
@@ -174,9 +177,9 @@ impl Analyze {
     }
 }
 
-fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
+fn decided(ledger: Ledger, runbooks: &Runbooks) -> anyhow::Result<Round> {
     let assessment = assess(&ledger, runbooks);
-    Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment)
-        .worded_by(runbooks)
-        .completed(None)
+    let round =
+        Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_whole_evidence()?, assessment);
+    Ok(round.worded_by(runbooks).completed(None))
 }

@@ -87,7 +87,7 @@ impl Gap {
         let alike = |known: &&mut Self| {
             (known.kind, &known.device, &known.what) == (self.kind, &self.device, &self.what)
         };
-        let Some(known) = gaps.iter_mut().find(alike) else { return gaps.push(self) };
+        let Some(known) = gaps.iter_mut().rfind(alike) else { return gaps.push(self) };
         for (list, additions) in
             [(&mut known.ports, self.ports), (&mut known.commands, self.commands)]
         {

@@ -45,15 +45,11 @@ pub struct Criterion {
     pub before: String,
 }
 
-pub(super) fn of(findings: &[Finding], fabric: &Fabric<'_>) -> Vec<Criterion> {
+pub(super) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criterion> {
     let criterion = |finding: &Finding| {
         let needs_load =
             fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.needs_load);
-        let link = fabric
-            .links
-            .iter()
-            .find(|link| link.near.place == finding.link)
-            .map(|link| link.near_side(fabric));
+        let link = fabric.link(&finding.link).map(|link| link.near_side(fabric));
         let load = link.filter(|_| needs_load).and_then(|link| {
             let least = link.limit(LimitName::Load)?.value;
             // A link that was paused or starved carried less than it will once it is mended.

@@ -1,10 +1,12 @@
 //! One end of a link as the rules see it: its present state, and how its counters rose.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use fabric_doctor_parsers::{Index, Metric, Value};
 
+use super::signal::BerSample;
 use crate::evidence::{CaptureId, Place, Question};
 use crate::inventory::Fec;
 use crate::runbook::Role;
@@ -14,11 +16,30 @@ use crate::window::{Counter, PortWindow, Rise};
 
 /// The captures that a rule has looked at, so that a finding names its evidence without being told.
 #[derive(Debug, Default)]
-pub(super) struct Trail(RefCell<BTreeSet<CaptureId>>);
+pub(super) struct Trail(());
 
+thread_local! {
+    /// Links are judged side by side, each on one thread.
+    static CONSULTED: RefCell<Vec<CaptureId>> = const { RefCell::new(Vec::new()) };
+}
+
+#[expect(clippy::unused_self, reason = "only who holds the trail may write to it")]
 impl Trail {
+    pub fn note(&self, captures: impl IntoIterator<Item = CaptureId>) {
+        CONSULTED.with_borrow_mut(|consulted| consulted.extend(captures));
+    }
+
+    pub fn clear(&self) {
+        CONSULTED.with_borrow_mut(Vec::clear);
+    }
+
+    /// What this thread has looked at since the last clear.
     pub fn take(&self) -> Vec<CaptureId> {
-        self.0.take().into_iter().collect()
+        let mut captures = CONSULTED.take();
+        captures.sort_unstable();
+        captures.dedup();
+        captures.shrink_to_fit();
+        captures
     }
 }
 
@@ -32,6 +53,8 @@ pub(super) struct End<'a> {
     /// The readings of a module that several breakout ports share.
     cage: Option<&'a Facts<'a>>,
     trail: &'a Trail,
+    /// Kept, since every peer asks for it.
+    pub ber_sample: OnceLock<Option<BerSample>>,
 }
 
 impl<'a> End<'a> {
@@ -51,6 +74,7 @@ impl<'a> End<'a> {
             port,
             device,
             trail,
+            ber_sample: OnceLock::new(),
         }
     }
 
@@ -66,7 +90,7 @@ impl<'a> End<'a> {
 
     pub fn sighting(&self, metric: Metric) -> Option<Sighting<'a>> {
         let sighting = self.scopes(metric).find_map(|facts| facts.best(metric))?;
-        self.trail.0.borrow_mut().insert(sighting.entry.capture.id);
+        self.trail.note([sighting.entry.capture.id]);
         Some(sighting)
     }
 
@@ -98,10 +122,7 @@ impl<'a> End<'a> {
             .map(|facts| facts.indexed(metric))
             .find(|found| !found.is_empty())
             .unwrap_or_default();
-        self.trail
-            .0
-            .borrow_mut()
-            .extend(sightings.values().map(|sighting| sighting.entry.capture.id));
+        self.trail.note(sightings.values().map(|sighting| sighting.entry.capture.id));
         sightings
             .into_iter()
             .filter_map(|(index, sighting)| Some((number_of(index)?, &sighting.reading.value)))
@@ -109,7 +130,7 @@ impl<'a> End<'a> {
     }
 
     fn consult<'c>(&self, counter: &'c Counter) -> &'c Counter {
-        self.trail.0.borrow_mut().extend(&counter.captures);
+        self.trail.note(counter.captures.iter().copied());
         counter
     }
 

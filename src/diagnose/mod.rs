@@ -7,6 +7,7 @@ mod hypotheses;
 mod line;
 mod module;
 mod outcome;
+mod panel;
 mod path;
 mod placement;
 mod rules;
@@ -17,7 +18,7 @@ mod traffic;
 mod verdict;
 mod window_gaps;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,7 @@ pub use verdict::{Location, Signature, Verdict};
 
 use crate::collect::{self, Gap};
 use crate::evidence::{Ledger, Place, Stage};
+use crate::parallel;
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::{LeftOut, Part, Topology};
 use crate::window::Counter;
@@ -41,6 +43,7 @@ use subject::Fabric;
 pub struct Assessment {
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
+    #[serde(serialize_with = "crate::parallel::rows")]
     pub links: Vec<LinkSummary>,
     pub left_out: Vec<LeftOut>,
     pub gaps: Vec<Gap>,
@@ -48,7 +51,9 @@ pub struct Assessment {
     /// Worst first.
     pub findings: Vec<Finding>,
     /// What each rule measured at each end, whether or not it found anything.
+    #[serde(serialize_with = "crate::parallel::rows")]
     pub checks: Vec<Check>,
+    #[serde(serialize_with = "crate::parallel::rows")]
     pub counters: Vec<PortCounter>,
 }
 
@@ -74,8 +79,15 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
     let (findings, checks) = rules::apply(&fabric);
-    let mut links: Vec<_> =
-        fabric.links.iter().map(|link| path::summarise(link, &findings, &fabric)).collect();
+    let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
+    for finding in &findings {
+        by_link.entry(&finding.link).or_default().push(finding);
+    }
+    let mut links = parallel::map(&fabric.links, |link| {
+        let own = by_link.get(&link.near.place).map_or(&[][..], Vec::as_slice);
+        trail.clear();
+        path::summarise(link, own, &fabric)
+    });
     let suspects = suspects(&links, &findings);
     if collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks) {
         hypotheses::reopen(&mut links, runbooks);
@@ -91,8 +103,8 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     Assessment {
         verdict: verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric),
         exit_criteria: criteria::of(&findings, &fabric),
-        counters: counters(&fabric),
         left_out: topology.left_out.clone(),
+        counters: counters(fabric),
         hypotheses,
         links,
         gaps,
@@ -114,29 +126,31 @@ fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
         .filter(|link| link.part == Part::Subject)
         .map(|link| link.near.place())
         .collect();
-    let has_sign = |place: &&Place| {
-        findings.iter().any(|finding| {
-            finding.link == **place
-                && finding.severity > Severity::Note
-                && finding.hypothesis != Hypothesis::Host
-        })
+    let is_a_sign = |finding: &&Finding| {
+        finding.severity > Severity::Note && finding.hypothesis != Hypothesis::Host
     };
-    subjects.iter().filter(|place| subjects.len() == 1 || has_sign(place)).cloned().collect()
+    let signs: BTreeSet<&Place> =
+        findings.iter().filter(is_a_sign).map(|finding| &finding.link).collect();
+    subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place)).cloned().collect()
 }
 
-fn counters(fabric: &Fabric<'_>) -> Vec<PortCounter> {
+fn counters(fabric: Fabric<'_>) -> Vec<PortCounter> {
     // Most lanes, priorities and queues never count anything; their captures show that.
-    let is_worth_a_row = |counter: &&Counter| {
+    let is_worth_a_row = |counter: &Counter| {
         counter.index.is_none()
             || [counter.before, counter.after].iter().flatten().any(|total| total.0 > 0)
     };
-    let rows = fabric.ends().flat_map(|end| {
-        end.window
-            .counters()
-            .filter(is_worth_a_row)
-            .map(|counter| PortCounter { place: end.place.clone(), counter: counter.clone() })
+    let windows = fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+    let count =
+        windows.flat_map(|end| end.window.counters()).filter(|it| is_worth_a_row(it)).count();
+    let ends = fabric.links.into_iter().flat_map(|link| std::iter::once(link.near).chain(link.far));
+    let rows = ends.flat_map(|end| {
+        let counters = end.window.into_counters().filter(is_worth_a_row);
+        counters.map(move |counter| PortCounter { place: end.place.clone(), counter })
     });
-    rows.collect()
+    let mut all = Vec::with_capacity(count);
+    all.extend(rows);
+    all
 }
 
 #[cfg(test)]

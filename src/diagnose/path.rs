@@ -87,7 +87,7 @@ impl EndSummary {
 
 pub(super) fn summarise<'a>(
     link: &'a MeasuredLink<'a>,
-    findings: &[Finding],
+    findings: &[&Finding],
     fabric: &'a Fabric<'a>,
 ) -> LinkSummary {
     let near = link.near_side(fabric);

@@ -37,6 +37,14 @@ pub(super) struct Counted {
     pub over: Option<Seconds>,
 }
 
+/// A receiver's raw BER as it is compared with its siblings'.
+#[derive(Debug, Clone)]
+pub(super) struct BerSample {
+    /// Speed, FEC, medium and module. Only within one kind can BERs be compared.
+    pub kind: String,
+    pub decades: f64,
+}
+
 impl Counted {
     pub fn bounds(self) -> (Ber, Ber) {
         let (lower, upper) = poisson_bounds(self.errors);
@@ -55,7 +63,20 @@ impl Uncorrected {
     }
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    pub fn ber_sample(self) -> Option<&'a BerSample> {
+        let sample = || {
+            let Counted { errors, bits, .. } = self.raw_ber()?.counted?;
+            let module = self.end.text(Metric::OpticPartNumber);
+            Some(BerSample {
+                kind: format!("{:?} {} {module:?}", self.line().mode(), self.is_copper()),
+                // Half an error is added so that a port with none has a logarithm.
+                decades: ((errors.as_f64() + 0.5) / bits).log10(),
+            })
+        };
+        self.end.ber_sample.get_or_init(sample).as_ref()
+    }
+
     /// With link-level retry a lost codeword is sent again, so only symbol errors are losses.
     pub fn retries_on_the_link(self) -> bool {
         let is_hdr_or_later = self.is_infiniband()

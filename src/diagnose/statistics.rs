@@ -46,10 +46,8 @@ pub(super) fn outlier_threshold(values: &[f64], least_spread: f64) -> f64 {
 
 /// The value that more than half of the items have.
 pub(super) fn majority<T: PartialEq + Clone>(items: &[T]) -> Option<T> {
-    items
-        .iter()
-        .find(|item| items.iter().filter(|other| other == item).count() * 2 > items.len())
-        .cloned()
+    let has_most = |item: &&T| items.iter().filter(|other| other == item).count() * 2 > items.len();
+    items.iter().take(items.len().div_ceil(2)).find(has_most).cloned()
 }
 
 #[cfg(test)]

@@ -1,10 +1,15 @@
 //! What a rule is given: one end, the other end, the ports to compare with, and the limits.
 
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
 use fabric_doctor_parsers::Metric;
 
 use super::end::{End, Trail};
 use super::line::Line;
-use crate::evidence::Evidence;
+use super::panel::Panel;
+use crate::evidence::{Evidence, Place};
+use crate::parallel;
 use crate::runbook::{Limit, LimitName, LinkKind, Runbooks, limit_for};
 use crate::topology::{Link, Part, Topology};
 
@@ -14,6 +19,8 @@ pub(super) struct Fabric<'a> {
     pub evidence: &'a Evidence,
     pub runbooks: &'a Runbooks,
     pub trail: &'a Trail,
+    by_near_end: BTreeMap<Place, usize>,
+    panel: Panel<'a>,
 }
 
 pub(super) struct MeasuredLink<'a> {
@@ -21,6 +28,7 @@ pub(super) struct MeasuredLink<'a> {
     pub near: End<'a>,
     /// None when the far end is unknown or was not read.
     pub far: Option<End<'a>>,
+    peers: OnceLock<Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,13 +50,16 @@ impl<'a> Fabric<'a> {
         let measure = |link: &'a Link| {
             let far =
                 link.far.as_ref().and_then(|far| far.port).filter(|_| link.part == Part::Subject);
-            MeasuredLink { link, near: end(link.near), far: far.map(end) }
+            MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceLock::new() }
         };
-        Self { links: topology.links.iter().map(measure).collect(), evidence, runbooks, trail }
+        let links = parallel::map(&topology.links, measure);
+        let by_near_end = links.iter().map(|link| link.near.place.clone()).zip(0..).collect();
+        Self { panel: Panel::of(&links), links, evidence, runbooks, trail, by_near_end }
     }
 
-    pub fn ends(&self) -> impl Iterator<Item = &End<'a>> {
-        self.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far))
+    /// The link with this near end.
+    pub fn link(&self, near: &Place) -> Option<&MeasuredLink<'a>> {
+        self.links.get(*self.by_near_end.get(near)?)
     }
 
     /// Both ends of the links that the verdict is about.
@@ -114,11 +125,9 @@ impl<'a> Subject<'a> {
     }
 
     pub fn limit(self, name: LimitName) -> Option<&'a Limit> {
-        let line = self.line();
-        let kind = LinkKind {
-            speed: line.speed,
-            fec: line.fec,
-            part_number: self.end.text(Metric::OpticPartNumber),
+        let kind = || {
+            let (line, part_number) = (self.line(), self.end.text(Metric::OpticPartNumber));
+            LinkKind { speed: line.speed, fec: line.fec, part_number }
         };
         limit_for(&self.fabric.evidence.limits, name, kind)
     }
@@ -130,11 +139,15 @@ impl<'a> Subject<'a> {
             let near = link.near_side(self.fabric);
             if self.is_near() { Some(near) } else { near.reversed() }
         };
-        let others = self.fabric.links.iter().filter(move |link| !std::ptr::eq(*link, self.link));
+        let others = self
+            .link
+            .peers
+            .get_or_init(|| self.fabric.panel.peers_of(self.link, &self.fabric.links));
         others
-            .filter(move |link| is_same_kind(&link.near, &self.link.near))
+            .iter()
+            .map(|&link| &self.fabric.links[link])
             .filter_map(same_side)
-            .filter(|peer| !peer.end.is_down())
+            .filter(|peer| peer.is_near() || !peer.end.is_down())
     }
 
     /// How to name the other end in a sentence.
@@ -145,17 +158,4 @@ impl<'a> Subject<'a> {
             .or_else(unread)
             .unwrap_or_else(|| "the far end".to_owned())
     }
-}
-
-fn is_same_kind(a: &End<'_>, b: &End<'_>) -> bool {
-    let agree = |metric| {
-        a.port.facts.value(metric).zip(b.port.facts.value(metric)).is_none_or(|(a, b)| a == b)
-    };
-    let routes_by_default =
-        |end: &End<'_>| end.port.facts.flag(Metric::PortDefaultRoute) == Some(true);
-    a.device.role == b.device.role
-        && routes_by_default(a) == routes_by_default(b)
-        && [Metric::DeviceModel, Metric::DeviceDriver, Metric::LinkLayer, Metric::LinkMaxSpeedGbps]
-            .into_iter()
-            .all(agree)
 }

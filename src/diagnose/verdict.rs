@@ -1,6 +1,6 @@
 //! Turns findings and hypotheses into the one answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
@@ -263,10 +263,8 @@ impl Case<'_, '_> {
         let link = judgement.link.as_ref().filter(|_| !shared_by_all);
         let verdict = self.worded(Signature::Inconclusive, Confidence::Low, "open", link, &figures);
         // With a device lost or a tool hung, reading again settles nothing until that is mended.
-        let is_near_device = |gap: &&Gap| {
-            self.subjects().any(|link| link.near.device == gap.device)
-                || self.subjects().next().is_none()
-        };
+        let devices: BTreeSet<&String> = self.subjects().map(|link| &link.near.device).collect();
+        let is_near_device = |gap: &&Gap| devices.is_empty() || devices.contains(&gap.device);
         let blocker = self
             .gaps
             .iter()
@@ -315,7 +313,7 @@ impl Case<'_, '_> {
     }
 
     fn is_subject(&self, near: &Place) -> bool {
-        self.subjects().any(|link| link.near.place() == *near)
+        self.fabric.link(near).is_some_and(|link| link.link.part == Part::Subject)
     }
 
     /// The link meant; else the only link; else just the device.

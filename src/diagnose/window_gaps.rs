@@ -52,9 +52,10 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
 /// A down port prints no counters, and a live run that is still in its window has not lost any.
 fn expects_two_readings(subject: Subject<'_>) -> bool {
     let evidence = subject.fabric.evidence;
-    let has_second =
-        evidence.captures.iter().any(|capture| capture.stage == crate::evidence::Stage::After);
-    !subject.end.is_down() && (evidence.question.pasted || has_second)
+    let has_second = || {
+        evidence.captures.iter().rev().any(|capture| capture.stage == crate::evidence::Stage::After)
+    };
+    !subject.end.is_down() && (evidence.question.pasted || has_second())
 }
 
 fn metrics_in_words(counters: &[&Counter]) -> String {

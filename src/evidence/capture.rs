@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Origin;
+use super::shelf::Slot;
 use crate::transport::{DeviceClock, Ending, Output};
 
 /// A capture's position in its round.
@@ -88,6 +89,9 @@ pub struct Capture {
     pub stderr: String,
     /// Of stdout followed by stderr.
     pub sha256: String,
+    /// While this is set, `stdout` may be empty until it is restored.
+    #[serde(skip)]
+    pub shelved: Option<Slot>,
 }
 
 impl Capture {
@@ -109,6 +113,7 @@ impl Capture {
             sha256: digest(&stdout, ""),
             stdout,
             stderr: String::new(),
+            shelved: None,
         }
     }
 

@@ -1,16 +1,17 @@
 //! The evidence with each capture parsed once, as it arrives.
 
-use std::collections::HashMap;
-
 use fabric_doctor_parsers::{ParseError, Reading};
+use foldhash::HashMap;
 
 use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
+use crate::parallel;
 
 #[derive(Debug)]
 pub struct Ledger {
     evidence: Evidence,
     reports: Vec<Report>,
-    by_command: HashMap<(String, String), Vec<CaptureId>>,
+    /// By device, then by command.
+    by_command: HashMap<String, HashMap<String, Vec<CaptureId>>>,
 }
 
 /// The format that a capture was read as, and its readings.
@@ -40,7 +41,7 @@ impl<'a> Entry<'a> {
 impl Ledger {
     pub fn new(mut evidence: Evidence) -> Self {
         let captures = std::mem::take(&mut evidence.captures);
-        let mut ledger = Self { evidence, reports: Vec::new(), by_command: HashMap::new() };
+        let mut ledger = Self { evidence, reports: Vec::new(), by_command: HashMap::default() };
         for capture in captures {
             ledger.add(capture);
         }
@@ -58,10 +59,8 @@ impl Ledger {
             readings.extend(origin.same_port.iter().flat_map(NicNames::readings));
         }
         let id = CaptureId(self.reports.len());
-        self.by_command
-            .entry((capture.device.clone(), capture.command.clone()))
-            .or_default()
-            .push(id);
+        let commands = self.by_command.entry(capture.device.clone()).or_default();
+        commands.entry(capture.command.clone()).or_default().push(id);
         self.reports.push(report);
         self.evidence.captures.push(Capture { id, ..capture });
     }
@@ -77,6 +76,23 @@ impl Ledger {
 
     pub fn into_evidence(self) -> Evidence {
         self.evidence
+    }
+
+    /// The evidence with all raw output back in memory, where the readings were.
+    pub fn into_whole_evidence(mut self) -> anyhow::Result<Evidence> {
+        let mut pairs: Vec<_> = self
+            .evidence
+            .captures
+            .iter_mut()
+            .zip(&mut self.reports)
+            .map(|pair| (pair, Ok(())))
+            .collect();
+        parallel::for_each(&mut pairs, |((capture, report), restored)| {
+            **report = Ok(("", Vec::new()));
+            *restored = capture.restore();
+        });
+        pairs.into_iter().try_for_each(|(_, restored)| restored)?;
+        Ok(self.evidence)
     }
 
     pub fn question_mut(&mut self) -> &mut super::Question {
@@ -105,7 +121,7 @@ impl Ledger {
 
     /// Every run of one command on one device in one stage, oldest first.
     pub fn runs(&self, device: &str, command: &str, stage: Stage) -> Vec<Entry<'_>> {
-        let ids = self.by_command.get(&(device.to_owned(), command.to_owned()));
+        let ids = self.by_command.get(device).and_then(|commands| commands.get(command));
         let entry = |id: &CaptureId| Entry {
             capture: &self.evidence.captures[id.0],
             report: &self.reports[id.0],

@@ -5,6 +5,7 @@ mod intake;
 mod ledger;
 mod problem;
 mod question;
+mod shelf;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,7 @@ pub use intake::{
 pub use ledger::{Entry, Ledger, Report, read};
 pub use problem::Problem;
 pub use question::{Question, Symptom};
+pub use shelf::Shelf;
 
 use crate::inventory::Inventory;
 use crate::runbook::Limit;
@@ -33,6 +35,7 @@ pub struct Evidence {
     /// What became of each line of pasted text.
     #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,
+    #[serde(serialize_with = "crate::parallel::rows")]
     pub captures: Vec<Capture>,
 }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use rayon::prelude::*;
 
 use super::input::{self, InputFile};
 use super::label::Label;
@@ -13,12 +12,14 @@ use super::reader::{self, Contents};
 use super::remarks::Remarks;
 use super::unnamed::{self, Defaults};
 use super::{nics, pairing};
-use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem};
+use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Shelf};
+use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 
 /// An error message is a few lines. More than that may hold something else beside it.
 const LONGEST_ERROR: usize = 6;
+const MOST_FILES_IN_MEMORY: usize = 1000;
 const MOST_PROBLEMS_QUOTED: usize = 5;
 
 #[derive(Debug, Default)]
@@ -31,12 +32,19 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn from(inputs: &[PathBuf], command: Option<&str>) -> anyhow::Result<Self> {
         let files = input::list(inputs)?;
-        let read = |file: &InputFile| file.text().map(|text| reader::read(text, command));
-        let contents: Vec<_> = files.par_iter().map(read).collect();
+        let shelf = (files.len() > MOST_FILES_IN_MEMORY).then(Shelf::open).flatten();
+        let shelf = shelf.as_ref();
+        let contents = parallel::map(&files, |file| {
+            let mut contents = reader::read(file.text()?, command);
+            for output in contents.outputs.iter_mut().filter(|output| output.report.is_ok()) {
+                shelf.inspect(|shelf| shelf.put(&mut output.capture));
+            }
+            anyhow::Ok((contents, Label::of_path(file.telling_path())))
+        });
         let mut gathered = Self::default();
         for (number, (file, contents)) in files.iter().zip(contents).enumerate() {
             match contents {
-                Ok(contents) => gathered.add(number, file, contents),
+                Ok((contents, label)) => gathered.add(number, file, contents, label),
                 Err(error) if file.within.is_none() => return Err(error),
                 // One stray archive in a folder does not stop the rest, but it stays unread.
                 Err(error) => gathered.others.push(Passage {
@@ -49,9 +57,14 @@ impl Gathered {
         Ok(gathered)
     }
 
-    fn add(&mut self, number: usize, file: &InputFile, contents: Contents) {
+    fn add(
+        &mut self,
+        number: usize,
+        file: &InputFile,
+        contents: Contents,
+        (mut label, slot): (Label, String),
+    ) {
         let name = file.name();
-        let (mut label, slot) = Label::of_path(file.telling_path());
         // A ticket's number looks like a host's name, so a lone file names one only beside a port.
         label.host.take_if(|_| file.within.is_none() && label.port.is_none());
         for mut output in contents.outputs {

@@ -1,8 +1,10 @@
 //! Decides which outputs are the first and the last reading of the same counters, and how far
 //! apart they are.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::catalogue;
 use super::likeness::Likeness;
@@ -80,7 +82,7 @@ fn about(output: &Output) -> String {
 }
 
 fn counters_of(output: &Output, aliases: &Aliases) -> Vec<u64> {
-    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let hasher = foldhash::quality::FixedState::default();
     let source = |port: Option<&str>| {
         let key = (output.device().to_owned(), port_key(port.unwrap_or_default()));
         hasher.hash_one((

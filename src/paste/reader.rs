@@ -50,7 +50,7 @@ fn last_line_of_lone_document(text: &str) -> Option<usize> {
     let is_whole = !inside.contains("\n{")
         && text.is_ascii()
         && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    is_whole.then(|| inside.bytes().filter(|&byte| byte == b'\n').count() + 1)
+    is_whole.then(|| memchr::memchr_iter(b'\n', inside.as_bytes()).count() + 1)
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use super::likeness::Likeness;
 use super::output::Output;
 use super::remarks::Remarks;
 use crate::evidence::RemarkKind;
-use crate::names::{same_device, short_name};
+use crate::names::{device_key, same_device};
 use crate::runbook::{Role, Runbooks};
 
 /// Stands for a device or a port that nothing names.
@@ -33,7 +33,7 @@ pub(super) fn is_from_a_switch(output: &Output, runbooks: &Runbooks) -> bool {
 pub(super) fn name_devices(outputs: &mut [Output], defaults: &Defaults<'_>, runbooks: &Runbooks) {
     let mut spellings: HashMap<String, Vec<String>> = HashMap::new();
     let mut spelled = |name: &str| {
-        let alike = spellings.entry(short_name(name).to_ascii_lowercase()).or_default();
+        let alike = spellings.entry(device_key(name)).or_default();
         alike.iter().find(|known| same_device(known, name)).cloned().unwrap_or_else(|| {
             alike.push(name.to_owned());
             name.to_owned()

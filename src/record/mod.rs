@@ -49,6 +49,7 @@ pub struct Record {
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
     pub symptom: MeasuredSymptom,
+    #[serde(serialize_with = "crate::parallel::rows")]
     pub links: Vec<LinkSummary>,
     pub gaps: Vec<Gap>,
     pub changes: Vec<Change>,

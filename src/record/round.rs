@@ -4,9 +4,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::finite::keep_finite;
-use crate::diagnose::{Assessment, Criterion};
+use crate::diagnose::{Assessment, Bound, Check, Criterion, PortCounter};
 use crate::evidence::{Capture, Evidence};
 use crate::investigation::{Benchmark, Comparison, Figure, RetestOutcome};
+use crate::parallel;
 use crate::runbook::{Procedure, Runbooks};
 
 pub(super) const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -115,12 +116,24 @@ fn procedures(runbooks: &Runbooks) -> impl Iterator<Item = &Procedure> {
     of_rules.chain(runbooks.suspects.values().map(|suspect| &suspect.procedure))
 }
 
-/// Row by row, so that a sweep's counters are never all copied at once.
+/// Row by row, so that a large fabric's figures are never all copied at once.
 pub(super) fn keep_figures_finite(assessment: &mut Assessment) {
-    let mut counters = std::mem::take(&mut assessment.counters);
-    let mut checks = std::mem::take(&mut assessment.checks);
-    counters.iter_mut().for_each(keep_finite);
-    checks.iter_mut().for_each(keep_finite);
-    keep_finite(assessment);
-    (assessment.counters, assessment.checks) = (counters, checks);
+    let is_finite = |figures: &[Option<f64>]| figures.iter().flatten().all(|it| it.is_finite());
+    for PortCounter { counter, .. } in &mut assessment.counters {
+        let (interval, ago) = (counter.interval, counter.reset.and_then(|reset| reset.ago));
+        let times =
+            [interval.map(|it| it.length.0), ago.map(|it| it.0), counter.rate.map(|it| it.0)];
+        if !is_finite(&times) {
+            keep_finite(counter);
+        }
+    }
+    for Check { measure, .. } in &mut assessment.checks {
+        let (Bound::AtMost(bound) | Bound::AtLeast(bound)) = measure.bound;
+        if !is_finite(&[Some(measure.value), Some(bound)]) {
+            keep_finite(measure);
+        }
+    }
+    parallel::for_each(&mut assessment.links, keep_finite);
+    parallel::for_each(&mut assessment.findings, keep_finite);
+    assessment.exit_criteria.iter_mut().for_each(keep_finite);
 }

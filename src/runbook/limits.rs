@@ -88,11 +88,12 @@ pub struct LinkKind<'a> {
 }
 
 /// A site's entry beats a built-in one; then the narrowest wins; then the last.
-pub fn limit_for<'a>(
+pub fn limit_for<'a, 'k>(
     limits: &'a [Limit],
     name: LimitName,
-    link: LinkKind<'_>,
+    link: impl FnOnce() -> LinkKind<'k>,
 ) -> Option<&'a Limit> {
+    let link = std::cell::LazyCell::new(link);
     let applies = |limit: &&Limit| {
         let same_part =
             |part: &String| link.part_number.is_some_and(|own| own.eq_ignore_ascii_case(part));

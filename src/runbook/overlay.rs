@@ -133,7 +133,7 @@ mod tests {
         let runbooks = overlaid(include_str!("../../fixtures/site/runbooks/site.toml")).unwrap();
         let raw_ber = |speed, part_number| {
             let link = LinkKind { speed: Some(Gbps(speed)), fec: Some(Fec::Rs544), part_number };
-            limit_for(&runbooks.limits, LimitName::RawBer, link).unwrap().value.to_string()
+            limit_for(&runbooks.limits, LimitName::RawBer, || link).unwrap().value.to_string()
         };
         assert_eq!(raw_ber(200.0, None), "0.00024");
         assert_eq!(raw_ber(400.0, None), "0.0001");

@@ -1,12 +1,6 @@
 //! Text with `{name}` blanks. There are no expressions: logic stays in Rust.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde::Deserialize;
-
-static BLANK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{([a-z_]+)\}").expect("a valid pattern"));
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(transparent)]
@@ -18,7 +12,16 @@ impl Template {
     }
 
     pub fn blanks(&self) -> impl Iterator<Item = &str> {
-        BLANK.find_iter(&self.0).map(|blank| blank.as_str().trim_matches(['{', '}']))
+        self.blanks_at().map(|(_, blank)| blank)
+    }
+
+    /// Each blank's name, after the position of its opening brace.
+    fn blanks_at(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.0.match_indices('{').filter_map(|(start, _)| {
+            let (name, _) = self.0[start + 1..].split_once('}')?;
+            let is_a_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            (is_a_name && !name.is_empty()).then_some((start, name))
+        })
     }
 
     /// This text with `inner`, whose own blanks stay open, in place of its blank.
@@ -28,11 +31,14 @@ impl Template {
 
     /// Fills every blank in one pass, so that a value which looks like a blank stays text.
     pub fn fill(&self, value_of: impl Fn(&str) -> Option<String>) -> String {
-        let filled = BLANK.replace_all(&self.0, |blank: &Captures<'_>| {
-            let value = value_of(&blank[1]);
-            debug_assert!(value.is_some(), "nothing for {} in {:?}", &blank[0], self.0);
-            value.unwrap_or_else(|| blank[0].to_owned())
-        });
-        filled.into_owned()
+        let (mut filled, mut copied) = (String::with_capacity(self.0.len() + 32), 0);
+        for (start, blank) in self.blanks_at() {
+            let (value, end) = (value_of(blank), start + blank.len() + 2);
+            debug_assert!(value.is_some(), "nothing for {blank} in {:?}", self.0);
+            filled
+                .extend([&self.0[copied..start], value.as_deref().unwrap_or(&self.0[start..end])]);
+            copied = end;
+        }
+        filled + &self.0[copied..]
     }
 }

@@ -8,6 +8,8 @@ use fabric_doctor_parsers::{Index, Metric, Reading, Value};
 use crate::evidence::{Entry, Stage};
 use crate::runbook::Source;
 
+const NONE: u16 = u16::MAX;
+
 /// One reading, with the capture and the kind of source that it came from.
 #[derive(Debug, Clone, Copy)]
 pub struct Sighting<'a> {
@@ -17,32 +19,64 @@ pub struct Sighting<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Facts<'a>(BTreeMap<Metric, Vec<Sighting<'a>>>);
+pub struct Facts<'a> {
+    /// Sorted by metric.
+    sightings: Vec<Sighting<'a>>,
+    /// That of each sighting, so that a search follows no pointers.
+    metrics: Vec<Metric>,
+    /// By the metric's number, the position of [`Self::best`]. Empty until the facts are settled.
+    best: Vec<u16>,
+}
 
 impl<'a> Facts<'a> {
     pub(super) fn add(&mut self, sighting: Sighting<'a>) {
-        self.0.entry(sighting.reading.metric).or_default().push(sighting);
+        let metric = sighting.reading.metric;
+        let position = self.metrics.partition_point(|known| *known <= metric);
+        self.metrics.insert(position, metric);
+        self.sightings.insert(position, sighting);
+        self.best.clear();
     }
 
+    /// Drops what is not to be kept, and looks up once what the rules will ask for many times.
     pub(super) fn retain(&mut self, keep: impl Fn(&Sighting<'a>) -> bool) {
-        self.0.retain(|_, sightings| {
-            sightings.retain(&keep);
-            !sightings.is_empty()
-        });
+        self.sightings.retain(keep);
+        self.sightings.shrink_to_fit();
+        self.metrics = self.sightings.iter().map(|sighting| sighting.reading.metric).collect();
+        self.best.clear();
+        let Some(&last) = self.metrics.last().filter(|_| self.metrics.len() < NONE.into()) else {
+            return;
+        };
+        self.best = vec![NONE; last as usize + 1];
+        let wholes = (0..NONE).zip(&self.sightings).filter(|(_, it)| it.reading.index.is_none());
+        for (position, sighting) in wholes {
+            let best = &mut self.best[sighting.reading.metric as usize];
+            if self
+                .sightings
+                .get(usize::from(*best))
+                .is_none_or(|best| merit(best) <= merit(sighting))
+            {
+                *best = position;
+            }
+        }
     }
 
     pub fn metrics(&self) -> impl Iterator<Item = Metric> {
-        self.0.keys().copied()
+        self.metrics.chunk_by(PartialEq::eq).map(|run| run[0])
     }
 
     /// In the order of their captures.
     pub fn sightings(&self, metric: Metric) -> &[Sighting<'a>] {
-        self.0.get(&metric).map_or(&[], Vec::as_slice)
+        let start = self.metrics.partition_point(|known| *known < metric);
+        let length = self.metrics[start..].iter().take_while(|known| **known == metric).count();
+        &self.sightings[start..start + length]
     }
 
     /// The best reading about the port as a whole.
     pub fn best(&self, metric: Metric) -> Option<Sighting<'a>> {
-        self.best_where(metric, |sighting| sighting.reading.index.is_none())
+        if self.best.is_empty() {
+            return self.best_where(metric, |sighting| sighting.reading.index.is_none());
+        }
+        self.sightings.get(usize::from(*self.best.get(metric as usize)?)).copied()
     }
 
     /// The latest reading of each lane, priority or queue, all from the best source that has any.
@@ -81,20 +115,21 @@ impl<'a> Facts<'a> {
         metric: Metric,
         wanted: impl Fn(&&Sighting<'a>) -> bool,
     ) -> Option<Sighting<'a>> {
-        // For what can change inside the window, a later reading beats a better tool.
-        let volatile = matches!(
-            metric,
-            Metric::LinkUp | Metric::LinkAdminUp | Metric::IbState | Metric::PfcStormActive
-        );
-        let merit = |sighting: &&Sighting<'a>| {
-            let capture = sighting.entry.capture;
-            (
-                volatile && capture.stage >= Stage::After,
-                Reverse(sighting.source.rank),
-                capture.stage,
-                capture.id,
-            )
-        };
-        self.sightings(metric).iter().filter(wanted).max_by_key(merit).copied()
+        self.sightings(metric).iter().filter(wanted).max_by_key(|sighting| merit(sighting)).copied()
     }
+}
+
+fn merit(sighting: &Sighting<'_>) -> impl Ord + use<> {
+    let capture = sighting.entry.capture;
+    // For what can change inside the window, a later reading beats a better tool.
+    let volatile = matches!(
+        sighting.reading.metric,
+        Metric::LinkUp | Metric::LinkAdminUp | Metric::IbState | Metric::PfcStormActive
+    );
+    (
+        volatile && capture.stage >= Stage::After,
+        Reverse(sighting.source.rank),
+        capture.stage,
+        capture.id,
+    )
 }

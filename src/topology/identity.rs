@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fabric_doctor_parsers::{Metric, Reading};
+use fabric_doctor_parsers::{Kind, Metric, Reading};
 
 use super::in_band::TRACE_FORMAT;
 use super::{Device, Facts, Port, Recognition, Sighting, recognise};
 use crate::evidence::{Entry, Ledger};
 use crate::names::{pci_address, port_key};
+use crate::parallel;
 use crate::runbook::{Role, Runbooks};
 
 pub(super) fn devices<'a>(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Vec<Device<'a>> {
@@ -17,10 +18,8 @@ pub(super) fn devices<'a>(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Vec<Dev
             entry.capture.about.as_ref().map_or(&entry.capture.device, |about| &about.device);
         entries_by_device.entry(device).or_default().push(entry);
     }
-    entries_by_device
-        .into_iter()
-        .map(|(name, entries)| device(name, entries, ledger, runbooks))
-        .collect()
+    let groups = Vec::from_iter(entries_by_device);
+    parallel::map(&groups, |(name, entries)| device(name, entries.clone(), ledger, runbooks))
 }
 
 fn device<'a>(
@@ -60,12 +59,13 @@ fn device<'a>(
     }
     let mut ports = names.into_ports();
     share_bonded_rdma_names(&mut ports);
-    for port in
-        ports.iter_mut().filter(|port| port.facts.text(Metric::LinkLayer) == Some("ethernet"))
-    {
-        port.facts
-            .retain(|sighting| !sighting.source.infiniband_only.contains(&sighting.reading.metric));
+    for port in &mut ports {
+        let is_ethernet = port.facts.text(Metric::LinkLayer) == Some("ethernet");
+        port.facts.retain(|sighting| {
+            !(is_ethernet && sighting.source.infiniband_only.contains(&sighting.reading.metric))
+        });
     }
+    facts.retain(|_| true);
     Device { name: name.to_owned(), guid: None, role, platform, facts, ports, entries }
 }
 
@@ -94,16 +94,21 @@ fn port_of<'a>(entry: Entry<'a>, reading: &'a Reading) -> Option<&'a str> {
 struct Names<'a> {
     ports: Vec<Port<'a>>,
     by_key: HashMap<String, usize>,
-    by_spelling: HashMap<&'a str, usize>,
+    by_spelling: foldhash::HashMap<&'a str, usize>,
 }
 
 impl<'a> Names<'a> {
     fn learn(&mut self, entries: &[Entry<'a>]) {
+        let is_a_name = |metric: Metric| metric.kind() == Kind::State;
+        let states: Vec<(Entry<'a>, &'a Reading)> = entries
+            .iter()
+            .flat_map(|&entry| entry.readings().iter().map(move |reading| (entry, reading)))
+            .filter(|(_, reading)| is_a_name(reading.metric))
+            .collect();
         let about = |metric: Metric| {
-            let readings = entries
+            states
                 .iter()
-                .flat_map(|&entry| entry.readings().iter().map(move |reading| (entry, reading)));
-            readings
+                .copied()
                 .filter(move |(_, reading)| reading.metric == metric)
                 .filter_map(|(entry, reading)| Some((port_of(entry, reading)?, &reading.value)))
         };

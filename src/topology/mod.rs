@@ -8,6 +8,8 @@ mod peer;
 mod recognise;
 mod selection;
 
+use std::collections::HashMap;
+
 use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ pub use selection::adapter_of;
 
 use crate::evidence::{Entry, Ledger, Place};
 use crate::inventory::{Cable, Expected};
-use crate::names::{port_key, same_device};
+use crate::names::{device_key, port_key, same_device};
 use crate::runbook::{Platform, Role, Runbooks};
 
 #[derive(Debug, Default)]
@@ -34,6 +36,8 @@ pub struct Topology<'a> {
     pub pairs: Vec<Pair>,
     /// The InfiniBand ports that the hosts read in-band.
     pub remote_ports: Vec<RemotePort>,
+    /// The devices that were read under a name of their own, by [`device_key`].
+    by_name: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Debug)]
@@ -140,7 +144,12 @@ pub enum Irrelevance {
 impl<'a> Topology<'a> {
     pub fn build(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Self {
         let devices = identity::devices(ledger, runbooks);
-        let (mut topology, evidence) = (Self { devices, ..Self::default() }, ledger.evidence());
+        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, device) in devices.iter().enumerate() {
+            by_name.entry(device_key(&device.name)).or_default().push(position);
+        }
+        let (mut topology, evidence) =
+            (Self { devices, by_name, ..Self::default() }, ledger.evidence());
         selection::choose_links(&mut topology, evidence);
         peer::pair_rails(&mut topology, &evidence.question);
         far_end::attach(&mut topology, evidence);
@@ -172,10 +181,17 @@ impl<'a> Topology<'a> {
     }
 
     fn position_of(&self, name: &str) -> Option<usize> {
-        let is_alike =
-            |device: &Device<'_>| device.guid.is_none() && same_device(&device.name, name);
-        let alike = || self.devices.iter().position(is_alike);
-        self.devices.iter().position(|device| device.name == name).or_else(alike)
+        let candidates = || self.by_name.get(&device_key(name)).into_iter().flatten().copied();
+        let is_named = |device: &usize| self.devices[*device].name == name;
+        let is_alike = |device: &usize| {
+            let device = &self.devices[*device];
+            device.guid.is_none() && same_device(&device.name, name)
+        };
+        let in_band = || {
+            (!self.remote_ports.is_empty() || self.by_name.len() < self.devices.len())
+                .then(|| (0..self.devices.len()).find(is_named))?
+        };
+        candidates().find(is_named).or_else(in_band).or_else(|| candidates().find(is_alike))
     }
 
     fn ports_of(&self, device: usize) -> impl Iterator<Item = PortId> + use<> {

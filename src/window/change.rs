@@ -188,7 +188,7 @@ pub(super) fn counter(
     Counter {
         metric: reading.metric,
         index: reading.index,
-        source: latest.entry.format().to_owned(),
+        source: latest.entry.format().into(),
         before: before.map(Total),
         after: after.map(Total),
         change,

@@ -11,6 +11,12 @@ use crate::topology::{Device, Port};
 use crate::units::Total;
 
 pub(super) fn mark_clamped(window: &mut PortWindow, port: &Port<'_>, device: &Device<'_>) {
+    if [&port.facts, &device.facts]
+        .iter()
+        .all(|it| it.sightings(Metric::CountersBaseline).is_empty())
+    {
+        return;
+    }
     let is_clamped = |counter: &&Counter| {
         let mut sightings = port.facts.sightings(counter.metric).iter();
         let Some(second) =
@@ -33,7 +39,8 @@ pub(super) fn mark_clamped(window: &mut PortWindow, port: &Port<'_>, device: &De
     };
     let clamped: Vec<_> =
         window.counters().filter(is_clamped).map(|it| (it.metric, it.index)).collect();
-    for (_, counter) in window.counters.iter_mut().filter(|(key, _)| clamped.contains(key)) {
+    for counter in window.counters.iter_mut().filter(|it| clamped.contains(&(it.metric, it.index)))
+    {
         (counter.change, counter.delta, counter.rate) = (Change::Clamped, None, None);
     }
 }

@@ -6,6 +6,7 @@ mod freshness;
 mod interval;
 mod restart;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::{Counting, Index, Kind, Metric};
@@ -28,7 +29,7 @@ pub struct Counter {
     #[serde(flatten)]
     pub index: Option<Index>,
     /// The output format that both readings came from.
-    pub source: String,
+    pub source: Cow<'static, str>,
     pub before: Option<Total>,
     pub after: Option<Total>,
     pub change: Change,
@@ -60,7 +61,8 @@ struct IndexSchema {
 /// Every counter of one port, each from the best source that has it.
 #[derive(Debug, Default)]
 pub struct PortWindow {
-    counters: BTreeMap<(Metric, Option<Index>), Counter>,
+    /// Sorted by metric and index.
+    counters: Vec<Counter>,
     /// The device restarted inside the window.
     pub rebooted: bool,
 }
@@ -94,27 +96,32 @@ impl PortWindow {
                 counters.iter().map(|counter| counter.change.vagueness()).min()
             })
         });
-        let counters =
-            best.flatten().map(|counter| ((counter.metric, counter.index), counter)).collect();
+        let counters = crate::parallel::joined(best.collect());
         let mut window = Self { counters, rebooted: restarts.rebooted() };
         clamp::mark_clamped(&mut window, port, device);
         window
     }
 
     pub fn counters(&self) -> impl Iterator<Item = &Counter> {
-        self.counters.values()
+        self.counters.iter()
+    }
+
+    pub fn into_counters(self) -> impl Iterator<Item = Counter> {
+        self.counters.into_iter()
+    }
+
+    fn of_metric(&self, metric: Metric) -> impl Iterator<Item = &Counter> {
+        let start = self.counters.partition_point(|counter| counter.metric < metric);
+        self.counters[start..].iter().take_while(move |counter| counter.metric == metric)
     }
 
     pub fn whole(&self, metric: Metric) -> Option<&Counter> {
-        self.counters.get(&(metric, None))
+        self.of_metric(metric).next().filter(|counter| counter.index.is_none())
     }
 
     /// The counters of each lane, priority, queue or bin.
     pub fn parts(&self, metric: Metric) -> impl Iterator<Item = &Counter> {
-        let from_metric = self.counters.range((metric, None)..).map(|(_, counter)| counter);
-        from_metric
-            .take_while(move |counter| counter.metric == metric)
-            .filter(|counter| counter.index.is_some())
+        self.of_metric(metric).filter(|counter| counter.index.is_some())
     }
 }
 

@@ -41,13 +41,9 @@ pub struct Judgement {
     pub link: Option<Place>,
 }
 
-pub(super) fn of_link(near: Subject<'_>, findings: &[Finding]) -> BTreeMap<Hypothesis, Judgement> {
+pub(super) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypothesis, Judgement> {
     let judge = |hypothesis| {
-        let own = || {
-            findings.iter().filter(move |finding| {
-                finding.hypothesis == hypothesis && finding.link == near.end.place
-            })
-        };
+        let own = || findings.iter().filter(move |finding| finding.hypothesis == hypothesis);
         if let Some(fault) = own().find(|finding| finding.is_fault()) {
             let evidence = match &fault.explained_by {
                 Some(cause) => near

@@ -1,8 +1,9 @@
 //! The registry of rules, and the loop that applies them. Wording and limits are in `runbooks/`.
 
 use super::outcome::Outcome;
-use super::subject::{Fabric, Subject};
+use super::subject::{Fabric, MeasuredLink, Subject};
 use super::{Check, Finding};
+use crate::parallel;
 use crate::topology::Part;
 
 mod down_cause;
@@ -103,25 +104,31 @@ impl Rule {
 
 /// The findings, worst first, and every figure that was measured.
 pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
-    let (mut findings, mut checks) = (Vec::new(), Vec::new());
-    for rule in RULES {
-        let id = rule.id();
-        let Some(page) = fabric.runbooks.rules.get(&id) else { continue };
-        let links = fabric.links.iter().filter(|link| link.link.part != Part::Baseline);
-        for subject in links
-            .flat_map(|link| link.sides(fabric))
-            .filter(|subject| rule.scope == Scope::End || subject.is_near())
-        {
-            fabric.trail.take();
-            let Some(outcome) = (rule.check)(subject) else { continue };
-            checks.push(Check {
-                rule: id.clone(),
-                place: subject.end.place.clone(),
-                measure: outcome.measure.clone(),
-            });
-            findings.extend(Finding::word(&id, page, outcome, subject));
+    let pages: Vec<_> = RULES
+        .iter()
+        .filter_map(|rule| Some((rule, fabric.runbooks.rules.get_key_value(&rule.id())?)))
+        .collect();
+    let of_link = |link: &'a MeasuredLink<'a>| {
+        let (mut findings, mut checks) = (Vec::new(), Vec::new());
+        for &(rule, (id, page)) in pages.iter().filter(|_| link.link.part != Part::Baseline) {
+            let sides = link.sides(fabric);
+            for subject in sides.filter(|subject| rule.scope == Scope::End || subject.is_near()) {
+                fabric.trail.clear();
+                let Some(outcome) = (rule.check)(subject) else { continue };
+                checks.push(Check {
+                    rule: id.clone(),
+                    place: subject.end.place.clone(),
+                    measure: outcome.measure.clone(),
+                });
+                findings.extend(Finding::word(id, page, outcome, subject));
+            }
         }
-    }
+        checks.shrink_to_fit();
+        (findings, checks)
+    };
+    let (findings, checks): (Vec<_>, Vec<_>) =
+        parallel::map(&fabric.links, of_link).into_iter().unzip();
+    let (mut findings, checks) = (parallel::joined(findings), parallel::joined(checks));
     order::mark_effects(&mut findings, fabric);
     order::worst_first(&mut findings, fabric);
     (findings, checks)

@@ -100,7 +100,7 @@ impl<'a> Rounds<'a> {
     fn ber_limit(self, end: &EndSummary) -> Vec<(String, f64)> {
         let part_number = end.optic.as_ref().and_then(|optic| optic.part_number.as_deref());
         let kind = LinkKind { speed: end.speed_gbps, fec: end.fec, part_number };
-        limit_for(&self.before.evidence.limits, LimitName::RawBer, kind)
+        limit_for(&self.before.evidence.limits, LimitName::RawBer, || kind)
             .map(|limit| ("limit".to_owned(), limit.value))
             .into_iter()
             .collect()
@@ -179,7 +179,7 @@ impl<'a> Rounds<'a> {
             return chart(title, "PFC frames a second, by priority.", Scale::Amount, count, frames);
         }
         let limit =
-            limit_for(&self.before.evidence.limits, LimitName::PausedShare, LinkKind::default());
+            limit_for(&self.before.evidence.limits, LimitName::PausedShare, LinkKind::default);
         let show = |share| Share(share).to_string().replace("under ", "<");
         Chart {
             limits: limit.map(|limit| ("limit".to_owned(), limit.value)).into_iter().collect(),

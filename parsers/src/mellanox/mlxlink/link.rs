@@ -66,7 +66,7 @@ pub(super) fn layer(report: &Report) -> Option<&'static str> {
 }
 
 /// The names in a list such as `0x00000052 (25G,10G,1G)`. Newer adapters add `(Ext.)` to the key.
-fn speeds<'a>(report: &'a Report, list: &'a str) -> impl Iterator<Item = &'a str> {
+fn speeds<'a>(report: &'a Report<'a>, list: &'a str) -> impl Iterator<Item = &'a str> {
     let lists = report.rows().filter(move |(key, _)| key.starts_with(list));
     lists.flat_map(|(_, names)| names.split([',', '(', ')']).map(str::trim))
 }

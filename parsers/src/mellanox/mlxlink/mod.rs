@@ -1,6 +1,7 @@
 //! `mlxlink` and its open build `mstlink`, as text or JSON. The output never names the device.
 
 mod counters;
+mod json;
 mod link;
 mod module;
 mod pcie;
@@ -9,8 +10,9 @@ mod report;
 mod tests;
 
 use crate::format::Format;
+use crate::json::{has_keys, is_json};
 use crate::sheet::Sheet;
-use crate::{ParseError, Reading, json, text};
+use crate::{ParseError, Reading, text};
 use report::Report;
 
 const NAME: &str = "mlxlink";
@@ -34,17 +36,16 @@ fn recognises(text: &str) -> bool {
     ];
     text::contains_any(text, &MARKS)
         || text.lines().any(|line| line.trim() == "Operational Info")
-        || json::has_keys(text, &["Operational Info"])
-        || json::has_keys(text, &["result", "output", "status", "code", "message"])
+        || has_keys(text, &["Operational Info"])
+        || has_keys(text, &["result", "output", "status", "code", "message"])
 }
 
 fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
-    if text.matches("Operational Info").count() > 1 {
+    if regex!("Operational Info").find_iter(text).nth(1).is_some() {
         return Err(ParseError::several_reports(NAME));
     }
-    let report =
-        if json::is_json(text) { Report::from_json(text)? } else { Report::from_text(text) };
-    let mut sheet = Sheet::default();
+    let report = if is_json(text) { Report::from_json(text)? } else { Report::from_text(text) };
+    let mut sheet = Sheet::sized(100);
     link::read(&report, &mut sheet);
     counters::read(&report, &mut sheet);
     sheet.add(module::read(&report));

@@ -1,19 +1,21 @@
 //! Brings mlxlink's text and JSON to one list of rows.
 
-use crate::json::{self, Json};
-use crate::{ParseError, text};
+use std::borrow::Cow;
+
+use super::json::Node;
+use crate::{ParseError, json, text};
 
 /// `--show_device` prints this section, whose `FW Version` is not the module's.
 const DEVICE_SECTION: &str = "Device Info";
 
-pub(super) struct Report {
+pub(super) struct Report<'a> {
     /// Keys and values in the order printed. A list is joined with commas.
-    rows: Vec<(String, String)>,
+    rows: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     pub failure: Option<String>,
 }
 
-impl Report {
-    pub fn from_text(text: &str) -> Self {
+impl<'a> Report<'a> {
+    pub fn from_text(text: &'a str) -> Self {
         let is_title = |line: &str| line.contains(" Info") && !line.contains(':');
         let sections = text::blocks_opening_with(text, is_title);
         let rows = sections
@@ -21,19 +23,20 @@ impl Report {
             .filter(|section| section.first() != Some(&DEVICE_SECTION))
             .flatten()
             .filter_map(text::field)
-            .map(|(key, value)| (key.to_owned(), value.to_owned()));
+            .map(|(key, value)| (key.into(), value.into()));
         Self { rows: rows.collect(), failure: None }
     }
 
-    pub fn from_json(text: &str) -> Result<Self, ParseError> {
-        let root = json::parse(super::NAME, text)?;
-        let rows = json::members(root.pointer("/result/output").unwrap_or(&Json::Null))
-            .filter(|(title, _)| *title != DEVICE_SECTION)
-            .flat_map(|(_, section)| json::items(section))
-            .flat_map(json::members)
-            .map(|(key, value)| (key.trim().to_owned(), joined(value)));
-        let failed = !matches!(&*json::text(&root, "/status/code"), "" | "0");
-        let failure = failed.then(|| json::text(&root, "/status/message").trim().to_owned());
+    pub fn from_json(text: &'a str) -> Result<Self, ParseError> {
+        let mut root: Node<'a> = json::parse_as(super::NAME, text)?;
+        let sections = root.take("result").take("output").into_members();
+        let rows = sections
+            .filter(|(title, _)| title != DEVICE_SECTION)
+            .flat_map(|(_, section)| section.into_members())
+            .map(|(key, value)| (trimmed(key), value.into_text()));
+        let mut status = root.take("status");
+        let failed = !matches!(&*status.take("code").into_text(), "" | "0");
+        let failure = failed.then(|| status.take("message").into_text().trim().to_owned());
         Ok(Self { rows: rows.collect(), failure })
     }
 
@@ -47,11 +50,13 @@ impl Report {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.rows.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.rows.iter().map(|(key, value)| (&**key, &**value))
     }
 }
 
-fn joined(value: &Json) -> String {
-    let items = json::items(value.get("values").unwrap_or(value));
-    items.iter().map(|item| json::text(item, "")).collect::<Vec<_>>().join(",")
+fn trimmed(key: Cow<'_, str>) -> Cow<'_, str> {
+    match key {
+        Cow::Borrowed(key) => key.trim().into(),
+        Cow::Owned(key) => key.trim().to_owned().into(),
+    }
 }

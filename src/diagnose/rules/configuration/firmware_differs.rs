@@ -4,12 +4,13 @@ use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    // ethtool appends the board's id to the version.
-    let version = |port: Subject<'_>| {
-        Some(port.end.text(Metric::DeviceFirmware)?.split_whitespace().next()?.to_owned())
-    };
     let own = version(subject)?;
     let usual = majority(&subject.peers().filter_map(version).collect::<Vec<_>>())?;
-    let outcome = Outcome::clear(Measure::holds(Metric::DeviceFirmware, own == usual, &own));
+    let outcome = Outcome::clear(Measure::holds(Metric::DeviceFirmware, own == usual, own));
     Some(if own == usual { outcome } else { outcome.with("other", usual).warning("differs") })
+}
+
+/// ethtool appends the board's id to the version.
+fn version(port: Subject<'_>) -> Option<&str> {
+    port.end.text(Metric::DeviceFirmware)?.split_whitespace().next()
 }

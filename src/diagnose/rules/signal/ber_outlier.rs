@@ -1,6 +1,7 @@
 //! A raw BER far above that of like ports over the same window.
 
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::signal::BerSample;
 use crate::diagnose::statistics::{median, outlier_threshold};
 use crate::units::Ber;
 
@@ -8,22 +9,11 @@ use crate::units::Ber;
 const SMALLEST_GROUP: usize = 4;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    // Half an error is added so that a port with none has a logarithm.
-    let decades = |port: Subject<'_>| {
-        port.raw_ber()?
-            .counted
-            .map(|counted| ((counted.errors.as_f64() + 0.5) / counted.bits).log10())
-    };
-    let kind = |port: Subject<'_>| {
-        (
-            port.line().mode(),
-            port.is_copper(),
-            port.end.text(Metric::OpticPartNumber).map(str::to_owned),
-        )
-    };
-    let own = decades(subject)?;
+    let BerSample { kind, decades: own } = subject.ber_sample()?;
+    let own = *own;
+    let samples = subject.peers().filter_map(Subject::ber_sample);
     let siblings: Vec<f64> =
-        subject.peers().filter(|peer| kind(*peer) == kind(subject)).filter_map(decades).collect();
+        samples.filter(|sample| sample.kind == *kind).map(|sample| sample.decades).collect();
     if siblings.len() + 1 < SMALLEST_GROUP {
         return None;
     }
@@ -34,6 +24,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Outcome::clear(Measure::at_most(Metric::PhyRawBer, ber, Ber(ber), most)).against(spread);
     if own <= threshold {
         return Some(outcome);
+    }
+    // The samples are kept, so their captures are consulted again for the finding to name them.
+    for port in subject.peers().chain([subject]) {
+        port.raw_ber();
     }
     Some(
         outcome

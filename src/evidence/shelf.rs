@@ -1,0 +1,70 @@
+//! Keeps raw output in an unnamed file while only its readings are needed.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Context;
+
+use super::Capture;
+
+#[derive(Debug, Clone)]
+pub struct Shelf(Arc<Space>);
+
+#[derive(Debug)]
+struct Space {
+    file: File,
+    used: AtomicU64,
+}
+
+/// Where a capture's stdout is.
+#[derive(Debug, Clone)]
+pub struct Slot {
+    shelf: Shelf,
+    offset: u64,
+    length: usize,
+}
+
+impl PartialEq for Slot {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shelf.0, &other.shelf.0) && self.offset == other.offset
+    }
+}
+
+impl Shelf {
+    /// None where there is no room for temporary files. Output then stays in memory.
+    pub fn open() -> Option<Self> {
+        let file = tempfile::tempfile().ok()?;
+        Some(Self(Arc::new(Space { file, used: AtomicU64::new(0) })))
+    }
+
+    /// Takes the capture's stdout out of memory, unless the disk is full.
+    pub fn put(&self, capture: &mut Capture) {
+        if capture.shelved.is_none() {
+            let length = capture.stdout.len();
+            let offset = self.0.used.fetch_add(length as u64, Ordering::Relaxed);
+            let written = self.0.file.write_all_at(capture.stdout.as_bytes(), offset);
+            capture.shelved = written.ok().map(|()| Slot { shelf: self.clone(), offset, length });
+        }
+        if capture.shelved.is_some() {
+            capture.stdout = String::new();
+        }
+    }
+}
+
+impl Capture {
+    /// Brings back stdout, if it is on a shelf.
+    pub fn restore(&mut self) -> anyhow::Result<()> {
+        let Some(slot) = self.shelved.as_ref().filter(|_| self.stdout.is_empty()) else {
+            return Ok(());
+        };
+        let mut bytes = vec![0; slot.length];
+        let read = slot.shelf.0.file.read_exact_at(&mut bytes, slot.offset);
+        self.stdout = read
+            .and_then(|()| String::from_utf8(bytes).map_err(io::Error::other))
+            .context("cannot read back a temporary file; check the disk under TMPDIR")?;
+        Ok(())
+    }
+}
