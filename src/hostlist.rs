@@ -1,6 +1,6 @@
 //! Expands Slurm's host lists, such as `gpu[001-004,010],login1`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::names::{SafeName, UnsafeName};
 
@@ -21,6 +21,30 @@ pub enum HostListError {
     TooMany,
     #[error(transparent)]
     Unsafe(#[from] UnsafeName),
+}
+
+/// The names in Slurm's short form: `gpu[001-003,007],login`.
+pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut families: BTreeMap<(&str, usize), BTreeSet<u64>> = BTreeMap::new();
+    for name in names {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        match name[stem.len()..].parse::<u64>() {
+            Ok(number) => {
+                families.entry((stem, name.len() - stem.len())).or_default().insert(number)
+            }
+            Err(_) => families.entry((name, 0)).or_default().is_empty(),
+        };
+    }
+    let family = |((stem, width), numbers): ((&str, usize), BTreeSet<u64>)| {
+        let numbers = Vec::from_iter(numbers);
+        let runs = numbers.chunk_by(|a, b| b - a == 1).map(|run| match run {
+            [first, .., last] => format!("{first:0width$}-{last:0width$}"),
+            _ => format!("{:0width$}", run[0]),
+        });
+        let runs = runs.collect::<Vec<_>>().join(",");
+        if numbers.len() > 1 { format!("{stem}[{runs}]") } else { format!("{stem}{runs}") }
+    };
+    families.into_iter().map(family).collect::<Vec<_>>().join(",")
 }
 
 /// The hosts in the order written, each once. Commas or blanks divide the names.
@@ -90,6 +114,13 @@ fn numbers_in(ranges: &str) -> Result<Vec<String>, HostListError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_compressed_list_expands_to_its_names() {
+        let names = ["gpu001", "gpu002", "gpu003", "gpu007", "login", "n9", "n10"];
+        assert_eq!(compress(names), "gpu[001-003,007],login,n9,n10");
+        assert_eq!(expand(&compress(names)).unwrap(), names);
+    }
 
     #[test]
     fn ranges_keep_their_width_and_multiply() {

@@ -48,6 +48,9 @@ pub struct Expected {
     /// The host's IP MTU.
     pub mtu: Option<u32>,
     pub vlan: Option<u16>,
+    /// The plane that the link belongs to, by any name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plane: Option<String>,
 }
 
 /// A FEC mode, as readings spell it.
@@ -90,6 +93,7 @@ impl Expected {
             fec: self.fec.or(fallback.fec),
             mtu: self.mtu.or(fallback.mtu),
             vlan: self.vlan.or(fallback.vlan),
+            plane: self.plane.clone().or_else(|| fallback.plane.clone()),
         }
     }
 }
@@ -102,6 +106,23 @@ impl Inventory {
     pub fn login(&self, device: &str) -> Option<(&String, &Login)> {
         let alike = || self.device.iter().find(|(name, _)| same_device(name, device));
         self.device.get_key_value(device).or_else(alike)
+    }
+
+    /// The logins, less those of all the `hosts` but the `kept`.
+    pub fn logins_but_of(&self, hosts: &[String], kept: &[&str]) -> BTreeMap<String, Login> {
+        if self.device.is_empty() {
+            return BTreeMap::new();
+        }
+        let others = hosts.iter().filter(|host| !kept.contains(&host.as_str()));
+        let others: HashSet<String> = others.map(|host| device_key(host)).collect();
+        let is_kept = |name: &str| {
+            kept.iter().any(|own| same_device(name, own)) || !others.contains(&device_key(name))
+        };
+        self.device
+            .iter()
+            .filter(|(name, _)| is_kept(name))
+            .map(|(name, login)| (name.clone(), login.clone()))
+            .collect()
     }
 
     /// Only the entries about these devices and their cables, which is what a record keeps.

@@ -19,6 +19,7 @@ mod report;
 mod runbook;
 mod saved_text;
 mod store;
+mod sweep;
 mod topology;
 #[doc(hidden)]
 pub mod transport;
@@ -39,5 +40,6 @@ pub mod harness {
     pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;
     pub use crate::runbook::{Hypothesis, Runbooks};
+    pub use crate::sweep::{Sweep, sweep_through};
     pub use crate::units::Seconds;
 }

@@ -62,6 +62,20 @@ pub fn pci_address(name: &str) -> Option<String> {
     Some(format!("{domain:04x}:{}", parts[2].to_ascii_lowercase()))
 }
 
+/// A front-panel port, as Cumulus, SONiC, EOS, NX-OS or Junos names it.
+pub fn is_a_switch_port(name: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^(swp[0-9]+(s[0-9])?|(Ethernet|Eth|Et)[0-9][0-9/]*|etp[0-9]+[a-h]?|[gxe][et]-[0-9/]+(:[0-9])?)$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    NAME.is_match(name)
+}
+
+/// Whether a neighbour that announces this port is a switch. Junos announces an index.
+pub fn is_announced_by_a_switch(port: &str) -> bool {
+    is_a_switch_port(port) || port.parse::<u32>().is_ok()
+}
+
 /// What all spellings of one port share: `Eth1/1`, `Et1/1` and `Ethernet1/1` give the same key.
 pub fn port_key(name: &str) -> String {
     const SHORT_FORMS: [(&str, &str); 3] =

@@ -14,6 +14,16 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     decode(&bytes).with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// The file itself, or the regular files below a folder in order, less the hidden ones.
+pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name();
+    let entries = walk.into_iter().filter_entry(is_shown);
+    entries.filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_type().is_file()))
+}
+
 /// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     refuse_binary(bytes)?;

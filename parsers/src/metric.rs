@@ -535,4 +535,10 @@ metrics! {
     NcclCompletionStatus = "nccl.completion_status", Event;
     /// An RDMA device's own report, such as `port error`.
     NcclPortEvent = "nccl.port_event", Event;
+
+    // Load balancing
+    /// Junos DLB: `flowlet`, `per-packet`, `assigned-flow` or `off`.
+    RoutingDlb = "routing.dlb", State;
+    /// Junos GLB: `helper-only`, `load-balancer-only`, `both roles` or `off`.
+    RoutingGlb = "routing.glb", State;
 }

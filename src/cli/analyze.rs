@@ -7,27 +7,29 @@ use anyhow::{Context, ensure};
 use chrono::Utc;
 use clap::Args;
 
-use super::exit::Exit;
+use super::exit::{Exit, Usage};
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
-use super::{Ui, commands};
+use super::plan::Plan;
+use super::{Ui, commands, sweeper};
 use crate::diagnose::assess;
-use crate::evidence::{Ledger, Place, Question};
+use crate::evidence::{Ledger, Place, Question, Via};
 use crate::record::{Record, RecordStatus, Round, RoundKind};
 use crate::runbook::{Hypothesis, Runbooks};
-use crate::{paste, report};
+use crate::{paste, report, sweep};
 
-/// Diagnose from pasted output: a ticket, a terminal's log, or saved files
+/// Diagnose from pasted output: a ticket, a terminal's log, saved files, or nodes' captures
 #[derive(Args)]
 #[command(after_help = "Examples:
   fabric-doctor analyze ticket.txt
   fabric-doctor analyze before/ after/ --interval 60s
+  fabric-doctor analyze captures/
   fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a")]
 pub(super) struct Analyze {
     /// A file, a folder, or - for stdin
     input: PathBuf,
-    /// A later reading of the same ports
-    later_input: Option<PathBuf>,
+    /// A later reading of the same ports, or any number of further captures
+    later_input: Vec<PathBuf>,
     /// The time from the first reading to the last [default: from date lines or the counters' age]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     interval: Option<Duration>,
@@ -76,14 +78,23 @@ impl Analyze {
         let inputs: Vec<PathBuf> =
             std::iter::once(&self.input).chain(&self.later_input).cloned().collect();
         let record = match &self.into {
+            Some(_) if inputs.len() > 2 || sweep::holds_captures(&self.input) => {
+                return Err(Usage(
+                    "--into takes one or two inputs of pasted output; for captures, leave it out"
+                        .to_owned(),
+                )
+                .into());
+            }
             Some(reference) => self.add_to(reference, &inputs, &runbooks)?,
-            None => self.open(&inputs, &runbooks)?,
+            None => self.open(&inputs, &runbooks, &ui)?,
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
         ui.result(&record, |screen| {
             report::verdict(screen, &record, None);
-            if let Some(round) = record.latest_diagnosis() {
+            if let Some(round) =
+                record.latest_diagnosis().filter(|it| !it.evidence.intake.is_empty())
+            {
                 report::intake(screen, round, &again);
             }
         })?;
@@ -93,20 +104,23 @@ impl Analyze {
         Ok(exit)
     }
 
-    fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks) -> anyhow::Result<Record> {
+    fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Record> {
         let (store, inventory) = (self.site.store()?, self.site.inventory()?.unwrap_or_default());
         let question = Question {
             host: self.host.clone(),
             window: self.interval.map(Into::into),
             ..Question::default()
         };
-        let ledger = paste::read(
-            inputs,
-            self.command.as_deref(),
-            self.amended(question),
-            inventory,
-            runbooks,
-        )?;
+        let question = self.amended(question);
+        let ledger = if sweep::holds_captures(&self.input) {
+            let question = Question { via: Some(Via::Files), host: None, ..question };
+            let plan = Plan::new(question, Some(inventory), runbooks);
+            sweeper::merged(inputs, &plan, (None, &|_| String::new()), ui)?
+        } else if inputs.len() > 2 {
+            return Err(Usage("pasted output is one input, or an earlier and a later one; put the files in two folders".to_owned()).into());
+        } else {
+            paste::read(inputs, self.command.as_deref(), question, inventory, runbooks)?
+        };
         let mut record = Record::new(decided(ledger, runbooks)?);
         store.create(&mut record)?;
         Ok(record)

@@ -35,6 +35,10 @@ pub(super) fn to_add(file: &str, record: &str, store: Option<&Path>) -> Vec<Stri
     [start].into_iter().chain(flag("--store", store)).collect()
 }
 
+pub(super) fn saved_output_flags(record: &Record) -> &'static str {
+    if record.is_a_sweep() { "--after CAPTURES" } else { "--before FILE --after FILE" }
+}
+
 fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[String]) -> Commands {
     let command = |name: &str, words: &[&str], logins: &[String]| {
         let start = format!("fabric-doctor {name} {}", quoted(reference));
@@ -46,7 +50,7 @@ fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[St
             .chain(logins.iter().cloned())
             .collect()
     };
-    let pastes = if record.is_live() { "" } else { "--before FILE --after FILE" };
+    let pastes = if record.is_live() { "" } else { saved_output_flags(record) };
     // A stored command is never offered for copying either: the operator gives their own.
     let benchmark = match record.latest_diagnosis().and_then(|round| round.benchmark.as_ref()) {
         Some(run) if run.capture.file.is_some() => "--benchmark FILE",
@@ -54,7 +58,11 @@ fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[St
         None => "",
     };
     Commands {
-        resume: command("investigate --resume", &[], logins),
+        resume: if record.is_a_sweep() {
+            Vec::new()
+        } else {
+            command("investigate --resume", &[], logins)
+        },
         retest: command("retest", &["--change \"what you did\"", pastes, benchmark], logins),
         close: command("close", &["--cause \"what was wrong\""], &[]),
         export: command("export", &["--output report.html"], &[]),

@@ -9,7 +9,7 @@ use super::options::{Format, OutputOptions, RecordArgument};
 use super::{Ui, commands};
 use crate::{record, report};
 
-/// Write a record as JSON, as Markdown for a ticket, or as one HTML page
+/// Write a record as JSON, as Markdown for a ticket, as one HTML page, or as CSV with a row a port
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -35,6 +35,7 @@ impl Export {
         let format = self.format.unwrap_or(match ending {
             Some("html" | "htm") => Format::Html,
             Some("md") => Format::Markdown,
+            Some("csv") => Format::Csv,
             Some("txt") => Format::Text,
             _ => Format::Json,
         });

@@ -49,9 +49,12 @@ pub(super) struct Investigate {
     /// A host that is known to be good, to compare with
     #[arg(long, value_name = "HOST", value_parser = options::name)]
     baseline_host: Vec<String>,
-    /// The host at the other end of the slow traffic: on InfiniBand, every hop to it is read
+    /// The host at the other end of the slow traffic; the switches between the two are read too
     #[arg(long, value_name = "HOST", value_parser = options::name)]
     peer: Option<String>,
+    /// Follow the uplinks to the spines and the other leaves, to trace congestion to its root
+    #[arg(long)]
+    follow: bool,
     /// Also read Junos buffer peaks. Reading resets them for everyone
     #[arg(long)]
     buffer_peaks: bool,
@@ -131,6 +134,13 @@ impl Investigate {
             None => (Plan::new(self.correlate(&ui)?, inventory, &runbooks), Home::NewIn(&store)),
             Some(file) => {
                 let (record, news) = (file.read()?, self.question(None, self.symptom.symptom()));
+                if record.is_a_sweep() {
+                    return Err(Usage(format!(
+                        "{} is a sweep, which cannot be resumed; retest it, or sweep again",
+                        record.id
+                    ))
+                    .into());
+                }
                 let brings_more =
                     news != Question::default() || self.load.is_given() || self.dry_run;
                 if !(brings_more || record.awaits_a_diagnosis()) {
@@ -264,6 +274,7 @@ impl Investigate {
             switch: self.switch.clone(),
             switch_port: self.switch_port.clone(),
             peer: self.peer.clone(),
+            follow: self.follow,
             buffer_peaks: self.buffer_peaks,
             only: self.only.clone(),
             window: self.window.map(Into::into),

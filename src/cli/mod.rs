@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod analyze;
+mod capture;
 mod close;
 mod commands;
 mod demo;
@@ -20,6 +21,8 @@ mod round;
 mod rules;
 mod schema;
 mod show;
+mod sweep;
+mod sweeper;
 mod ui;
 mod verify;
 
@@ -52,6 +55,8 @@ Exit status:
 #[derive(Subcommand)]
 enum Command {
     Investigate(Box<investigate::Investigate>),
+    Sweep(Box<sweep::Sweep>),
+    Capture(capture::Capture),
     Demo(demo::Demo),
     Analyze(Box<analyze::Analyze>),
     Request(request::Request),
@@ -70,6 +75,8 @@ enum Command {
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Investigate(command) => command.run(),
+        Command::Sweep(command) => command.run(),
+        Command::Capture(command) => command.run(),
         Command::Demo(command) => command.run(),
         Command::Analyze(command) => command.run(),
         Command::Request(command) => command.run(),

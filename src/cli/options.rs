@@ -39,6 +39,7 @@ pub(super) enum Format {
     Json,
     Markdown,
     Html,
+    Csv,
 }
 
 #[derive(Args)]
@@ -75,7 +76,7 @@ pub(super) struct OverlayOption {
     pub runbooks: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Connection")]
 pub(super) struct SshOptions {
     /// Use this SSH config instead of ~/.ssh/config
@@ -92,8 +93,9 @@ pub(super) struct SshOptions {
     pub non_interactive: bool,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, ValueEnum)]
 enum Transport {
+    #[default]
     Auto,
     Builtin,
     Openssh,

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use anyhow::{Context, bail};
 
 use super::exit::Usage;
-use super::{Ui, dialogue, options};
+use super::{Ui, commands, dialogue, options};
 use crate::collect::Fleet;
 use crate::evidence::{Question, Symptom};
+use crate::hostlist;
 use crate::inventory::{Inventory, Login};
 use crate::investigation::Investigation;
 use crate::names::SafeName;
@@ -55,8 +56,9 @@ impl<'a> Plan<'a> {
         let diagnosis = open_diagnosis(record)?;
         if !record.is_live() {
             return Err(Usage(format!(
-                "{} was not read from live devices, so there is nothing to log in to; retest it with saved output, as --before FILE --after FILE",
-                record.id
+                "{} was not read from live devices, so there is nothing to log in to; retest it with saved output, as {}",
+                record.id,
+                commands::saved_output_flags(record),
             ))
             .into());
         }
@@ -90,8 +92,10 @@ impl<'a> Plan<'a> {
 
     /// Shows the logins before they are tried, and asks first about a record from outside the store.
     pub fn announce(&self, file: &RecordFile, store: &Store, ui: &Ui<'_>) -> anyhow::Result<()> {
-        let logins: Vec<String> =
-            self.devices().into_iter().map(|device| self.login_in_words(device)).collect();
+        let swept = hostlist::compress(self.question.hosts.iter().map(String::as_str));
+        let swept = Some(swept).filter(|hosts| !hosts.is_empty() && self.question.host.is_none());
+        let logins = self.devices().into_iter().map(|device| self.login_in_words(device));
+        let logins: Vec<String> = swept.into_iter().chain(logins).collect();
         Ui::tell(&format!("Reading {}, and the far end of each link.", logins.join(", ")));
         let is_own = store.folder().canonicalize().ok().as_deref()
             == file.path().canonicalize().ok().as_deref().and_then(|path| path.parent());
@@ -145,8 +149,8 @@ impl<'a> Plan<'a> {
         let accounts = logins.clone().flat_map(|login| login.address.iter().chain(&login.user));
         // An IPv6 address may start with a colon.
         let accounts = accounts.filter(|word| word.parse::<std::net::IpAddr>().is_err());
-        for name in self.devices().into_iter().chain(&question.devices).chain(ports).chain(accounts)
-        {
+        let devices = self.devices().into_iter().chain(&question.hosts);
+        for name in devices.chain(&question.devices).chain(ports).chain(accounts) {
             SafeName::new(name)?;
         }
         for key in logins.filter_map(|login| login.identity_file.as_ref()) {
@@ -182,6 +186,7 @@ fn updated(old: Question, news: Question) -> Question {
         switch_port: news.switch_port.or(old.switch_port),
         baseline_hosts: or(news.baseline_hosts, old.baseline_hosts),
         peer: news.peer.or(old.peer),
+        follow: news.follow || old.follow,
         only: or(news.only, old.only),
         window: news.window.or(old.window),
         symptom: Symptom {

@@ -7,15 +7,16 @@ use anyhow::{Context, bail};
 use chrono::Utc;
 use clap::Args;
 
-use super::exit::Exit;
+use super::exit::{Exit, Usage};
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{Plan, open_diagnosis};
 use super::round::{self, Home, Keeper};
+use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
 use crate::collect::Fleet;
 use crate::diagnose::{Assessment, assess};
-use crate::evidence::Question;
+use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
 use crate::investigation::{Benchmark, Comparison, Trial, compare, retest_question};
 use crate::record::{Record, Round, RoundKind};
@@ -47,6 +48,12 @@ pub(super) struct Retest {
     /// Also read Junos buffer peaks. Reading resets them for everyone
     #[arg(long)]
     buffer_peaks: bool,
+    /// For a sweep through Slurm, the job that now runs on the same hosts [default: as in the record]
+    #[arg(long, value_name = "ID")]
+    job: Option<String>,
+    /// For a sweep through Slurm, where the nodes have this program [default: where it is here]
+    #[arg(long, value_name = "PATH")]
+    node_program: Option<PathBuf>,
     #[command(flatten)]
     pasted: PasteOptions,
     #[command(flatten)]
@@ -65,7 +72,7 @@ struct PasteOptions {
     /// The first reading since the change: a file or a folder
     #[arg(long, value_name = "INPUT", requires = "after")]
     before: Option<PathBuf>,
-    /// The second reading, or one input that holds both
+    /// The second reading, one input that holds both, or a sweep's new captures
     #[arg(long, value_name = "INPUT", conflicts_with = "load")]
     after: Option<PathBuf>,
     /// The time between them [default: from their times, or the counters' own age]
@@ -84,7 +91,9 @@ impl Retest {
         let file = self.site.records.find(&self.record, &self.output)?;
         let record = file.read()?;
         let diagnosis = open_diagnosis(&record)?;
-        if !diagnosis.complete {
+        if !diagnosis.complete && diagnosis.evidence.survey.is_some() {
+            bail!("the sweep was cut short, so there is nothing to compare with; sweep again");
+        } else if !diagnosis.complete {
             bail!(
                 "the investigation was cut short, so there is nothing to compare with; finish it with investigate --resume"
             );
@@ -96,7 +105,9 @@ impl Retest {
             buffer_peaks: self.buffer_peaks,
             ..Question::default()
         };
-        let (record, comparison) = if self.pasted.after.is_some() {
+        let (record, comparison) = if diagnosis.evidence.survey.is_some() {
+            self.sweep_again(&record, file, inventory, (&runbooks, benchmark), &ui)?
+        } else if self.pasted.after.is_some() {
             let plan = Plan::after(diagnosis, news, inventory, &runbooks);
             self.read_pastes(plan, benchmark, &record, file)?
         } else {
@@ -124,6 +135,51 @@ impl Retest {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
         Ok(comparison.outcome.into())
+    }
+
+    /// Every host is read again, and the earlier suspects closely, whatever they show now.
+    fn sweep_again(
+        &self,
+        record: &Record,
+        file: RecordFile,
+        inventory: Option<Inventory>,
+        (runbooks, benchmark): (&Runbooks, Option<Benchmark>),
+        ui: &Ui<'_>,
+    ) -> anyhow::Result<(Record, Comparison)> {
+        let (diagnosis, PasteOptions { before, after, .. }) =
+            (open_diagnosis(record)?, &self.pasted);
+        if self.load.command().is_some() || self.switch.is_some() || before.is_some() {
+            return Err(Usage("a sweep is retested under the job's own load, and takes no --load, --switch or --before".to_owned()).into());
+        }
+        let symptom = Symptom { job: self.job.clone(), ..Symptom::default() };
+        let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
+        let (earlier, mut keeper) = (
+            diagnosis.evidence.survey.as_ref(),
+            Keeper::retest(Home::Shared(file.clone()), &self.change),
+        );
+        let round = if let Some(captures) = after {
+            let mut plan = Plan::after(diagnosis, news, inventory, runbooks);
+            plan.question.via = Some(Via::Files);
+            let missing = |_: &str| "it is not among the captures".to_owned();
+            let ledger =
+                sweeper::merged(std::slice::from_ref(captures), &plan, (earlier, &missing), ui)?;
+            let assessment = assess(&ledger, &plan.runbooks);
+            keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
+        } else {
+            let plan = Plan::repeating(record, news, inventory, runbooks)?;
+            plan.announce(&file, &self.site.store()?, ui)?;
+            let (fleet, deadline) = (&mut self.ssh.fleet(ui.may_prompt)?, self.ssh.command_timeout);
+            Sweeper { fleet, ui, deadline, node_program: self.node_program.as_deref() }.sweep(
+                &plan,
+                earlier,
+                &mut keeper,
+            )?
+        };
+        let comparison = judge(record, &self.change, &round.assessment, benchmark.as_ref())?;
+        Ok((
+            keeper.save(Round { benchmark, ..round }.completed(Some(comparison.clone())))?,
+            comparison,
+        ))
     }
 
     fn read_pastes(

@@ -7,7 +7,7 @@ use super::exit::{Interrupted, Usage};
 use super::ui::Ui;
 use crate::collect::GapKind;
 use crate::diagnose::Assessment;
-use crate::evidence::Place;
+use crate::evidence::{Evidence, Place};
 use crate::investigation::{Comparison, Investigation};
 use crate::record::{Record, Round, RoundKind};
 use crate::report;
@@ -48,12 +48,16 @@ impl<'a> Keeper<'a> {
         }
     }
 
+    pub fn round(&self, evidence: Evidence, assessment: Assessment) -> Round {
+        Round::new(self.kind, self.started_at, evidence, assessment)
+    }
+
     /// Saves what has been captured so far, and stops here if the operator interrupted.
     fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
         let assessment = investigation.assess();
         if !matches!(self.home, Home::Memory(_)) {
             let evidence = investigation.evidence().clone();
-            let round = Round::new(self.kind, self.started_at, evidence, assessment.clone());
+            let round = self.round(evidence, assessment.clone());
             self.save(round.worded_by(investigation.runbooks()))?;
         }
         if investigation.is_interrupted() { Err(self.interrupted()) } else { Ok(assessment) }
@@ -70,8 +74,7 @@ impl<'a> Keeper<'a> {
         comparison: Option<Comparison>,
     ) -> anyhow::Result<Record> {
         let (runbooks, benchmark) = (investigation.runbooks(), investigation.benchmark().cloned());
-        let round =
-            Round::new(self.kind, self.started_at, investigation.into_evidence(), assessment);
+        let round = self.round(investigation.into_evidence(), assessment);
         self.save(Round { benchmark, ..round }.worded_by(runbooks).completed(comparison))
     }
 

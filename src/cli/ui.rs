@@ -14,6 +14,7 @@ use super::exit::Usage;
 use super::options::{Format, OutputOptions};
 use crate::record::Record;
 use crate::report::{self, Screen, printable};
+use crate::sweep::Tally;
 
 const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
 const ERROR: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
@@ -81,13 +82,24 @@ impl<'a> Ui<'a> {
         } else {
             ProgressBar::hidden()
         };
-        spinner.enable_steady_tick(Duration::from_millis(120));
-        if let Ok(mut shown) = SPINNER.lock() {
-            *shown = spinner.clone();
-        }
-        let result = work();
-        spinner.finish_and_clear();
-        result
+        under(&spinner, |_| work())
+    }
+
+    /// Runs `work` under a bar of devices. It is given a function to call as each one is done.
+    pub fn counting<T>(&self, message: String, work: impl FnOnce(Tally<'_>) -> T) -> T {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = if self.narrates {
+            ProgressBar::new(0).with_style(style)
+        } else {
+            ProgressBar::hidden()
+        };
+        under(&bar.with_message(message), |bar| {
+            work(&|all| {
+                bar.set_length(all as u64);
+                bar.inc(1);
+            })
+        })
     }
 
     /// A bar that counts a window in milliseconds.
@@ -128,6 +140,10 @@ impl<'a> Ui<'a> {
                 let page = report::html(&as_record(json)?)?;
                 self.emit(|out| out.write_all(page.as_bytes()))
             }
+            Format::Csv => {
+                let record = as_record(json)?;
+                self.emit(|out| report::csv(&record, out))
+            }
             Format::Text => {
                 let text = drawn(
                     terminal_width(&io::stdout()).filter(|_| self.output.output.is_none()),
@@ -164,10 +180,20 @@ impl<'a> Ui<'a> {
     }
 }
 
-/// Only a record has a Markdown and an HTML form.
+fn under<T>(bar: &ProgressBar, work: impl FnOnce(&ProgressBar) -> T) -> T {
+    bar.enable_steady_tick(Duration::from_millis(120));
+    if let Ok(mut shown) = SPINNER.lock() {
+        *shown = bar.clone();
+    }
+    let result = work(bar);
+    bar.finish_and_clear();
+    result
+}
+
+/// Only a record has a Markdown, an HTML and a CSV form.
 fn as_record(result: &impl Serialize) -> anyhow::Result<Record> {
     serde_json::from_slice(&serde_json::to_vec(result)?).map_err(|_| {
-        Usage("only a record comes as Markdown or HTML; use --format text or json".to_owned())
+        Usage("only a record comes as Markdown, HTML or CSV; use --format text or json".to_owned())
             .into()
     })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::in_band::{self, Obstacle};
 use super::need::{Need, Progress, cannot_open_umad, program_of};
 use super::plan::{for_each_need, is_unlisted};
-use super::targets::{Target, targets};
+use super::targets::{Depth, Target, targets};
 use super::{Pass, path_gaps};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Role, Runbooks};
@@ -197,7 +197,8 @@ fn of_device(
 
 /// Only for ports that were read: of any other, everything is missing.
 fn add_not_offered(target: &Target<'_>, platform: &Platform, reached: Stage, gaps: &mut Vec<Gap>) {
-    for (wanted, port) in target.ports.iter().filter_map(|wanted| Some((wanted, wanted.port?))) {
+    let in_full = target.ports.iter().filter(|wanted| wanted.depth == Depth::Full);
+    for (wanted, port) in in_full.filter_map(|wanted| Some((wanted, wanted.port?))) {
         let is_unread = |metric| reached >= Stage::After && port.facts.sightings(metric).is_empty();
         for lack in platform.lacks.iter().filter(|lack| lack.metric.is_none_or(is_unread)) {
             let [what, why, how] = [&lack.what, &lack.why, &lack.how].map(String::clone);

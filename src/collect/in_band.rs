@@ -3,7 +3,7 @@
 use fabric_doctor_parsers::Metric;
 
 use super::need::{Aim, Need, Progress, is_due, program_of};
-use super::targets::WantedPort;
+use super::targets::{Depth, WantedPort};
 use crate::evidence::{Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Runbooks};
 use crate::topology::{Device, KnownFrom, Lid, Link, Part, Port, Topology, in_band_platform};
@@ -31,7 +31,9 @@ pub(super) fn for_each_read(
     for link in topology.links.iter().filter(|link| topology.device_of(link.near).name == host.name)
     {
         let (port, near) = (topology.port(link.near), topology.place(link.near));
-        let wanted = WantedPort { name: near.port.clone(), port: Some(port), link: Some(near) };
+        let whole = WantedPort::whole_device(Depth::on_device(&host.name, ledger.evidence()));
+        let wanted =
+            WantedPort { name: near.port.clone(), port: Some(port), link: Some(near), ..whole };
         let rail = Rail { stage, link, port, wanted, host, platform, topology, ledger };
         if port.rdma.is_some() && port.facts.text(Metric::LinkLayer).is_none() {
             rail.offer("adapters", None, None, visit);
@@ -187,7 +189,8 @@ impl Rail<'_> {
         obstacle: Option<Obstacle>,
         visit: &mut Visit<'_>,
     ) {
-        let in_stage = |need: &Need<'_>| is_due(need.read, self.stage);
+        let in_stage =
+            |need: &Need<'_>| is_due(need.read, self.stage) && need.is_within_depth(self.ledger);
         if let Some(need) = self.need(self.platform, id, aim).filter(in_stage) {
             visit(&need, obstacle);
         }

@@ -10,6 +10,7 @@ mod plan;
 mod replay;
 mod ssh_fleet;
 mod targets;
+mod visit;
 
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub use gaps::{Gap, GapKind, gaps};
 pub use outstanding::has_outstanding_commands;
 pub use replay::{Recorded, Replay};
 pub use ssh_fleet::SshFleet;
+pub use visit::{Neighbour, Progress, Visit};
 
 use crate::evidence::{Capture, Contact, Ledger, Place, Stage};
 use crate::runbook::Runbooks;
@@ -54,20 +56,7 @@ pub fn collect(
         let mut device_was_lost = false;
         for ((batch, labels), reply) in batches.iter().zip(labels).zip(replies) {
             device_was_lost |= reply.failure.is_some();
-            ledger.note_contact(Contact {
-                device: batch.device.clone(),
-                route: reply.route,
-                failure: reply.failure,
-            });
-            for ((job, (stage, about)), output) in batch.jobs.iter().zip(labels).zip(reply.outputs)
-            {
-                if let Some(output) = output {
-                    ledger.add(Capture {
-                        about,
-                        ..Capture::collected(&batch.device, &job.line, stage, output)
-                    });
-                }
-            }
+            enter(batch, labels, reply, ledger);
         }
         if ledger.entries().skip(known).any(|entry| !entry.readings().is_empty()) {
             last_read_at = started;
@@ -75,6 +64,19 @@ pub fn collect(
         if fleet.is_interrupted() || (ledger.evidence().captures.len() == known && !device_was_lost)
         {
             return last_read_at;
+        }
+    }
+}
+
+fn enter(batch: &Batch, labels: Vec<(Stage, Option<Place>)>, reply: Reply, ledger: &mut Ledger) {
+    let Reply { outputs, route, failure } = reply;
+    ledger.note_contact(Contact { device: batch.device.clone(), route, failure });
+    for ((job, (stage, about)), output) in batch.jobs.iter().zip(labels).zip(outputs) {
+        if let Some(output) = output {
+            ledger.add(Capture {
+                about,
+                ..Capture::collected(&batch.device, &job.line, stage, output)
+            });
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use fabric_doctor_parsers::Metric;
 
-use super::targets::WantedPort;
+use super::targets::{Depth, WantedPort};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::names::{SafeName, UnsafeName};
-use crate::runbook::{Platform, Privilege, Read, Template, When};
+use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Template, When};
 use crate::topology::Device;
 
 const SUDO: &str = "sudo -n ";
@@ -80,10 +80,22 @@ impl<'a> Need<'a> {
                 )
             })
         };
-        matches(&self.read.layer, Metric::LinkLayer)
+        self.is_within_depth(ledger)
+            && matches(&self.read.layer, Metric::LinkLayer)
             && matches(&self.read.driver, Metric::DeviceDriver)
             && (!self.read.resets_peaks || ledger.evidence().question.buffer_peaks)
             && !self.read.unless.as_ref().is_some_and(is_covered)
+    }
+
+    pub fn is_within_depth(&self, ledger: &Ledger) -> bool {
+        let (read, is_a_sweep) = (self.read, ledger.evidence().survey.is_some());
+        let is_wanted = match self.port.depth {
+            _ if read.sweep != InSweep::No && is_a_sweep => true,
+            Depth::Wide => false,
+            Depth::Bystander => read.every_port,
+            Depth::Full => read.sweep != InSweep::Only,
+        };
+        is_wanted && (!read.uplinks || self.port.is_uplink)
     }
 
     fn try_in_order(&self, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
@@ -174,15 +186,18 @@ impl<'a> Need<'a> {
         }
     }
 
-    /// Two hangs in a row, so that a sick tool costs two deadlines and not one a port.
+    /// Two hangs in a row, so that a sick tool costs two deadlines and not one a port. A sweep
+    /// allows one.
     fn tool_hangs(&self, command: &Command, ledger: &Ledger) -> bool {
         let program = program_of(&command.line);
-        let runs = ledger.entries().filter(|entry| {
+        let is_hung = |entry: &Entry<'_>| entry.problem() == Some(&Problem::TimedOut);
+        let is_its = |entry: &Entry<'_>| {
             entry.capture.device == self.device.name
                 && program_of(&entry.capture.command) == program
-        });
-        let hung = |entry: Entry<'_>| entry.problem() == Some(&Problem::TimedOut);
-        runs.fold(0_usize, |in_a_row, entry| if hung(entry) { in_a_row + 1 } else { 0 }) >= 2
+        };
+        let allowed = if ledger.evidence().survey.is_some() { 1 } else { 2 };
+        ledger.has_timeouts()
+            && ledger.entries().rev().filter(is_its).take_while(is_hung).count() >= allowed
     }
 
     /// None when a name is not known. This is the only place where a command line is made.
@@ -215,6 +230,12 @@ impl<'a> Need<'a> {
     }
 
     fn name_for(&self, blank: &str) -> Option<String> {
+        let is_a_switch = self.device.role == Role::Switch;
+        let is_one_port = self.port.depth == Depth::Full
+            || (self.port.depth == Depth::Bystander && self.read.every_port);
+        if is_a_switch && !is_one_port {
+            return None;
+        }
         let port = self.port.port;
         let rdma = || port?.rdma_port();
         let name = match blank {

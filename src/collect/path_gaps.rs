@@ -3,7 +3,7 @@
 use super::{Gap, GapKind};
 use crate::evidence::Question;
 use crate::runbook::Runbooks;
-use crate::topology::{Part, PortId, Topology};
+use crate::topology::{Link, Part, PortId, Topology};
 
 pub(super) fn add(
     topology: &Topology<'_>,
@@ -23,8 +23,16 @@ pub(super) fn add(
         let key = if is_infiniband { "far-end-in-band" } else { "far-end" };
         gap(GapKind::UnknownFarEnd, key, link.near).join(gaps);
     }
+    for switch in &topology.beyond_reach {
+        gaps.push(Gap::worded(GapKind::UnreadPath, switch, "path-too-wide", &[], runbooks));
+    }
     for pair in &topology.pairs {
-        let key = if !topology.port(pair.rail).is_infiniband() {
+        let has_uplinks = |link: &&Link| link.part == Part::Path && link.joins_switches(topology);
+        let is_ethernet = !topology.port(pair.rail).is_infiniband();
+        if is_ethernet && topology.links.iter().any(|link| has_uplinks(&link)) {
+            continue;
+        }
+        let key = if is_ethernet {
             "path-ethernet"
         } else if topology.is_traced(pair.rail) {
             "path-static"

@@ -5,15 +5,16 @@ use std::time::Duration;
 use fabric_doctor_parsers::Metric;
 
 use super::need::{Need, Progress, is_due};
-use super::targets::{Target, WantedPort, targets};
+use super::targets::{Depth, Target, WantedPort, targets};
 use super::{Batch, Pass, in_band};
 use crate::evidence::{Entry, Ledger, Place, Stage};
-use crate::runbook::{Platform, Read, Role, Runbooks};
+use crate::runbook::{InSweep, Platform, Read, Role, Runbooks};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
 use crate::transport::Job;
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(20);
 
+#[derive(Clone)]
 pub(super) struct Planned {
     pub batch: Batch,
     /// The stage and the port of each job's capture.
@@ -39,7 +40,7 @@ pub(super) fn next(
     if mapping.is_empty() && pass.stage != Stage::Map { plan_stage(pass.stage) } else { mapping }
 }
 
-fn plan_device(
+pub(super) fn plan_device(
     pass: &Pass<'_>,
     target: &Target<'_>,
     topology: &Topology<'_>,
@@ -57,7 +58,9 @@ fn plan_device(
         jobs: Vec::new(),
         scripted: false,
         gentle: true,
-        lean: false,
+        lean: evidence.survey.is_some()
+            && target.depth == Depth::Wide
+            && target.expected == Role::Host,
     };
     let mut planned = Planned { batch, labels: Vec::new() };
     match recognise(&target.device, target.expected, ledger, runbooks) {
@@ -68,6 +71,9 @@ fn plan_device(
                 Stage::Map,
                 None,
             );
+            if planned.batch.lean && topology.device(&target.device).is_none() {
+                planned.add_first_look(deadline, runbooks);
+            }
         }
         Recognition::Known(platform) if platform.role == target.expected => {
             (planned.batch.scripted, planned.batch.gentle) =
@@ -108,6 +114,20 @@ fn plan_device(
 }
 
 impl Planned {
+    /// An exchange costs a swept host more than its commands do, so the map goes with the probe.
+    fn add_first_look(&mut self, deadline: Duration, runbooks: &Runbooks) {
+        (self.batch.scripted, self.batch.gentle) = (true, false);
+        let hosts = runbooks.platforms.values().filter(|platform| platform.role == Role::Host);
+        for read in hosts.flat_map(|platform| &platform.read) {
+            let is_wanted =
+                is_due(read, Stage::Map) && read.sweep != InSweep::No && read.names_no_port();
+            if let Some(line) = read.commands.first().filter(|_| is_wanted) {
+                let job = Job { line: line.as_str().to_owned(), deadline, lane: String::new() };
+                self.add(job, Stage::Map, None);
+            }
+        }
+    }
+
     fn add(&mut self, job: Job, stage: Stage, about: Option<Place>) {
         if !self.batch.jobs.iter().any(|known| known.line == job.line) {
             self.batch.jobs.push(job);
@@ -135,10 +155,10 @@ pub(super) fn for_each_need(
         };
         in_stage && !is_unlisted(wanted, device)
     };
-    let whole_device = WantedPort { name: String::new(), port: None, link: None };
-    if pass.stage == Stage::Map {
-        let names_no_port =
-            |read: &&Read| read.commands.iter().all(|command| command.blanks().next().is_none());
+    let whole_device = WantedPort::whole_device(target.depth);
+    let is_swept_switch = target.depth == Depth::Wide && target.expected == Role::Switch;
+    if pass.stage == Stage::Map || (is_swept_switch && pass.stage != Stage::Suspects) {
+        let names_no_port = |read: &&Read| is_swept_switch || read.names_no_port();
         for read in platform
             .read
             .iter()

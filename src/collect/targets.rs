@@ -3,12 +3,13 @@
 use crate::evidence::{Evidence, Place};
 use crate::names::{SafeName, UnsafeName, short_name};
 use crate::runbook::Role;
-use crate::topology::{Irrelevance, KnownFrom, Part, Port, Topology};
+use crate::topology::{Irrelevance, KnownFrom, Link, Part, Port, Topology};
 use crate::transport::Address;
 
 pub(super) struct Target<'a> {
     pub device: String,
     pub expected: Role,
+    pub depth: Depth,
     /// Only LLDP vouches for the name.
     learnt: bool,
     announced_address: Option<String>,
@@ -21,12 +22,61 @@ pub(super) struct WantedPort<'a> {
     pub port: Option<&'a Port<'a>>,
     /// The near end of the link that it belongs to. None for a port that may yet prove unused.
     pub link: Option<Place>,
+    pub depth: Depth,
+    /// It faces another switch.
+    pub is_uplink: bool,
+}
+
+/// How much is read of a port.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Depth {
+    /// What a sweep reads of every device.
+    Wide,
+    /// That, and what shows congestion.
+    Bystander,
+    Full,
+}
+
+impl Depth {
+    /// For a host's ports, and for all that is about no one port.
+    pub fn on_device(device: &str, evidence: &Evidence) -> Self {
+        let Some(survey) = &evidence.survey else { return Self::Full };
+        let is_suspect = survey.suspects.iter().any(|suspect| suspect.device == device);
+        if is_suspect && evidence.question.via.is_none() { Self::Full } else { Self::Wide }
+    }
+
+    /// For the ends of a link that are a switch's.
+    pub fn on_link(
+        link: &Link,
+        switch: &str,
+        topology: &Topology<'_>,
+        evidence: &Evidence,
+    ) -> Self {
+        let is_followed = topology.followed.iter().any(|followed| followed == switch);
+        let is_meant = match &evidence.survey {
+            Some(survey) => survey.suspects.contains(&topology.place(link.near)),
+            None => link.part == Part::Subject,
+        };
+        if is_meant || (link.part == Part::Path && link.joins_switches(topology)) {
+            Self::Full
+        } else if is_followed {
+            Self::Bystander
+        } else {
+            Self::Wide
+        }
+    }
+}
+
+impl WantedPort<'_> {
+    pub fn whole_device(depth: Depth) -> Self {
+        Self { name: String::new(), port: None, link: None, depth, is_uplink: false }
+    }
 }
 
 pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Target<'a>> {
     let question = &evidence.question;
     let mut targets = Targets(Vec::new());
-    for host in question.host.iter().chain(&question.peer).chain(&question.baseline_hosts) {
+    for host in evidence.named_hosts() {
         targets.get(host, Role::Host);
     }
     if let Some(switch) = &question.switch {
@@ -34,14 +84,29 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
     }
     for link in topology.links.iter().filter(|link| topology.device_of(link.near).guid.is_none()) {
         let near = topology.place(link.near);
-        let wanted =
-            |name: &str, port| WantedPort { name: name.to_owned(), port, link: Some(near.clone()) };
+        let wanted = |place: &Place, port, role| WantedPort {
+            name: place.port.clone(),
+            port,
+            link: Some(near.clone()),
+            depth: match role {
+                Role::Host => Depth::on_device(&place.device, evidence),
+                Role::Switch => Depth::on_link(link, &place.device, topology, evidence),
+            },
+            is_uplink: link.joins_switches(topology),
+        };
         let role = topology.device_of(link.near).role;
-        targets
-            .get(&near.device, role)
-            .ports
-            .push(wanted(&near.port, Some(topology.port(link.near))));
-        let Some(far) = link.far.as_ref().filter(|_| link.part == Part::Subject) else { continue };
+        targets.get(&near.device, role).ports.push(wanted(
+            &near,
+            Some(topology.port(link.near)),
+            role,
+        ));
+        // Nobody's host is logged in to because a switch has seen it.
+        let is_read = match link.part {
+            Part::Subject if role == Role::Host || evidence.survey.is_none() => true,
+            Part::Subject | Part::Path => link.joins_switches(topology),
+            Part::Control | Part::Baseline => false,
+        };
+        let Some(far) = link.far.as_ref().filter(|_| is_read) else { continue };
         // An InfiniBand switch is read from the host, unless the operator names it.
         if topology.port(link.near).is_infiniband() && far.known_from != KnownFrom::Operator {
             continue;
@@ -54,7 +119,7 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
         {
             (target.learnt, target.announced_address) = (true, far.address.clone());
         }
-        target.ports.push(wanted(&far.place.port, far.port.map(|id| topology.port(id))));
+        target.ports.push(wanted(&far.place, far.port.map(|id| topology.port(id)), Role::Switch));
     }
     if let (Some(switch), Some(port)) = (&question.switch, &question.switch_port) {
         let named = Place { device: switch.clone(), port: port.clone() };
@@ -62,15 +127,27 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
         if topology.find(&named).is_none()
             && !target.ports.iter().any(|wanted| wanted.name == *port)
         {
-            target.ports.push(WantedPort { name: port.clone(), port: None, link: Some(named) });
+            target.ports.push(WantedPort {
+                name: port.clone(),
+                link: Some(named),
+                ..WantedPort::whole_device(Depth::Full)
+            });
         }
     }
     // Only its module and its old traffic tell a dead rail from a spare port.
     for unused in topology.left_out.iter().filter(|left_out| left_out.reason == Irrelevance::Unused)
     {
         let port = topology.find(&unused.place).map(|id| topology.port(id));
-        let wanted = WantedPort { name: unused.place.port.clone(), port, link: None };
+        let depth = Depth::on_device(&unused.place.device, evidence);
+        let wanted =
+            WantedPort { name: unused.place.port.clone(), port, ..WantedPort::whole_device(depth) };
         targets.get(&unused.place.device, Role::Host).ports.push(wanted);
+    }
+    for target in targets.0.iter_mut().filter(|_| evidence.survey.is_some()) {
+        target.depth = match target.expected {
+            Role::Host => Depth::on_device(&target.device, evidence),
+            Role::Switch => Depth::Wide,
+        };
     }
     targets.0
 }
@@ -85,6 +162,7 @@ impl<'a> Targets<'a> {
             self.0.push(Target {
                 device,
                 expected,
+                depth: Depth::Full,
                 learnt: false,
                 announced_address: None,
                 ports: Vec::new(),

@@ -34,6 +34,9 @@ pub struct Finding {
     pub limit: Option<Limit>,
     /// The rule whose fault this one is an effect of.
     pub explained_by: Option<String>,
+    /// The port, on another link, where the congestion that this one shows begins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub victim_of: Option<Place>,
     /// It would be a fault, but the link is only a control.
     pub fault_on_control: bool,
     /// The measurement that would settle a warning which keeps its hypothesis undecided.
@@ -91,6 +94,7 @@ impl Finding {
             statement: page.says.get(case).map_or_else(|| page.title.clone(), fill),
             reasoning: suspect.map(|suspect| fill(&suspect.says)),
             explained_by: None,
+            victim_of: None,
             fault_on_control,
             settled_by: outcome
                 .leaves_open

@@ -1,19 +1,26 @@
 //! From evidence to a verdict. Pure: the same evidence always gives the same answer.
 
+mod balancing;
 mod criteria;
 mod end;
 mod finding;
+mod fleet;
+mod flows;
 mod hypotheses;
 mod line;
 mod module;
 mod outcome;
+mod overload;
 mod panel;
 mod path;
 mod placement;
+mod planes;
 mod rules;
 mod signal;
+mod spread;
 mod statistics;
 mod subject;
+mod survey;
 mod traffic;
 mod verdict;
 mod window_gaps;
@@ -24,9 +31,13 @@ use serde::{Deserialize, Serialize};
 
 pub use criteria::{Bound, Criterion};
 pub use finding::{Finding, capitalised};
+pub use fleet::{FleetSummary, Suspect, shortlist};
 pub use hypotheses::{Judgement, Status};
 pub use outcome::{Confidence, Measure, Severity};
 pub use path::{EndSummary, LaneSummary, LinkSummary};
+pub use planes::Plane;
+pub use spread::{BranchRole, CongestionTree};
+pub use survey::{survey_device, survey_port};
 pub use verdict::{Location, Signature, Verdict};
 
 use crate::collect::{self, Gap};
@@ -50,6 +61,13 @@ pub struct Assessment {
     pub exit_criteria: Vec<Criterion>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// Only a sweep has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<FleetSummary>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub congestion_trees: Vec<CongestionTree>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planes: Vec<Plane>,
     /// What each rule measured at each end, whether or not it found anything.
     #[serde(serialize_with = "crate::parallel::rows")]
     pub checks: Vec<Check>,
@@ -78,7 +96,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let topology = Topology::build(ledger, runbooks);
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
-    let (findings, checks) = rules::apply(&fabric);
+    let (findings, checks, congestion_trees) = rules::apply(&fabric);
     let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
     for finding in &findings {
         by_link.entry(&finding.link).or_default().push(finding);
@@ -92,16 +110,25 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     if collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks) {
         hypotheses::reopen(&mut links, runbooks);
     }
-    let hypotheses = hypotheses::overall(&links, &findings, &fabric);
+    let mut hypotheses = hypotheses::overall(&links, &findings, &fabric);
 
     let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
     let mut gaps = collect::gaps(reached, &suspects, &topology, ledger, runbooks);
     window_gaps::add(&fabric, &mut gaps);
     crate::paste::add_gaps(&mut gaps, &topology, ledger, runbooks);
+    let fleet = fleet::Fleet::of(&findings, &congestion_trees, &fabric);
+    if let Some(fleet) = &fleet {
+        fleet.widen(&mut hypotheses, &mut gaps);
+    }
     gaps.sort_by_key(|gap| gap.kind);
+    let mut verdict = verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric);
+    let fleet = fleet.map(|fleet| fleet.conclude(&mut verdict));
 
     Assessment {
-        verdict: verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric),
+        verdict,
+        fleet,
+        congestion_trees,
+        planes: fabric.planes.clone(),
         exit_criteria: criteria::of(&findings, &fabric),
         left_out: topology.left_out.clone(),
         counters: counters(fabric),
@@ -131,7 +158,12 @@ fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
     };
     let signs: BTreeSet<&Place> =
         findings.iter().filter(is_a_sign).map(|finding| &finding.link).collect();
-    subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place)).cloned().collect()
+    let is_a_fault =
+        |place: &Place| findings.iter().any(|finding| finding.link == *place && finding.is_fault());
+    let on_a_path =
+        links.iter().filter(|link| link.part == Part::Path).map(|link| link.near.place());
+    let subjects = subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place));
+    subjects.cloned().chain(on_a_path.filter(is_a_fault)).collect()
 }
 
 fn counters(fabric: Fabric<'_>) -> Vec<PortCounter> {

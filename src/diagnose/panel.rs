@@ -7,11 +7,13 @@ use fabric_doctor_parsers::{Metric, Value};
 
 use super::end::End;
 use super::subject::MeasuredLink;
+use crate::evidence::{Evidence, Survey};
+use crate::topology::Part;
 
 /// Up to this many links, each is compared with every other of its kind.
 const ALL_WITH_ALL: usize = 128;
 /// From a larger fabric, this many of each kind stand for the rest.
-const SAMPLE: usize = 16;
+const SAMPLE: usize = 8;
 const KIND: [Metric; 4] =
     [Metric::DeviceModel, Metric::DeviceDriver, Metric::LinkLayer, Metric::LinkMaxSpeedGbps];
 
@@ -20,10 +22,11 @@ pub(super) struct Panel<'a> {
     shared: Vec<usize>,
     by_device: BTreeMap<String, Vec<usize>>,
     kinds: Vec<Kind<'a>>,
+    survey: Option<&'a Survey>,
 }
 
 impl<'a> Panel<'a> {
-    pub fn of(links: &[MeasuredLink<'a>]) -> Self {
+    pub fn of(links: &[MeasuredLink<'a>], evidence: &'a Evidence) -> Self {
         let mut by_device: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (position, link) in links.iter().enumerate() {
             by_device.entry(link.near.place.device.clone()).or_default().push(position);
@@ -31,18 +34,30 @@ impl<'a> Panel<'a> {
         let kinds: Vec<Kind<'a>> = links.iter().map(|link| Kind::of(&link.near)).collect();
         let shared =
             if links.len() <= ALL_WITH_ALL { (0..links.len()).collect() } else { sample(&kinds) };
-        Self { shared, by_device, kinds }
+        Self { shared, by_device, kinds, survey: evidence.survey.as_ref() }
     }
 
     /// Those that are down are no standard.
     pub fn peers_of(&self, link: &MeasuredLink<'_>, links: &[MeasuredLink<'_>]) -> Vec<usize> {
-        let own = self.by_device.get(&link.near.place.device).into_iter().flatten();
-        let mut peers: Vec<usize> = own.chain(&self.shared).copied().collect();
+        let device = &link.near.place.device;
+        let of = |device: &String| self.by_device.get(device).into_iter().flatten().copied();
+        let mut peers: Vec<usize> = match self.survey {
+            // Ports that were not asked about face anything, so nothing says that they should be alike.
+            _ if link.link.part == Part::Path => Vec::new(),
+            Some(_) if !link.near.is_host() => Vec::new(),
+            // One suspect is no standard for another.
+            Some(survey) => {
+                let kept = survey.kept.iter().filter(|kept| kept.host == *device);
+                kept.flat_map(|kept| &kept.controls).chain([device]).flat_map(of).collect()
+            }
+            None => of(device).chain(self.shared.iter().copied()).collect(),
+        };
         peers.sort_unstable();
         peers.dedup();
         let kind = Kind::of(&link.near);
         peers.retain(|&peer| {
             !std::ptr::eq(&raw const links[peer], link)
+                && links[peer].link.part != Part::Path
                 && kind.admits(&self.kinds[peer])
                 && !links[peer].near.is_down()
         });

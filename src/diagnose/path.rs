@@ -23,6 +23,9 @@ pub struct LinkSummary {
     /// None when nothing says where the cable goes.
     pub far: Option<EndSummary>,
     pub far_known_from: Option<KnownFrom>,
+    /// As the inventory gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plane: Option<String>,
     /// The share of the line rate carried in the busier direction.
     pub load: Option<Share>,
     /// The shortest interval that one of the near end's counters covers.
@@ -61,6 +64,15 @@ pub struct EndSummary {
     pub lanes: Vec<LaneSummary>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
+    /// The share of the window that its transmitter was paused, or waited for credit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<Share>,
+    /// A NIC's CNPs, as a share of the packets it sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throttled: Option<Share>,
+    /// The priority that carried most of its bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data_priority: Option<u16>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -101,12 +113,13 @@ pub(super) fn summarise<'a>(
         near: summarise_end(near),
         far: near.reversed().map(summarise_end).or_else(unread_far),
         far_known_from: link.link.far.as_ref().map(|far| far.known_from),
+        plane: link.link.expected.plane.clone(),
         load: near.peak_load(),
         window: intervals.min_by(|a, b| a.0.total_cmp(&b.0)),
-        hypotheses: if link.link.part == Part::Subject {
-            hypotheses::of_link(near, findings)
-        } else {
-            BTreeMap::new()
+        hypotheses: match link.link.part {
+            Part::Subject => hypotheses::of_link(near, findings),
+            Part::Path => hypotheses::of_path_link(near, findings),
+            Part::Control | Part::Baseline => BTreeMap::new(),
         },
     }
 }
@@ -131,6 +144,8 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         rx_power_dbm: light.get(&lane).and_then(|light| light.rx),
         tx_power_dbm: light.get(&lane).and_then(|light| light.tx),
     };
+    let timed_pause = subject.paused().filter(|paused| paused.frames.is_none());
+    let priorities = subject.traffic_by_priority().into_iter().flatten();
     EndSummary {
         device: end.place.device.clone(),
         port: end.place.port.clone(),
@@ -158,5 +173,10 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         lanes: lanes.into_iter().map(lane).collect(),
         rx_load: subject.load(Direction::Rx),
         tx_load: subject.load(Direction::Tx),
+        paused: timed_pause.map(|paused| paused.share).or_else(|| subject.stalled_share()),
+        throttled: subject.congestion_signals(Direction::Tx),
+        data_priority: priorities
+            .max_by(|a, b| a.1.0.total_cmp(&b.1.0))
+            .map(|(priority, _)| priority),
     }
 }

@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use fabric_doctor_parsers::Metric;
 
 use super::end::{End, Trail};
+use super::flows::{Flow, Flows};
 use super::line::Line;
 use super::panel::Panel;
+use super::planes::{self, Plane};
 use crate::evidence::{Evidence, Place};
 use crate::parallel;
 use crate::runbook::{Limit, LimitName, LinkKind, Runbooks, limit_for};
@@ -21,6 +23,9 @@ pub(super) struct Fabric<'a> {
     pub trail: &'a Trail,
     by_near_end: BTreeMap<Place, usize>,
     panel: Panel<'a>,
+    pub topology: &'a Topology<'a>,
+    pub flows: Flows,
+    pub planes: Vec<Plane>,
 }
 
 pub(super) struct MeasuredLink<'a> {
@@ -48,13 +53,21 @@ impl<'a> Fabric<'a> {
     ) -> Self {
         let end = |id| End::new(id, topology, &evidence.question, trail);
         let measure = |link: &'a Link| {
-            let far =
-                link.far.as_ref().and_then(|far| far.port).filter(|_| link.part == Part::Subject);
+            let far = link
+                .far
+                .as_ref()
+                .and_then(|far| far.port)
+                .filter(|_| matches!(link.part, Part::Subject | Part::Path));
             MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceLock::new() }
         };
         let links = parallel::map(&topology.links, measure);
         let by_near_end = links.iter().map(|link| link.near.place.clone()).zip(0..).collect();
-        Self { panel: Panel::of(&links), links, evidence, runbooks, trail, by_near_end }
+        let panel = Panel::of(&links, evidence);
+        let (flows, planes) = Default::default();
+        let bare =
+            Self { links, evidence, runbooks, trail, by_near_end, panel, topology, flows, planes };
+        let (flows, planes) = (Flows::of(&bare), planes::of(&bare));
+        Self { flows, planes, ..bare }
     }
 
     /// The link with this near end.
@@ -118,6 +131,14 @@ impl<'a> Subject<'a> {
                 .is_some_and(|far| far.role == Some(crate::runbook::Role::Host))
         };
         self.other.map_or_else(unread, End::is_host)
+    }
+
+    /// What this end sends, where it is a switch's and that switch's other ports were read too.
+    pub fn egress(self) -> Option<&'a Flow> {
+        let (fabric, switch) = (self.fabric, &self.end.place.device);
+        let is_on_a_path = fabric.topology.followed.contains(switch)
+            || fabric.flows.leaving(switch).any(|flow| !flow.to_host);
+        fabric.flows.from(&self.end.place).filter(|flow| is_on_a_path && !flow.from_host)
     }
 
     pub fn line(self) -> Line {

@@ -131,6 +131,13 @@ impl Subject<'_> {
         own().or_else(far).map(Delta::as_f64).filter(|packets| *packets > 0.0)
     }
 
+    /// The share of the packets it sent that this switch port marked.
+    pub fn marked_share(self) -> Option<Share> {
+        let (_, marks) =
+            busiest(self.end.rises(Metric::EcnMarked), self.end.whole_rise(Metric::EcnMarked))?;
+        Some(Share((marks.exact()?.as_f64() / self.packets(Direction::Tx)?).min(1.0)))
+    }
+
     /// Marks received, or CNPs handled for what it sent, as a share of this NIC's packets.
     pub fn congestion_signals(self, direction: Direction) -> Option<Share> {
         let signals =

@@ -125,12 +125,20 @@ struct Case<'a, 'f> {
 
 impl Case<'_, '_> {
     fn of_fault(&self, fault: &Finding) -> Verdict {
-        let location = Location {
+        let mut location = Location {
             seen_at: Some(fault.seen_at.clone()),
             lane: fault.lane,
             suspect: fault.suspect.clone(),
             ..self.location(Some(&fault.link))
         };
+        // Between two switches neither end is the near one, so the end that showed it goes first.
+        let is_on_a_path =
+            self.fabric.link(&fault.link).is_some_and(|link| link.link.part == Part::Path);
+        if is_on_a_path && fault.seen_at != fault.link {
+            let Place { device, port } = fault.seen_at.clone();
+            (location.device, location.port, location.far) =
+                (Some(device), Some(port), Some(fault.link.clone()));
+        }
         Verdict {
             signature: fault.hypothesis.into(),
             confidence: fault.confidence,
@@ -313,7 +321,9 @@ impl Case<'_, '_> {
     }
 
     fn is_subject(&self, near: &Place) -> bool {
-        self.fabric.link(near).is_some_and(|link| link.link.part == Part::Subject)
+        self.fabric
+            .link(near)
+            .is_some_and(|link| matches!(link.link.part, Part::Subject | Part::Path))
     }
 
     /// The link meant; else the only link; else just the device.

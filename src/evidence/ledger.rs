@@ -12,6 +12,7 @@ pub struct Ledger {
     reports: Vec<Report>,
     /// By device, then by command.
     by_command: HashMap<String, HashMap<String, Vec<CaptureId>>>,
+    has_timeouts: bool,
 }
 
 /// The format that a capture was read as, and its readings.
@@ -41,7 +42,12 @@ impl<'a> Entry<'a> {
 impl Ledger {
     pub fn new(mut evidence: Evidence) -> Self {
         let captures = std::mem::take(&mut evidence.captures);
-        let mut ledger = Self { evidence, reports: Vec::new(), by_command: HashMap::default() };
+        let mut ledger = Self {
+            evidence,
+            reports: Vec::new(),
+            by_command: HashMap::default(),
+            has_timeouts: false,
+        };
         for capture in captures {
             ledger.add(capture);
         }
@@ -61,6 +67,7 @@ impl Ledger {
         let id = CaptureId(self.reports.len());
         let commands = self.by_command.entry(capture.device.clone()).or_default();
         commands.entry(capture.command.clone()).or_default().push(id);
+        self.has_timeouts |= report == Err(Problem::TimedOut);
         self.reports.push(report);
         self.evidence.captures.push(Capture { id, ..capture });
     }
@@ -99,6 +106,10 @@ impl Ledger {
         &mut self.evidence.question
     }
 
+    pub fn survey_mut(&mut self) -> Option<&mut super::Survey> {
+        self.evidence.survey.as_mut()
+    }
+
     pub fn intake_mut(&mut self) -> &mut super::Intake {
         &mut self.evidence.intake
     }
@@ -107,7 +118,11 @@ impl Ledger {
         self.evidence.earlier_readings = readings;
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn has_timeouts(&self) -> bool {
+        self.has_timeouts
+    }
+
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
         self.evidence
             .captures
             .iter()

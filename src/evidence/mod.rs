@@ -6,6 +6,7 @@ mod ledger;
 mod problem;
 mod question;
 mod shelf;
+mod survey;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -16,8 +17,9 @@ pub use intake::{
 };
 pub use ledger::{Entry, Ledger, Report, read};
 pub use problem::Problem;
-pub use question::{Question, Symptom};
+pub use question::{Question, Symptom, Via};
 pub use shelf::Shelf;
+pub use survey::{KeptHost, Open, Sign, Survey, SurveyedDevice, SurveyedPort};
 
 use crate::inventory::Inventory;
 use crate::runbook::Limit;
@@ -35,6 +37,9 @@ pub struct Evidence {
     /// What became of each line of pasted text.
     #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,
+    /// Only a sweep has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub survey: Option<Survey>,
     #[serde(serialize_with = "crate::parallel::rows")]
     pub captures: Vec<Capture>,
 }
@@ -59,6 +64,21 @@ pub struct EarlierReading {
 }
 
 impl Evidence {
+    /// The hosts that the verdict is about, and whose captures are here.
+    pub fn subject_hosts(&self) -> impl Iterator<Item = &String> {
+        let kept = self.survey.iter().flat_map(|survey| &survey.kept).map(|kept| &kept.host);
+        self.question.host.iter().chain(&self.question.peer).chain(kept)
+    }
+
+    pub fn baseline_hosts(&self) -> impl Iterator<Item = &String> {
+        let kept = self.survey.iter().flat_map(|survey| &survey.kept);
+        self.question.baseline_hosts.iter().chain(kept.flat_map(|kept| &kept.controls))
+    }
+
+    pub fn named_hosts(&self) -> impl Iterator<Item = &String> {
+        self.subject_hosts().chain(self.baseline_hosts())
+    }
+
     pub fn failure_of(&self, device: &str) -> Option<&ConnectError> {
         self.contacts.iter().find(|contact| contact.device == device)?.failure.as_ref()
     }

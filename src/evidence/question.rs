@@ -19,6 +19,15 @@ pub struct Question {
     pub baseline_hosts: Vec<String>,
     /// The host at the other end of the slow traffic.
     pub peer: Option<String>,
+    /// All the hosts of a sweep.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    /// The hosts wrote their own captures, and were not logged in to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    /// The switches beyond the first are read too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follow: bool,
     /// Buffer peaks may be read where reading resets them.
     pub buffer_peaks: bool,
     /// The operator's corrections to the mapped path.
@@ -31,6 +40,15 @@ pub struct Question {
     /// The captures were pasted, not collected.
     pub pasted: bool,
     pub symptom: Symptom,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    /// `srun`, in the allocation of the symptom's job.
+    Slurm,
+    /// Files that `capture` wrote.
+    Files,
 }
 
 /// What is slow, by how much, and since when.

@@ -47,8 +47,17 @@ impl<'a> Investigation<'a> {
             limits: runbooks.limits.clone(),
             ..Evidence::default()
         };
+        Self::resuming(Ledger::new(evidence), runbooks, fleet)
+    }
+
+    /// Reads only what the ledger lacks.
+    pub(crate) fn resuming(
+        ledger: Ledger,
+        runbooks: &'a Runbooks,
+        fleet: &'a mut dyn Fleet,
+    ) -> Self {
         Self {
-            ledger: Ledger::new(evidence),
+            ledger,
             runbooks,
             fleet,
             deadline: None,
@@ -87,11 +96,15 @@ impl<'a> Investigation<'a> {
         self.ledger.set_earlier_readings(earlier);
     }
 
-    pub fn first_snapshot(&mut self) {
+    /// Returns whether it read anything that a second snapshot could be set against.
+    pub fn first_snapshot(&mut self) -> bool {
+        let known = self.evidence().captures.len();
         self.window_opened = self.collect(Stage::Before, &[]);
         if let Some(load) = self.load.as_mut().filter(|_| !self.fleet.is_interrupted()) {
             load.start();
         }
+        let mut new = self.ledger.entries().skip(known);
+        new.any(|entry| entry.capture.stage == Stage::Before && !entry.readings().is_empty())
     }
 
     /// Settings do not count anything, so they are read while the window runs.
@@ -160,6 +173,10 @@ impl<'a> Investigation<'a> {
 
     pub fn into_evidence(self) -> Evidence {
         self.ledger.into_evidence()
+    }
+
+    pub(crate) fn into_ledger(self) -> Ledger {
+        self.ledger
     }
 
     pub fn is_interrupted(&self) -> bool {

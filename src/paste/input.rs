@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
-use crate::saved_text;
+use crate::{parallel, saved_text};
 
 /// For all inputs together.
 const MOST_BYTES: u64 = 2_000_000_000;
@@ -32,23 +32,18 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
     for (side, input) in inputs.iter().enumerate() {
         let known = files.len();
         if input.is_dir() {
-            let is_shown = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-            };
-            let walk = walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name();
-            for entry in walk.into_iter().filter_entry(is_shown) {
+            for entry in saved_text::files_in(input) {
                 let entry = entry.with_context(|| format!("cannot list {}", input.display()))?;
-                if entry.file_type().is_file() {
-                    bytes = bytes.saturating_add(entry.metadata().map_or(0, |file| file.len()));
-                    let within = entry.path().strip_prefix(input).ok().map(Path::to_owned);
-                    files.push(InputFile { path: entry.into_path(), side, within });
-                }
+                let within = entry.path().strip_prefix(input).ok().map(Path::to_owned);
+                files.push(InputFile { path: entry.into_path(), side, within });
             }
             ensure!(files.len() > known, "the folder {} holds no files", input.display());
         } else {
-            bytes = bytes.saturating_add(input.metadata().map_or(0, |file| file.len()));
             files.push(InputFile { path: input.clone(), side, within: None });
         }
+        let sizes =
+            parallel::map(&files[known..], |file| file.path.metadata().map_or(0, |it| it.len()));
+        bytes = sizes.into_iter().fold(bytes, u64::saturating_add);
         if bytes > MOST_BYTES {
             return Err(too_large(&input.display().to_string()));
         }

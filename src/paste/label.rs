@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::port_name::{is_a_switch_port, kind_of};
+use super::port_name::kind_of;
+use crate::names::is_a_switch_port;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Label {

@@ -1,7 +1,7 @@
 //! Finds the port that a command, a caption or a file's name is about.
 
 use super::shell;
-use crate::names::{SafeName, pci_address};
+use crate::names::{SafeName, is_a_switch_port, pci_address};
 
 /// The kinds of name that one port of a NIC has, one of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,11 +25,6 @@ pub(super) fn kind_of(name: &str) -> Option<NameKind> {
     } else {
         pci_address(name).map(|_| NameKind::Pci)
     }
-}
-
-pub(super) fn is_a_switch_port(name: &str) -> bool {
-    pattern!(r"^(swp[0-9]+(s[0-9])?|(Ethernet|Eth|Et)[0-9][0-9/]*|[gxe][et]-[0-9/]+(:[0-9])?)$")
-        .is_match(name)
 }
 
 /// The PCI address inside a name that udev made from it, such as `enp59s0f1np1`.

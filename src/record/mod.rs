@@ -25,7 +25,7 @@ pub use verify::{Standing, Verification, verify};
 
 use crate::collect::Gap;
 use crate::diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
-use crate::evidence::Symptom;
+use crate::evidence::{Symptom, Via};
 use crate::investigation::{Figure, RetestOutcome};
 use crate::names::short_name;
 use crate::runbook::Hypothesis;
@@ -206,8 +206,13 @@ impl Record {
 
     /// Its names are those of real devices, which can be read again.
     pub fn is_live(&self) -> bool {
-        let pasted = self.latest_diagnosis().is_none_or(|round| round.evidence.question.pasted);
-        !(self.simulated || self.redacted || pasted)
+        let question = self.latest_diagnosis().map(|round| &round.evidence.question);
+        let was_saved = question.is_none_or(|it| it.pasted || it.via == Some(Via::Files));
+        !(self.simulated || self.redacted || was_saved)
+    }
+
+    pub fn is_a_sweep(&self) -> bool {
+        self.latest_diagnosis().is_some_and(|round| round.evidence.survey.is_some())
     }
 
     /// Its window was cut short, or could not decide and no retest has passed since.
@@ -248,7 +253,11 @@ fn id_for(round: &Round) -> String {
     format!(
         "{}-{}-{}",
         round.started_at.format("%Y%m%d"),
-        if device.is_empty() { "paste" } else { &device },
+        match (&*device, &round.evidence.survey) {
+            (_, Some(_)) => "sweep",
+            ("", None) => "paste",
+            (device, None) => device,
+        },
         hex::encode(&salt[..2])
     )
 }

@@ -52,7 +52,13 @@ impl Round {
     ) -> Self {
         let contacted = evidence.contacts.iter().map(|contact| contact.device.as_str());
         let linked = assessment.links.iter().map(|link| link.near.device.as_str());
-        evidence.inventory = evidence.inventory.about(&contacted.chain(linked).collect::<Vec<_>>());
+        let swept = evidence
+            .survey
+            .iter()
+            .flat_map(|survey| &survey.devices)
+            .map(|device| device.name.as_str());
+        evidence.inventory =
+            evidence.inventory.about(&contacted.chain(linked).chain(swept).collect::<Vec<_>>());
         evidence.captures.iter_mut().map(|capture| &mut capture.device_clock).for_each(keep_finite);
         keep_figures_finite(&mut assessment);
         Self {
@@ -136,4 +142,6 @@ pub(super) fn keep_figures_finite(assessment: &mut Assessment) {
     parallel::for_each(&mut assessment.links, keep_finite);
     parallel::for_each(&mut assessment.findings, keep_finite);
     assessment.exit_criteria.iter_mut().for_each(keep_finite);
+    keep_finite(&mut assessment.planes);
+    keep_finite(&mut assessment.congestion_trees);
 }

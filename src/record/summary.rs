@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, RecordStatus, is_a_fault};
-use crate::diagnose::{LinkSummary, Signature, Verdict};
+use crate::diagnose::{EndSummary, LinkSummary, Signature, Verdict};
 use crate::names::{same_device, short_name};
 
 /// The top of a record, which can be read without parsing its captures.
@@ -83,10 +83,11 @@ pub fn is_unnamed(name: &str) -> bool {
 /// The link that a verdict names, if it names one.
 pub fn link_named<'a>(verdict: &Verdict, links: &'a [LinkSummary]) -> Option<&'a LinkSummary> {
     let (device, port) = (verdict.location.device.as_ref()?, verdict.location.port.as_ref()?);
-    links.iter().find(|link| {
-        link.near.device == *device
-            && (link.near.port == *port || link.near.rdma_device.as_ref() == Some(port))
-    })
+    let is_named = |end: &EndSummary| {
+        end.device == *device && (end.port == *port || end.rdma_device.as_ref() == Some(port))
+    };
+    let by_far_end = || links.iter().find(|link| link.far.as_ref().is_some_and(is_named));
+    links.iter().find(|link| is_named(&link.near)).or_else(by_far_end)
 }
 
 /// Most often first. Redacted copies share their stand-in names, so they are not counted.

@@ -176,6 +176,10 @@ impl Verification {
                 any(|round| round.evidence.question.pasted),
                 "Where and when the pasted output was taken.",
             ),
+            (
+                any(|round| round.evidence.survey.is_some()),
+                "The survey: the figures and signs of the swept devices whose raw output was not kept.",
+            ),
             (record.redacted, "The original text: this is a redacted copy, hashed again."),
             (record.simulated, "Any real device: the captures are simulated."),
             (

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Screen;
 use super::layout::BOLD;
-use crate::runbook::{Platform, Privilege, Read, Role, Runbooks, When};
+use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Runbooks, When};
 
 /// What one device could be sent.
 #[derive(Debug, Serialize)]
@@ -125,6 +125,13 @@ fn when(read: &Read) -> String {
         read.layer.as_ref().map(|layer| format!("{layer} ports")),
         read.driver.as_ref().map(|driver| format!("{driver} NICs")),
         read.unless.as_ref().map(|_| "as a fallback".to_owned()),
+        read.uplinks.then(|| "uplinks".to_owned()),
+        read.every_port.then(|| "every port on a path".to_owned()),
+        match read.sweep {
+            InSweep::No => None,
+            InSweep::Also => Some("in a sweep too".to_owned()),
+            InSweep::Only => Some("only in a sweep".to_owned()),
+        },
         read.resets_peaks.then(|| "**only with `--buffer-peaks`**".to_owned()),
     ];
     let parts = std::iter::once(read.stage.to_string()).chain(conditions.into_iter().flatten());

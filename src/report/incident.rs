@@ -58,7 +58,8 @@ pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
             screen.blank();
             retest(screen, record, comparison, offered(commands.after(comparison)));
         }
-        if let Some(resume) = offered(&commands.resume).filter(|_| is_cut_short) {
+        if let Some(resume) = offered(&commands.resume).filter(|it| is_cut_short && !it.is_empty())
+        {
             screen.command("Then", resume);
         }
     }

@@ -3,9 +3,8 @@
 use std::fmt::Write;
 
 use super::verdict::location;
-use super::{printable, words};
-use crate::diagnose::Severity;
-use crate::diagnose::capitalised;
+use super::{fleet, printable, words};
+use crate::diagnose::{Assessment, Severity, capitalised};
 use crate::investigation::Comparison;
 use crate::record::{Record, link_named};
 
@@ -30,6 +29,9 @@ pub fn markdown(record: &Record) -> String {
         escaped(&verdict.statement)
     ));
     page.labelled(words::symptom(record));
+    if let Some(assessment) = record.latest_diagnosis().map(|round| &round.assessment) {
+        many_links(&mut page, assessment);
+    }
     let latest = record.latest_retest().and_then(|(_, round)| round.comparison.as_ref());
     if let Some(closure) = &record.root_cause {
         page.heading(3, "Root cause");
@@ -66,6 +68,17 @@ pub fn markdown(record: &Record) -> String {
         escaped(&footer)
     ));
     page.0.trim_end().to_owned() + "\n"
+}
+
+fn many_links(page: &mut Page, assessment: &Assessment) {
+    const MOST_SUSPECTS: usize = 20;
+    let swept = assessment.fleet.iter().map(fleet::swept).collect();
+    page.labelled(vec![("Swept", swept), ("Victims", fleet::victims(assessment))]);
+    let suspects = assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);
+    page.table(&fleet::SUSPECT_HEADER, suspects.take(MOST_SUSPECTS).map(fleet::suspect_row));
+    if assessment.planes.iter().any(|plane| !plane.is_healthy()) {
+        page.table(&fleet::PLANE_HEADER, assessment.planes.iter().map(fleet::plane_row));
+    }
 }
 
 fn open_incident(page: &mut Page, record: &Record, latest: Option<&Comparison>) {

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod closure;
+mod fleet;
 mod html;
 mod incident;
 mod intake;
@@ -9,9 +10,11 @@ mod layout;
 mod list;
 mod markdown;
 mod path;
+mod ports;
 mod readings;
 mod retest;
 mod rules;
+mod spreadsheet;
 mod verdict;
 mod verification;
 mod words;
@@ -27,5 +30,6 @@ pub use path::path;
 pub use readings::readings;
 pub use retest::retest;
 pub use rules::{in_general, rule_list, rule_page, rules_manual};
+pub use spreadsheet::csv;
 pub use verdict::{first_look, verdict};
 pub use verification::verification;

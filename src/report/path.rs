@@ -2,14 +2,20 @@
 
 use super::Screen;
 use crate::diagnose::{Assessment, LinkSummary};
+use crate::hostlist;
 use crate::topology::Part;
 
 pub fn path(screen: &mut Screen, assessment: &Assessment) {
     screen.table(
         &["port", "netdev", "link", "MTU", "far end", ""],
         4,
-        assessment.links.iter().map(row),
+        assessment.links.iter().filter(|link| link.part != Part::Path).map(row),
     );
+    let on_paths = assessment.links.iter().filter(|link| link.part == Part::Path);
+    if on_paths.clone().next().is_some() {
+        let switches = hostlist::compress(on_paths.clone().map(|link| link.near.device.as_str()));
+        screen.labelled("Followed", &format!("{} more links of {switches}", on_paths.count()));
+    }
     let left_out: Vec<String> = assessment
         .left_out
         .iter()
@@ -43,7 +49,7 @@ fn row(link: &LinkSummary) -> Vec<String> {
         near.mtu.map(|mtu| mtu.to_string()).unwrap_or_default(),
         far.unwrap_or_else(|| "unknown".to_owned()),
         match link.part {
-            Part::Subject => "",
+            Part::Subject | Part::Path => "",
             Part::Control => "control",
             Part::Baseline => "baseline",
         }

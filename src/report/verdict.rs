@@ -44,16 +44,21 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     screen.table(&["hypothesis", "status", "evidence"], 2, rows);
     screen.blank();
 
+    // A sweep's table of suspects has the findings, but not what a slow plane costs.
     let is_news = |finding: &&Finding| {
         finding.explained_by.is_none()
+            && (!record.is_a_sweep() || finding.rule == "plane-slow")
             && !leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
     };
     let of_severity = |severity| {
         statements(findings.iter().filter(is_news).filter(|finding| finding.severity == severity))
     };
+    if let Some(round) = record.latest_diagnosis() {
+        super::fleet::fleet(screen, &round.assessment);
+    }
     screen.list("Also", &of_severity(Severity::Fault), MOST_FAULTS);
     screen.list("Warning", &of_severity(Severity::Warning), MOST_WARNINGS);
-    if leading.is_none() {
+    if leading.is_none() && !record.is_a_sweep() {
         let history = findings.iter().filter(|finding| {
             finding.severity == Severity::Note && finding.rule.starts_with("old-")
         });

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use serde::de::DeserializeOwned;
 
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
-pub use platform::{Platform, Privilege, Probe, Read, Role, When};
+pub use platform::{GlbModel, InSweep, Platform, Privilege, Probe, Read, Role, When};
 pub use source::Source;
 pub use template::Template;
 pub use wording::{Hypothesis, Procedure, RulePage, Suspect};
@@ -34,6 +34,7 @@ pub struct Runbooks {
     pub limits: Vec<Limit>,
     pub rules: BTreeMap<String, RulePage>,
     pub suspects: BTreeMap<String, Suspect>,
+    pub glb_models: Vec<GlbModel>,
     sources: BTreeMap<String, Source>,
     phrases: BTreeMap<String, BTreeMap<String, Template>>,
 }
@@ -46,15 +47,17 @@ impl Runbooks {
 
     fn compile() -> Self {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host");
-        let [probes, limits, suspects, sources, phrases] =
-            compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases");
+        let rules =
+            compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric");
+        let [probes, limits, suspects, sources, phrases, balancing] =
+            compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases", "balancing");
         Self {
             platforms: platforms.into_iter().flat_map(load_platform).collect(),
             probes: load::<platform::Probes>(probes).probe,
             limits: load::<limits::Limits>(limits).limit,
             rules: rules.into_iter().flat_map(load::<BTreeMap<String, RulePage>>).collect(),
             suspects: load(suspects),
+            glb_models: load::<platform::Balancing>(balancing).glb,
             sources: load(sources),
             phrases: load(phrases),
         }

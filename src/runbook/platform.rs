@@ -68,6 +68,7 @@ pub enum Role {
 /// One thing to learn from a device, and the commands that can tell it.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key of the runbook")]
 pub struct Read {
     pub id: String,
     /// What is missing from the record when no command works.
@@ -95,6 +96,26 @@ pub struct Read {
     /// A report of nothing is an answer, as for a port with no neighbour.
     #[serde(default)]
     pub may_be_empty: bool,
+    #[serde(default)]
+    pub sweep: InSweep,
+    /// On a followed switch it is sent for every cabled port, since congestion may sit at any.
+    #[serde(default)]
+    pub every_port: bool,
+    /// Only for a link between two switches.
+    #[serde(default)]
+    pub uplinks: bool,
+}
+
+/// Whether a read is part of the window that a sweep's devices share. There, a switch gets only
+/// commands that name no port.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InSweep {
+    /// It is left for the suspects.
+    #[default]
+    No,
+    Also,
+    Only,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -146,8 +167,29 @@ pub(super) struct Probes {
     pub probe: Vec<Probe>,
 }
 
+/// A Junos model on which global load balancing is documented.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GlbModel {
+    /// How the model's name begins, in lower case.
+    pub model: String,
+    pub from: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Balancing {
+    pub glb: Vec<GlbModel>,
+}
+
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
     Regex::new(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+impl Read {
+    pub fn names_no_port(&self) -> bool {
+        self.commands.iter().all(|command| command.blanks().next().is_none())
+    }
 }
 
 impl Platform {

@@ -41,6 +41,7 @@ impl Hypothesis {
 /// One rule's manual page and wording.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key of the runbook")]
 pub struct RulePage {
     pub hypothesis: Hypothesis,
     pub title: String,
@@ -57,9 +58,15 @@ pub struct RulePage {
     /// The fault can be there without costing anything yet, so it leads only if it has effects.
     #[serde(default)]
     pub latent: bool,
-    /// The sign spreads upstream, so on a path the last port that shows it is the cause.
+    /// The sign shows on other links than its cause's, which are then only victims.
     #[serde(default)]
     pub spreads_upstream: bool,
+    /// At a NIC it concerns the whole path, and not only that NIC's link.
+    #[serde(default)]
+    pub end_to_end: bool,
+    /// The fault backs traffic up, so it can be the root of other links' congestion.
+    #[serde(default)]
+    pub holds_traffic: bool,
     /// What a retest must show.
     pub exit: Template,
     /// The measurement that settles a warning which leaves the hypothesis open.

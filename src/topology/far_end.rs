@@ -19,7 +19,7 @@ pub(super) fn attach(topology: &mut Topology<'_>, evidence: &Evidence) {
     }
 }
 
-fn find(topology: &Topology<'_>, link: &Link, evidence: &Evidence) -> Option<FarEnd> {
+pub(super) fn find(topology: &Topology<'_>, link: &Link, evidence: &Evidence) -> Option<FarEnd> {
     let (host, port) = (&topology.device_of(link.near).name, topology.port(link.near));
     let mut corrections = evidence.question.corrections.iter().rev();
     let corrected =

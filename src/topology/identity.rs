@@ -29,8 +29,7 @@ fn device<'a>(
     runbooks: &'a Runbooks,
 ) -> Device<'a> {
     let question = &ledger.evidence().question;
-    let mut hosts = question.host.iter().chain(&question.peer).chain(&question.baseline_hosts);
-    let is_named_host = hosts.any(|host| host == name);
+    let is_named_host = ledger.evidence().named_hosts().any(|host| host == name);
     let expected = if is_named_host { Role::Host } else { Role::Switch };
     let platform = match recognise(name, expected, ledger, runbooks) {
         Recognition::Known(platform) => Some(platform),

@@ -4,6 +4,7 @@ mod facts;
 mod far_end;
 mod identity;
 mod in_band;
+mod paths;
 mod peer;
 mod recognise;
 mod selection;
@@ -36,6 +37,10 @@ pub struct Topology<'a> {
     pub pairs: Vec<Pair>,
     /// The InfiniBand ports that the hosts read in-band.
     pub remote_ports: Vec<RemotePort>,
+    /// The switches of which every cabled port is a link.
+    pub followed: Vec<String>,
+    /// Switches on the path that were not followed, since there were too many.
+    pub beyond_reach: Vec<String>,
     /// The devices that were read under a name of their own, by [`device_key`].
     by_name: HashMap<String, Vec<usize>>,
 }
@@ -93,6 +98,8 @@ pub enum Part {
     Control,
     /// A NIC of a host that is known to be good.
     Baseline,
+    /// Another link of a switch on the path: an uplink, or the link of someone else's host.
+    Path,
 }
 
 #[derive(Debug, Clone)]
@@ -155,6 +162,7 @@ impl<'a> Topology<'a> {
         far_end::attach(&mut topology, evidence);
         if !evidence.question.pasted {
             in_band::attach(&mut topology, evidence, runbooks);
+            paths::follow(&mut topology, evidence);
         }
         topology
     }

@@ -1,7 +1,7 @@
 //! Tells a device's OS from its answers to the probes, before anything else is sent.
 
 use crate::evidence::{Ledger, Problem, Stage};
-use crate::runbook::{Platform, Role, Runbooks};
+use crate::runbook::{Platform, Probe, Role, Runbooks};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Recognition<'a> {
@@ -22,9 +22,17 @@ pub fn recognise<'a>(
     runbooks: &'a Runbooks,
 ) -> Recognition<'a> {
     let mut hung = None;
-    for probe in
-        runbooks.probes.iter().filter(|probe| probe.only_to.is_none_or(|role| role == expected))
-    {
+    // A sweep's hosts are the job's own, and hundreds of them are not each asked if they are a switch.
+    let is_swept = ledger.evidence().survey.is_some() && expected == Role::Host;
+    let names_a_host = |probe: &Probe| {
+        let mut platforms =
+            probe.answer.iter().filter_map(|it| runbooks.platforms.get(&it.platform));
+        platforms.any(|platform| platform.role == Role::Host)
+    };
+    let is_sent = |probe: &&Probe| {
+        probe.only_to.is_none_or(|role| role == expected) && (!is_swept || names_a_host(probe))
+    };
+    for probe in runbooks.probes.iter().filter(is_sent) {
         let Some(entry) = ledger.runs(device, &probe.command, Stage::Map).pop() else {
             return Recognition::Ask(&probe.command);
         };

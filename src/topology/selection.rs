@@ -15,10 +15,10 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
     let question = &evidence.question;
     for device in 0..topology.devices.len() {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
-        let is_in_question = question.host.iter().chain(&question.peer).any(|host| host == name);
+        let is_in_question = evidence.subject_hosts().any(|host| host == name);
         let part = if question.pasted || (role == Role::Host && is_in_question) {
             Part::Subject
-        } else if role == Role::Host && question.baseline_hosts.contains(name) {
+        } else if role == Role::Host && evidence.baseline_hosts().any(|host| host == name) {
             Part::Baseline
         } else {
             continue;

@@ -1,5 +1,6 @@
 //! Junos and Junos Evolved: text, `| display xml` and `| display json`.
 
+mod balancing;
 mod chassis_pic;
 mod interfaces;
 mod interfaces_text;
@@ -24,6 +25,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         chassis_pic::FORMAT,
         lldp::FORMAT,
         lacp::FORMAT,
+        balancing::FORMAT,
     ],
     error_in,
 };

@@ -76,6 +76,19 @@ pub(super) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypo
     Hypothesis::ALL.into_iter().map(|hypothesis| (hypothesis, judge(hypothesis))).collect()
 }
 
+/// An uplink that is idle or half read keeps nothing open. Only what it showed counts.
+pub(super) fn of_path_link(
+    near: Subject<'_>,
+    findings: &[&Finding],
+) -> BTreeMap<Hypothesis, Judgement> {
+    let signs =
+        findings.iter().filter(|finding| finding.is_fault() || finding.settled_by.is_some());
+    let shown: Vec<Hypothesis> = signs.map(|finding| finding.hypothesis).collect();
+    let mut judgements = if shown.is_empty() { BTreeMap::new() } else { of_link(near, findings) };
+    judgements.retain(|hypothesis, _| shown.contains(hypothesis));
+    judgements
+}
+
 /// Nothing is ruled out on evidence that lacks a capture, which might have held a doubt.
 pub(super) fn reopen(links: &mut [LinkSummary], runbooks: &Runbooks) {
     let judgements = links.iter_mut().flat_map(|link| link.hypotheses.values_mut());

@@ -2,7 +2,7 @@
 
 use super::outcome::Outcome;
 use super::subject::{Fabric, MeasuredLink, Subject};
-use super::{Check, Finding};
+use super::{Check, CongestionTree, Finding, spread};
 use crate::parallel;
 use crate::topology::Part;
 
@@ -52,6 +52,7 @@ mod signal;
 
 // Among equally sure faults that do not explain each other, the earlier one leads the verdict.
 rules! {
+    signal::plane_failed: Link,
     signal::link_down: Link,
     configuration::module_refused: End,
     configuration::port_disabled: End,
@@ -79,6 +80,12 @@ rules! {
     configuration::roce_on_lossy_priority: Link,
     configuration::ecn_off: End,
     configuration::miscabled: Link,
+    configuration::marks_without_cnps: End,
+    configuration::pfc_before_ecn: End,
+    configuration::adaptive_routing_partial: End,
+    congestion::pfc_deadlock: End,
+    congestion::hash_collision: End,
+    congestion::incast: End,
     congestion::pfc_storm: End,
     congestion::paused_by_fabric: End,
     congestion::buffer_drops: End,
@@ -87,6 +94,7 @@ rules! {
     host::pcie_errors: End,
     congestion::retransmits: End,
     congestion::ecn_marking: End,
+    congestion::plane_slow: Link,
     signal::fec_margin_thin: End,
     signal::ber_outlier: End,
     signal::ber_worsened: End,
@@ -102,8 +110,8 @@ impl Rule {
     }
 }
 
-/// The findings, worst first, and every figure that was measured.
-pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
+/// The findings, worst first, every figure that was measured, and where congestion spreads from.
+pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>, Vec<CongestionTree>) {
     let pages: Vec<_> = RULES
         .iter()
         .filter_map(|rule| Some((rule, fabric.runbooks.rules.get_key_value(&rule.id())?)))
@@ -131,5 +139,7 @@ pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
     let (mut findings, checks) = (parallel::joined(findings), parallel::joined(checks));
     order::mark_effects(&mut findings, fabric);
     order::worst_first(&mut findings, fabric);
-    (findings, checks)
+    let trees = spread::trace(&mut findings, fabric);
+    order::worst_first(&mut findings, fabric);
+    (findings, checks, trees)
 }

@@ -4,38 +4,30 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::RULES;
+use crate::diagnose::planes::PlaneState;
 use crate::diagnose::subject::Fabric;
 use crate::diagnose::{Bound, Finding, Severity};
 use crate::evidence::Place;
 
 pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
     let mut faults_by_link: BTreeMap<Place, Vec<String>> = BTreeMap::new();
-    let mut links_by_device: BTreeMap<(String, String), Vec<Place>> = BTreeMap::new();
     for fault in findings.iter().filter(|finding| finding.is_fault()) {
         faults_by_link.entry(fault.link.clone()).or_default().push(fault.rule.clone());
-        links_by_device
-            .entry((fault.rule.clone(), fault.seen_at.device.clone()))
-            .or_default()
-            .push(fault.link.clone());
     }
-    let page = |rule: &String| fabric.runbooks.rules.get(rule);
+    let of_a_plane = [String::from("plane-failed")];
     for finding in findings {
-        let mut on_the_link = faults_by_link.get(&finding.link).into_iter().flatten();
-        let cause = on_the_link
-            .find(|rule| page(rule).is_some_and(|page| page.explains.contains(&finding.rule)));
-        let goes_on_downstream = || {
-            let next_hop = fabric
-                .subjects()
-                .find(|side| side.end.place == finding.seen_at)?
-                .other
-                .filter(|next| !next.is_host())?;
-            let links =
-                links_by_device.get(&(finding.rule.clone(), next_hop.place.device.clone()))?;
-            links.iter().any(|link| *link != finding.link).then_some(&finding.rule)
+        let on_the_link = faults_by_link.get(&finding.link).into_iter().flatten();
+        let mut failed = fabric.planes.iter().filter(|plane| plane.state == PlaneState::Failed);
+        let is_in_failed_plane = failed.any(|plane| plane.holds(&finding.link));
+        let explains = |rule: &&String| {
+            fabric
+                .runbooks
+                .rules
+                .get(*rule)
+                .is_some_and(|page| page.explains.contains(&finding.rule))
         };
-        let spreads = page(&finding.rule).is_some_and(|page| page.spreads_upstream);
-        finding.explained_by =
-            cause.or_else(|| spreads.then(goes_on_downstream).flatten()).cloned();
+        let mut causes = of_a_plane.iter().filter(|_| is_in_failed_plane).chain(on_the_link);
+        finding.explained_by = causes.find(explains).cloned();
     }
 }
 

@@ -88,7 +88,10 @@ impl Names {
         for user in logins.filter_map(|login| login.user.as_ref()) {
             names.add(user, "user");
         }
-        for serial in reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS)) {
+        let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey.as_ref());
+        let surveyed = surveys.flat_map(|survey| &survey.devices).flat_map(|device| &device.ports);
+        let serials = reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS));
+        for serial in serials.chain(surveyed.filter_map(|port| port.serial.clone())) {
             names.add(&serial, "SERIAL");
         }
         names.compile()?;
@@ -189,6 +192,11 @@ fn devices(record: &Record) -> Vec<&String> {
             .iter()
             .flat_map(|link| std::iter::once(&link.near).chain(&link.far));
         devices.extend(ends.map(|end| &end.device));
+        devices.extend(&question.hosts);
+        for surveyed in round.evidence.survey.iter().flat_map(|survey| &survey.devices) {
+            let far_ends = surveyed.ports.iter().filter_map(|port| port.far.as_ref());
+            devices.extend(far_ends.map(|far| &far.device).chain([&surveyed.name]));
+        }
         devices.extend(round.evidence.contacts.iter().map(|contact| &contact.device));
         devices.extend(round.captures().map(|capture| &capture.device));
         devices.extend(

@@ -2,6 +2,7 @@
 
 mod chart;
 mod drawing;
+mod fabric;
 mod figures;
 
 use minijinja::value::Serde;
@@ -17,7 +18,8 @@ use crate::investigation::RetestOutcome;
 use crate::record::{Record, Round, link_named};
 
 /// The ending `.html` turns on escaping.
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
+    ("fabric.html", include_str!("fabric.html")),
     ("page.html", include_str!("page.html")),
     ("graphics.html", include_str!("graphics.html")),
     ("style.css", include_str!("style.css")),
@@ -78,7 +80,8 @@ fn view(record: &Record) -> Value {
         "statement": verdict.statement,
         "notices": words::notices(record),
         "symptom": words::symptom(record),
-        "path": drawing::of(record),
+        "path": drawing::of(record).filter(|_| !record.is_a_sweep() || verdict.rule.is_some()),
+        "fabric": record.latest_diagnosis().map(fabric::of),
         "closure": record.root_cause.as_ref().map(|closure| {
             json!({ "cause": closure.cause, "at": words::time(closure.closed_at), "rows": words::closure(closure) })
         }),

@@ -134,10 +134,9 @@ fn neighbour(topology: &Topology<'_>, rail: PortId) -> Option<RemotePort> {
 /// Makes a device of every node, read yet or not, and gives it a name for people.
 fn name_nodes<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'a Runbooks) {
     let question = &evidence.question;
-    let asked = [&question.host, &question.peer, &question.switch].into_iter().flatten();
     let announced = topology.links.iter().filter_map(|link| link.far.as_ref());
     let announced = announced.filter(|far| far.known_from == KnownFrom::Lldp);
-    let logins = asked.chain(&question.baseline_hosts);
+    let logins = evidence.named_hosts().chain(&question.switch);
     let logins: Vec<&str> =
         logins.chain(announced.map(|far| &far.place.device)).map(String::as_str).collect();
     let Topology { devices, remote_ports, .. } = topology;

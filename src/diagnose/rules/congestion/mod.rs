@@ -3,6 +3,10 @@
 pub(super) mod buffer_drops;
 pub(super) mod credit_stalls;
 pub(super) mod ecn_marking;
+pub(super) mod hash_collision;
+pub(super) mod incast;
 pub(super) mod paused_by_fabric;
+pub(super) mod pfc_deadlock;
 pub(super) mod pfc_storm;
+pub(super) mod plane_slow;
 pub(super) mod retransmits;

@@ -14,4 +14,5 @@ pub(super) mod link_recoveries;
 pub(super) mod module_out_of_range;
 pub(super) mod old_errors;
 pub(super) mod old_flaps;
+pub(super) mod plane_failed;
 pub(super) mod raw_ber_high;

@@ -1,0 +1,74 @@
+//! `capture`: this node's two snapshots, for `analyze` to merge with the others'.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::exit::{Exit, Interrupted, Usage};
+use super::options::{self, Format, OutputOptions, SshOptions};
+use super::{Ui, plan};
+use crate::collect::Fleet;
+use crate::names::short_name;
+use crate::sweep::{self, NodeCapture};
+
+/// Write this node's two snapshots as JSON, for `analyze` to merge with other nodes'
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  srun --jobid 4512 --overlap --ntasks-per-node 1 --output 'captures/%N.json' fabric-doctor capture --local
+  fabric-doctor analyze captures/")]
+pub(super) struct Capture {
+    /// Read this machine. It is the only one that can be captured
+    #[arg(long, required = true)]
+    local: bool,
+    /// What to call it [default: Slurm's name for the node, or else its host name]
+    #[arg(long, value_name = "NAME", value_parser = options::name)]
+    host: Option<String>,
+    /// The time between the two readings
+    #[arg(long, value_name = "TIME", value_parser = options::time, default_value = "60s")]
+    window: Duration,
+    /// Stop any one command after this long [default: 20s]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    command_timeout: Option<Duration>,
+    /// Write to this file, or to HOST.json in this folder, instead of stdout
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print short lines, which srun does not mix with other nodes'
+    #[arg(long, hide = true)]
+    framed: bool,
+}
+
+impl Capture {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let named = self.host.clone().or_else(|| std::env::var("SLURMD_NODENAME").ok());
+        let host = named.unwrap_or_else(|| short_name(&plan::this_machine()).to_owned());
+        options::name(&host)
+            .map_err(|problem| Usage(format!("{problem}; name this node with --host")))?;
+        let file = self
+            .output
+            .clone()
+            .map(|path| if path.is_dir() { path.join(format!("{host}.json")) } else { path });
+        let output = OutputOptions { format: Format::Json, output: file };
+        let (ui, mut fleet) = (Ui::new(&output, true), SshOptions::default().fleet(false)?);
+        let node = ui.busy("Reading this node twice; keep the load running", || {
+            NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)
+        })?;
+        ui.emit(|out| {
+            if self.framed {
+                return sweep::frame(&node, out);
+            }
+            serde_json::to_writer(&mut *out, &node)?;
+            writeln!(out)
+        })?;
+        if fleet.is_interrupted() {
+            return Err(Interrupted(output.output.map(|path| path.display().to_string())).into());
+        }
+        if !node.has_two_snapshots() {
+            Ui::warn(&format!(
+                "{host} gave no counters; `fabric-doctor investigate --local` says why"
+            ));
+        }
+        Ok(Exit::Done)
+    }
+}

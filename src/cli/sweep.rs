@@ -1,0 +1,146 @@
+//! `sweep`: every host of a job over one window, and the few suspects among them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::exit::{Exit, Usage};
+use super::investigate::SymptomOptions;
+use super::job::Job;
+use super::options::{self, OutputOptions, SiteOptions, SshOptions};
+use super::plan::Plan;
+use super::round::{Home, Keeper};
+use super::sweeper::Sweeper;
+use super::{Ui, commands};
+use crate::evidence::{Question, Via};
+use crate::runbook::Hypothesis;
+use crate::{hostlist, report, saved_text};
+
+/// Read every host of a job over one window, and name the few suspects
+///
+/// Each host is compared with the rest, and findings with one cause are reported once. Suspects'
+/// switch ports, optics and paths are then read over a second window.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fabric-doctor sweep --hosts 'gpu[001-512]'
+  fabric-doctor sweep --job 4512 --symptom 'all-reduce 30% slower' --format csv --output ports.csv
+  fabric-doctor sweep --job 4512 --via slurm")]
+pub(super) struct Sweep {
+    /// The hosts, in Slurm's short form or with commas between them
+    #[arg(long, value_name = "LIST")]
+    hosts: Vec<String>,
+    /// A file with a host or a list on each line; the rest of a line is passed over
+    #[arg(long, value_name = "FILE")]
+    hosts_file: Option<PathBuf>,
+    /// The job's NCCL logs or benchmark output, which name its hosts and its symptom
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+    /// How to reach the hosts: slurm runs this program on them, inside the allocation of --job
+    #[arg(long, value_enum, default_value_t = Way::Ssh)]
+    via: Way,
+    /// With --via slurm, where the nodes have this program [default: where it is here]
+    #[arg(long, value_name = "PATH")]
+    node_program: Option<PathBuf>,
+    /// The time between the two readings
+    #[arg(long, value_name = "TIME", value_parser = options::time, default_value = "60s")]
+    window: Duration,
+    /// Follow the uplinks even if no host shows congestion
+    #[arg(long)]
+    follow: bool,
+    /// Decide only these hypotheses, so that drained nodes can pass
+    #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
+    only: Vec<Hypothesis>,
+    #[command(flatten)]
+    symptom: SymptomOptions,
+    #[command(flatten)]
+    ssh: SshOptions,
+    #[command(flatten)]
+    site: SiteOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Way {
+    Ssh,
+    Slurm,
+}
+
+impl Sweep {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        let ui = Ui::new(&self.output, self.ssh.non_interactive);
+        let (runbooks, inventory, store) =
+            (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
+        let plan = Plan::new(self.question(&ui)?, inventory, &runbooks);
+        store.prepare()?;
+        let mut sweeper = Sweeper {
+            fleet: &mut self.ssh.fleet(ui.may_prompt)?,
+            ui: &ui,
+            deadline: self.ssh.command_timeout,
+            node_program: self.node_program.as_deref(),
+        };
+        let mut keeper = Keeper::diagnosis(Home::NewIn(&store));
+        let round = sweeper.sweep(&plan, None, &mut keeper)?;
+        let record = keeper.save(round.completed(None))?;
+        let commands = commands::for_live(&record.id, &record, &self.site, &self.ssh);
+        ui.result(&record, |screen| report::incident(screen, &record, &commands))?;
+        Ok(Exit::of_record(&record))
+    }
+
+    fn question(&self, ui: &Ui<'_>) -> anyhow::Result<Question> {
+        let (mut symptom, named) = (self.symptom.symptom(), self.named_hosts()?);
+        if self.via == Way::Slurm {
+            symptom.job = symptom.job.or_else(|| std::env::var("SLURM_JOB_ID").ok());
+            if symptom.job.is_none() {
+                return Err(Usage(
+                    "--via slurm runs inside a job's allocation; name it with --job".to_owned(),
+                )
+                .into());
+            }
+        }
+        let job = Job::find(&self.from, symptom.job.as_deref(), named.is_empty(), ui)?;
+        job.describe(&mut symptom, None);
+        let hosts = if named.is_empty() { job.hosts() } else { named };
+        if hosts.is_empty() {
+            return Err(Usage("name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them".to_owned()).into());
+        }
+        Ok(Question {
+            hosts,
+            via: (self.via == Way::Slurm).then_some(Via::Slurm),
+            follow: self.follow,
+            only: self.only.clone(),
+            window: Some(self.window.into()),
+            symptom,
+            ..Question::default()
+        })
+    }
+
+    fn named_hosts(&self) -> anyhow::Result<Vec<String>> {
+        let mut lists: Vec<(String, String)> =
+            self.hosts.iter().map(|list| ("--hosts".to_owned(), list.clone())).collect();
+        if let Some(path) = &self.hosts_file {
+            let text = saved_text::read_for_toml(path).map_err(|error| Usage::because(&error))?;
+            // An MPI host file has `slots=8` after each name.
+            let words = |line: &str| {
+                let words = line.split('#').next().unwrap_or_default().split_whitespace();
+                words.take_while(|word| !word.contains('=')).collect::<Vec<_>>().join(",")
+            };
+            let lines = (1..)
+                .zip(text.lines())
+                .map(|(number, line)| (format!("{}, line {number}", path.display()), words(line)));
+            lists.extend(lines.filter(|(_, list)| !list.is_empty()));
+            if lists.is_empty() {
+                return Err(Usage(format!("{} names no host", path.display())).into());
+            }
+        }
+        let (mut hosts, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        for (place, list) in lists {
+            let names =
+                hostlist::expand(&list).map_err(|problem| Usage(format!("{place}: {problem}")))?;
+            hosts.extend(names.into_iter().filter(|name| seen.insert(name.clone())));
+        }
+        Ok(hosts)
+    }
+}

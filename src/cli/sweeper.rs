@@ -1,0 +1,146 @@
+//! Takes a sweep through its windows, over SSH, through Slurm or from files, with progress.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use super::Ui;
+use super::job::is_a_slurm_id;
+use super::plan::Plan;
+use super::round::Keeper;
+use crate::collect::{Fleet, SshFleet};
+use crate::diagnose::assess;
+use crate::evidence::{Evidence, Ledger, Survey, Via};
+use crate::investigation::DEFAULT_WINDOW;
+use crate::record::Round;
+use crate::sweep::{self, SlurmStep, Sweep};
+use crate::units::Seconds;
+
+pub(super) struct Sweeper<'a> {
+    pub fleet: &'a mut SshFleet,
+    pub ui: &'a Ui<'a>,
+    pub deadline: Option<Duration>,
+    pub node_program: Option<&'a Path>,
+}
+
+impl Sweeper<'_> {
+    /// The round, not yet complete. What the shared window gave is saved before a second begins.
+    pub fn sweep(
+        &mut self,
+        plan: &Plan<'_>,
+        earlier: Option<&Survey>,
+        keeper: &mut Keeper<'_>,
+    ) -> anyhow::Result<Round> {
+        let window = plan.question.window.map_or(DEFAULT_WINDOW, Seconds::duration);
+        let surveyed = match plan.question.via {
+            Some(Via::Slurm) => self.through_slurm(plan, window, earlier),
+            _ => self.over_ssh(plan, window, earlier),
+        };
+        let mut ledger = surveyed.map_err(|error| {
+            if self.fleet.is_interrupted() { keeper.interrupted() } else { error }
+        })?;
+        let suspects = ledger.evidence().survey.as_ref().map_or(0, |survey| survey.suspects.len());
+        let round = |ledger: &Ledger, keeper: &Keeper<'_>| {
+            keeper
+                .round(ledger.evidence().clone(), assess(ledger, &plan.runbooks))
+                .worded_by(&plan.runbooks)
+        };
+        if suspects > 0 && !self.fleet.is_interrupted() {
+            keeper.save(round(&ledger, keeper))?;
+            let bar = self.ui.window_bar(window);
+            bar.set_message(format!(
+                "a closer look at {suspects} of the links; keep the load running"
+            ));
+            bar.tick();
+            ledger =
+                sweep::look_closer(ledger, self.deadline, &plan.runbooks, self.fleet, |passed| {
+                    bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX))
+                });
+            bar.finish_and_clear();
+        }
+        let assessment = assess(&ledger, &plan.runbooks);
+        let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        if self.fleet.is_interrupted() {
+            keeper.save(round)?;
+            return Err(keeper.interrupted());
+        }
+        Ok(round)
+    }
+
+    fn over_ssh(
+        &mut self,
+        plan: &Plan<'_>,
+        window: Duration,
+        earlier: Option<&Survey>,
+    ) -> anyhow::Result<Ledger> {
+        let mut sweep = Sweep::new(
+            plan.question.clone(),
+            plan.inventory.clone(),
+            &plan.runbooks,
+            self.deadline,
+        );
+        self.ui.counting("Logging in and finding the links".to_owned(), |tally| {
+            sweep.map(self.fleet, tally)
+        });
+        self.ui.counting(reading_twice(window), |tally| sweep.read_window(self.fleet, tally));
+        self.ui.busy("Comparing the hosts", || sweep.shortlist(earlier))
+    }
+
+    fn through_slurm(
+        &self,
+        plan: &Plan<'_>,
+        window: Duration,
+        earlier: Option<&Survey>,
+    ) -> anyhow::Result<Ledger> {
+        let job = plan.question.symptom.job.as_deref().unwrap_or_default();
+        ensure!(is_a_slurm_id(job), "{job:?} is no Slurm job id; give a running job's with --job");
+        let own =
+            || std::env::current_exe().context("cannot find this program; give --node-program");
+        let program = self.node_program.map_or_else(own, |path| Ok(path.to_owned()))?;
+        let step = SlurmStep {
+            job,
+            hosts: &plan.question.hosts,
+            program: &program,
+            window,
+            deadline: self.deadline,
+        };
+        let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+        let stop = self.fleet.stop_flag();
+        let is_stopped = || stop.load(std::sync::atomic::Ordering::Relaxed);
+        let complaints = self
+            .ui
+            .counting(reading_twice(window), |tally| step.run(folder.path(), &is_stopped, tally))?;
+        let missing = |host: &str| {
+            let lines = || complaints.lines().filter(|line| !line.trim().is_empty());
+            let said = lines().find(|line| line.contains(host)).or_else(|| lines().next());
+            said.map_or_else(
+                || "its task printed nothing in time".to_owned(),
+                |line| format!("srun said: {line}"),
+            )
+        };
+        merged(&[folder.path().to_owned()], plan, (earlier, &missing), self.ui)
+    }
+}
+
+fn reading_twice(window: Duration) -> String {
+    format!("Reading twice, {} apart; keep the load running", Seconds::from(window))
+}
+
+/// The captures in these files and folders, as one sweep.
+pub(super) fn merged(
+    inputs: &[PathBuf],
+    plan: &Plan<'_>,
+    expected: (Option<&Survey>, &dyn Fn(&str) -> String),
+    ui: &Ui<'_>,
+) -> anyhow::Result<Ledger> {
+    let blank = Evidence {
+        question: plan.question.clone(),
+        inventory: plan.inventory.clone(),
+        limits: plan.runbooks.limits.clone(),
+        ..Evidence::default()
+    };
+    ui.counting("Merging the captures".to_owned(), |tally| {
+        sweep::merge(inputs, blank, expected, &plan.runbooks, tally)
+    })
+}

@@ -1,0 +1,274 @@
+//! Widens the verdict on a sweep's few kept hosts to all that it surveyed.
+
+mod causes;
+mod oddities;
+mod roster;
+mod shortlist;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+pub use causes::Suspect;
+use roster::Roster;
+pub use shortlist::shortlist;
+
+use super::planes::PlaneState;
+use super::subject::Fabric;
+use super::{CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict};
+use crate::collect::{Gap, GapKind};
+use crate::evidence::{Place, Sign, SurveyedDevice};
+use crate::hostlist;
+use crate::runbook::{Hypothesis, Role};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct FleetSummary {
+    /// All that were asked for, read or not.
+    pub hosts: usize,
+    pub links: usize,
+    /// The switches whose all-port counters were read in the shared window.
+    pub switches: usize,
+    /// The hosts that gave no window of readings. The gaps say why.
+    pub unread: Vec<String>,
+    /// Worst first.
+    pub suspects: Vec<Suspect>,
+}
+
+pub(super) struct Fleet<'a> {
+    roster: Roster<'a>,
+    suspects: Vec<Suspect>,
+    fabric: &'a Fabric<'a>,
+}
+
+impl<'a> Fleet<'a> {
+    /// None but for a sweep's last assessment.
+    pub fn of(
+        findings: &[Finding],
+        trees: &[CongestionTree],
+        fabric: &'a Fabric<'a>,
+    ) -> Option<Self> {
+        let survey = fabric.evidence.survey.as_ref().filter(|survey| !survey.devices.is_empty())?;
+        let roster = Roster::of(survey);
+        let far_of = |link: &Place| Some(&fabric.link(link)?.link.far.as_ref()?.place);
+        let named = |link: &Place| {
+            roster
+                .link(link)
+                .or_else(|| roster.link(far_of(link)?))
+                .map_or(link, |it| &it.0)
+                .clone()
+        };
+        let mut signs: Vec<Sign> = findings
+            .iter()
+            .filter_map(Finding::sign)
+            .map(|sign| Sign { link: named(&sign.link), ..sign })
+            .collect();
+
+        let mut victims: BTreeMap<Place, Place> = BTreeMap::new();
+        for tree in trees {
+            let hosts = tree
+                .branches
+                .iter()
+                .filter_map(|it| roster.link(&it.port).or_else(|| roster.link(&it.toward)));
+            victims.extend(hosts.map(|(link, _)| (link.clone(), named(&tree.link))));
+        }
+        for (victim, root) in findings
+            .iter()
+            .filter_map(|it| Some((&it.link, fabric.flows.from(it.victim_of.as_ref()?)?)))
+        {
+            victims.extend(
+                roster.link(&named(victim)).map(|(link, _)| (link.clone(), named(&root.link))),
+            );
+        }
+        let ends =
+            fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+        let seen_closer: BTreeSet<Place> = ends.map(|end| named(&end.place)).collect();
+        let a_root = fabric
+            .flows
+            .roots()
+            .map(|root| named(&root.link))
+            .find(|root| signs.iter().any(|it| it.link == *root));
+        let judged: BTreeSet<(&String, Place)> =
+            findings.iter().map(|it| (&it.rule, named(&it.link))).collect();
+        let plane_root = |link: &Place| {
+            let plane =
+                fabric.planes.iter().find(|it| it.state == PlaneState::Failed && it.holds(link))?;
+            findings
+                .iter()
+                .find(|it| it.rule == "plane-failed" && plane.holds(&it.link))
+                .map(|it| it.link.clone())
+        };
+        for sign in roster.signs(fabric.evidence, fabric.runbooks) {
+            let spreads =
+                fabric.runbooks.rules.get(&sign.rule).is_some_and(|page| page.spreads_upstream);
+            let is_on_a_path = spreads && seen_closer.contains(&sign.link);
+            if let Some(root) = plane_root(&sign.link).filter(|_| sign.rule == "link-down") {
+                victims.insert(sign.link, root);
+            } else if let Some(root) = a_root.as_ref().filter(|_| is_on_a_path) {
+                victims.entry(sign.link).or_insert_with(|| root.clone());
+            } else if !(judged.contains(&(&sign.rule, sign.link.clone()))
+                || (spreads && victims.contains_key(&sign.link)))
+            {
+                signs.push(sign);
+            }
+        }
+        let mut suspects = causes::gather(&signs, &roster);
+        for (victim, root) in victims.into_iter().filter(|(victim, root)| victim != root) {
+            if let Some(suspect) = suspects.iter_mut().find(|suspect| suspect.links.contains(&root))
+            {
+                suspect.victims.push(victim);
+            }
+        }
+        Some(Self { roster, suspects, fabric })
+    }
+
+    fn unread(&self) -> impl Iterator<Item = &SurveyedDevice> + Clone {
+        self.roster.survey.hosts().filter(|host| host.unread.is_some())
+    }
+
+    fn say(&self, key: &str, figures: &[(&str, &dyn Display)]) -> String {
+        self.fabric.runbooks.say(&format!("fleet.{key}"), figures)
+    }
+
+    /// Nothing is ruled out that is not ruled out on every link of every host.
+    pub fn widen(&self, hypotheses: &mut BTreeMap<Hypothesis, Judgement>, gaps: &mut Vec<Gap>) {
+        for (&hypothesis, judgement) in
+            hypotheses.iter_mut().filter(|(_, it)| it.status != Status::Supported)
+        {
+            let (status, evidence, next) = self.judge(hypothesis);
+            let is_better_known = judgement.status == Status::Undecided
+                && (status == Status::RuledOut || self.has_signs(hypothesis));
+            if !(is_better_known && judgement.link.is_some()) {
+                *judgement = Judgement { status, evidence, next, link: None };
+            }
+        }
+        let is_kept =
+            |device: &&SurveyedDevice| self.fabric.topology.device(&device.name).is_some();
+        let mut alike: BTreeMap<(GapKind, &String, Option<&String>), (&Gap, Vec<&str>)> =
+            BTreeMap::new();
+        for device in self.roster.survey.devices.iter().filter(|device| !is_kept(device)) {
+            for gap in device.gaps.iter().take(if device.unread.is_some() { 1 } else { usize::MAX })
+            {
+                let own = device.unread.as_ref().map(|_| &device.name);
+                alike
+                    .entry((gap.kind, &gap.what, own))
+                    .or_insert((gap, Vec::new()))
+                    .1
+                    .push(&device.name);
+            }
+        }
+        let shared = alike
+            .into_values()
+            .map(|(gap, devices)| Gap { device: hostlist::compress(devices), ..gap.clone() });
+        let news: Vec<Gap> = shared.filter(|gap| !gaps.contains(gap)).collect();
+        gaps.extend(news);
+    }
+
+    fn has_signs(&self, hypothesis: Hypothesis) -> bool {
+        self.open_suspect(hypothesis).is_some()
+    }
+
+    fn open_suspect(&self, hypothesis: Hypothesis) -> Option<&Suspect> {
+        let mut own = self.suspects.iter().filter(|suspect| suspect.hypothesis == hypothesis);
+        own.find(|suspect| suspect.severity == Severity::Fault || suspect.leaves_open)
+    }
+
+    fn judge(&self, hypothesis: Hypothesis) -> (Status, String, Option<String>) {
+        let (links, hosts) = (&self.roster.links, self.roster.survey.hosts().count());
+        let undecided = |evidence, next| (Status::Undecided, evidence, Some(next));
+        if let Some(suspect) = self.open_suspect(hypothesis) {
+            return undecided(
+                suspect.statement.clone(),
+                self.say("next-look", &[("link", &suspect.links[0])]),
+            );
+        }
+        if !Hypothesis::ALL[..2].contains(&hypothesis) {
+            return undecided(
+                self.say(&format!("{hypothesis}-wide"), &[]),
+                self.say("next-wide", &[]),
+            );
+        }
+        let open: Vec<_> =
+            links.iter().filter(|(_, port)| !port.ruled_out.contains(&hypothesis)).collect();
+        let unread = hostlist::compress(self.unread().map(|host| host.name.as_str()));
+        let reason = open.iter().find_map(|(link, port)| {
+            Some((link, port.open.iter().find(|it| it.hypothesis == hypothesis)?))
+        });
+        let (all, count) = (links.len(), open.len());
+        match reason {
+            Some((link, open)) => {
+                let figures: [(&str, &dyn Display); 4] =
+                    [("count", &count), ("all", &all), ("link", link), ("why", &open.why)];
+                undecided(
+                    self.say("some-open", &figures),
+                    open.next.clone().unwrap_or_else(|| self.say("next-look", &[("link", link)])),
+                )
+            }
+            None if !unread.is_empty() => undecided(
+                self.say("unread", &[("all", &(all - count)), ("hosts", &unread)]),
+                self.say("next-unread", &[("hosts", &unread)]),
+            ),
+            None => match open.first() {
+                Some((link, _)) => undecided(
+                    self.say("masked", &[("link", link)]),
+                    self.say("next-look", &[("link", link)]),
+                ),
+                None => (
+                    Status::RuledOut,
+                    self.say(
+                        &format!("{hypothesis}-ruled-out"),
+                        &[("all", &all), ("hosts", &hosts)],
+                    ),
+                    None,
+                ),
+            },
+        }
+    }
+
+    /// Says in the verdict how far its finding reaches.
+    pub fn conclude(self, verdict: &mut Verdict) -> FleetSummary {
+        let leading =
+            self.suspects.first().filter(|suspect| Some(&suspect.rule) == verdict.rule.as_ref());
+        if let Some(suspect) = leading.filter(|suspect| suspect.links.len() > 1) {
+            let count = suspect.links.len();
+            let reach = match &suspect.shared {
+                Some(shared) => {
+                    let figures: [(&str, &dyn Display); 3] =
+                        [("count", &count), ("of", &shared.of), ("name", &shared.name)];
+                    verdict.next = format!(
+                        "{} {}",
+                        self.say(&format!("next-{}", shared.kind), &figures),
+                        verdict.next
+                    );
+                    self.say(&format!("shared-{}", shared.kind), &figures)
+                }
+                None => self.say("shared-nothing", &[("count", &count)]),
+            };
+            verdict.statement = format!("{} {reach}", verdict.statement);
+        }
+        let open =
+            self.suspects.first().filter(|it| it.severity == Severity::Fault || it.leaves_open);
+        let survey = self.roster.survey;
+        if verdict.rule.is_none() {
+            let link = open.map(|suspect| suspect.links[0].clone());
+            let (device, port) = link.map(|link| (link.device, link.port)).unzip();
+            verdict.location = Location { device, port, ..Location::default() };
+        }
+        if let Some(open) = open.filter(|_| verdict.signature == Signature::NoFaultFound)
+            && self.fabric.evidence.question.asks_about(open.hypothesis)
+        {
+            verdict.signature = Signature::Inconclusive;
+            verdict.statement = self.say("unconfirmed", &[("finding", &open.statement)]);
+            verdict.next = self.say("next-look", &[("link", &open.links[0])]);
+        }
+        let is_a_read_switch =
+            |device: &&SurveyedDevice| device.role == Role::Switch && device.unread.is_none();
+        FleetSummary {
+            hosts: survey.hosts().count(),
+            links: self.roster.links.len(),
+            switches: survey.devices.iter().filter(is_a_read_switch).count(),
+            unread: self.unread().map(|host| host.name.clone()).collect(),
+            suspects: self.suspects,
+        }
+    }
+}

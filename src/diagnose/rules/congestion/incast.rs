@@ -1,0 +1,43 @@
+//! The egress where more is offered than can be carried, and who offers it.
+
+use crate::diagnose::flows::Flow;
+use crate::diagnose::overload::places_in_words;
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::traffic::Direction;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let (egress, fabric) = (subject.egress()?, subject.fabric);
+    let load = subject.load(Direction::Tx)?;
+    let is_root = fabric.flows.is_root(egress);
+    let marks = egress.marked.map(|share| format!(", {share} marked")).unwrap_or_default();
+    let outcome =
+        Outcome::clear(Measure::holds("egress.keeps_up", !is_root, format!("{load} load{marks}")));
+    if !is_root || subject.idle_alternative(egress).is_some() {
+        return Some(outcome);
+    }
+    let senders = subject.senders(egress);
+    let is_outside = |host: &str| fabric.is_in_job(host) == Some(false);
+    let (outside, inside): (Vec<&Flow>, Vec<&Flow>) =
+        senders.iter().partition(|flow| is_outside(&flow.from.device));
+    let carried = |flows: &[&Flow]| -> f64 {
+        flows.iter().filter_map(|flow| Some(flow.load?.0 * flow.speed?.0)).sum()
+    };
+    let is_anothers = carried(&outside) > carried(&inside)
+        || (egress.to_host && is_outside(&egress.to.device) && inside.is_empty());
+    let named = if is_anothers { &outside } else { &senders };
+    let names = match places_in_words(named.iter().map(|flow| &flow.from)) {
+        names if names.is_empty() => fabric.runbooks.say("fabric.senders-unknown", &[]),
+        names => names,
+    };
+    let is_sure = subject.reaches(Some(load), LimitName::SaturatedLoad);
+    let outcome = outcome.with("senders", names).at_most(if is_sure {
+        Confidence::High
+    } else {
+        Confidence::Medium
+    });
+    Some(outcome.fault(match (is_anothers, egress.to_host) {
+        (true, _) => "noisy-neighbour",
+        (false, true) => "incast",
+        (false, false) => "oversubscribed",
+    }))
+}

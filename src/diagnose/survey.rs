@@ -1,0 +1,102 @@
+//! Boils one device's assessment down to what a sweep keeps of it.
+
+use std::collections::BTreeMap;
+
+use super::{Finding, LinkSummary, Severity, Status, assess};
+use crate::collect::GapKind;
+use crate::evidence::{Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
+use crate::runbook::{Hypothesis, Role, Runbooks};
+
+/// The ledger holds the one device that its question names.
+pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
+    let (question, assessment) = (&ledger.evidence().question, assess(ledger, runbooks));
+    let role = if question.host.is_some() { Role::Host } else { Role::Switch };
+    let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
+    let summarise = |link: &LinkSummary| {
+        let checks = assessment.checks.iter().filter(|check| check.place.port == link.near.port);
+        let measures =
+            checks.map(|check| &check.measure).filter(|measure| measure.value.is_finite());
+        port(link, measures.map(|measure| (measure.metric.clone(), measure.value)).collect())
+    };
+    let ports: Vec<SurveyedPort> = assessment.links.iter().map(summarise).collect();
+    let mut gaps = assessment.gaps;
+    gaps.retain(|gap| gap.device == name && gap.kind != GapKind::Idle);
+    let has_a_window = ledger
+        .entries()
+        .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
+    let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
+        || gaps.first().is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform);
+    let why =
+        || gaps.first().map_or_else(|| runbooks.say("fleet.no-nic", &[]), |gap| gap.why.clone());
+    SurveyedDevice {
+        unread: is_unread.then(why),
+        signs: assessment.findings.iter().filter_map(Finding::sign).collect(),
+        name,
+        role,
+        ports,
+        gaps,
+    }
+}
+
+/// A link's near end, without the rules' figures.
+pub fn survey_port(link: &LinkSummary) -> SurveyedPort {
+    port(link, BTreeMap::new())
+}
+
+fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
+    let (near, optic) = (&link.near, link.near.optic.as_ref());
+    let with =
+        |status| link.hypotheses.iter().filter(move |(_, judgement)| judgement.status == status);
+    let open =
+        with(Status::Undecided).filter(|(hypothesis, _)| Hypothesis::ALL[..2].contains(hypothesis));
+    let open = open.filter(|_| near.role == Some(Role::Host));
+    SurveyedPort {
+        port: near.port.clone(),
+        netdev: near.netdev.clone(),
+        far: link.far.as_ref().map(super::EndSummary::place),
+        plane: link.plane.clone(),
+        layer: near.layer.clone(),
+        model: near.model.clone(),
+        // ethtool appends the board's id to the version.
+        firmware: near
+            .firmware
+            .as_ref()
+            .and_then(|text| text.split_whitespace().next())
+            .map(str::to_owned),
+        up: near.up,
+        speed_gbps: near.speed_gbps,
+        fec: near.fec,
+        mtu: near.mtu,
+        part_number: optic.and_then(|optic| optic.part_number.clone()),
+        serial: optic.and_then(|optic| optic.serial.clone()),
+        raw_ber: near.raw_ber.filter(|ber| ber.0.is_finite()),
+        rx_load: near.rx_load,
+        tx_load: near.tx_load,
+        paused: near.paused,
+        throttled: near.throttled,
+        data_priority: near.data_priority,
+        ruled_out: with(Status::RuledOut).map(|(hypothesis, _)| *hypothesis).collect(),
+        open: open
+            .map(|(&hypothesis, it)| Open {
+                hypothesis,
+                why: it.evidence.clone(),
+                next: it.next.clone(),
+            })
+            .collect(),
+        readings,
+    }
+}
+
+impl Finding {
+    /// None for a note, or for a mere effect.
+    pub(super) fn sign(&self) -> Option<Sign> {
+        (self.severity > Severity::Note && self.explained_by.is_none()).then(|| Sign {
+            rule: self.rule.clone(),
+            hypothesis: self.hypothesis,
+            severity: self.severity,
+            link: self.link.clone(),
+            statement: self.statement.clone(),
+            leaves_open: self.settled_by.is_some(),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! What a sweep keeps of the devices whose raw output it drops.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+use crate::collect::Gap;
+use crate::diagnose::Severity;
+use crate::inventory::Fec;
+use crate::runbook::{Hypothesis, Role};
+use crate::units::{Ber, Gbps, Share};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct Survey {
+    /// The hosts in the order asked for, then the switches.
+    #[serde(serialize_with = "crate::parallel::rows")]
+    pub devices: Vec<SurveyedDevice>,
+    /// The hosts whose raw output is among the round's captures, and which are judged from it.
+    pub kept: Vec<KeptHost>,
+    /// The links that were read in full, in a second window.
+    pub suspects: Vec<Place>,
+    /// The suspects' paths were followed through the spines.
+    pub followed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct KeptHost {
+    pub host: String,
+    /// The sound hosts that it is compared with.
+    pub controls: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct SurveyedDevice {
+    pub name: String,
+    pub role: Role,
+    /// Why it gave no readings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<String>,
+    pub ports: Vec<SurveyedPort>,
+    /// Its faults and warnings, from its own readings alone.
+    pub signs: Vec<Sign>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct SurveyedPort {
+    pub port: String,
+    pub netdev: Option<String>,
+    pub far: Option<Place>,
+    /// As the inventory gives it.
+    pub plane: Option<String>,
+    pub layer: Option<String>,
+    pub model: Option<String>,
+    pub firmware: Option<String>,
+    pub up: Option<bool>,
+    pub speed_gbps: Option<Gbps>,
+    pub fec: Option<Fec>,
+    pub mtu: Option<u32>,
+    pub part_number: Option<String>,
+    pub serial: Option<String>,
+    pub raw_ber: Option<Ber>,
+    pub rx_load: Option<Share>,
+    pub tx_load: Option<Share>,
+    pub paused: Option<Share>,
+    pub throttled: Option<Share>,
+    pub data_priority: Option<u16>,
+    pub ruled_out: Vec<Hypothesis>,
+    /// Why signal integrity or congestion is undecided.
+    pub open: Vec<Open>,
+    /// The figure that each rule measured, by its metric.
+    pub readings: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Open {
+    pub hypothesis: Hypothesis,
+    pub why: String,
+    pub next: Option<String>,
+}
+
+/// A finding in brief.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Sign {
+    pub rule: String,
+    pub hypothesis: Hypothesis,
+    pub severity: Severity,
+    /// The link, by its near end.
+    pub link: Place,
+    pub statement: String,
+    /// It keeps its hypothesis from being ruled out.
+    pub leaves_open: bool,
+}
+
+impl Survey {
+    pub fn hosts(&self) -> impl Iterator<Item = &SurveyedDevice> + Clone {
+        self.devices.iter().filter(|device| device.role == Role::Host)
+    }
+
+    pub fn host_ports(&self) -> impl Iterator<Item = (&SurveyedDevice, &SurveyedPort)> + Clone {
+        self.hosts().flat_map(|host| host.ports.iter().map(move |port| (host, port)))
+    }
+}
+
+impl SurveyedDevice {
+    pub fn place(&self, port: &SurveyedPort) -> Place {
+        Place { device: self.name.clone(), port: port.port.clone() }
+    }
+}
+
+impl SurveyedPort {
+    /// The load in the busier direction.
+    pub fn load(&self) -> Option<Share> {
+        self.rx_load.into_iter().chain(self.tx_load).max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}

@@ -1,0 +1,108 @@
+//! The words for what concerns many links: a sweep's suspects, victims and planes.
+
+use super::Screen;
+use crate::diagnose::{Assessment, BranchRole, FleetSummary, Plane, Suspect};
+use crate::evidence::Place;
+use crate::hostlist;
+
+const MOST_SUSPECTS: usize = 6;
+pub(super) const SUSPECT_HEADER: [&str; 4] = ["suspect", "severity", "where", "common to them"];
+pub(super) const PLANE_HEADER: [&str; 6] =
+    ["plane", "state", "links up", "with errors", "capacity", "carried"];
+
+/// One screen's worth. The record and its exports have the rest.
+pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
+    if let Some(fleet) = &assessment.fleet {
+        if !fleet.suspects.is_empty() {
+            screen.table(
+                &SUSPECT_HEADER,
+                2,
+                fleet.suspects.iter().take(MOST_SUSPECTS).map(suspect_row),
+            );
+            if let Some(rest) =
+                fleet.suspects.len().checked_sub(MOST_SUSPECTS).filter(|rest| *rest > 0)
+            {
+                screen.paragraph(&format!(" and {rest} more in the record"));
+            }
+            screen.blank();
+        }
+        screen.labelled("Swept", &swept(fleet));
+    }
+    if assessment.planes.iter().any(|plane| !plane.is_healthy()) {
+        screen.table(&PLANE_HEADER, 0, assessment.planes.iter().map(plane_row));
+        screen.blank();
+    }
+    screen.list("Victims", &victims(assessment), 2);
+}
+
+pub(super) fn swept(fleet: &FleetSummary) -> String {
+    let counted = |count: usize, one: &str, many: &str| {
+        format!("{count} {}", if count == 1 { one } else { many })
+    };
+    let unread = match hostlist::compress(fleet.unread.iter().map(String::as_str)) {
+        hosts if hosts.is_empty() => hosts,
+        hosts => format!(" No answer in full from {hosts}."),
+    };
+    format!(
+        "{} on {} of {}, and {}.{unread}",
+        counted(fleet.links, "link", "links"),
+        fleet.hosts - fleet.unread.len().min(fleet.hosts),
+        counted(fleet.hosts, "host", "hosts"),
+        counted(fleet.switches, "switch", "switches")
+    )
+}
+
+pub(super) fn suspect_row(suspect: &Suspect) -> Vec<String> {
+    let shared = suspect.shared.as_ref().map(|shared| {
+        format!(
+            "{} {} ({} of its {})",
+            shared.kind.to_string().replace('-', " "),
+            shared.name,
+            suspect.links.len(),
+            shared.of
+        )
+    });
+    vec![
+        suspect.rule.clone(),
+        suspect.severity.to_string(),
+        links_in_words(&suspect.links),
+        shared.unwrap_or_default(),
+    ]
+}
+
+pub(super) fn plane_row(plane: &Plane) -> Vec<String> {
+    vec![
+        plane.name.trim_start_matches("the plane of ").to_owned(),
+        plane.state.to_string(),
+        format!("{} of {}", plane.links - plane.down.min(plane.links), plane.links),
+        plane.with_errors.map(|links| links.to_string()).unwrap_or_default(),
+        format!("{} of {}", plane.capacity_gbps, plane.full_capacity_gbps),
+        plane.carried_gbps.map(|carried| format!("{:.0}G", carried.0)).unwrap_or_default(),
+    ]
+}
+
+/// A sentence for each root that holds back hosts which do not send to it.
+pub(super) fn victims(assessment: &Assessment) -> Vec<String> {
+    let trees = assessment.congestion_trees.iter().filter_map(|tree| {
+        let victims = tree.branches.iter().filter(|branch| branch.role == BranchRole::Victim);
+        let victims: Vec<Place> = victims.map(|branch| branch.port.clone()).collect();
+        (!victims.is_empty()).then(|| {
+            format!("{}, held back by {}. Leave them alone.", links_in_words(&victims), tree.root)
+        })
+    });
+    trees.collect()
+}
+
+/// `gpu[001-004] mlx5_3`, or a count where the ports differ too.
+fn links_in_words(links: &[Place]) -> String {
+    const LONGEST: usize = 48;
+    let hosts = hostlist::compress(links.iter().map(|link| link.device.as_str()));
+    match links {
+        [] => String::new(),
+        [first, rest @ ..] if hosts.len() > LONGEST => format!("{first} and {} more", rest.len()),
+        [first, rest @ ..] if rest.iter().all(|link| link.port == first.port) => {
+            format!("{hosts} {}", first.port)
+        }
+        _ => format!("{} links of {hosts}", links.len()),
+    }
+}

@@ -1,0 +1,124 @@
+//! Every port of a record with what became of it, for the heat map and the spreadsheet.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::diagnose::{Severity, survey_port};
+use crate::evidence::{Place, SurveyedPort};
+use crate::record::Round;
+use crate::runbook::{Hypothesis, Role};
+use crate::topology::Part;
+
+/// Worst last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Standing {
+    /// Signal integrity and congestion are ruled out.
+    Clean,
+    Undecided,
+    Unread,
+    Warning,
+    Victim,
+    Fault,
+}
+
+pub(super) struct PortRow<'a> {
+    pub device: &'a str,
+    pub role: Option<Role>,
+    /// Blank for a device that gave no ports.
+    pub port: Cow<'a, SurveyedPort>,
+    pub standing: Standing,
+    pub rules: Vec<&'a str>,
+    /// Why it is unread or undecided.
+    pub note: &'a str,
+}
+
+pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
+    let marks = marks(round);
+    let judge = |device: &str, port: &SurveyedPort| {
+        let place = Place { device: device.to_owned(), port: port.port.clone() };
+        let own = marks.get(&place).map_or(&[][..], Vec::as_slice);
+        let is_clean =
+            Hypothesis::ALL[..2].iter().all(|hypothesis| port.ruled_out.contains(hypothesis));
+        let unmarked = if is_clean { Standing::Clean } else { Standing::Undecided };
+        let standing = own.iter().map(|(standing, _)| *standing).max().unwrap_or(unmarked);
+        let mut rules: Vec<&str> = own.iter().map(|(_, rule)| *rule).collect();
+        rules.dedup();
+        (standing, rules)
+    };
+    let mut rows = Vec::new();
+    let Some(survey) = &round.evidence.survey else {
+        for link in round.assessment.links.iter().filter(|link| link.part != Part::Baseline) {
+            let (device, port) = (&link.near.device, survey_port(link));
+            let (standing, rules) = judge(device, &port);
+            rows.push(PortRow {
+                device,
+                role: link.near.role,
+                port: Cow::Owned(port),
+                standing,
+                rules,
+                note: "",
+            });
+        }
+        return rows;
+    };
+    for device in &survey.devices {
+        let (name, role) = (device.name.as_str(), Some(device.role));
+        if let Some(note) = device.unread.as_deref().filter(|_| device.ports.is_empty()) {
+            rows.push(PortRow {
+                device: name,
+                role,
+                port: Cow::default(),
+                standing: Standing::Unread,
+                rules: Vec::new(),
+                note,
+            });
+        }
+        for port in &device.ports {
+            let (standing, rules) = judge(name, port);
+            let note = port
+                .open
+                .first()
+                .filter(|_| standing == Standing::Undecided)
+                .map_or("", |open| &open.why);
+            rows.push(PortRow {
+                device: name,
+                role,
+                port: Cow::Borrowed(port),
+                standing,
+                rules,
+                note,
+            });
+        }
+    }
+    rows
+}
+
+/// What was found on each link, by its near end.
+fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
+    let of_severity =
+        |severity| if severity == Severity::Fault { Standing::Fault } else { Standing::Warning };
+    let mut marks: BTreeMap<&Place, Vec<(Standing, &str)>> = BTreeMap::new();
+    if let Some(fleet) = &round.assessment.fleet {
+        for suspect in &fleet.suspects {
+            let links = suspect.links.iter().map(|link| (link, of_severity(suspect.severity)));
+            for (link, standing) in
+                links.chain(suspect.victims.iter().map(|link| (link, Standing::Victim)))
+            {
+                marks.entry(link).or_default().push((standing, &suspect.rule));
+            }
+        }
+        return marks;
+    }
+    for finding in
+        round.assessment.findings.iter().filter(|finding| finding.severity > Severity::Note)
+    {
+        let standing = if finding.victim_of.is_some() {
+            Standing::Victim
+        } else {
+            of_severity(finding.severity)
+        };
+        marks.entry(&finding.link).or_default().push((standing, &finding.rule));
+    }
+    marks
+}

@@ -1,0 +1,72 @@
+//! A row for each port, with no cell that a spreadsheet would run.
+
+use std::io::{self, Write};
+
+use super::ports::{self, PortRow};
+use super::printable;
+use crate::record::Record;
+
+type Column = (&'static str, fn(&PortRow<'_>) -> Option<String>);
+
+const COLUMNS: [Column; 24] = [
+    ("device", |row| Some(row.device.to_owned())),
+    ("role", |row| row.role.map(|role| role.to_string())),
+    ("port", |row| Some(row.port.port.clone())),
+    ("netdev", |row| row.port.netdev.clone()),
+    ("far_device", |row| row.port.far.as_ref().map(|far| far.device.clone())),
+    ("far_port", |row| row.port.far.as_ref().map(|far| far.port.clone())),
+    ("status", |row| Some(row.standing.to_string())),
+    ("rules", |row| Some(row.rules.join(" "))),
+    ("up", |row| row.port.up.map(|up| up.to_string())),
+    ("speed_gbps", |row| row.port.speed_gbps.map(|speed| speed.0.to_string())),
+    ("fec", |row| row.port.fec.map(|fec| fec.to_string())),
+    ("mtu", |row| row.port.mtu.map(|mtu| mtu.to_string())),
+    ("model", |row| row.port.model.clone()),
+    ("firmware", |row| row.port.firmware.clone()),
+    ("part_number", |row| row.port.part_number.clone()),
+    ("serial", |row| row.port.serial.clone()),
+    ("plane", |row| row.port.plane.clone()),
+    ("raw_ber", |row| row.port.raw_ber.map(|ber| format!("{:.2e}", ber.0))),
+    ("rx_load", |row| row.port.rx_load.map(|share| format!("{:.4}", share.0))),
+    ("tx_load", |row| row.port.tx_load.map(|share| format!("{:.4}", share.0))),
+    ("paused_share", |row| row.port.paused.map(|share| format!("{:.6}", share.0))),
+    ("cnp_share", |row| row.port.throttled.map(|share| format!("{:.6}", share.0))),
+    ("data_priority", |row| row.port.data_priority.map(|priority| priority.to_string())),
+    ("note", |row| Some(row.note.to_owned())),
+];
+
+/// The latest finished round. What was not measured is an empty cell, never 0.
+pub fn csv(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    let round =
+        record.latest_retest().map(|(_, round)| round).or_else(|| record.latest_diagnosis());
+    // Some locales part cells at semicolons, which quotes keep inside their cell.
+    let mut sheet =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    sheet.write_record(COLUMNS.map(|(name, _)| name))?;
+    for row in round.map(ports::of).unwrap_or_default() {
+        sheet.write_record(COLUMNS.map(|(_, cell)| inert(&cell(&row).unwrap_or_default())))?;
+    }
+    out.write_all(&sheet.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
+
+/// A leading apostrophe makes a spreadsheet take the rest as text.
+fn inert(text: &str) -> String {
+    let text = printable(text);
+    let opens_a_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    format!("{}{text}", if opens_a_formula { "'" } else { "" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn no_cell_opens_a_formula() {
+        for text in ["=1+1", "+cmd|' /c calc'!A0", "-2+3", "@SUM(A1)", " =1", "\t=1", "＝1"] {
+            assert!(inert(text).starts_with('\''), "{text}");
+        }
+        assert_eq!(inert("mlx5_3"), "mlx5_3");
+        assert_eq!(inert("\r=1"), "\\r=1");
+    }
+}

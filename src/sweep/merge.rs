@@ -1,0 +1,197 @@
+//! Merges the nodes' own captures, one at a time, so that memory follows the ports and not the text.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use rayon::prelude::*;
+
+use super::node::{FORMAT, NodeCapture};
+use super::{Tally, shortlisted};
+use crate::collect::{Gap, GapKind};
+use crate::diagnose::survey_device;
+use crate::evidence::{Evidence, Ledger, Survey, SurveyedDevice};
+use crate::names::{SafeName, same_device};
+use crate::runbook::{Role, Runbooks};
+use crate::saved_text;
+use crate::units::Seconds;
+
+const STDIN: &str = "-";
+const MARK: &str = "\"fabric_doctor_capture\"";
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+/// A larger file is many captures, a line to each. No one capture is larger.
+const LARGEST_CAPTURE: u64 = 64 << 20;
+
+/// Where in the input some captures are.
+struct Piece {
+    path: PathBuf,
+    name: String,
+    bytes: Range<u64>,
+}
+
+/// Whether the input is what `capture` writes. A folder may hold a few logs beside them.
+pub fn holds_captures(input: &Path) -> bool {
+    const FILES_TRIED: usize = 8;
+    let opens_as_one = |source: &mut dyn BufRead| {
+        let start = source.fill_buf().map(<[u8]>::to_vec).unwrap_or_default();
+        let mut unpacked = Vec::new();
+        flate2::read::GzDecoder::new(&start[..]).take(256).read_to_end(&mut unpacked).ok();
+        let start = if start.starts_with(&GZIP) { &unpacked } else { &start };
+        saved_text::decode_owned(start[..start.len().min(256)].to_vec()).contains(MARK)
+    };
+    if input == Path::new(STDIN) {
+        return opens_as_one(&mut std::io::stdin().lock());
+    }
+    // Only a regular file can be read twice.
+    let mut files = saved_text::files_in(input).flatten().take(FILES_TRIED);
+    files.any(|file| {
+        File::open(file.path()).is_ok_and(|file| opens_as_one(&mut BufReader::new(file)))
+    })
+}
+
+/// Hosts of `blank`'s question that have no capture are listed as unread, for the reason `missing` gives.
+pub fn merge(
+    inputs: &[PathBuf],
+    mut blank: Evidence,
+    (earlier, missing): (Option<&Survey>, &dyn Fn(&str) -> String),
+    runbooks: &Runbooks,
+    tally: Tally<'_>,
+) -> anyhow::Result<Ledger> {
+    let mut from_stdin =
+        tempfile::NamedTempFile::new().context("cannot make a temporary file; check TMPDIR")?;
+    let mut pieces = Vec::new();
+    for input in inputs {
+        if input == Path::new(STDIN) {
+            std::io::copy(&mut std::io::stdin().lock(), &mut from_stdin)
+                .context("cannot keep stdin in a temporary file")?;
+            cut(from_stdin.path(), "stdin", &mut pieces)?;
+            continue;
+        }
+        for file in saved_text::files_in(input) {
+            let file = file.with_context(|| format!("cannot list {}", input.display()))?;
+            cut(file.path(), &file.path().display().to_string(), &mut pieces)?;
+        }
+    }
+    let survey = |piece: &Piece| {
+        let survey_one = |node: NodeCapture| {
+            (node.window, survey_device(&Ledger::new(node.into_evidence(&blank)), runbooks))
+        };
+        let surveyed =
+            piece.read().map(|nodes| nodes.into_iter().map(survey_one).collect::<Vec<_>>());
+        tally(pieces.len());
+        surveyed
+    };
+    let surveyed: Vec<_> = pieces.par_iter().map(survey).collect();
+
+    let (mut devices, mut places) = (Vec::new(), BTreeMap::<String, &Piece>::new());
+    for (piece, surveyed) in pieces.iter().zip(surveyed) {
+        let nodes = surveyed.unwrap_or_else(|error| {
+            devices.push(unread(&piece.name, "damaged-capture", &format!("{error:#}"), runbooks));
+            Vec::new()
+        });
+        for (window, device) in nodes {
+            if let Some(other) = places.insert(device.name.clone(), piece) {
+                bail!(
+                    "{} is in both {} and {}; give the captures of one window at a time",
+                    device.name,
+                    other.name,
+                    piece.name
+                );
+            }
+            blank.question.window = blank.question.window.or(Some::<Seconds>(window));
+            devices.push(device);
+        }
+    }
+    let is_missing = |host: &&String| {
+        !places.contains_key(*host) && !places.keys().any(|name| same_device(name, host))
+    };
+    let absent = blank.question.hosts.iter().filter(is_missing);
+    devices.extend(
+        absent.map(|host| unread(host, "no-capture", &missing(host), runbooks)).collect::<Vec<_>>(),
+    );
+    if blank.question.hosts.is_empty() {
+        blank.question.hosts = places.keys().cloned().collect();
+    }
+    let template = blank.clone();
+    let mut read_again = |host: &str| {
+        let Some(piece) = places.get(host) else { return Ok(None) };
+        Ok(piece
+            .read()?
+            .into_iter()
+            .find(|node| node.host == host)
+            .map(|node| node.into_evidence(&template)))
+    };
+    shortlisted(blank, devices, earlier, runbooks, &mut read_again)
+}
+
+fn unread(name: &str, key: &str, problem: &str, runbooks: &Runbooks) -> SurveyedDevice {
+    let gap = Gap::worded(GapKind::Unreachable, name, key, &[("problem", &problem)], runbooks);
+    SurveyedDevice {
+        name: name.to_owned(),
+        role: Role::Host,
+        unread: Some(gap.why.clone()),
+        ports: Vec::new(),
+        signs: Vec::new(),
+        gaps: vec![gap],
+    }
+}
+
+fn cut(path: &Path, name: &str, pieces: &mut Vec<Piece>) -> anyhow::Result<()> {
+    let unreadable = || format!("cannot read {name}");
+    let size = path.metadata().with_context(unreadable)?.len();
+    if size <= LARGEST_CAPTURE {
+        pieces.push(Piece { path: path.to_owned(), name: name.to_owned(), bytes: 0..size });
+        return Ok(());
+    }
+    let (mut file, mut start) = (BufReader::new(File::open(path).with_context(unreadable)?), 0);
+    for line in 1.. {
+        let length = file.skip_until(b'\n').with_context(unreadable)? as u64;
+        if length == 0 {
+            break;
+        }
+        pieces.push(Piece {
+            path: path.to_owned(),
+            name: format!("{name}:{line}"),
+            bytes: start..start + length,
+        });
+        start += length;
+    }
+    Ok(())
+}
+
+impl Piece {
+    fn read(&self) -> anyhow::Result<Vec<NodeCapture>> {
+        let length = self.bytes.end - self.bytes.start;
+        ensure!(length <= LARGEST_CAPTURE, "it is larger than any one capture");
+        let (mut file, mut bytes) =
+            (File::open(&self.path)?, Vec::with_capacity(usize::try_from(length)?));
+        file.seek(SeekFrom::Start(self.bytes.start))?;
+        file.take(length).read_to_end(&mut bytes)?;
+        if bytes.starts_with(&GZIP) {
+            let packed = std::mem::take(&mut bytes);
+            flate2::read::MultiGzDecoder::new(&packed[..])
+                .take(LARGEST_CAPTURE)
+                .read_to_end(&mut bytes)?;
+        }
+        let text = saved_text::decode_owned(bytes);
+        ensure!(!text.trim().is_empty(), "it is empty");
+        let nodes: Vec<NodeCapture> =
+            serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>()?;
+        for node in &nodes {
+            let format = node.fabric_doctor_capture;
+            ensure!(
+                format <= FORMAT,
+                "it is of format {format}, and this release reads up to {FORMAT}"
+            );
+            SafeName::new(&node.host)?;
+            ensure!(
+                node.captures.iter().all(|capture| capture.device == node.host),
+                "it holds another host's output"
+            );
+        }
+        Ok(nodes)
+    }
+}
