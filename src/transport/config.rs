@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Address;
 
 /// Keys are lower-case. A setting whose value is `none` counts as unset.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Config(HashMap<String, Vec<String>>);
 
 impl Config {
@@ -40,6 +40,15 @@ impl Config {
         config
             .0
             .extend(given.into_iter().filter_map(|(key, value)| Some((key.into(), vec![value?]))));
+        config
+    }
+
+    /// The same settings for another host.
+    pub fn renamed(&self, host: &str, hostname: &str) -> Self {
+        let mut config = self.clone();
+        for (key, name) in [("host", host), ("hostname", hostname)] {
+            config.0.entry(key.to_owned()).and_modify(|values| *values = vec![name.to_owned()]);
+        }
         config
     }
 

@@ -1,17 +1,20 @@
 //! Chooses a transport for each device and opens it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::RecvTimeoutError;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
-use super::link::Link;
+use super::admission::Admission;
+use super::link::{Link, TICK};
 use super::local::Local;
 use super::openssh::Masters;
 use super::password::Gate;
-use super::process::find_program;
 use super::target::{Client, Target};
 use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Session, builtin};
 
@@ -53,17 +56,25 @@ impl Connector {
         // Each kept connection holds a descriptor, and a shortage shows up as misleading key errors.
         let limit = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-        let client = Client {
-            program: find_program("ssh"),
-            config_file: options.ssh_config,
-            timeout: options.connect_timeout.min(Duration::from_hours(1)),
-        };
+        let timeout = options.connect_timeout.min(Duration::from_hours(1));
+        let (client, admission) =
+            (Client::new(options.ssh_config, timeout), Admission::new(timeout));
         let (choice, gate) = (options.choice, Gate::new(options.password));
-        Self(Arc::new(Dialler { choice, client, gate, masters: Masters::default() }))
+        Self(Arc::new(Dialler { choice, client, admission, gate, masters: Masters::default() }))
     }
 
     pub fn connect(&self, address: &Address) -> Result<Session, ConnectError> {
-        Session::open(Arc::clone(&self.0), address.clone())
+        Ok(Session::new(&self.0, address, self.0.dial(address)?))
+    }
+
+    /// Connects as one of many: it waits for its turn, and gives `None` as soon as `stop` is set.
+    pub fn connect_unless_stopped(
+        &self,
+        address: &Address,
+        stop: &AtomicBool,
+    ) -> Option<Result<Session, ConnectError>> {
+        let opened = self.0.dial_in_turn(address, stop)?;
+        Some(opened.map(|opened| Session::new(&self.0, address, opened)))
     }
 }
 
@@ -73,12 +84,54 @@ pub(super) type Opened = (Box<dyn Link>, Route);
 pub(super) struct Dialler {
     choice: Choice,
     client: Client,
+    admission: Admission,
     gate: Gate,
     masters: Masters,
 }
 
 impl Dialler {
-    pub fn dial(&self, address: &Address) -> Result<Opened, ConnectError> {
+    /// Dials on another thread, because a login cannot be interrupted and `stop` must not wait.
+    pub fn dial_in_turn(
+        self: &Arc<Self>,
+        address: &Address,
+        stop: &AtomicBool,
+    ) -> Option<Result<Opened, ConnectError>> {
+        let ticket = self.admission.enter(stop)?;
+        let (dialler, dialled) = (Arc::clone(self), address.clone());
+        let (sender, receiver) = mpsc::channel();
+        let started = thread::Builder::new().spawn(move || {
+            let opened = dialler.dial(&dialled);
+            drop(dialler);
+            let _ = sender.send(opened);
+        });
+        let outcome = match started {
+            Ok(_) => self.await_login(&receiver, address, stop),
+            Err(error) => Some(Err(ConnectError::no_thread(&address.name, &error))),
+        };
+        self.admission.leave(ticket, matches!(outcome, Some(Ok(_))) && !address.local);
+        outcome
+    }
+
+    fn await_login(
+        &self,
+        login: &mpsc::Receiver<Result<Opened, ConnectError>>,
+        address: &Address,
+        stop: &AtomicBool,
+    ) -> Option<Result<Opened, ConnectError>> {
+        // To leave a password prompt behind would leave the terminal without echo.
+        while !stop.load(Ordering::Relaxed) || self.gate.is_asking() {
+            match login.recv_timeout(TICK) {
+                Ok(opened) => return Some(opened),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Some(Err(ConnectError::lost(&address.name, "the login broke off")));
+                }
+            }
+        }
+        None
+    }
+
+    fn dial(&self, address: &Address) -> Result<Opened, ConnectError> {
         if address.local {
             return Ok(opened(Local, "local", "the device is this machine"));
         }

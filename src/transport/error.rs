@@ -45,6 +45,11 @@ impl ConnectError {
         Self::new(ConnectErrorKind::Lost, cause, advice)
     }
 
+    pub(crate) fn no_thread(device: &str, error: &std::io::Error) -> Self {
+        let advice = format!("raise `ulimit -u`, or read {device} among fewer devices");
+        Self::new(ConnectErrorKind::Unsupported, format!("cannot start a thread: {error}"), advice)
+    }
+
     /// This failure, met while replacing a lost connection.
     pub(super) fn on_reopening(self, device: &str) -> Self {
         let cause = format!("the connection was lost and could not be reopened: {}", self.cause);

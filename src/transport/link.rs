@@ -9,8 +9,9 @@ pub const OUTPUT_CAP: usize = 8 << 20;
 /// How a shell reports a command that a signal ended.
 pub(super) const SIGNAL_STATUSES: std::ops::RangeInclusive<i32> = 128 + 1..=128 + 31;
 
-/// The longest that a wait goes without looking at its deadline and the stop flag.
-pub(super) const TICK: Duration = Duration::from_millis(20);
+/// The longest that a wait goes without looking at its deadline and the stop flag. Hundreds of
+/// threads may each wake this often.
+pub(super) const TICK: Duration = Duration::from_millis(100);
 
 /// An open way to run one command line at a time on a device.
 pub(super) trait Link: Send {

@@ -1,6 +1,7 @@
 //! Runs commands on devices. Nothing else in the product touches the network.
 
 mod address;
+mod admission;
 mod batch;
 mod builtin;
 mod config;
@@ -8,6 +9,7 @@ mod connector;
 mod error;
 mod failures;
 mod job;
+mod kinship;
 mod known_hosts;
 mod link;
 mod local;
@@ -18,6 +20,8 @@ mod random;
 mod session;
 mod target;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use address::Address;
 pub use connector::{Choice, Connector, Options, Route};
 pub use error::{ConnectError, ConnectErrorKind};
@@ -25,3 +29,7 @@ pub use job::{DeviceClock, Ending, Job, Output};
 pub use link::OUTPUT_CAP;
 pub use password::{PASSWORD_VARIABLE, Password, PasswordSource};
 pub use session::Session;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,5 +1,6 @@
 //! The switch password, and the gate that keeps it from locking an account.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The environment variable that may hold the password. No child process inherits it.
@@ -21,6 +22,7 @@ impl Password {
 pub(super) struct Gate {
     source: PasswordSource,
     fate: Mutex<Fate>,
+    is_asking: AtomicBool,
 }
 
 #[derive(Default)]
@@ -58,7 +60,12 @@ pub(super) struct Turn<'a> {
 
 impl Gate {
     pub fn new(source: PasswordSource) -> Self {
-        Self { source, fate: Mutex::default() }
+        Self { source, fate: Mutex::default(), is_asking: AtomicBool::new(false) }
+    }
+
+    /// Whether the operator may be at a prompt, with the terminal's echo off.
+    pub fn is_asking(&self) -> bool {
+        self.is_asking.load(Ordering::Relaxed)
     }
 
     /// Waits for any other login's turn to end, and for the operator if they are yet to be asked.
@@ -68,7 +75,9 @@ impl Gate {
             return Err(PasswordFailure::RejectedBy(other.clone()));
         }
         if !std::mem::replace(&mut fate.asked, true) {
+            self.is_asking.store(true, Ordering::Relaxed);
             fate.password = (self.source)(device);
+            self.is_asking.store(false, Ordering::Relaxed);
         }
         match fate.password {
             Some(_) => Ok(Turn { fate, device }),

@@ -1,14 +1,13 @@
 //! A kept connection to one device: runs jobs, and reopens the connection when it is lost.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
-use std::thread;
 
 use chrono::Utc;
 
-use super::batch::Batch;
-use super::connector::Dialler;
-use super::link::{Capture, End, Link, SIGNAL_STATUSES, TICK, text};
+use super::batch::{Batch, run_lean};
+use super::connector::{Dialler, Opened};
+use super::link::{Capture, End, Link, SIGNAL_STATUSES, text};
 use super::{Address, ConnectError, Ending, Job, Output, Route};
 
 /// One device's connection. Dropping it closes the connection.
@@ -22,18 +21,26 @@ pub struct Session {
     route: Route,
     lost: Option<ConnectError>,
     runs_scripts: bool,
+    runs_lean_scripts: bool,
 }
 
-/// The state of one `run_each` or `run_batch`.
+/// The state of one `run_each`, `run_batch` or `run_lean`.
 struct Call<'a> {
     stop: &'a AtomicBool,
     has_lost_connection: bool,
 }
 
 impl Session {
-    pub(super) fn open(dialler: Arc<Dialler>, address: Address) -> Result<Self, ConnectError> {
-        let (link, route) = dialler.dial(&address)?;
-        Ok(Self { link: Some(link), dialler, address, route, lost: None, runs_scripts: true })
+    pub(super) fn new(dialler: &Arc<Dialler>, address: &Address, (link, route): Opened) -> Self {
+        Self {
+            link: Some(link),
+            dialler: Arc::clone(dialler),
+            address: address.clone(),
+            route,
+            lost: None,
+            runs_scripts: true,
+            runs_lean_scripts: true,
+        }
     }
 
     pub fn route(&self) -> &Route {
@@ -96,6 +103,36 @@ impl Session {
         outputs
     }
 
+    /// Runs the jobs in turn at the least cost to the device, and none after one that hangs.
+    pub fn run_lean(&mut self, jobs: &[Job], stop: &AtomicBool) -> Vec<Option<Output>> {
+        let mut call = Call { stop, has_lost_connection: false };
+        let mut outputs = vec![None; jobs.len()];
+        let mut done = 0;
+        // Another script follows after a flood, a long run of slow jobs or a lost connection.
+        while done < jobs.len() && self.runs_lean_scripts && self.runs_scripts {
+            let Some(link) = self.ready_link(&call) else { return outputs };
+            let (end, started) = run_lean(&jobs[done..], link, stop);
+            let progressed = !started.is_empty();
+            for output in started {
+                let ending = outputs[done].insert(output).ending;
+                done += usize::from(ending != Ending::ConnectionLost);
+            }
+            match end {
+                End::Lost => self.note_loss(&mut call),
+                End::Stopped => return outputs,
+                _ if outputs.iter().any(|output| is_hung(output.as_ref())) => return outputs,
+                _ => self.runs_lean_scripts = progressed,
+            }
+        }
+        for (job, slot) in jobs.iter().zip(&mut outputs).skip(done) {
+            *slot = self.run_batch(std::slice::from_ref(job), stop).pop().flatten().or(slot.take());
+            if is_hung(slot.as_ref()) {
+                break;
+            }
+        }
+        outputs
+    }
+
     fn run_one(&mut self, job: &Job, call: &mut Call) -> Option<Output> {
         let mut interrupted: Option<Output> = None;
         while let Some(link) = self.ready_link(call) {
@@ -148,26 +185,11 @@ impl Session {
         self.link.as_deref_mut()
     }
 
-    /// Dials on another thread, because a login cannot be interrupted and `stop` must not wait.
     fn reopen(&mut self, stop: &AtomicBool) {
-        let (dialler, address) = (Arc::clone(&self.dialler), self.address.clone());
-        let (sender, receiver) = mpsc::channel();
-        thread::spawn(move || {
-            let opened = dialler.dial(&address);
-            drop(dialler);
-            let _ = sender.send(opened);
-        });
-        while !stop.load(Ordering::Relaxed) {
-            match receiver.recv_timeout(TICK) {
-                Err(mpsc::RecvTimeoutError::Timeout) => continue,
-                Ok(Ok((link, route))) => (self.link, self.route) = (Some(link), route),
-                Ok(Err(error)) => self.lost = Some(error.on_reopening(&self.address.name)),
-                Err(mpsc::RecvTimeoutError::Disconnected) => {
-                    self.lost =
-                        Some(ConnectError::lost(&self.address.name, "the connection was lost"));
-                }
-            }
-            return;
+        match self.dialler.dial_in_turn(&self.address, stop) {
+            Some(Ok((link, route))) => (self.link, self.route) = (Some(link), route),
+            Some(Err(error)) => self.lost = Some(error.on_reopening(&self.address.name)),
+            None => {}
         }
     }
 }
@@ -175,4 +197,8 @@ impl Session {
 /// Whether a job has yet to run, or must run again.
 fn is_due(output: Option<&Output>) -> bool {
     output.is_none_or(|output| output.ending == Ending::ConnectionLost)
+}
+
+fn is_hung(output: Option<&Output>) -> bool {
+    output.is_some_and(|output| output.ending == Ending::TimedOut)
 }

@@ -3,21 +3,25 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::config::Config;
 use super::failures::printable;
-use super::known_hosts::Known;
+use super::kinship::Kinship;
+use super::known_hosts::{Known, KnownFiles};
 use super::link::End;
-use super::process::{self, detached};
+use super::process::{self, detached, find_program};
 use super::{Address, ConnectError, ConnectErrorKind as Kind};
 
 /// How to run the system's `ssh`, and for how long to wait for a device.
 pub(super) struct Client {
     /// `None` where ssh is not installed.
     pub program: Option<PathBuf>,
-    pub config_file: Option<PathBuf>,
+    config_file: Option<PathBuf>,
     pub timeout: Duration,
+    kinship: Kinship,
+    known_files: Arc<KnownFiles>,
 }
 
 #[derive(Clone)]
@@ -28,21 +32,28 @@ pub(super) struct Target {
     program: Option<PathBuf>,
     /// What makes ssh see the host as `config` does, ending with its name.
     arguments: Vec<OsString>,
+    known_files: Arc<KnownFiles>,
+    known: OnceLock<Arc<Known>>,
 }
 
 const NO_CANONICAL_NAME: &str = "CanonicalizeHostname=no";
 
 impl Client {
+    pub fn new(config_file: Option<PathBuf>, timeout: Duration) -> Self {
+        let (kinship, known_files) = Default::default();
+        Self { program: find_program("ssh"), config_file, timeout, kinship, known_files }
+    }
+
     /// Resolves a device. A learnt name with no known key is refused before any DNS lookup.
     pub fn resolve(&self, address: &Address) -> Result<Target, ConnectError> {
         if !address.learnt {
-            return self.resolve_with(address, None);
+            return self.resolve_device(address, None);
         }
-        let mut target = self.resolve_with(address, Some(NO_CANONICAL_NAME))?;
+        let mut target = self.resolve_device(address, Some(NO_CANONICAL_NAME))?;
         let config = &target.config;
         let domains = config.get("canonicaldomains").unwrap_or_default().split_whitespace();
         let mut long_names = domains.map(|domain| format!("{}.{domain}", config.hostname()));
-        if long_names.any(|name| !Known::look_up(config, &name).is_empty()) {
+        if long_names.any(|name| !self.known_files.look_up(config, &name).is_empty()) {
             target = self.resolve_with(address, None)?;
         }
         if target.known().is_empty() { Err(target.unknown_key()) } else { Ok(target) }
@@ -53,6 +64,23 @@ impl Client {
         &self,
         address: &Address,
         option: Option<&str>,
+    ) -> Result<Target, ConnectError> {
+        self.target(address, option, Target::read_config)
+    }
+
+    fn resolve_device(
+        &self,
+        address: &Address,
+        option: Option<&str>,
+    ) -> Result<Target, ConnectError> {
+        self.target(address, option, |target| self.kinship.config(target, option))
+    }
+
+    fn target(
+        &self,
+        address: &Address,
+        option: Option<&str>,
+        read_config: impl FnOnce(&Target) -> Result<Config, ConnectError>,
     ) -> Result<Target, ConnectError> {
         address.validate()?;
         let flags: [(_, Option<OsString>); _] = [
@@ -71,9 +99,11 @@ impl Client {
             timeout: self.timeout,
             program: self.program.clone(),
             arguments: given.flatten().collect(),
+            known_files: Arc::clone(&self.known_files),
+            known: OnceLock::new(),
         };
         if self.program.is_some() || self.config_file.is_some() {
-            target.config = target.read_config()?;
+            target.config = read_config(&target)?;
         }
         Ok(target)
     }
@@ -98,7 +128,7 @@ impl Target {
         Ok(command)
     }
 
-    fn read_config(&self) -> Result<Config, ConnectError> {
+    pub fn read_config(&self) -> Result<Config, ConnectError> {
         let problem = match process::ask(&mut self.ssh(&["-G"])?, self.timeout) {
             Ok((End::Exited(0), stdout, _)) => return Ok(Config::parse(&stdout)),
             Ok((End::Deadline, ..)) => "ssh -G did not finish".to_owned(),
@@ -113,8 +143,9 @@ impl Target {
         ))
     }
 
-    pub fn known(&self) -> Known {
-        Known::look_up(&self.config, self.config.hostname())
+    pub fn known(&self) -> &Known {
+        let config = &self.config;
+        self.known.get_or_init(|| self.known_files.look_up(config, config.hostname()).into())
     }
 
     pub fn accepts_new_key(&self) -> bool {

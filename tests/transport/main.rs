@@ -3,7 +3,9 @@
 
 mod batch;
 mod commands;
+mod fleet;
 mod host_keys;
+mod lean;
 mod lifetime;
 mod login;
 mod passwords;

@@ -3,14 +3,17 @@
 //! The device enforces deadlines where it can. A job that it cannot end (no `timeout`, a command
 //! under sudo, a process stuck in the kernel) is given up here, and holds up only its own lane.
 
+mod lean;
 mod message;
 mod script;
+mod sections;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+pub(super) use self::lean::run_lean;
 use self::message::{Decoder, Message};
 use super::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
 use super::random::random_bytes;
@@ -57,8 +60,7 @@ struct Exit {
 impl<'a> Batch<'a> {
     pub fn new(jobs: impl Iterator<Item = &'a Job>, stop: &'a AtomicBool) -> Self {
         let jobs: Vec<_> = jobs.map(Progress::new).collect();
-        // Commands never see the mark, so nothing that they print can pass for a message.
-        let mark = format!("{:032x}", u128::from_ne_bytes(random_bytes()));
+        let mark = new_mark();
         Self {
             script: script::write(jobs.iter().map(|progress| progress.job), &mark),
             jobs,
@@ -210,6 +212,11 @@ impl<'a> Progress<'a> {
             _ => Ending::Finished,
         }
     }
+}
+
+/// Commands never see the mark, so nothing that they print can pass for a message.
+fn new_mark() -> String {
+    format!("{:032x}", u128::from_ne_bytes(random_bytes()))
 }
 
 fn uptime(word: Option<&str>) -> Option<f64> {

@@ -96,7 +96,7 @@ impl Builtin {
     /// Drains both streams together: they share one window, so an unread one stalls the other.
     fn receive(&self, channel: &Channel, sink: &mut dyn Sink) -> Result<(), End> {
         let mut streams = [(Stream::Stdout, channel.stream(0)), (Stream::Stderr, channel.stderr())];
-        let mut buffer = vec![0; 64 << 10];
+        let mut buffer = vec![0; 16 << 10];
         loop {
             let mut flowing = false;
             for (name, stream) in &mut streams {

@@ -73,13 +73,13 @@ pub(super) fn connect(
     }
     let known = target.known();
     let mut wire = Wire::open(target, tunnel)?;
-    let session = handshake(target, &wire, &known).map_err(|error| match error.code() {
+    let session = handshake(target, &wire, known).map_err(|error| match error.code() {
         TIMEOUT => target.no_answer(),
         KEX_FAILURE | KEY_EXCHANGE_FAILURE => target.needs_openssh("agree on algorithms with it"),
         _ => wire.proxy_failure(target).unwrap_or_else(|| target.unreachable(error.message())),
     })?;
     let link = Builtin::new(session, wire, target.timeout);
-    check_host_key(target, &link.session, &known)?;
+    check_host_key(target, &link.session, known)?;
     login::log_in(target, &link, gate)?;
     Ok(link.logged_in())
 }

@@ -72,6 +72,9 @@ fn dial(target: &Target) -> io::Result<TcpStream> {
 /// The resolver takes no deadline, so it runs on a thread that can be left behind.
 fn look_up(target: &Target) -> io::Result<Vec<SocketAddr>> {
     let place = (target.config.hostname().to_owned(), target.config.port());
+    if let Ok(address) = place.0.parse() {
+        return Ok(vec![SocketAddr::new(address, place.1)]);
+    }
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new()
         .spawn(move || sender.send(place.to_socket_addrs().map(Vec::from_iter)))?;

@@ -7,6 +7,7 @@ use super::askpass::{Askpass, Prompt};
 use super::explain::explain;
 use super::janitor::Ward;
 use crate::transport::ConnectError;
+use crate::transport::link::TICK;
 use crate::transport::password::{Gate, PasswordFailure, Turn, check_prompt};
 use crate::transport::process::wait_for;
 use crate::transport::target::Target;
@@ -28,7 +29,8 @@ impl<'a> Login<'a> {
 
     pub fn finish(mut self, ssh: &mut Ward, socket: &Path) -> Result<(), ConnectError> {
         let target = self.target;
-        let mut deadline = Instant::now() + target.timeout;
+        let began = Instant::now();
+        let mut deadline = began + target.timeout;
         while !socket.exists() {
             if let Some(prompt) = self.askpass.prompt() {
                 if let Err(failure) = self.answer(&prompt, ssh.process.id()) {
@@ -45,7 +47,8 @@ impl<'a> Login<'a> {
                     (None, None) => target.no_answer(),
                 });
             }
-            wait_for(&mut [], LOGIN_POLL);
+            // Hundreds of dead hosts may be waited for at once.
+            wait_for(&mut [], (began.elapsed() / 16).clamp(LOGIN_POLL, TICK));
         }
         if let Some(turn) = self.turn {
             turn.accepted();

@@ -13,7 +13,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use self::janitor::{Janitor, Ward};
@@ -22,7 +22,7 @@ use self::master::Master;
 use super::password::Gate;
 use super::process::detached;
 use super::target::{Client, Target};
-use super::{ConnectError, ConnectErrorKind};
+use super::{ConnectError, ConnectErrorKind, lock};
 
 /// More hops than this are a loop in the config.
 const MOST_HOPS: usize = 8;
@@ -164,8 +164,4 @@ fn still_holds(attempt: &Attempt, client: &Client) -> Option<Result<Arc<Master>,
         }
     };
     holds.then(|| outcome.clone())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

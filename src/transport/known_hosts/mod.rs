@@ -2,17 +2,23 @@
 //!
 //! libssh2's own reader ignores markers, negation and wildcards, and `ssh-keygen` may be absent.
 
+mod file;
+
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use sha1::Sha1;
-use wildmatch::WildMatch;
 
+use self::file::{File, Key};
 use super::config::Config;
+use super::lock;
 use super::random::random_bytes;
 
 /// What the files say of one host.
@@ -25,11 +31,6 @@ pub(super) struct Known {
     for_another_port: bool,
 }
 
-struct Key {
-    kind: String,
-    blob: Vec<u8>,
-}
-
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Standing {
     Trusted,
@@ -38,44 +39,51 @@ pub(super) enum Standing {
     Revoked,
 }
 
-impl Known {
+/// The files of a run, each parsed again only when its text has changed.
+#[derive(Default)]
+pub(super) struct KnownFiles(Mutex<HashMap<PathBuf, Arc<File>>>);
+
+impl KnownFiles {
     /// Searches the user's and the global files for `hostname` on the configured port.
-    pub fn look_up(config: &Config, hostname: &str) -> Self {
-        let files = ["userknownhostsfile", "globalknownhostsfile"].map(|key| config.file_list(key));
-        let contents = files.iter().flatten().filter_map(|path| fs::read(path).ok());
-        let text = contents.collect::<Vec<_>>().join(&b'\n');
+    pub fn look_up(&self, config: &Config, hostname: &str) -> Known {
+        let paths = ["userknownhostsfile", "globalknownhostsfile"].map(|key| config.file_list(key));
+        let files: Vec<_> =
+            paths.into_iter().flatten().filter_map(|path| self.read(path)).collect();
         let bare = config.get("hostkeyalias").unwrap_or(hostname);
-        Self::search(&String::from_utf8_lossy(&text), &entry_name(config, hostname), bare)
+        Known::search(&files, &entry_name(config, hostname), bare)
     }
 
-    fn search(text: &str, name: &str, bare: &str) -> Self {
-        let mut known = Self::matching(text, name);
+    fn read(&self, path: PathBuf) -> Option<Arc<File>> {
+        let text = fs::read(&path).ok()?;
+        let mut files = lock(&self.0);
+        let file = files.entry(path).or_default();
+        if file.text != text {
+            *file = Arc::new(File::parse(text));
+        }
+        Some(Arc::clone(file))
+    }
+}
+
+impl Known {
+    fn search(files: &[Arc<File>], name: &str, bare: &str) -> Self {
+        let mut known = Self::matching(files, name);
         if known.is_empty() && name != bare {
-            let mut portless = Self::matching(text, bare);
+            let mut portless = Self::matching(files, bare);
             portless.revoked.append(&mut known.revoked);
             known = Self { for_another_port: true, ..portless };
         }
         known
     }
 
-    fn matching(text: &str, name: &str) -> Self {
+    fn matching(files: &[Arc<File>], name: &str) -> Self {
         let name = name.to_lowercase();
         let mut known = Self::default();
-        for line in text.lines() {
-            let mut words = line.split_whitespace().peekable();
-            let marker = words.next_if(|word| word.starts_with('@'));
-            let (Some(hosts), Some(kind), Some(key)) = (words.next(), words.next(), words.next())
-            else {
-                continue;
-            };
-            if hosts.starts_with('#') || !covers(hosts, &name) {
-                continue;
-            }
-            match (marker, BASE64.decode(key)) {
-                (None, Ok(blob)) => known.keys.push(Key { kind: kind.to_owned(), blob }),
-                (Some("@revoked"), Ok(blob)) => known.revoked.push(blob),
-                (Some("@cert-authority"), Ok(_)) => known.has_authority = true,
-                _ => {}
+        for entry in files.iter().flat_map(|file| file.entries_for(&name)) {
+            match entry.marker.as_deref() {
+                None => known.keys.push(entry.key.clone()),
+                Some("@revoked") => known.revoked.push(entry.key.blob.clone()),
+                Some("@cert-authority") => known.has_authority = true,
+                Some(_) => {}
             }
         }
         known
@@ -141,17 +149,6 @@ fn key_kind(blob: &[u8]) -> Option<&str> {
     str::from_utf8(kind).ok().filter(|kind| kind.bytes().all(|byte| byte.is_ascii_graphic()))
 }
 
-fn covers(hosts: &str, name: &str) -> bool {
-    if let Some((salt, expected)) = hosts.strip_prefix("|1|").and_then(|rest| rest.split_once('|'))
-    {
-        let found = BASE64.decode(salt).ok().and_then(|salt| hash(&salt, name));
-        return found.is_some_and(|found| found == expected);
-    }
-    let matches = |pattern: &str| WildMatch::new(&pattern.to_lowercase()).matches(name);
-    hosts.split(',').any(matches)
-        && !hosts.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
-}
-
 fn hash(salt: &[u8], name: &str) -> Option<String> {
     let mac = Hmac::<Sha1>::new_from_slice(salt).ok()?.chain_update(name);
     Some(BASE64.encode(mac.finalize().into_bytes()))
@@ -161,6 +158,17 @@ fn hash(salt: &[u8], name: &str) -> Option<String> {
 mod tests {
     use super::Standing::{Changed, Revoked, Trusted, Unknown};
     use super::*;
+
+    #[test]
+    fn a_file_that_changes_during_a_run_is_read_afresh() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let config = Config::parse(&format!("userknownhostsfile {}", file.path().display()));
+        let files = KnownFiles::default();
+        for (key, expected) in [("a2V5", Trusted), ("b2xk", Changed)] {
+            fs::write(&file, format!("leaf03 ssh-ed25519 {key}")).unwrap();
+            assert_eq!(files.look_up(&config, "leaf03").judge(b"key"), expected);
+        }
+    }
 
     #[test]
     fn lines_mean_what_they_mean_to_openssh() {
@@ -179,7 +187,8 @@ mod tests {
             ("leaf03 ssh-ed25519 a2V5\n@revoked [leaf03]:2222 ssh-ed25519 a2V5", Revoked),
         ];
         for (text, expected) in cases {
-            let known = Known::search(text, "[leaf03]:2222", "leaf03");
+            let known =
+                Known::search(&[File::parse(text.into()).into()], "[leaf03]:2222", "leaf03");
             assert_eq!(known.judge(b"key"), expected, "{text}");
         }
     }
