@@ -2,7 +2,7 @@ BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags
 SCENARIO ?= dirty-lane
 
-.PHONY: demo install test lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install test test-slurm lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -14,9 +14,14 @@ install: build-packages
 test: test-packages
 	cargo test --locked --workspace -- --test-threads 4
 
+test-slurm: test-packages
+	@scripts/need-packages iproute2 munge slurmctld slurmd slurm-client
+	cargo test --locked --workspace --test slurm --no-run
+	scripts/with-slurm cargo test --locked --offline --workspace --test slurm
+
 lint: build-packages
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test slurm -- -D warnings
 
 # Rewrites the pages that are generated from the runbooks and the record's types.
 docs: test-packages

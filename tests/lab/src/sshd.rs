@@ -25,6 +25,7 @@ const PORT_ATTEMPTS: usize = 20;
 pub struct Builder {
     dir: TempDir,
     addresses: Vec<Ipv4Addr>,
+    on_every_address: bool,
     server_lines: String,
     client_lines: String,
 }
@@ -38,6 +39,14 @@ impl Builder {
     /// Listens on these 127.x addresses instead of 127.0.0.1.
     pub fn addresses(mut self, addresses: impl IntoIterator<Item = Ipv4Addr>) -> Self {
         self.addresses = addresses.into_iter().collect();
+        self
+    }
+
+    /// Listens on all of 127.0.0.0/8, for more than [`MAX_ADDRESSES`] hosts. That takes the wildcard
+    /// address, so the server starts only in a network namespace that has no other.
+    pub fn on_every_address(mut self) -> Self {
+        self.on_every_address = true;
+        self.addresses = vec![Ipv4Addr::LOCALHOST];
         self
     }
 
@@ -65,6 +74,10 @@ impl Builder {
             (1..=MAX_ADDRESSES).contains(&self.addresses.len())
                 && self.addresses.iter().all(Ipv4Addr::is_loopback),
             "sshd needs 1 to {MAX_ADDRESSES} addresses, all in 127.0.0.0/8"
+        );
+        ensure!(
+            !self.on_every_address || has_only_loopback()?,
+            "sshd listens on every address only in a network namespace with nothing but loopback"
         );
         if geteuid().is_root() {
             fs::create_dir_all("/run/sshd").context("a root sshd needs /run/sshd")?;
@@ -116,6 +129,7 @@ impl Builder {
         let matches = lines.iter().skip(global.len()).copied().collect::<Vec<_>>().join("\n");
         let mut text = global.join("\n") + "\n";
         for address in &self.addresses {
+            let address = if self.on_every_address { &Ipv4Addr::UNSPECIFIED } else { address };
             let _ = writeln!(text, "ListenAddress {address}:{port}");
         }
         let dir = self.dir().display();
@@ -150,6 +164,7 @@ impl Sshd {
         Ok(Builder {
             dir,
             addresses: vec![Ipv4Addr::LOCALHOST],
+            on_every_address: false,
             server_lines: String::new(),
             client_lines: String::new(),
         })
@@ -292,6 +307,13 @@ fn kill_all(pids: Vec<u32>) {
     for pid in pids.into_iter().filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)) {
         let _ = kill_process(pid, Signal::KILL);
     }
+}
+
+/// Whether every IPv4 route of this network namespace is to 127.0.0.0/8.
+fn has_only_loopback() -> Result<bool> {
+    let routes = fs::read_to_string("/proc/self/net/fib_trie")?;
+    let mut leaves = routes.lines().filter_map(|line| line.trim().strip_prefix("|-- "));
+    Ok(leaves.all(|address| address.starts_with("127.")))
 }
 
 /// sshd re-executes itself, so it must be started by absolute path.
