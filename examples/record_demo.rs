@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 /// Each scenario, what its operator reports, and the change that mends it.
-const DEMOS: [(&str, Option<&str>, Option<&str>); 9] = [
+const DEMOS: [(&str, Option<&str>, Option<&str>); 10] = [
     (
         "dirty-lane",
         Some("all-reduce bus bandwidth fell from 372 to 240 GB/s overnight"),
@@ -36,6 +36,7 @@ const DEMOS: [(&str, Option<&str>, Option<&str>); 9] = [
         Some("rank 139 is slow since the host came back from repair"),
         Some("reseated the card"),
     ),
+    ("hot-gpu", Some("steps take 40% longer since this morning"), Some("replaced a failed fan")),
     ("slow-rank", Some("rank 139 takes twice as long as the others in each step"), None),
     ("old-totals", None, None),
     ("cleared-counters", None, None),

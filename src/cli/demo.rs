@@ -26,13 +26,13 @@ macro_rules! recordings {
 }
 
 /// `make demo-captures` records these again.
-const SCENARIOS: [(&str, &[u8]); 9] = recordings![
+const SCENARIOS: [(&str, &[u8]); 10] = recordings![
     "dirty-lane",
     "switch-end-errors",
     "incast",
     "half-speed",
     "narrow-pcie",
-    "slow-rank",
+    "hot-gpu", "slow-rank",
     "old-totals",
     "cleared-counters",
     "idle"

@@ -34,7 +34,10 @@ pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> an
         }
     };
     let host = question.host.iter().map(|host| device(Some(host), Role::Host, &question.devices));
-    let others = question.baseline_hosts.iter().chain(&question.peer);
+    let others = question
+        .baseline_hosts
+        .iter()
+        .chain(question.hosts().filter(|it| Some(*it) != question.host.as_ref()));
     let others = others.map(|host| device(Some(host), Role::Host, &[]));
     let switch = device(question.switch.as_ref(), Role::Switch, question.switch_port.as_slice());
     // Even from a named switch port, the far end may be another switch.

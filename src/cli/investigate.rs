@@ -1,5 +1,6 @@
 //! `investigate`: the five steps, on live devices.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -11,7 +12,7 @@ use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{self, Plan};
 use super::retest::Retester;
 use super::round::{self, Home, Keeper};
-use super::{Ui, commands, dialogue};
+use super::{Ui, commands, dialogue, job};
 use crate::collect::SshFleet;
 use crate::evidence::{Question, Symptom};
 use crate::investigation::DEFAULT_WINDOW;
@@ -28,12 +29,16 @@ use crate::store::RecordFile;
 #[command(after_help = "\
 Examples:
   fabric-doctor investigate --host gpu017
+  fabric-doctor investigate --from slurm-4512.out inspector/*.log
   fabric-doctor investigate --host gpu017 --device mlx5_3 --switch leaf03 --switch-port swp17
   fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower' --format json")]
 pub(super) struct Investigate {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name)]
     host: Option<String>,
+    /// The job's logs: NCCL's, nccl-tests' or NCCL Inspector's. They propose the hosts
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
     /// Investigate this machine, without SSH
     #[arg(long)]
     local: bool,
@@ -85,7 +90,7 @@ pub(super) struct SymptomOptions {
     /// What is slow, and by how much
     #[arg(long, value_name = "TEXT")]
     symptom: Option<String>,
-    /// The job that is slow
+    /// The job that is slow. To investigate, Slurm is asked for its hosts and times
     #[arg(long, value_name = "ID")]
     job: Option<String>,
     /// The rank that is slow
@@ -115,6 +120,8 @@ impl SymptomOptions {
             since: self.since.clone(),
             recent_changes: self.recent_change.clone(),
             ticket: self.ticket.clone(),
+            began_at: self.since.as_deref().and_then(job::time_meant_by),
+            ..Symptom::default()
         }
     }
 }
@@ -130,7 +137,9 @@ impl Investigate {
         let (plan, home) = match stored.transpose()? {
             None => (Plan::new(self.correlate(&ui)?, inventory, &runbooks), Home::NewIn(&store)),
             Some(file) => {
-                let (record, news) = (file.read()?, self.question(None, self.symptom.symptom()));
+                let mut symptom = self.symptom.symptom();
+                job::Job::from_logs(&self.from, &ui)?.describe(&mut symptom, None);
+                let (record, news) = (file.read()?, self.question(None, symptom));
                 let brings_more =
                     news != Question::default() || self.load.is_given() || self.dry_run;
                 if !(brings_more || record.awaits_a_diagnosis()) {
@@ -146,7 +155,7 @@ impl Investigate {
         }
         store.prepare()?;
         let mut fleet = self.ssh.fleet(ui.may_prompt)?;
-        let devices = plan.question.host.iter().chain(&plan.question.switch);
+        let devices = plan.question.hosts().chain(&plan.question.switch);
         let earlier = devices
             .flat_map(|device| record::earlier_readings(device, &store.summaries_about(device)))
             .collect();
@@ -224,21 +233,34 @@ impl Investigate {
     fn correlate(&self, ui: &Ui<'_>) -> anyhow::Result<Question> {
         let mut host = self.host.clone().or_else(|| self.local.then(plan::this_machine));
         let from_switch_side = host.is_none() && self.switch_port.is_some();
-        if host.is_none() && !from_switch_side && !ui.may_prompt {
-            return Err(Usage("name what to investigate: --host HOST, --local, or --switch HOST --switch-port PORT".to_owned()).into());
-        }
         if from_switch_side && !self.device.is_empty() {
             return Err(Usage("--device names a NIC, so it needs --host".to_owned()).into());
         }
         let mut symptom = self.symptom.symptom();
-        ui.step(1, "Correlate");
-        if ui.may_prompt {
-            if host.is_none() && !from_switch_side {
-                host = Some(dialogue::host()?);
-            }
-            dialogue::symptom(&mut symptom)?;
+        let needs_hosts = host.is_none() && !from_switch_side;
+        if needs_hosts && !ui.may_prompt && self.from.is_empty() && symptom.job.is_none() {
+            return Err(Usage("name what to investigate: --host HOST, --from FILE, --job ID, --local, or --switch HOST --switch-port PORT".to_owned()).into());
         }
-        if self.symptom.symptom.is_some() || !ui.may_prompt {
+        ui.step(1, "Correlate");
+        let job = job::Job::find(&self.from, symptom.job.as_deref(), needs_hosts, ui)?;
+        let mut proposed =
+            if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };
+        if needs_hosts && proposed.is_empty() && !ui.may_prompt {
+            return Err(Usage(
+                "the logs name no host; name one with --host, or the job with --job".to_owned(),
+            )
+            .into());
+        }
+        if needs_hosts {
+            host = Some(if proposed.is_empty() { dialogue::host()? } else { proposed.remove(0) });
+        }
+        job.describe(&mut symptom, host.as_deref());
+        if ui.may_prompt && job.logs.is_none() {
+            dialogue::symptom(&mut symptom)?;
+            symptom.began_at =
+                symptom.since.as_deref().and_then(job::time_meant_by).or(symptom.began_at);
+        }
+        if self.symptom.symptom.is_some() || !ui.may_prompt && job.logs.is_none() {
             ui.narrate(|screen| {
                 screen.paragraph(
                     symptom.text.as_deref().unwrap_or("No symptom given: a routine check."),
@@ -246,7 +268,9 @@ impl Investigate {
             });
         }
         let window = Some(self.window.unwrap_or(DEFAULT_WINDOW).into());
-        Ok(Question { window, ..self.question(host, symptom) })
+        let question = Question { window, more_hosts: proposed, ..self.question(host, symptom) };
+        job::tell(&question);
+        Ok(question)
     }
 
     /// What the flags ask.

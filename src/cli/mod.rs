@@ -9,6 +9,7 @@ mod dry_run;
 mod exit;
 mod export;
 mod investigate;
+mod job;
 mod list;
 mod load;
 mod options;

@@ -107,9 +107,10 @@ impl<'a> Plan<'a> {
     }
 
     fn devices(&self) -> Vec<&String> {
-        let Question { host, switch, baseline_hosts, peer, corrections, .. } = &self.question;
+        let Question { host, more_hosts, switch, baseline_hosts, peer, corrections, .. } =
+            &self.question;
         let cables = corrections.iter().chain(&self.inventory.cable).map(|cable| &cable.switch);
-        let named = host.iter().chain(switch).chain(baseline_hosts).chain(peer);
+        let named = host.iter().chain(more_hosts).chain(switch).chain(baseline_hosts).chain(peer);
         let mut devices = Vec::new();
         for device in named.chain(cables).chain(self.inventory.device.keys()) {
             if !devices.contains(&device) {
@@ -191,6 +192,10 @@ fn updated(old: Question, news: Question) -> Question {
             phase: says.phase.or(said.phase),
             since: says.since.or(said.since),
             ticket: says.ticket.or(said.ticket),
+            figure: says.figure.or(said.figure),
+            began_at: says.began_at.or(said.began_at),
+            logs: says.logs.or(said.logs),
+            slurm: says.slurm.or(said.slurm),
             recent_changes: [said.recent_changes, says.recent_changes].concat(),
         },
         ..old

@@ -15,9 +15,11 @@ use super::round::{self, Home, Keeper};
 use super::{Ui, commands};
 use crate::collect::Fleet;
 use crate::diagnose::{Assessment, assess};
-use crate::evidence::Question;
+use crate::evidence::{Question, Symptom};
 use crate::inventory::Inventory;
-use crate::investigation::{Benchmark, Comparison, Trial, compare, retest_question};
+use crate::investigation::{
+    Benchmark, Comparison, Trial, compare, retest_question, since_the_change,
+};
 use crate::record::{Record, Round, RoundKind};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
@@ -47,6 +49,9 @@ pub(super) struct Retest {
     /// Also read Junos buffer peaks. Reading resets them for everyone
     #[arg(long)]
     buffer_peaks: bool,
+    /// The job's logs since the change, for a fault that its earlier logs showed
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
     #[command(flatten)]
     pasted: PasteOptions,
     #[command(flatten)]
@@ -94,6 +99,10 @@ impl Retest {
             switch,
             switch_port,
             buffer_peaks: self.buffer_peaks,
+            symptom: Symptom {
+                logs: super::job::read_logs(&self.from, &ui)?,
+                ..Symptom::default()
+            },
             ..Question::default()
         };
         let (record, comparison) = if self.pasted.after.is_some() {
@@ -138,6 +147,7 @@ impl Retest {
         let window = interval.map(Into::into);
         let question =
             Question { host, switch, switch_port, only, window, symptom, ..Question::default() };
+        let question = since_the_change(question, open_diagnosis(record)?);
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
         let ledger =
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
@@ -189,7 +199,8 @@ impl<'a> Retester<'a> {
         change: &str,
     ) -> anyhow::Result<(Record, Comparison)> {
         let diagnosis = &open_diagnosis(record)?.assessment;
-        let question = retest_question(plan.question.clone(), diagnosis);
+        let question = since_the_change(plan.question.clone(), open_diagnosis(record)?);
+        let question = retest_question(question, diagnosis);
         let plan = Plan::new(question, Some(plan.inventory.clone()), &plan.runbooks);
         let mut investigation = plan
             .investigation(self.fleet)

@@ -164,6 +164,11 @@ fn refuse_if_empty(
     if mapped.links.iter().any(|link| link.part == Part::Subject) && !is_unread {
         return Ok(());
     }
+    // A host that is down may be the very one that the logs blame, but the others can be read.
+    if !question.more_hosts.is_empty() && mapped.links.iter().any(|link| link.part == Part::Subject)
+    {
+        return Ok(());
+    }
     match blocker {
         Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
             anyhow::bail!("cannot read {device}: {}\n{}", gap.why, gap.how)

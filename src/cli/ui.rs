@@ -70,7 +70,7 @@ impl<'a> Ui<'a> {
     /// Shows something along the way, to whoever is watching.
     pub fn narrate(&self, draw: impl FnOnce(&mut Screen)) {
         if self.narrates {
-            write!(anstream::stderr(), "{}", drawn(terminal_width(&io::stderr()), draw)).ok();
+            Self::explain(draw);
         }
     }
 
@@ -100,6 +100,22 @@ impl<'a> Ui<'a> {
         } else {
             ProgressBar::hidden()
         }
+    }
+
+    /// A bar that counts the bytes of logs.
+    pub fn reading_bar(&self) -> ProgressBar {
+        let style = ProgressStyle::with_template("Logs        {bar:40} {bytes} of {total_bytes}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        if self.narrates {
+            ProgressBar::no_length().with_style(style)
+        } else {
+            ProgressBar::hidden()
+        }
+    }
+
+    /// Shows something that a script's log should hold too.
+    pub fn explain(draw: impl FnOnce(&mut Screen)) {
+        write!(anstream::stderr(), "{}", drawn(terminal_width(&io::stderr()), draw)).ok();
     }
 
     /// Whether the result lands on the screen that the steps are shown on.

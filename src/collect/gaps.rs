@@ -8,7 +8,7 @@ use super::in_band::{self, Obstacle};
 use super::need::{Need, Progress, cannot_open_umad, program_of};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Target, targets};
-use super::{Pass, path_gaps};
+use super::{Pass, host, path_gaps};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Role, Runbooks};
 use crate::topology::{Recognition, Topology, recognise};
@@ -191,6 +191,7 @@ fn of_device(
         };
         let pass = Pass { stage, suspects, deadline: None };
         for_each_need(&pass, target, device, platform, |need| note(need, None));
+        host::for_each_read(stage, device, platform, ledger, runbooks, |need| note(need, None));
         in_band::for_each_read(stage, device, topology, ledger, runbooks, &mut note);
     }
 }

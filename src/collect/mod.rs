@@ -2,6 +2,7 @@
 
 mod fleet;
 mod gaps;
+mod host;
 mod in_band;
 mod need;
 mod outstanding;
@@ -69,7 +70,10 @@ pub fn collect(
                 }
             }
         }
-        if ledger.entries().skip(known).any(|entry| !entry.readings().is_empty()) {
+        // A host's own parts have intervals of their own, and must not hold up the links' window.
+        let mut of_ports =
+            ledger.entries().skip(known).filter(|it| !it.capture.is_about_the_host());
+        if of_ports.any(|entry| !entry.readings().is_empty()) {
             last_read_at = started;
         }
         if fleet.is_interrupted() || (ledger.evidence().captures.len() == known && !device_was_lost)

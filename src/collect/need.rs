@@ -20,7 +20,7 @@ pub(super) struct Need<'a> {
     pub aim: Option<&'a Aim>,
 }
 
-/// Where an in-band read goes, past the port that sends it.
+/// Where an in-band read goes, past the port that sends it, or what a read of the host asks about.
 pub(super) struct Aim {
     pub about: Place,
     /// The blanks that hold addresses. They are printed from numbers, never copied from output.

@@ -6,9 +6,9 @@ use fabric_doctor_parsers::Metric;
 
 use super::need::{Need, Progress, is_due};
 use super::targets::{Target, WantedPort, targets};
-use super::{Batch, Pass, in_band};
+use super::{Batch, Pass, host, in_band};
 use crate::evidence::{Entry, Ledger, Place, Stage};
-use crate::runbook::{Platform, Read, Role, Runbooks};
+use crate::runbook::{Platform, Read, Role, Runbooks, Topic};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
 use crate::transport::Job;
 
@@ -78,16 +78,21 @@ fn plan_device(
                     // Runs on one adapter contend for its firmware's semaphore; two adapters do not.
                     let adapter =
                         need.port.port.and_then(adapter_of).filter(|_| command.about.is_some());
-                    let deadline = pass.deadline.unwrap_or(platform.deadline);
+                    // A read of the host that hangs must hold up no other.
+                    let own_lane =
+                        (need.read.about != Topic::Port).then_some(need.read.id.as_str());
+                    let deadline =
+                        pass.deadline.or(need.read.deadline).unwrap_or(platform.deadline);
                     let job = Job {
                         line: command.line,
                         deadline,
-                        lane: adapter.unwrap_or_default().to_owned(),
+                        lane: own_lane.or(adapter).unwrap_or_default().to_owned(),
                     };
                     planned.add(job, pass.stage, command.about);
                 }
             };
             for_each_need(pass, target, device, platform, &mut plan);
+            host::for_each_read(pass.stage, device, platform, ledger, runbooks, &mut plan);
             let mut plan_if_open = |need: &Need<'_>, obstacle: Option<_>| {
                 if obstacle.is_none() {
                     plan(need);
@@ -124,7 +129,7 @@ pub(super) fn for_each_need(
     platform: &Platform,
     mut visit: impl FnMut(&Need<'_>),
 ) {
-    let in_pass = |read: &&Read| is_due(read, pass.stage);
+    let in_pass = |read: &&Read| read.about == Topic::Port && is_due(read, pass.stage);
     let is_wanted = |wanted: &&WantedPort<'_>| {
         let in_stage = match (pass.stage, &wanted.link) {
             (Stage::Suspects, link) => {

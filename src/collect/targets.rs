@@ -26,7 +26,7 @@ pub(super) struct WantedPort<'a> {
 pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Target<'a>> {
     let question = &evidence.question;
     let mut targets = Targets(Vec::new());
-    for host in question.host.iter().chain(&question.peer).chain(&question.baseline_hosts) {
+    for host in question.hosts().chain(&question.baseline_hosts) {
         targets.get(host, Role::Host);
     }
     if let Some(switch) = &question.switch {

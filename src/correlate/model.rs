@@ -29,6 +29,7 @@ pub struct Correlation {
 
 /// The symptom as a measurement.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "LoggedFigure")]
 pub struct Figure {
     pub what: String,
     pub value: f64,
@@ -153,6 +154,12 @@ impl Bandwidth {
         self.hosts.filter(|hosts| *hosts > 1)?;
         let ceiling = self.nics_per_host? as f64 * nic_speed.0 / 8.0;
         (ceiling > 0.0).then(|| Share(self.busbw_gbytes_s / ceiling))
+    }
+}
+
+impl std::fmt::Display for Figure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {} {}", self.what, (self.value * 100.0).round() / 100.0, self.unit)
     }
 }
 

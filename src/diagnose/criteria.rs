@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
 use super::subject::Fabric;
+use super::{Finding, HostPart};
 use crate::evidence::Place;
 use crate::runbook::LimitName;
 use crate::units::{Seconds, Share};
@@ -35,6 +35,9 @@ pub struct Criterion {
     pub place: Place,
     /// The link, by its near end.
     pub link: Place,
+    /// The part of a host that `place` names, where it names no end of a link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<HostPart>,
     pub bound: Bound,
     /// The least share of the line rate. None where the fault shows on an idle link too.
     pub load: Option<Share>,
@@ -63,6 +66,7 @@ pub(super) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criter
             metric: finding.measure.metric.clone(),
             place: finding.seen_at.clone(),
             link: finding.link.clone(),
+            part: finding.part.clone(),
             bound: finding.measure.bound,
             load,
             // An effect needs no window of its own once its cause has one.

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use fabric_doctor_parsers::{Index, Metric, Value};
 
 use super::signal::BerSample;
-use crate::evidence::{CaptureId, Place, Question};
+use crate::evidence::{Capture, CaptureId, Entry, Place, Question};
 use crate::inventory::Fec;
 use crate::runbook::Role;
 use crate::topology::{Device, Facts, Port, PortId, Sighting, Topology};
@@ -76,6 +76,33 @@ impl<'a> End<'a> {
             trail,
             ber_sample: OnceLock::new(),
         }
+    }
+
+    /// A part of a host, which has readings and a window as a port has.
+    pub fn of_part(
+        place: Place,
+        port: &'a Port<'a>,
+        device: &'a Device<'a>,
+        question: &Question,
+        trail: &'a Trail,
+    ) -> Self {
+        let window = PortWindow::measure(port, device, question);
+        Self { place, port, device, window, breakout_part: None, cage: None, trail, ber_sample: OnceLock::new() }
+    }
+
+    /// Names a capture as evidence.
+    pub fn cite(&self, entry: Entry<'a>) -> &'a Capture {
+        self.trail.note([entry.capture.id]);
+        entry.capture
+    }
+
+    /// Every reading of a metric, oldest first.
+    pub fn history(&self, metric: Metric) -> &'a [Sighting<'a>] {
+        let sightings = self.port.facts.sightings(metric);
+        for sighting in sightings {
+            self.cite(sighting.entry);
+        }
+        sightings
     }
 
     pub fn is_host(&self) -> bool {

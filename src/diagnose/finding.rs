@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::machine::HostPart;
 use super::outcome::Outcome;
-use super::subject::Subject;
+use super::placement::Placement;
+use super::subject::{Fabric, Subject};
 use super::{Confidence, Measure, Severity, placement, statistics};
 use crate::evidence::{CaptureId, Place};
 use crate::runbook::{Hypothesis, Limit, RulePage, Template};
-use crate::topology::Part;
+use crate::topology::{ComponentKind, Part};
 use crate::units::Seconds;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -19,10 +21,13 @@ pub struct Finding {
     pub hypothesis: Hypothesis,
     pub severity: Severity,
     pub confidence: Confidence,
-    /// The link, by its near end.
+    /// The link, by its near end. For a host's part that no link passes through, the part itself.
     pub link: Place,
     /// The end that showed it.
     pub seen_at: Place,
+    /// The part of a host that it is about, where it is not about a link's own ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<HostPart>,
     pub lane: Option<u16>,
     /// The part of the link that the light levels single out.
     pub suspect: Option<String>,
@@ -49,6 +54,23 @@ pub struct Finding {
     pub captures: Vec<CaptureId>,
 }
 
+/// Where a rule looked.
+pub(super) struct Site {
+    pub seen_at: Place,
+    pub link: Place,
+    pub far: String,
+    pub part: Option<HostPart>,
+    pub is_control: bool,
+    pub placement: Option<Placement>,
+}
+
+impl Site {
+    pub fn of_part(seen_at: Place, link: Place, part: HostPart) -> Self {
+        let far = "the far end".to_owned();
+        Self { seen_at, link, far, part: Some(part), is_control: false, placement: None }
+    }
+}
+
 impl Finding {
     pub(super) fn word(
         rule: &str,
@@ -56,18 +78,41 @@ impl Finding {
         outcome: Outcome,
         subject: Subject<'_>,
     ) -> Option<Self> {
+        let (severity, _) = outcome.case?;
+        let site = Site {
+            seen_at: subject.end.place.clone(),
+            link: subject.link.near.place.clone(),
+            far: subject.other_name(),
+            part: None,
+            is_control: subject.link.link.part == Part::Control,
+            placement: (outcome.placed && severity > Severity::Note)
+                .then(|| placement::place(subject)),
+        };
+        Self::at(rule, page, outcome, site, subject.fabric)
+    }
+
+    pub(super) fn at(
+        rule: &str,
+        page: &RulePage,
+        outcome: Outcome,
+        site: Site,
+        fabric: &Fabric<'_>,
+    ) -> Option<Self> {
         let (severity, case) = outcome.case?;
-        let placement =
-            (outcome.placed && severity > Severity::Note).then(|| placement::place(subject));
+        let Site { seen_at, link, far, part, is_control, placement } = site;
         let suspect = placement
             .as_ref()
-            .and_then(|placement| subject.fabric.runbooks.suspects.get(placement.suspect));
+            .and_then(|placement| fabric.runbooks.suspects.get(placement.suspect));
         let procedure = suspect.map_or(&page.procedure, |suspect| &suspect.procedure);
-        let link = subject.link.near.place.clone();
         let fill = |template: &Template| {
             let text = template.fill(|blank| match blank {
-                "port" => Some(subject.end.place.to_string()),
-                "far" => Some(subject.other_name()),
+                "port" => Some(seen_at.to_string()),
+                "host" => Some(seen_at.device.clone()),
+                "part" => part
+                    .as_ref()
+                    .map(|part| part.on(&seen_at.device))
+                    .or_else(|| outcome.figures.get(blank).cloned()),
+                "far" => Some(far.clone()),
                 "link" => Some(link.to_string()),
                 "sign" => placement.as_ref().map(|placement| placement.sign.clone()),
                 "shown" => Some(outcome.measure.shown.clone()),
@@ -77,15 +122,15 @@ impl Finding {
             if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
         };
         debug_assert!(page.says.contains_key(case), "{rule} has no sentence for {case}");
-        let fault_on_control =
-            severity == Severity::Fault && subject.link.link.part == Part::Control;
+        let fault_on_control = severity == Severity::Fault && is_control;
         Some(Self {
             rule: rule.to_owned(),
             case: case.to_owned(),
             hypothesis: page.hypothesis,
             severity: if fault_on_control { Severity::Warning } else { severity },
             confidence: outcome.confidence,
-            seen_at: subject.end.place.clone(),
+            seen_at: seen_at.clone(),
+            part: part.clone(),
             lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
             suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
             statement: page.says.get(case).map_or_else(|| page.title.clone(), fill),
@@ -102,12 +147,18 @@ impl Finding {
             clean_time_needed: outcome.events.and_then(|(events, rise)| {
                 Some(statistics::clean_time_needed(events, rise.interval()?))
             }),
-            captures: subject.fabric.trail.take(),
+            captures: fabric.trail.take(),
             link: link.clone(),
             measure: outcome.measure.clone(),
             figures: outcome.figures.clone(),
             limit: outcome.limit,
         })
+    }
+
+    /// It is about a part of a host that no link passes through.
+    pub fn is_off_the_links(&self) -> bool {
+        let is_a_nic = |part: &HostPart| part.kind == ComponentKind::Nic;
+        self.part.as_ref().is_some_and(|part| !is_a_nic(part)) && self.link == self.seen_at
     }
 
     pub fn is_fault(&self) -> bool {

@@ -5,6 +5,7 @@ mod end;
 mod finding;
 mod hypotheses;
 mod line;
+mod machine;
 mod module;
 mod outcome;
 mod panel;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use criteria::{Bound, Criterion};
 pub use finding::{Finding, capitalised};
 pub use hypotheses::{Judgement, Status};
+pub use machine::HostPart;
 pub use outcome::{Confidence, Measure, Severity};
 pub use path::{EndSummary, LaneSummary, LinkSummary};
 pub use verdict::{Location, Signature, Verdict};
@@ -78,7 +80,9 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let topology = Topology::build(ledger, runbooks);
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
-    let (findings, checks) = rules::apply(&fabric);
+    let machines = machine::machines(&topology, &ledger.evidence().question.baseline_hosts, runbooks);
+    let hosts = machine::Host::all(&machines, &fabric);
+    let (findings, checks) = rules::apply(&fabric, &hosts);
     let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
     for finding in &findings {
         by_link.entry(&finding.link).or_default().push(finding);
@@ -89,22 +93,28 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
         path::summarise(link, own, &fabric)
     });
     let suspects = suspects(&links, &findings);
-    if collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks) {
+    let is_whole = !collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks);
+    if !is_whole {
         hypotheses::reopen(&mut links, runbooks);
     }
-    let hypotheses = hypotheses::overall(&links, &findings, &fabric);
+    let mut hypotheses = hypotheses::overall(&links, &findings, &fabric);
+    machine::amend_hypotheses(&mut hypotheses, &findings, &hosts, is_whole);
 
     let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
     let mut gaps = collect::gaps(reached, &suspects, &topology, ledger, runbooks);
     window_gaps::add(&fabric, &mut gaps);
     crate::paste::add_gaps(&mut gaps, &topology, ledger, runbooks);
+    gaps.extend(machine::gaps(&hosts));
     gaps.sort_by_key(|gap| gap.kind);
+    let mut verdict = verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric);
+    machine::amend_verdict(&mut verdict, &findings, &hosts, &fabric);
+    let host_counters = machine::counters(&hosts);
 
     Assessment {
-        verdict: verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric),
+        verdict,
         exit_criteria: criteria::of(&findings, &fabric),
         left_out: topology.left_out.clone(),
-        counters: counters(fabric),
+        counters: counters(fabric, host_counters),
         hypotheses,
         links,
         gaps,
@@ -134,7 +144,7 @@ fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
     subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place)).cloned().collect()
 }
 
-fn counters(fabric: Fabric<'_>) -> Vec<PortCounter> {
+fn counters(fabric: Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> {
     // Most lanes, priorities and queues never count anything; their captures show that.
     let is_worth_a_row = |counter: &Counter| {
         counter.index.is_none()
@@ -148,8 +158,8 @@ fn counters(fabric: Fabric<'_>) -> Vec<PortCounter> {
         let counters = end.window.into_counters().filter(is_worth_a_row);
         counters.map(move |counter| PortCounter { place: end.place.clone(), counter })
     });
-    let mut all = Vec::with_capacity(count);
-    all.extend(rows);
+    let mut all = Vec::with_capacity(count + of_hosts.len());
+    all.extend(rows.chain(of_hosts));
     all
 }
 

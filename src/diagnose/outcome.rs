@@ -109,6 +109,7 @@ pub(super) struct Outcome {
     pub limit: Option<Limit>,
     pub leaves_open: bool,
     pub lane: Option<u16>,
+    pub nvlink: Option<u16>,
     /// The light at both ends can say which part of the link is to blame.
     pub placed: bool,
     /// The separate events behind a counted fault, which set how long a retest must be.
@@ -125,6 +126,7 @@ impl Outcome {
             limit: None,
             leaves_open: false,
             lane: None,
+            nvlink: None,
             placed: false,
             events: None,
         }
@@ -173,6 +175,10 @@ impl Outcome {
 
     pub fn on_lane(self, lane: Option<u16>) -> Self {
         Self { lane, ..self }
+    }
+
+    pub fn on_nvlink(self, nvlink: Option<u16>) -> Self {
+        Self { nvlink, ..self }
     }
 
     pub fn placed(self) -> Self {

@@ -36,6 +36,11 @@ pub(super) fn median(values: Vec<f64>) -> f64 {
     Data::new(values).median()
 }
 
+/// The median, if there are any values.
+pub(super) fn middle(values: impl Iterator<Item = f64>) -> Option<f64> {
+    Some(values.collect::<Vec<_>>()).filter(|values| !values.is_empty()).map(median)
+}
+
 /// The value above which a member of the group stands out. Mean and standard deviation cannot do
 /// this: among 8 ports no z-score passes 2.5.
 pub(super) fn outlier_threshold(values: &[f64], least_spread: f64) -> f64 {

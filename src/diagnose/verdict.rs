@@ -6,7 +6,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::subject::{Fabric, Subject};
-use super::{Confidence, Finding, Judgement, LinkSummary, Status, hypotheses};
+use super::{Confidence, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
 use crate::collect::{Gap, GapKind};
 use crate::evidence::Place;
 use crate::runbook::Hypothesis;
@@ -78,6 +78,9 @@ pub struct Location {
     pub lane: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspect: Option<String>,
+    /// The part of the host that is at fault. `port` is then set only if a link passes through it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<HostPart>,
 }
 
 impl Location {
@@ -150,7 +153,7 @@ impl Case<'_, '_> {
 
     fn without_a_fault(&self) -> Verdict {
         let question = &self.fabric.evidence.question;
-        let has_symptom = question.symptom.is_reported();
+        let has_symptom = self.fabric.has_symptom();
         let asked = |hypotheses: &[Hypothesis]| {
             hypotheses
                 .iter()
@@ -167,7 +170,8 @@ impl Case<'_, '_> {
         let doubted = self
             .findings
             .iter()
-            .filter(|finding| finding.settled_by.is_some() && self.is_subject(&finding.link));
+            .filter(|finding| finding.settled_by.is_some())
+            .filter(|finding| finding.is_off_the_links() || self.is_subject(&finding.link));
         required.extend(asked(&doubted.map(|finding| finding.hypothesis).collect::<Vec<_>>()));
         if let Some(open) = required.iter().find(|hypothesis| self.undecided.contains(hypothesis)) {
             return self.still_open(*open);

@@ -72,7 +72,8 @@ pub struct Capture {
     /// Empty when pasted output came without its command.
     pub command: String,
     pub stage: Stage,
-    /// The port that the command asked about, since many outputs do not name it.
+    /// The port that the command asked about, since many outputs do not name it. The port is empty
+    /// for a read of the host's own parts.
     pub about: Option<Place>,
     /// The file that pasted output came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -115,6 +116,11 @@ impl Capture {
             stderr: String::new(),
             shelved: None,
         }
+    }
+
+    /// It answers a read of the host's own parts, and not of one of its ports.
+    pub fn is_about_the_host(&self) -> bool {
+        self.about.as_ref().is_some_and(|about| about.port.is_empty())
     }
 
     pub fn collected(device: &str, command: &str, stage: Stage, output: Output) -> Self {

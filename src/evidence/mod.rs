@@ -32,6 +32,9 @@ pub struct Evidence {
     pub limits: Vec<Limit>,
     pub earlier_readings: Vec<EarlierReading>,
     pub contacts: Vec<Contact>,
+    /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host_reads: bool,
     /// What became of each line of pasted text.
     #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,

@@ -1,7 +1,9 @@
 //! What the operator asked and answered.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::correlate::{Correlation, Figure, SlurmJob};
 use crate::inventory::Cable;
 use crate::runbook::Hypothesis;
 use crate::units::Seconds;
@@ -10,6 +12,9 @@ use crate::units::Seconds;
 #[serde(default)]
 pub struct Question {
     pub host: Option<String>,
+    /// Other hosts of the job, judged as the host is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub more_hosts: Vec<String>,
     /// The host is the machine that ran the investigation.
     pub local: bool,
     /// The NICs under suspicion, by any of their names. With none, all fabric NICs are.
@@ -31,6 +36,9 @@ pub struct Question {
     /// The captures were pasted, not collected.
     pub pasted: bool,
     pub symptom: Symptom,
+    /// In a retest, the rules that the diagnosis found at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retest_of: Option<Vec<String>>,
 }
 
 /// What is slow, by how much, and since when.
@@ -44,9 +52,30 @@ pub struct Symptom {
     pub since: Option<String>,
     pub recent_changes: Vec<String>,
     pub ticket: Option<String>,
+    /// What the job's logs measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub figure: Option<Figure>,
+    /// When it began, where the logs, Slurm or the operator gave a time that can be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began_at: Option<DateTime<Utc>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logs: Option<Box<Correlation>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slurm: Option<SlurmJob>,
 }
 
 impl Symptom {
+    /// With no start to go by, the kernel's log is read this far back. This tool's own figure.
+    pub const LEAST_REACH: Seconds = Seconds(3600.0);
+
+    /// How long before `now` something may have happened and still bear on the symptom.
+    pub fn reach(&self, now: DateTime<Utc>) -> Seconds {
+        const CAUSE_TO_SYMPTOM_S: f64 = 600.0;
+        const WEEK_S: f64 = 7.0 * Seconds::DAY.0;
+        let age = self.began_at.map_or(0.0, |began| (now - began).as_seconds_f64());
+        Seconds((age + CAUSE_TO_SYMPTOM_S).clamp(Self::LEAST_REACH.0, WEEK_S))
+    }
+
     /// Whether something is said to be wrong. A job id or a ticket alone says no such thing.
     pub fn is_reported(&self) -> bool {
         self.text.as_ref().is_some_and(|text| !text.trim().is_empty()) || self.rank.is_some()
@@ -54,6 +83,11 @@ impl Symptom {
 }
 
 impl Question {
+    /// The hosts that the verdict is about.
+    pub fn hosts(&self) -> impl Iterator<Item = &String> {
+        self.host.iter().chain(&self.peer).chain(&self.more_hosts)
+    }
+
     pub fn asks_about(&self, hypothesis: Hypothesis) -> bool {
         self.only.is_empty() || self.only.contains(&hypothesis)
     }

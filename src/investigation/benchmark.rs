@@ -92,6 +92,7 @@ impl Figure {
             metric: self.metric.clone(),
             link: place.clone(),
             place,
+            part: None,
             bound: Bound::AtLeast(least.value),
             load: None,
             duration: None,

@@ -8,14 +8,15 @@ use std::time::Duration;
 
 pub use benchmark::{Benchmark, Figure};
 pub use retest::{
-    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, steps_to_restore,
+    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, since_the_change,
+    steps_to_restore,
 };
 
 use crate::collect::{Fleet, Pass, collect};
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
-use crate::runbook::Runbooks;
+use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::Topology;
 use load::Load;
 
@@ -42,6 +43,7 @@ impl<'a> Investigation<'a> {
         fleet: &'a mut dyn Fleet,
     ) -> Self {
         let evidence = Evidence {
+            host_reads: question.asks_about(Hypothesis::Host),
             question,
             inventory,
             limits: runbooks.limits.clone(),

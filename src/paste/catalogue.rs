@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fabric_doctor_parsers::asks_for;
 
 use crate::names::SafeName;
-use crate::runbook::{Platform, Privilege, Read, Runbooks, Template, When};
+use crate::runbook::{Platform, Privilege, Read, Runbooks, Template, Topic, When};
 
 /// What is known of the port that the commands ask about.
 #[derive(Debug, Default, Clone, Copy)]
@@ -21,6 +21,7 @@ pub(super) struct Asked<'a> {
 pub(super) fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<String> {
     let applies = |read: &&Read| {
         read.stage == when
+            && read.about == Topic::Port
             && !read.resets_peaks
             && read.layer.as_deref().zip(port.layer).is_none_or(|(wanted, own)| wanted == own)
     };

@@ -50,9 +50,7 @@ pub(super) fn commands(device: &Device<'_>, port: &Port<'_>, runbooks: &Runbooks
 
 /// Worth its cost to a live run, but not a person's typing.
 fn is_a_side_read(line: &str) -> bool {
-    ["/proc/", "/sys/bus/", "/sys/class/net/", "--show-fec", "nvidia-smi", "dmesg"]
-        .iter()
-        .any(|mark| line.contains(mark))
+    ["/proc/", "/sys/bus/", "/sys/class/net/", "--show-fec"].iter().any(|mark| line.contains(mark))
 }
 
 /// A ticket's command is handed back only if it is plainly a read, and without its filters.

@@ -176,6 +176,10 @@ impl Verification {
                 any(|round| round.evidence.question.pasted),
                 "Where and when the pasted output was taken.",
             ),
+            (
+                any(|round| round.evidence.question.symptom.logs.is_some()),
+                "What the job's logs said: the record keeps their summary, not the files.",
+            ),
             (record.redacted, "The original text: this is a redacted copy, hashed again."),
             (record.simulated, "Any real device: the captures are simulated."),
             (

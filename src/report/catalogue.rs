@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Screen;
 use super::layout::BOLD;
-use crate::runbook::{Platform, Privilege, Read, Role, Runbooks, When};
+use crate::runbook::{Platform, Privilege, Read, Role, Runbooks, Topic, When};
 
 /// What one device could be sent.
 #[derive(Debug, Serialize)]
@@ -124,7 +124,12 @@ fn when(read: &Read) -> String {
     let conditions = [
         read.layer.as_ref().map(|layer| format!("{layer} ports")),
         read.driver.as_ref().map(|driver| format!("{driver} NICs")),
-        read.unless.as_ref().map(|_| "as a fallback".to_owned()),
+        (read.about == Topic::Host).then(|| "once a host".to_owned()),
+        (read.about == Topic::Bridge).then(|| "each such bridge".to_owned()),
+        read.unless
+            .as_ref()
+            .filter(|_| read.about != Topic::Bridge)
+            .map(|_| "as a fallback".to_owned()),
         read.resets_peaks.then(|| "**only with `--buffer-peaks`**".to_owned()),
     ];
     let parts = std::iter::once(read.stage.to_string()).chain(conditions.into_iter().flatten());

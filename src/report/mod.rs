@@ -5,6 +5,7 @@ mod closure;
 mod html;
 mod incident;
 mod intake;
+mod job;
 mod layout;
 mod list;
 mod markdown;
@@ -20,6 +21,7 @@ pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, plat
 pub use html::html;
 pub use incident::{Commands, incident};
 pub use intake::{intake, request};
+pub use job::job;
 pub use layout::{Screen, printable};
 pub use list::list;
 pub use markdown::markdown;

@@ -72,6 +72,8 @@ pub fn in_general(text: &Template) -> String {
         let words = match blank {
             "far" => "the far end",
             "link" => "the link",
+            "part" => "the part",
+            "host" => "the host",
             _ => "the port",
         };
         Some(words.to_owned())

@@ -6,6 +6,7 @@ use crate::collect::{Gap, GapKind};
 use crate::diagnose::{Assessment, Finding, Location, Severity, Signature, Status};
 use crate::record::Record;
 use crate::runbook::Hypothesis;
+use crate::topology::ComponentKind;
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;
@@ -44,6 +45,9 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     screen.table(&["hypothesis", "status", "evidence"], 2, rows);
     screen.blank();
 
+    if let Some(figure) = &record.symptom.reported.figure {
+        screen.labelled("The logs", &figure.to_string());
+    }
     let is_news = |finding: &&Finding| {
         finding.explained_by.is_none()
             && !leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
@@ -118,6 +122,10 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
             .iter_mut()
             .find(|(first, _)| (&first.rule, &first.case) == (&finding.rule, &finding.case))
         {
+            Some((first, others)) if first.seen_at.device == finding.seen_at.device => {
+                others.push(finding.seen_at.port.clone());
+            }
+            Some((_, others)) if finding.part.is_some() => others.push(finding.seen_at.to_string()),
             Some((_, others)) => others.push(finding.seen_at.port.clone()),
             None => groups.push((finding, Vec::new())),
         }
@@ -189,5 +197,10 @@ pub(super) fn location(location: &Location) -> String {
     };
     let far = location.far.as_ref().map(|far| format!(" {arrow} {far}")).unwrap_or_default();
     let lane = location.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
-    format!("{near}{far}{lane}")
+    let part = location.part.as_ref();
+    let nvlink = part.and_then(|part| part.nvlink).map(|link| format!(", NVLink {link}"));
+    match part.filter(|part| !matches!(part.kind, ComponentKind::Host | ComponentKind::Nic)) {
+        Some(part) => format!("{near}, {part}{}", nvlink.unwrap_or_default()),
+        None => format!("{near}{far}{lane}"),
+    }
 }

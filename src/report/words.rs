@@ -76,6 +76,7 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
     ];
     filled(vec![
         ("Symptom", reported.text.iter().cloned().collect()),
+        ("The logs", reported.figure.iter().map(ToString::to_string).collect()),
         ("Benchmark", joined(figures).into_iter().collect()),
         ("Job", joined(job).into_iter().collect()),
         ("Since", reported.since.iter().cloned().collect()),

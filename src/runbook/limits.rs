@@ -53,6 +53,17 @@ pub enum LimitName {
     LossyTrafficShare,
     PcieStallSeconds,
     PcieBer,
+    GpuBusy, GpuFed,
+    GpuSlowedShare,
+    GpuClockShare,
+    NvlinkRepairsASecond,
+    NvlinkRetryShare,
+    CpuPressure,
+    IoPressure,
+    MemoryPressure,
+    LostCpuShare,
+    AtLineRate,
+    FarFromLineRate,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use serde::de::DeserializeOwned;
 
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
-pub use platform::{Platform, Privilege, Probe, Read, Role, When};
+pub use platform::{Platform, Privilege, Probe, Read, Role, Topic, When};
 pub use source::Source;
 pub use template::Template;
 pub use wording::{Hypothesis, Procedure, RulePage, Suspect};

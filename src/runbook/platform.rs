@@ -73,6 +73,11 @@ pub struct Read {
     /// What is missing from the record when no command works.
     pub gives: String,
     pub stage: When,
+    #[serde(default)]
+    pub about: Topic,
+    /// Replaces the platform's.
+    #[serde(default, with = "humantime_serde")]
+    pub deadline: Option<Duration>,
     /// Tried in order until one gives readings.
     #[serde(rename = "try")]
     pub commands: Vec<Template>,
@@ -120,6 +125,18 @@ pub enum Privilege {
     IfRefused,
     /// `sudo -n` comes first, unless the login is root.
     Root,
+}
+
+/// What a read is sent for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    #[default]
+    Port,
+    /// Once a host. `{since}` is the Unix time from which its kernel's log matters.
+    Host,
+    /// Each `{bridge}` between a GPU and a NIC.
+    Bridge,
 }
 
 /// A harmless command that tells one OS from another.

@@ -41,6 +41,7 @@ impl Hypothesis {
 /// One rule's manual page and wording.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a trait of its own")]
 pub struct RulePage {
     pub hypothesis: Hypothesis,
     pub title: String,
@@ -57,6 +58,9 @@ pub struct RulePage {
     /// The fault can be there without costing anything yet, so it leads only if it has effects.
     #[serde(default)]
     pub latent: bool,
+    /// Sound hosts show it too, so it is a fault only as the best account of a symptom.
+    #[serde(default)]
+    pub circumstantial: bool,
     /// The sign spreads upstream, so on a path the last port that shows it is the cause.
     #[serde(default)]
     pub spreads_upstream: bool,

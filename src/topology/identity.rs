@@ -29,7 +29,7 @@ fn device<'a>(
     runbooks: &'a Runbooks,
 ) -> Device<'a> {
     let question = &ledger.evidence().question;
-    let mut hosts = question.host.iter().chain(&question.peer).chain(&question.baseline_hosts);
+    let mut hosts = question.hosts().chain(&question.baseline_hosts);
     let is_named_host = hosts.any(|host| host == name);
     let expected = if is_named_host { Role::Host } else { Role::Switch };
     let platform = match recognise(name, expected, ledger, runbooks) {
@@ -40,7 +40,10 @@ fn device<'a>(
         .map_or(if question.pasted { Role::Host } else { expected }, |platform| platform.role);
 
     // A traced path tells of other nodes' ports.
-    let is_own = |entry: &Entry<'_>| question.pasted || entry.format() != TRACE_FORMAT;
+    let is_own = |entry: &Entry<'_>| {
+        (question.pasted || entry.format() != TRACE_FORMAT)
+            && !super::machine::is_about_the_machine(*entry)
+    };
     let own_entries: Vec<Entry<'a>> = entries.iter().copied().filter(is_own).collect();
     let mut names = Names::default();
     names.learn(&own_entries);

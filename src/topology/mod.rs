@@ -4,6 +4,7 @@ mod facts;
 mod far_end;
 mod identity;
 mod in_band;
+mod machine;
 mod peer;
 mod recognise;
 mod selection;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use facts::{Facts, Sighting};
 pub use in_band::{Lid, RemotePort, in_band_platform};
+pub use machine::{ComponentKind, KERNEL_LOG, Machine};
 pub use peer::Pair;
 pub use recognise::{Recognition, recognise};
 pub use selection::adapter_of;
@@ -150,7 +152,7 @@ impl<'a> Topology<'a> {
         }
         let (mut topology, evidence) =
             (Self { devices, by_name, ..Self::default() }, ledger.evidence());
-        selection::choose_links(&mut topology, evidence);
+        selection::choose_links(&mut topology, evidence, runbooks);
         peer::pair_rails(&mut topology, &evidence.question);
         far_end::attach(&mut topology, evidence);
         if !evidence.question.pasted {

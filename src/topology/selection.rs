@@ -2,20 +2,22 @@
 
 use fabric_doctor_parsers::{Kind, Metric};
 
-use super::{Irrelevance, LeftOut, Link, Part, Port, PortId, Topology};
+use super::{
+    ComponentKind, Irrelevance, KERNEL_LOG, LeftOut, Link, Machine, Part, Port, PortId, Topology,
+};
 use crate::evidence::Evidence;
-use crate::runbook::Role;
+use crate::runbook::{Role, Runbooks};
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
 const TRAFFIC_BYTES: u64 = 100_000_000;
 /// A different adapter this many times slower than the rails serves management or storage.
 const SIDE_NETWORK_RATIO: f64 = 4.0;
 
-pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
+pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, runbooks: &Runbooks) {
     let question = &evidence.question;
     for device in 0..topology.devices.len() {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
-        let is_in_question = question.host.iter().chain(&question.peer).any(|host| host == name);
+        let is_in_question = question.hosts().any(|host| host == name);
         let part = if question.pasted || (role == Role::Host && is_in_question) {
             Part::Subject
         } else if role == Role::Host && question.baseline_hosts.contains(name) {
@@ -23,7 +25,7 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
         } else {
             continue;
         };
-        choose_on(topology, device, part, evidence);
+        choose_on(topology, device, part, evidence, runbooks);
     }
     let found = |name: &&String| {
         topology.links.iter().any(|link| {
@@ -35,19 +37,28 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence) {
     topology.not_found = question.devices.iter().filter(|name| !found(name)).cloned().collect();
 }
 
-fn choose_on(topology: &mut Topology<'_>, device: usize, part: Part, evidence: &Evidence) {
+fn choose_on(
+    topology: &mut Topology<'_>,
+    device: usize,
+    part: Part,
+    evidence: &Evidence,
+    runbooks: &Runbooks,
+) {
     let question = &evidence.question;
     let host = topology.devices[device].name.clone();
-    let names_apply = part == Part::Subject && question.distinct_peer() != Some(&host);
+    let names_apply = part == Part::Subject
+        && question.distinct_peer() != Some(&host)
+        && !question.more_hosts.contains(&host);
     let is_named =
         |port: &Port<'_>| names_apply && question.devices.iter().any(|name| port.answers_to(name));
     // An adapter with several ports is listed itself too.
     let is_whole_adapter = |port: &Port<'_>| {
         port.rdma.iter().any(|name| topology.devices[device].port(&format!("{name}/1")).is_some())
     };
+    let machine = question.pasted.then(|| Machine::of(&topology.devices[device], runbooks));
     let is_candidate = |port: &Port<'_>| {
-        if question.pasted {
-            is_a_link(port)
+        if let Some(machine) = &machine {
+            is_a_link(port, machine)
         } else {
             (port.rdma.is_some() || is_named(port)) && !is_whole_adapter(port)
         }
@@ -82,12 +93,33 @@ fn choose_on(topology: &mut Topology<'_>, device: usize, part: Part, evidence: &
 }
 
 /// Pasted output may be about any port, so what was read of it decides.
-fn is_a_link(port: &Port<'_>) -> bool {
+fn is_a_link(port: &Port<'_>, machine: &Machine<'_>) -> bool {
+    let component = port.pci.as_ref().and_then(|address| machine.components.get(address));
+    let is_other_hardware = component
+        .is_some_and(|it| !matches!(it.kind(), ComponentKind::Nic | ComponentKind::Device))
+        || port.facts.text(Metric::PcieKind) == Some("other");
     let names_only = ["port.", "peer.", "device.", "lag.", "rdma.netdev"];
-    port.facts.metrics().any(|metric| {
-        metric.kind() != Kind::State
-            || !names_only.iter().any(|prefix| metric.name().starts_with(prefix))
-    })
+    let tells_of_a_link = |metric: &Metric| {
+        // The kernel logs bus errors for any function, and does not say what it is.
+        let is_a_logged_error = metric.name().starts_with("pcie.")
+            && metric.name().contains("error")
+            && port.facts.sightings(*metric).iter().all(|seen| seen.entry.format() == KERNEL_LOG);
+        let is_a_name = metric.kind() == Kind::State
+            && names_only.iter().any(|prefix| metric.name().starts_with(prefix));
+        !(is_a_logged_error
+            || is_a_name
+            || matches!(metric, Metric::GpuXid | Metric::NvlinkErrorEvent))
+    };
+    !is_other_hardware && !is_software(port) && port.facts.metrics().any(|it| tells_of_a_link(&it))
+}
+
+/// The loopback, and the interfaces that containers, guests and tunnels bring with them.
+fn is_software(port: &Port<'_>) -> bool {
+    const STARTS: [&str; 11] = [
+        "docker", "veth", "virbr", "br-", "cni", "flannel", "cali", "tun", "tap", "kube-", "dummy",
+    ];
+    let name = port.interface.as_deref().filter(|_| port.rdma.is_none() && port.pci.is_none());
+    name.is_some_and(|name| name == "lo" || STARTS.iter().any(|start| name.starts_with(start)))
 }
 
 fn irrelevance(port: &Port<'_>, nics: &[&Port<'_>], pasted: bool) -> Option<Irrelevance> {

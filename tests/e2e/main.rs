@@ -6,6 +6,7 @@ mod commands;
 mod dialogue;
 mod durability;
 mod failures;
+mod hosts;
 mod infiniband;
 mod paste;
 mod platform_traps;

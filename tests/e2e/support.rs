@@ -88,10 +88,12 @@ impl Desk {
         )
     }
 
-    /// Investigates the scenario's first host, with the window and symptom that its verdict needs.
+    /// Investigates from the scenario's log or its first host, with the window and symptom that its verdict needs.
     pub fn investigate(&self, lab: &Lab, route: Route, scenario: &Scenario, more: &[&str]) -> Run {
         let window = scenario.expect.window_s.to_string();
-        let mut args = vec!["investigate", "--host", &scenario.hosts[0].name, "--window", &window];
+        let log = lab.job_log().map(|log| log.display().to_string());
+let [flag, subject] = log.as_ref().map_or(["--host", &scenario.hosts[0].name], |log| ["--from", log]);
+let mut args = vec!["investigate", flag, subject, "--window", &window];
         args.extend(scenario.expect.symptom.iter().flat_map(|symptom| ["--symptom", symptom]));
         self.run_in(lab, route, &[&args, more].concat())
     }
@@ -131,6 +133,8 @@ impl Run {
                 "{key}; {context}"
             );
         }
+        let part = &verdict["location"]["part"]["name"];
+        assert!(expect.part.as_ref().is_none_or(|name| part == name.as_str()), "part; {context}");
         record
     }
 }

@@ -1,5 +1,6 @@
 //! The registry of rules, and the loop that applies them. Wording and limits are in `runbooks/`.
 
+use super::machine::Host;
 use super::outcome::Outcome;
 use super::subject::{Fabric, MeasuredLink, Subject};
 use super::{Check, Finding};
@@ -7,15 +8,21 @@ use crate::parallel;
 use crate::topology::Part;
 
 mod down_cause;
+mod logged;
+mod nccl_setup;
+mod on_hosts;
 mod order;
 mod pcie_link;
+mod pressure;
 
+use on_hosts::{HostRule, HostScope};
 pub(super) use pcie_link::PcieLink;
 
 /// What every rule's file starts from.
 mod prelude {
     pub(super) use fabric_doctor_parsers::Metric;
 
+    pub(super) use crate::diagnose::machine::Unit;
     pub(super) use crate::diagnose::outcome::Outcome;
     pub(super) use crate::diagnose::subject::Subject;
     pub(super) use crate::diagnose::{Confidence, Measure};
@@ -96,6 +103,48 @@ rules! {
     configuration::firmware_differs: Link,
 }
 
+macro_rules! host_rules {
+    ($($family:ident::$module:ident: $scope:ident,)*) => {
+        const HOST_RULES: &[HostRule] = &[$(
+            HostRule { module: stringify!($module), scope: HostScope::$scope($family::$module::check) },
+        )*];
+    };
+}
+
+// These are about a host's own parts and the job's logs, and stand after the rules for links.
+host_rules! {
+    host::gpu_lost: Any,
+    host::gpu_xid: Gpu,
+    host::gpu_memory_errors: Gpu,
+    host::gpu_throttled: Gpu,
+    host::nvlink_down: Gpu,
+    host::nvlink_errors: Gpu,
+    host::nvlink_unregistered: Gpu,
+    host::nvswitch_sxid: Any,
+    host::pcie_hop_slow: Any,
+    host::gpu_pcie_slow: Gpu,
+    host::pcie_path_errors: Any,
+    host::gpu_clock_low: Gpu,
+    configuration::nccl_on_sockets: Job,
+    configuration::nccl_fewer_nics: Job,
+    configuration::nccl_no_gpudirect: Job,
+    host::gpu_unresponsive: Host,
+    host::acs_redirect: Any,
+    host::memory_pressure: Host,
+    host::io_pressure: Host,
+    host::cpu_pressure: Host,
+    host::gpu_far_from_nic: Gpu,
+    host::gpu_underused: Any,
+    signal::logged_flaps: Nic,
+    host::nic_messages: Nic,
+    host::bus_bandwidth: Job,
+}
+
+/// Every rule's id, in the registry's order.
+pub(super) fn ids() -> impl Iterator<Item = String> {
+    RULES.iter().map(Rule::id).chain(HOST_RULES.iter().map(HostRule::id))
+}
+
 impl Rule {
     pub fn id(&self) -> String {
         self.module.replace('_', "-")
@@ -103,7 +152,7 @@ impl Rule {
 }
 
 /// The findings, worst first, and every figure that was measured.
-pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
+pub(super) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> (Vec<Finding>, Vec<Check>) {
     let pages: Vec<_> = RULES
         .iter()
         .filter_map(|rule| Some((rule, fabric.runbooks.rules.get_key_value(&rule.id())?)))
@@ -128,7 +177,8 @@ pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> (Vec<Finding>, Vec<Check>) {
     };
     let (findings, checks): (Vec<_>, Vec<_>) =
         parallel::map(&fabric.links, of_link).into_iter().unzip();
-    let (mut findings, checks) = (parallel::joined(findings), parallel::joined(checks));
+    let (mut findings, mut checks) = (parallel::joined(findings), parallel::joined(checks));
+ on_hosts::apply(hosts, fabric, &mut findings, &mut checks);
     order::mark_effects(&mut findings, fabric);
     order::worst_first(&mut findings, fabric);
     (findings, checks)

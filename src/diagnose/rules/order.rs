@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::RULES;
 use crate::diagnose::subject::Fabric;
 use crate::diagnose::{Bound, Finding, Severity};
 use crate::evidence::Place;
@@ -41,7 +40,7 @@ pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
 
 /// A cause before its effects, harm before mere risk, then the surer, then the registry's order.
 pub(super) fn worst_first(findings: &mut [Finding], fabric: &Fabric<'_>) {
-    let positions: BTreeMap<String, usize> = RULES.iter().map(super::Rule::id).zip(0..).collect();
+    let positions: BTreeMap<String, usize> = super::ids().zip(0..).collect();
     let is_latent = |finding: &Finding| {
         fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.latent)
     };

@@ -5,7 +5,11 @@ use std::fmt;
 use fabric_doctor_parsers::Metric;
 
 use crate::diagnose::end::End;
+use crate::diagnose::outcome::Outcome;
+use crate::diagnose::{Bound, Measure};
+use crate::runbook::Limit;
 use crate::units::Gbps;
+use crate::window::Rise;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::diagnose) struct PcieLink {
@@ -23,7 +27,11 @@ impl PcieLink {
     }
 
     fn read(end: &End<'_>, speed: Metric, width: Metric) -> Option<Self> {
-        let link = Self { transfers_gts: end.number(speed)?, width: end.number(width)? };
+        Self::new(end.number(speed)?, end.number(width)?)
+    }
+
+    pub fn new(transfers_gts: f64, width: f64) -> Option<Self> {
+        let link = Self { transfers_gts, width };
         // A virtual function, and a device in a guest, report 0 or 255 lanes.
         (link.transfers_gts > 0.0 && (1.0..=32.0).contains(&link.width)).then_some(link)
     }
@@ -38,7 +46,31 @@ impl PcieLink {
         Gbps((self.transfers_gts * self.width * coding).round())
     }
 
-    pub fn raw_rate(self) -> Gbps {
+    /// The most that two ends can train to.
+    pub fn shared_with(self, other: Self) -> Self {
+        let transfers_gts = self.transfers_gts.min(other.transfers_gts);
+        Self { transfers_gts, width: self.width.min(other.width) }
+    }
+
+    pub(super) fn measured_against(self, needed: Gbps) -> Measure {
+        let shown = format!("{self} ({})", self.capacity());
+        Measure::at_least("pcie.capacity_gbps", self.capacity().0, shown, needed.0)
+    }
+
+    /// Repaired errors, and how many of them a link at the BER limit would have had.
+    pub(super) fn repairs(
+        self,
+        metric: Metric,
+        errors: Rise,
+        limit: &Limit,
+    ) -> Option<(Outcome, f64)> {
+        let allowed = (self.raw_rate().bits_in(errors.interval()?) * limit.value).ceil();
+        let measure = Measure { bound: Bound::AtMost(allowed), ..Measure::no_new(metric, errors) };
+        let outcome = Outcome::clear(measure).counting(errors).against(limit);
+        Some((outcome.with("allowed", allowed), allowed))
+    }
+
+    fn raw_rate(self) -> Gbps {
         Gbps(self.transfers_gts * self.width)
     }
 }

@@ -4,6 +4,7 @@ use fabric_doctor_parsers::{Index, Kind, Metric, Reading, Value};
 use serde::Deserialize;
 use toml::Table;
 
+use super::machine::Machine;
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::Inventory;
@@ -21,6 +22,7 @@ pub struct Case {
     inventory: Inventory,
     earlier_ber: Option<Ber>,
     question: Question,
+    machine: Option<Machine>,
 }
 
 pub fn subject() -> Place {
@@ -39,10 +41,12 @@ impl Case {
             mode: "400G rs544".to_owned(),
             raw_ber,
         };
+        let mut symptom = self.question.symptom.clone();
+        symptom.logs = self.machine.as_ref().and_then(Machine::job_logs);
         let mut ledger = Ledger::new(Evidence {
             question: Question {
                 pasted: true,
-                window: Some(Seconds(60.0)),
+                window: Some(Seconds(60.0)), symptom, host: self.machine.as_ref().map(|_| subject().device),
                 ..self.question.clone()
             },
             inventory: self.inventory.clone(),
@@ -64,6 +68,9 @@ impl Case {
                     Reading::new(Metric::PeerName, "leaf03"),
                     Reading::new(Metric::PeerPort, port.as_str()),
                 ]);
+                let address = self.machine.as_ref().map(|_| Machine::nic_address(rail));
+                near.extend(address.map(|address| Reading::new(Metric::PortPciAddress, address)));
+                near.extend(self.machine.as_ref().map(|_| Reading::new(Metric::PortRdmaDevice, true)));
                 let far = readings(&healthy.switch, switch, stage);
                 for (device, format, port, readings) in
                     [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]
@@ -76,11 +83,14 @@ impl Case {
                 }
             }
         }
+        if let Some((machine, healthy)) = self.machine.as_ref().zip(healthy.machine.as_ref()) {
+            machine.add_to(&mut ledger, healthy);
+        }
         assess(&ledger, runbooks)
     }
 }
 
-fn readings(healthy: &Table, changes: &Table, stage: Stage) -> Vec<Reading> {
+pub fn readings(healthy: &Table, changes: &Table, stage: Stage) -> Vec<Reading> {
     let is_removal = |value: &toml::Value| value.as_str() == Some("-");
     let mut table = healthy.clone();
     table.retain(|key, _| !changes.get(key.split('@').next().unwrap()).is_some_and(is_removal));

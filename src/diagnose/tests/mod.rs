@@ -1,3 +1,5 @@
 mod bench;
+mod hosts;
+mod machine;
 mod registry;
 mod verdicts;

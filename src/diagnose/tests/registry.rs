@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::bench::{Case, subject};
 use crate::diagnose::Severity;
-use crate::diagnose::rules::{RULES, Rule};
+use crate::diagnose::rules;
 use crate::runbook::{LimitName, Runbooks};
 
 fn cases() -> BTreeMap<String, Vec<Case>> {
@@ -25,15 +25,16 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
 fn outcome(rule: &str, case: &Case) -> String {
     let assessment = case.assess();
     if let Some(finding) =
-        assessment.findings.iter().find(|finding| finding.rule == rule && finding.link == subject())
+        assessment.findings.iter().find(|finding| finding.rule == rule && (finding.link == subject() || finding.is_off_the_links()))
     {
-        assert!(!finding.captures.is_empty(), "{rule} names no capture");
+        let rests_on_the_logs = rule.starts_with("nccl-") || rule == "bus-bandwidth";
+assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
         return format!("{} {}", finding.severity, finding.case);
     }
     let was_measured = assessment
         .checks
         .iter()
-        .any(|check| check.rule == rule && ["mlx5_0", "swp0"].contains(&check.place.port.as_str()));
+        .any(|check| check.rule == rule && ["mlx5_0", "swp0", "gpu0", "host", "0000:11:00.0", "0000:12:00.0", "0000:05:00.0"].contains(&check.place.port.as_str()));
     if was_measured { "clear" } else { "unmeasured" }.to_owned()
 }
 
@@ -61,7 +62,7 @@ fn the_healthy_link_has_no_finding() {
 #[test]
 fn every_rule_has_a_page_a_case_for_each_sentence_and_a_near_miss() {
     let (runbooks, cases) = (Runbooks::built_in(), cases());
-    let ids: BTreeSet<String> = RULES.iter().map(Rule::id).collect();
+    let ids: BTreeSet<String> = rules::ids().collect();
     assert_eq!(
         ids,
         runbooks.rules.keys().cloned().collect(),

@@ -77,7 +77,11 @@ pub(super) fn check(
 }
 
 fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> CriterionResult {
-    let (retest, place) = (pairing.after, pairing.end_now(&criterion.link, &criterion.place));
+    let retest = pairing.after;
+    let place = match criterion.part {
+        Some(_) => Some(criterion.place.clone()),
+        None => pairing.end_now(&criterion.link, &criterion.place),
+    };
     let is_meant = |rule: &str, at: &Place| rule == criterion.rule && Some(at) == place.as_ref();
     let measure = retest
         .checks
@@ -96,6 +100,10 @@ fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> C
     let link = pairing
         .link_now(&criterion.link)
         .or_else(|| retest.links.iter().find(|link| Some(link.near.place()) == place));
+    // A host's parts are read over the same window as its links.
+    let on_its_host =
+        || retest.links.iter().find(|link| link.near.device == criterion.place.device);
+    let link = link.or_else(|| criterion.part.as_ref().and_then(|_| on_its_host()));
     let (load, window) = (link.and_then(|link| link.load), link.and_then(|link| link.window));
     let more_load = criterion.load.filter(|needed| load.is_none_or(|load| load < *needed));
     let more_time =

@@ -88,6 +88,16 @@ pub fn retest_question(question: Question, diagnosis: &Assessment) -> Question {
     Question { devices: subjects.map(|link| link.near.port.clone()).collect(), ..question }
 }
 
+/// What was logged before the change, by the job or by a kernel, says nothing of the change.
+pub fn since_the_change(mut question: Question, diagnosis: &Round) -> Question {
+    let faults = diagnosis.assessment.findings.iter().filter(|finding| finding.is_fault());
+    question.retest_of = Some(distinct(faults.map(|fault| fault.rule.clone())));
+    let old_logs = diagnosis.evidence.question.symptom.logs.as_ref();
+    question.symptom.logs.take_if(|logs| Some(&*logs) == old_logs);
+    question.symptom.began_at = None;
+    question
+}
+
 /// None unless `compared_with` holds the positions of a diagnosis and of its earlier retests.
 pub fn compare(
     record: &Record,
@@ -234,12 +244,10 @@ impl Case<'_> {
         let is_the_same = self.diagnosis.assessment.findings.iter().any(|old| {
             let is_alike = old.rule == fault.rule
                 || (old.hypothesis == fault.hypothesis && fault.suspect.is_some());
-            old.is_fault()
-                && is_alike
-                && self
-                    .pairing
-                    .link_now(&old.link)
-                    .is_some_and(|link| link.near.place() == fault.link)
+            let now = self.pairing.link_now(&old.link).map(|link| link.near.place());
+            let is_there =
+                now.as_ref().or(old.part.as_ref().map(|_| &old.link)) == Some(&fault.link);
+            old.is_fault() && is_alike && is_there
         });
         let tried = if is_the_same { &self.attempts[..] } else { &[] };
         let next = remedy::next_step(&fault.steps, tried)

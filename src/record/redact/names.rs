@@ -183,6 +183,11 @@ fn devices(record: &Record) -> Vec<&String> {
                 .chain(&question.peer)
                 .chain(&question.baseline_hosts),
         );
+        devices.extend(&question.more_hosts);
+        if let Some(logs) = &question.symptom.logs {
+            devices.extend(logs.hosts.iter().chain(logs.suspects.iter().map(|it| &it.host)));
+        }
+        devices.extend(question.symptom.slurm.iter().flat_map(|job| &job.hosts));
         let ends = round
             .assessment
             .links

@@ -4,6 +4,7 @@
 //! serves that world over SSH.
 
 pub mod ibsim;
+mod job_log;
 mod model;
 mod render;
 pub mod scenario;

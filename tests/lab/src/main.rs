@@ -65,11 +65,13 @@ fn introduce(scenario: &Scenario, lab: &Lab) -> Result<()> {
     let (config, expect) = (lab.ssh_config().display().to_string(), &scenario.expect);
     let host = scenario.hosts.first().map_or("HOST", |host| &host.name);
     let window = format!("{}s", expect.window_s);
+    let log = lab.job_log().map(|log| log.display().to_string());
+    let [flag, subject] = log.as_ref().map_or(["--host", host], |log| ["--from", log]);
     let mut words = vec![
         "fabric-doctor",
         "investigate",
-        "--host",
-        host,
+        flag,
+        subject,
         "--ssh-config",
         &config,
         "--window",

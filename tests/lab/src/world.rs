@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::model::{Device, End, Fabric, Link};
+use crate::model::{Device, End, Fabric, Kind, Link};
 use crate::render::{self, Answer, Call, Effect};
-use crate::scenario::{EventKind, Platform, Scenario};
+use crate::scenario::{EventKind, Host, Platform, Scenario};
 
 /// What a link's faults cost over a window: the truth against which a verdict is scored.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -153,6 +153,16 @@ impl World {
             lost_goodput: lost(End::Nic).max(lost(End::Switch)).max(0.0),
             down_share: 1.0 - up,
         })
+    }
+
+    /// The share of the job's pace that is lost to the GPU beside one rail.
+    pub fn gpu_harm(&self, host: &str, port: &str) -> Result<Harm> {
+        let device = self.device(host)?;
+        let Kind::Host(Host { machine, .. }) = &device.kind else { bail!("{host} is a switch") };
+        let gpus = self.fabric.links_of(device).filter(|link| link.has_gpu()).count();
+        let gpu = &self.link(device, port)?.faulty.nic.gpu;
+        let pace = gpu.compute_pace() * gpu.transfer_pace(machine, gpus);
+        Ok(Harm { lost_goodput: 1.0 - pace, down_share: 0.0 })
     }
 
     fn device(&self, name: &str) -> Result<&Device> {

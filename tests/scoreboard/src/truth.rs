@@ -42,8 +42,10 @@ impl Band {
 pub struct Cause {
     pub name: &'static str,
     pub classes: &'static [Class],
-    /// The RDMA device at the link's host end.
+    /// The RDMA device at the link's host end, or the part of the host.
     pub port: String,
+    /// It leaves every link clean, so that elimination rightly ends at the host.
+    pub is_behind_the_nic: bool,
     pub harm: Harm,
     /// The ends and tools that can be read, in this window and at this load, show it.
     pub shown: bool,

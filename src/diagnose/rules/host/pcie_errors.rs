@@ -20,18 +20,6 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .filter_map(counted);
     let (metric, errors) = repaired.max_by_key(|(_, rise)| rise.count)?;
     let limit = subject.limit(LimitName::PcieBer)?;
-    let allowed = (PcieLink::active(subject.end)?.raw_rate().bits_in(errors.interval()?)
-        * limit.value)
-        .ceil();
-    let outcome = Outcome::clear(Measure::at_most(
-        metric,
-        errors.count.as_f64(),
-        format!("{errors} {}", errors.span()),
-        allowed,
-    ));
-    Some(if errors.count.as_f64() > allowed {
-        outcome.counting(errors).against(limit).with("allowed", allowed).doubt("correctable")
-    } else {
-        outcome
-    })
+    let (outcome, allowed) = PcieLink::active(subject.end)?.repairs(metric, errors, limit)?;
+    Some(if errors.count.as_f64() > allowed { outcome.doubt("correctable") } else { outcome })
 }

@@ -6,14 +6,8 @@ use crate::diagnose::rules::prelude::*;
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (pcie, best) = (PcieLink::active(subject.end)?, PcieLink::best_possible(subject.end));
     let is_degraded = best.is_some_and(|best| best.capacity() > pcie.capacity());
-    let against = |needed: f64| {
-        let measure = Measure::at_least(
-            "pcie.capacity_gbps",
-            pcie.capacity().0,
-            format!("{pcie} ({})", pcie.capacity()),
-            needed,
-        );
-        Outcome::clear(measure)
+    let against = |needed| {
+        Outcome::clear(pcie.measured_against(needed))
             .with("pcie", pcie)
             .with("capacity", pcie.capacity())
             .with("best", best.unwrap_or(pcie))
@@ -21,9 +15,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let Some(speed) = subject.end.speed() else {
         let lanes_missing =
             best.filter(|best| best.width > pcie.width && !subject.end.is_down())?;
-        return Some(against(lanes_missing.capacity().0).doubt("speed-unknown"));
+        return Some(against(lanes_missing.capacity()).doubt("speed-unknown"));
     };
-    let outcome = against(speed.0).with("speed", speed);
+    let outcome = against(speed).with("speed", speed);
     // Socket Direct adapters spread one port over two PCIe links, each as wide as it can be.
     let is_as_built = best.is_some() && !is_degraded;
     let all_alike = subject.peers().next().is_some()

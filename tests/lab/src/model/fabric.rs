@@ -99,6 +99,10 @@ impl Fabric {
         self.mended_at = self.mended_at.min(at);
     }
 
+    pub fn seconds_faulty(&self, now: f64) -> f64 {
+        self.mended_at.min(now)
+    }
+
     /// When the device last restarted, if it has since the scenario began.
     pub fn rebooted_at(&self, device: usize, now: f64) -> Option<f64> {
         let reboots =
@@ -179,7 +183,7 @@ impl Fabric {
     }
 
     /// The start and end of each flap that has begun, in order and not overlapping.
-    fn outages(&self, link: &Link, now: f64) -> Vec<(f64, f64)> {
+    pub fn outages(&self, link: &Link, now: f64) -> Vec<(f64, f64)> {
         let nic = &link.faulty.nic;
         let downs = self.happenings_on(link, now).filter(|it| it.kind != EventKind::Clear);
         let mut starts: Vec<f64> = downs.map(|it| it.at).collect();

@@ -44,8 +44,8 @@ pub(crate) struct Link {
     pub switch_name: String,
     pub port: String,
     pub(super) seed: Seed,
-    pub(super) faulty: Physics,
-    pub(super) mended: Physics,
+    pub faulty: Physics,
+    pub mended: Physics,
     /// By the end that counted, then by the end that received.
     pub(super) past: [OnceLock<[Counts; 2]>; 2],
 }

@@ -4,6 +4,7 @@ mod counts;
 mod fabric;
 mod fec;
 mod link;
+mod machine;
 mod noise;
 mod optics;
 mod physics;

@@ -133,7 +133,7 @@ impl Physics {
             }
             _ => (frame > receiver.pick(nic.mtu, nic.port.mtu)).then_some(Count::Oversize),
         };
-        let (gts, lanes) = nic.pcie.running();
+        let (gts, lanes) = nic.pcie.narrowest();
         let encoding = if gts < 8.0 { 0.8 } else { 128.0 / 130.0 };
         let mut traffic = Traffic::new(&Path {
             direction,

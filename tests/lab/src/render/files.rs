@@ -112,18 +112,18 @@ pub(super) fn cat(call: &Call, args: &[&str]) -> Answer {
     }
 }
 
-/// Only the pattern `.` is simulated. As in GNU grep, `-s` hides the message but not the status 2.
+/// A pattern is `.` or plain text. As in GNU grep, `-s` hides the message but not the status 2.
 pub(super) fn grep(call: &Call, args: &[&str]) -> Answer {
     let (letters, operands) = match flags("grep", args, "sH") {
         Ok(parts) => parts,
         Err(refusal) => return refusal,
     };
-    let Some((&".", paths)) = operands.split_first() else {
-        return Answer::failure(2, "grep: the lab simulates only the pattern .");
+    let Some((&pattern, paths)) = operands.split_first() else {
+        return Answer::failure(2, "Usage: grep [OPTION]... PATTERNS [FILE]...");
     };
     let print = |out: &mut String, path: &str, node: &Node| {
         if let Node::File(text) = node {
-            for line in text.lines().filter(|line| !line.is_empty()) {
+            for line in text.lines().filter(|line| !line.is_empty() && (pattern == "." || line.contains(pattern))) {
                 let _ = writeln!(out, "{path}:{line}");
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Nic;
+use super::{Machine, Nic};
 
 /// A release's major and minor numbers, written `[5, 15]`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -21,6 +21,7 @@ impl std::fmt::Display for Version {
 pub struct Host {
     pub name: String,
     pub system: System,
+    pub machine: Machine,
     /// The version of mlxlink and mstlink.
     pub mft: Version,
     /// Adds a management NIC, its unused second port, and a virtual function of the first NIC.
@@ -37,7 +38,7 @@ impl Default for Host {
         Self {
             name: "gpu017".into(),
             system: System::default(),
-            mft: Version(4, 34),
+            machine: Machine::default(), mft: Version(4, 34),
             extras: true,
             acts_as: None,
             nics: vec![Nic::default(); 4],

@@ -2,6 +2,7 @@
 
 mod device;
 mod link;
+mod machine;
 mod naming;
 mod nic;
 
@@ -12,6 +13,7 @@ use serde::Deserialize;
 
 pub use device::{Access, Damage, Host, Platform, Sonic, Sudo, Switch, System, Version};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past};
+pub use machine::{Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Driver, Nic, Pcie, Port, Qos, Role, Trust};
 
@@ -78,6 +80,10 @@ pub struct Expect {
     pub signature: String,
     pub device: Option<String>,
     pub port: Option<String>,
+    /// A host's part, such as `gpu2`.
+    pub part: Option<String>,
+    /// The log that is given with `--from`, in place of `--host`.
+    pub from: Option<JobLog>,
     /// The `--symptom` that the verdict depends on.
     pub symptom: Option<String>,
     /// A window that is long enough for the verdict.
@@ -87,7 +93,7 @@ pub struct Expect {
 impl Default for Expect {
     fn default() -> Self {
         let signature = "no-fault-found".to_owned();
-        Self { signature, device: None, port: None, symptom: None, window_s: 3 }
+        Self { signature, device: None, port: None, part: None, from: None, symptom: None, window_s: 3 }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Direction, Down, Fec, History, Module};
+use super::{Direction, Down, Fec, Gpu, History, Module};
 
 /// A name or figure left as `None` follows from the NIC's position or its other settings.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -33,6 +33,7 @@ pub struct Nic {
     pub qos: Qos,
     pub roce_priority: u8,
     pub pcie: Pcie,
+    pub gpu: Gpu,
     pub module: Module,
     pub port: Port,
     pub down: Option<Down>,
@@ -72,7 +73,7 @@ impl Default for Nic {
             vlan: None,
             qos: Qos::default(),
             roce_priority: 3,
-            pcie: Pcie::default(),
+            pcie: Pcie::default(), gpu: Gpu::default(),
             module: Module::default(),
             port: Port::default(),
             down: None,
@@ -111,6 +112,7 @@ impl Nic {
             qos: qos.clone(),
             roce_priority: sound.roce_priority,
             pcie,
+ gpu: self.gpu.mended(),
             module: self.module.mended(),
             port: Port { switch, name, lldp_system, lldp_port, vlan, qos, module, ..sound.port },
             down: None,
@@ -173,6 +175,8 @@ pub struct Pcie {
     pub max_width: u32,
     pub gts: Option<f64>,
     pub width: Option<u32>,
+    /// The lanes between the NIC's PCIe switch and the CPU. Its traffic is taken to pass them.
+    pub uplink_width: Option<u32>,
     /// The share of the link's bits that is payload; lower where the host drains slowly.
     pub efficiency: f64,
     pub errors_per_s: f64,
@@ -184,7 +188,7 @@ impl Default for Pcie {
             max_gts: 32.0,
             max_width: 16,
             gts: None,
-            width: None,
+            width: None, uplink_width: None,
             efficiency: 0.9,
             errors_per_s: 0.0,
         }
@@ -192,6 +196,12 @@ impl Default for Pcie {
 }
 
 impl Pcie {
+    pub(crate) fn narrowest(&self) -> (f64, u32) {
+        let uplink = self.uplink_width.map(|lanes| (self.max_gts, lanes));
+        let raw = |(gts, lanes): (f64, u32)| gts * f64::from(lanes);
+        uplink.filter(|uplink| raw(*uplink) < raw(self.running())).unwrap_or(self.running())
+    }
+
     pub(crate) fn running(&self) -> (f64, u32) {
         (self.gts.unwrap_or(self.max_gts), self.width.unwrap_or(self.max_width))
     }

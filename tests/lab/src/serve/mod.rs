@@ -35,6 +35,7 @@ pub struct Lab {
     server: Server,
     sshd: Sshd,
     jump_config: PathBuf,
+    job_log: Option<PathBuf>,
 }
 
 struct Entrance {
@@ -44,14 +45,21 @@ struct Entrance {
 }
 
 impl Lab {
-    pub fn start(scenario: Scenario) -> Result<Self> {
+    pub fn start(mut scenario: Scenario) -> Result<Self> {
         let fake = quarters::fake_program()?;
+        let now = std::time::UNIX_EPOCH.elapsed()?.as_secs_f64();
+        scenario.hosts.iter_mut().for_each(|host| host.machine.clock_s = now);
+        let from = scenario.expect.from;
         let world = World::new(scenario)?;
         let most = MAX_ADDRESSES - 1;
         ensure!(world.fabric.devices.len() <= most, "one sshd serves at most {most} devices");
         let mut builder = Sshd::builder()?;
         let dir = builder.dir().to_owned();
         symlink(&fake, dir.join(DISPATCHER))?;
+        let job_log = from.map(|_| dir.join("job.log"));
+        if let Some((kind, path)) = from.zip(job_log.as_ref()) {
+            std::fs::write(path, world.job_log(kind)?)?;
+        }
 
         let (mut entrances, mut devices) = (Vec::new(), BTreeMap::new());
         for (device, number) in world.fabric.devices.iter().zip(2..) {
@@ -77,7 +85,7 @@ impl Lab {
         write_known_hosts(&sshd, &entrances)?;
         let jump_config = sshd
             .write_ssh_config("ssh_config_jump", &aliases(&entrances, "  ProxyJump bastion\n"))?;
-        Ok(Self { server: Server::start(dir.join(SOCKET), world, devices)?, sshd, jump_config })
+        Ok(Self { server: Server::start(dir.join(SOCKET), world, devices)?, sshd, jump_config, job_log })
     }
 
     /// A file for `ssh -F`, with an alias for each device.
@@ -88,6 +96,11 @@ impl Lab {
     /// The same aliases, each reached through `ProxyJump bastion`.
     pub fn jump_ssh_config(&self) -> PathBuf {
         self.jump_config.clone()
+    }
+
+    /// The file of the job's log, where the scenario starts from one.
+    pub fn job_log(&self) -> Option<PathBuf> {
+        self.job_log.clone()
     }
 
     pub fn sshd(&self) -> &Sshd {

@@ -50,15 +50,14 @@ impl Case {
             }
         };
         let plantings = first.map(|first| plantings(first, &sound, dice)).unwrap_or_default();
-        let site = planted(&sound, &plantings);
+        let ticket = dice.chance(if first.is_some() { TICKET_IF_FAULTY } else { TICKET_IF_HEALTHY });
+ let site = Site { ticket, ..planted(&sound, &plantings) };
         let truth = Truth {
             causes: causes(&sound, &site, &plantings)?,
             background: background(&sound)?,
             traps,
         };
 
-        let ticket =
-            dice.chance(if first.is_some() { TICKET_IF_FAULTY } else { TICKET_IF_HEALTHY });
         let window_s = site.window_s.into();
         let mut scenario = site.in_window();
         scenario.expect.window_s = window_s;
@@ -105,11 +104,14 @@ fn causes(sound: &Site, site: &Site, plantings: &[Planting]) -> anyhow::Result<V
     let mut causes = Vec::new();
     for planting @ (fault, rail, _) in plantings {
         let nic = &site.host.nics[*rail];
+        let alone = planted(sound, std::slice::from_ref(planting));
+        let [before, after] = [sound, &alone].map(|site| &site.host.nics[*rail].gpu);
         causes.push(Cause {
             name: fault.name,
             classes: fault.classes,
-            port: port(nic).to_owned(),
-            harm: harm(&planted(sound, std::slice::from_ref(planting)), nic)?,
+            port: faults::part_at_fault(before, after, *rail).unwrap_or_else(|| port(nic).to_owned()),
+ is_behind_the_nic: before != after,
+            harm: harm(&alone, nic)?,
             shown: (fault.shows)(&Sight { site, nic }),
         });
     }
@@ -135,7 +137,10 @@ fn background(sound: &Site) -> anyhow::Result<Band> {
 }
 
 fn harm(site: &Site, nic: &Nic) -> anyhow::Result<Harm> {
-    World::new(site.at_work())?.harm(&site.host.name, port(nic), JOB)
+    let (world, host) = (World::new(site.at_work())?, &site.host.name);
+    let (link, gpu) = (world.harm(host, port(nic), JOB)?, world.gpu_harm(host, port(nic))?);
+    // Either one holds up the whole job.
+    Ok(Harm { lost_goodput: link.lost_goodput.max(gpu.lost_goodput), ..link })
 }
 
 fn port(nic: &Nic) -> &str {

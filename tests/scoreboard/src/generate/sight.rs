@@ -2,7 +2,7 @@
 
 use fabric_doctor_lab::scenario::{Access, Down, Driver, Nic, Sudo};
 
-use super::site::{Site, designed_gbps};
+use super::site::{SOUND_UTILISATION, Site, designed_gbps};
 
 pub(super) struct Sight<'a> {
     pub site: &'a Site,
@@ -38,6 +38,26 @@ impl Sight<'_> {
     /// The driver counts errors after FEC, or frames arrive whose CRC can fail.
     pub fn receive_errors(&self) -> bool {
         self.load() || self.nic.driver != Driver::Ionic
+    }
+
+    /// The GPUs that nvidia-smi reports on.
+    pub fn gpus(&self) -> usize {
+        if self.site.lacks("nvidia-smi") { 0 } else { self.site.rails().count() }
+    }
+
+    pub fn busy_gpus(&self) -> usize {
+        if self.load() { self.gpus() } else { 0 }
+    }
+
+    /// Any host may show pressure, so only its GPU's utilisation tells a starved one from the rest.
+    pub fn gpu_is_less_busy_than_any_sound_one(&self) -> bool {
+        let waiting = self.nic.gpu.starved.map_or(0.0, |(_, share)| share);
+        self.site.host.machine.utilisation * (1.0 - waiting) < SOUND_UTILISATION.start
+    }
+
+    /// lspci runs as root, and nvidia-smi says which function is a GPU.
+    pub fn acs(&self) -> bool {
+        self.root() && !self.site.lacks("lspci") && self.gpus() > 0
     }
 
     /// Other rails of the same design.

@@ -3,7 +3,7 @@
 use fabric_doctor::harness::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{
-    Access, Direction, Fec, Host, Medium, Nic, Platform, Role, Sudo, Switch, Version,
+    Access, Direction, Fec, GpuModel, Host, Medium, Nic, Platform, Role, Sudo, Switch, Version,
 };
 use serde_json::json;
 
@@ -31,6 +31,8 @@ const SWITCHES: &[(Platform, Version)] = &[
     (Platform::Cumulus, Version(5, 15)),
 ];
 
+pub(super) const SOUND_UTILISATION: std::ops::Range<f64> = 0.9..1.0;
+
 #[derive(Debug, Clone)]
 pub(super) struct Site {
     /// The rails come first among its NICs.
@@ -42,6 +44,8 @@ pub(super) struct Site {
     pub planned: bool,
     /// The job has stopped by the time of the window.
     pub idle: bool,
+    /// A symptom is reported.
+    pub ticket: bool,
 }
 
 impl Site {
@@ -64,7 +68,7 @@ impl Site {
             rest: Scenario { seed: dice.seed(), ..Scenario::default() },
             window_s: dice.pick(&[10, 30, 60, 60, 60, 120, 300]),
             planned: dice.chance(0.15),
-            idle: false,
+            idle: false, ticket: false,
         }
     }
 
@@ -173,6 +177,9 @@ fn draw_rail(dice: &mut Dice) -> Nic {
 fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {
     let mft = Version(4, dice.pick(&[22, 26, 30, 34, 34]));
     let mut host = Host { nics, mft, extras: false, ..Host::default() };
+    host.machine.model = dice.pick(&[GpuModel::V100, GpuModel::A100, GpuModel::H100, GpuModel::H100, GpuModel::B200]);
+    host.machine.driver = dice.pick(&[525, 550, 580, 580]);
+    host.machine.utilisation = dice.between(SOUND_UTILISATION);
     let system = &mut host.system;
     system.uptime_days = dice.decades(0.5..300.0);
     system.root = dice.chance(0.3);
@@ -180,7 +187,7 @@ fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {
     for (tools, share) in [
         (&["mlxlink"][..], 0.1),
         (&["mlxlink", "mstlink"], 0.1),
-        (&["mlnx_qos"], 0.15),
+        (&["mlnx_qos"], 0.15), (&["nvidia-smi"], 0.05), (&["lspci"], 0.1), (&["journalctl"], 0.1),
         (&["lldpctl", "lldpcli"], 0.1),
     ] {
         if dice.chance(share) {

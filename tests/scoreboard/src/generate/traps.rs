@@ -1,6 +1,6 @@
 //! Things that look like faults and harm nothing.
 
-use fabric_doctor_lab::scenario::{Driver, Event, EventKind, Fec, Nic, Past, Role};
+use fabric_doctor_lab::scenario::{Driver, Event, EventKind, Fec, Nic, Past, Pressure, Role};
 
 use super::dice::Dice;
 use super::site::{Site, is_optical, lanes};
@@ -25,6 +25,13 @@ pub(super) const TRAPS: &[Trap] = &[
     ("normal ECN", normal_ecn),
     ("noisy but legal", noisy),
     ("dim but legal", dim),
+    ("GPUs at their power cap", power_cap),
+    ("ACS in a guest", |site, _| site.host.machine.hypervisor = Some("kvm".into())),
+    ("ACS off the GPUs' path", |site, _| site.host.machine.acs_elsewhere = true),
+    ("old GPU totals", |site, dice| site.any_rail(dice).gpu.old_errors = dice.count(1.0..1e7)),
+    ("old Xid", old_xid),
+    ("a program's own Xid", program_xid),
+    ("busy neighbours", busy_neighbours),
     ("idle", |site, _| site.idle = true),
 ];
 
@@ -176,4 +183,27 @@ fn dim(site: &mut Site, dice: &mut Dice) {
         let loss_db = (0..lanes(nic)).map(|_| dice.between(0.0..3.5)).collect();
         if dice.chance(0.6) { &mut nic.to_host } else { &mut nic.to_switch }.loss_db = loss_db;
     }
+}
+
+/// The GPUs that compute are held at their cap, and those that wait in a collective are not.
+fn power_cap(site: &mut Site, dice: &mut Dice) {
+    site.rails_mut().for_each(|nic| nic.gpu.at_power_cap = dice.chance(0.6));
+}
+
+/// The GPU was reset hours or days ago, and has worked since.
+fn old_xid(site: &mut Site, dice: &mut Dice) {
+    let xid = (dice.pick(&[48, 74, 79, 119]), -dice.decades(1e4..1e6));
+    site.any_rail(dice).gpu.xid = Some(xid);
+}
+
+/// Another user's program crashes, before the window or in it.
+fn program_xid(site: &mut Site, dice: &mut Dice) {
+    let xid = (dice.pick(&[13, 31, 43]), dice.between(-600.0..f64::from(site.window_s)));
+    site.any_rail(dice).gpu.xid = Some(xid);
+}
+
+/// A backup or a build waits for the disks and the CPUs, and the job does not.
+fn busy_neighbours(site: &mut Site, dice: &mut Dice) {
+    let [cpu, io, memory] = [0.9, 0.9, 0.3].map(|most| dice.decades(0.01..most));
+    site.host.machine.background = Pressure { cpu, io, memory };
 }

@@ -4,6 +4,7 @@ mod card;
 mod ethtool;
 mod ip;
 mod lldp;
+mod machine;
 mod mlxlink;
 mod qos;
 mod rdma;
@@ -15,16 +16,21 @@ use super::{Call, PortView, Tool};
 
 pub(super) const TOOLS: &[(&str, Tool)] = &[
     ("dcb", qos::dcb),
+    ("dmesg", machine::kernel_log::dmesg),
     ("ethtool", ethtool::run),
     ("ibdev2netdev", rdma::ibdev2netdev),
     ("ibv_devinfo", rdma::ibv_devinfo),
     ("ip", ip::run),
+    ("journalctl", machine::kernel_log::journalctl),
     ("lldpcli", lldp::lldpcli),
     ("lldpctl", lldp::lldpctl),
+    ("lspci", machine::pci::lspci),
     ("mlnx_qos", qos::mlnx_qos),
     ("mlxlink", mlxlink::mlxlink),
     ("mstlink", mlxlink::mstlink),
+    ("nvidia-smi", machine::nvidia_smi::run),
     ("rdma", rdma::run),
+    ("systemd-detect-virt", machine::detect_virt),
 ];
 
 pub(super) fn reads_counters(argv: &[&str]) -> bool {
@@ -36,6 +42,7 @@ pub(super) fn files(call: &Call, tree: &mut Tree) {
     let release = "PRETTY_NAME=\"Ubuntu 24.04.2 LTS\"\nNAME=\"Ubuntu\"\nVERSION_ID=\"24.04\"\nID=ubuntu\nID_LIKE=debian";
     tree.file("/etc", "os-release", release);
     sysfs::add(call, tree);
+    machine::files(call, tree);
 }
 
 fn by_netdev<'a>(call: &Call<'a>, netdev: &str) -> Option<PortView<'a>> {

@@ -23,6 +23,13 @@ pub(super) const FAULTS: &[Fault] = &[
         shows: |_| true,
     },
     Fault {
+        name: "narrow PCIe uplink",
+        classes: &[Host],
+        fits: |_| true,
+        plant: |nic, dice| nic.pcie.uplink_width = Some(dice.pick(&[8, 4, 2])),
+        shows: |_| true,
+    },
+    Fault {
         name: "PCIe stalls",
         classes: &[Host],
         fits: |_| true,

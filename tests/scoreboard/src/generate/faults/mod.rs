@@ -2,6 +2,7 @@
 
 mod configuration;
 mod congestion;
+mod gpu;
 mod host;
 mod signal;
 
@@ -23,11 +24,13 @@ pub(super) struct Fault {
 }
 
 pub(super) fn all() -> Vec<&'static Fault> {
-    [signal::FAULTS, congestion::FAULTS, configuration::FAULTS, host::FAULTS]
+    [signal::FAULTS, congestion::FAULTS, configuration::FAULTS, host::FAULTS, gpu::FAULTS]
         .into_iter()
         .flatten()
         .collect()
 }
+
+pub(super) use gpu::part_at_fault;
 
 fn either_way<'a>(nic: &'a mut Nic, dice: &mut Dice) -> &'a mut Direction {
     if dice.chance(0.5) { &mut nic.to_host } else { &mut nic.to_switch }

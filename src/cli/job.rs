@@ -1,0 +1,241 @@
+//! Step 1 from what the operator has: a job's logs (`--from`), and its id in Slurm (`--job`).
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use chrono::{DateTime, Local, NaiveDateTime, TimeDelta, Utc};
+
+use super::Ui;
+use super::exit::Usage;
+use crate::correlate::{Correlation, Moment, SlurmJob, Suspect, correlate};
+use crate::evidence::{Question, Symptom};
+use crate::names::{SafeName, same_device};
+use crate::report;
+use crate::transport::{self, Address, Choice, Connector, Ending, Options};
+
+/// One investigation reads every port of this many hosts and of their switches.
+const MOST_HOSTS: usize = 8;
+const SLURM_DEADLINE: Duration = Duration::from_secs(10);
+const NOT_FOUND_STATUS: i32 = 127;
+
+/// All that the logs and Slurm say of one job.
+#[derive(Default)]
+pub(super) struct Job {
+    pub logs: Option<Box<Correlation>>,
+    pub slurm: Option<SlurmJob>,
+}
+
+impl Job {
+    pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> anyhow::Result<Self> {
+        Ok(Self { logs: read_logs(files, ui)?, slurm: None })
+    }
+
+    /// Reads the logs and asks Slurm. Slurm's failure is an error only when the caller
+    /// `needs_hosts` and the logs name none: otherwise the id is just a label.
+    pub fn find(
+        files: &[PathBuf],
+        id: Option<&str>,
+        needs_hosts: bool,
+        ui: &Ui<'_>,
+    ) -> anyhow::Result<Self> {
+        let mut job = Self::from_logs(files, ui)?;
+        let Some(id) = id else { return Ok(job) };
+        let is_needed = needs_hosts && job.hosts().is_empty();
+        if !is_a_slurm_id(id) {
+            let problem = format!("{id:?} is no Slurm job id; name the host with --host");
+            return if is_needed { Err(Usage(problem).into()) } else { Ok(job) };
+        }
+        match ui.busy("Asking Slurm", || ask_slurm(id)) {
+            Ok(None) if is_needed => bail!(
+                "cannot find the hosts of job {id}: neither scontrol nor sacct is on this machine\nRun this on a login node, or name the host with --host."
+            ),
+            Ok(slurm) => job.slurm = slurm,
+            Err(error) if is_needed => return Err(error),
+            Err(error) => Ui::warn(&format!("{error:#}")),
+        }
+        Ok(job)
+    }
+
+    /// Every host of the job that can be logged in to, the suspects first.
+    pub fn hosts(&self) -> Vec<String> {
+        let suspects = self.suspects().iter().map(|suspect| &suspect.host);
+        let logged = self.logs.iter().flat_map(|logs| &logs.hosts);
+        // Slurm's names are the cluster's own. A job in a container may log others.
+        let all: Vec<&String> = match &self.slurm {
+            Some(slurm) => slurm.hosts.iter().collect(),
+            None => logged.collect(),
+        };
+        let spelt = |name: &String| all.iter().copied().find(|host| same_device(host, name));
+        let mut hosts: Vec<&String> = suspects.filter_map(spelt).collect();
+        let rest: Vec<&String> = all.iter().copied().filter(|host| !hosts.contains(host)).collect();
+        hosts.extend(rest);
+        // A log must not choose the account.
+        let is_safe = |host: &&String| SafeName::new(host).is_ok() && !host.contains('@');
+        hosts.into_iter().filter(is_safe).cloned().collect()
+    }
+
+    /// The host of the rank that the operator names; else those with the most telling sign; else,
+    /// since a slow link slows every rank alike, as many of the job's as one run can read.
+    pub fn hosts_to_examine(&self, rank: Option<u32>) -> Vec<String> {
+        let mut ranks = self.logs.iter().flat_map(|logs| &logs.ranks);
+        let of_rank = ranks.find(|known| Some(known.number) == rank).map(|known| &known.host);
+        let sign = self.suspects().first().map(|suspect| suspect.sign);
+        let likeliest = self.suspects().iter().filter(|suspect| Some(suspect.sign) == sign);
+        let named: Vec<&String> = match of_rank {
+            Some(host) => vec![host],
+            None => likeliest.map(|suspect| &suspect.host).collect(),
+        };
+        let (chosen, rest): (Vec<_>, Vec<_>) = self
+            .hosts()
+            .into_iter()
+            .partition(|host| named.iter().any(|name| same_device(host, name)));
+        if chosen.is_empty() { rest } else { chosen }.into_iter().take(MOST_HOSTS).collect()
+    }
+
+    /// Fills in what the operator left open. `host` is the one that the verdict will be about.
+    pub fn describe(&self, symptom: &mut Symptom, host: Option<&str>) {
+        let logs = self.logs.as_deref();
+        symptom.figure = logs.and_then(|logs| logs.symptom.clone());
+        if let Some(trouble) = symptom.figure.as_ref().filter(|figure| figure.is_trouble) {
+            symptom.text.get_or_insert_with(|| trouble.to_string());
+            let is_meant = |it: &&Suspect| host.is_none_or(|host| same_device(&it.host, host));
+            symptom.rank = symptom.rank.or_else(|| self.suspects().iter().find(is_meant)?.rank);
+        }
+        let onset = logs.and_then(|logs| in_utc(logs.began.as_ref()?.at));
+        if let Some(onset) = onset {
+            symptom.since.get_or_insert_with(|| onset.format("%F %T UTC").to_string());
+        }
+        // A job that has ended was in trouble at its end, and one that runs may be from its start.
+        let by_slurm = || self.slurm.as_ref().and_then(|job| in_utc(job.ended.or(job.started)?));
+        symptom.began_at = symptom.began_at.or(onset).or_else(by_slurm);
+        symptom.logs.clone_from(&self.logs);
+        symptom.slurm.clone_from(&self.slurm);
+    }
+
+    fn suspects(&self) -> &[Suspect] {
+        self.logs.as_ref().map_or(&[], |logs| &logs.suspects)
+    }
+}
+
+/// Goes to stderr even with nobody watching, since it says why these hosts are logged in to.
+pub(super) fn tell(question: &Question) {
+    if question.symptom.logs.is_some() || question.symptom.slurm.is_some() {
+        Ui::explain(|screen| report::job(screen, question));
+    }
+}
+
+/// None when no file is given. A folder stands for the files in it, as Inspector leaves one a rank.
+pub(super) fn read_logs(
+    paths: &[PathBuf],
+    ui: &Ui<'_>,
+) -> anyhow::Result<Option<Box<Correlation>>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.as_os_str() == "-" {
+            files.push(PathBuf::from("/dev/stdin"));
+        } else if path.is_dir() {
+            let inside = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
+            let inside: Vec<_> = inside.collect::<Result<_, _>>()?;
+            let inside = inside.into_iter().map(walkdir::DirEntry::into_path);
+            files.extend(inside.filter(|file| file.is_file()));
+        } else {
+            files.push(path.clone());
+        }
+    }
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let bar = ui.reading_bar();
+    let found = correlate(&files, |progress| {
+        bar.set_length(progress.total.max(progress.read));
+        bar.set_position(progress.read);
+    });
+    bar.finish_and_clear();
+    Ok(Some(Box::new(found?)))
+}
+
+/// `4512`, an array's `4512_7`, or a heterogeneous job's `4512+1`.
+fn is_a_slurm_id(id: &str) -> bool {
+    id.splitn(2, ['_', '+'])
+        .all(|part| !part.is_empty() && part.bytes().all(|c| c.is_ascii_digit()))
+}
+
+/// None where Slurm is not installed. scontrol forgets a job minutes after it ends; sacct does not.
+fn ask_slurm(id: &str) -> anyhow::Result<Option<SlurmJob>> {
+    let connector = Connector::new(Options {
+        choice: Choice::default(),
+        ssh_config: None,
+        connect_timeout: SLURM_DEADLINE,
+        password: Box::new(|_| None),
+    });
+    let here = Address { name: "localhost".to_owned(), local: true, ..Address::default() };
+    let mut session = connector.connect(&here)?;
+    let mut failure = None;
+    for (command, read) in [
+        (format!("scontrol show job {id}"), SlurmJob::from_scontrol as fn(&str) -> _),
+        (format!("sacct -P -n -j {id} -o NodeList,Start,End,State"), SlurmJob::from_sacct),
+    ] {
+        let line = format!("env SLURM_TIME_FORMAT=%s {command}");
+        let job = transport::Job { line, deadline: SLURM_DEADLINE, lane: String::new() };
+        let output = session.run_each(&[job], &AtomicBool::new(false)).pop().flatten();
+        let Some(output) = output.filter(|it| it.exit_status != Some(NOT_FOUND_STATUS)) else {
+            continue;
+        };
+        let answer = match output.ending {
+            Ending::Finished => {
+                read(&(output.stdout + &output.stderr)).map_err(anyhow::Error::from)
+            }
+            _ => Err(anyhow::anyhow!("`{command}` gave no answer")),
+        };
+        match answer.with_context(|| format!("cannot find the hosts of job {id}")) {
+            Ok(job) => return Ok(Some(job)),
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    failure.map_or(Ok(None), Err)
+}
+
+/// A time with no zone is taken to be in this machine's.
+fn in_utc(moment: Moment) -> Option<DateTime<Utc>> {
+    if moment.is_utc {
+        return Some(moment.clock.and_utc());
+    }
+    Some(moment.clock.and_local_timezone(Local).earliest()?.to_utc())
+}
+
+/// `--since` is free text. These forms also set how far back the kernel's log is read.
+pub(super) fn time_meant_by(text: &str) -> Option<DateTime<Utc>> {
+    let text = text.trim();
+    if let Ok(ago) = humantime::parse_duration(text.trim_end_matches(" ago")) {
+        return Utc::now().checked_sub_signed(TimeDelta::from_std(ago).ok()?);
+    }
+    let (clock, is_utc) = text.strip_suffix(" UTC").map_or((text, false), |clock| (clock, true));
+    let plain = || {
+        let read = |format| NaiveDateTime::parse_from_str(&clock.replace('T', " "), format).ok();
+        in_utc(Moment { clock: read("%F %T").or_else(|| read("%F %R"))?, is_utc })
+    };
+    text.parse::<DateTime<Utc>>().ok().or_else(plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_number_goes_to_slurm() {
+        assert!(["4512", "4512_7", "4512+1"].into_iter().all(is_a_slurm_id));
+        assert!(!["", "llama-70b", "1;id", "1_", "-1", "1_2_3"].into_iter().any(is_a_slurm_id));
+    }
+
+    #[test]
+    fn since_is_a_time_an_age_or_only_words() {
+        let noon = "2026-03-03T12:00:00Z".parse().ok();
+        assert_eq!(time_meant_by("2026-03-03T13:00:00+01:00"), noon);
+        assert_eq!(time_meant_by("2026-03-03 12:00 UTC"), noon);
+        let age = time_meant_by("3h ago").map(|then| (Utc::now() - then).num_minutes());
+        assert_eq!(age, Some(180));
+        assert_eq!(time_meant_by("after the upgrade"), None);
+    }
+}

@@ -1,0 +1,62 @@
+//! The reads of a host's own parts. They go out with those of its ports, each in a lane of its own.
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+
+use super::need::{Aim, Need, is_due};
+use super::targets::WantedPort;
+use crate::evidence::{Ledger, Place, Stage};
+use crate::names::pci_address;
+use crate::runbook::{Platform, Runbooks, Topic};
+use crate::topology::{ComponentKind, Device, Machine};
+
+pub(super) fn for_each_read(
+    stage: Stage,
+    device: &Device<'_>,
+    platform: &Platform,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+    mut visit: impl FnMut(&Need<'_>),
+) {
+    let evidence = ledger.evidence();
+    if !evidence.host_reads || evidence.question.baseline_hosts.contains(&device.name) {
+        return;
+    }
+    // From a capture's time and not from a clock, so that the plan stays a function of the evidence.
+    let reached_at = device.entries.iter().find_map(|entry| entry.capture.started_at);
+    let since = reached_at.map(|now| {
+        let reach = evidence.question.symptom.reach(now).duration();
+        let reach = TimeDelta::from_std(reach).unwrap_or_default();
+        ("since", (now.timestamp() - reach.num_seconds()).max(0).to_string())
+    });
+    let port = WantedPort { name: String::new(), port: None, link: None };
+    for read in platform.read.iter().filter(|read| is_due(read, stage)) {
+        let blanks: Vec<Option<(&'static str, String)>> = match read.about {
+            Topic::Port => continue,
+            Topic::Host => vec![since.clone()],
+            Topic::Bridge => {
+                let bridges = between_gpus_and_nics(&Machine::of(device, runbooks));
+                bridges.into_iter().map(|address| Some(("bridge", address))).collect()
+            }
+        };
+        for blank in blanks {
+            let about = Place { device: device.name.clone(), port: String::new() };
+            let aim = Aim { about, numbers: Vec::from_iter(blank) };
+            visit(&Need { read, device, platform, port: &port, aim: Some(&aim) });
+        }
+    }
+}
+
+/// A virtual machine needs ACS, so its bridges are not worth reading.
+fn between_gpus_and_nics(machine: &Machine<'_>) -> BTreeSet<String> {
+    let gpus =
+        machine.of_kind(ComponentKind::Gpu).filter(|_| machine.is_bare_metal() != Some(false));
+    let nics = || {
+        let ports = machine.device.ports.iter().filter(|port| port.rdma.is_some());
+        ports.filter_map(|port| port.pci.as_deref())
+    };
+    gpus.flat_map(|gpu| nics().flat_map(move |nic| machine.switch_ports_between(gpu, nic)))
+        .filter_map(pci_address)
+        .collect()
+}

@@ -1,0 +1,149 @@
+//! The kernel's messages about one part, with "happening" kept apart from "happened".
+
+use std::fmt;
+
+use fabric_doctor_parsers::{EventTime, Metric, Reading};
+
+use super::Unit;
+use crate::evidence::{Entry, Stage, Symptom};
+use crate::topology::{KERNEL_LOG, Sighting};
+use crate::units::Seconds;
+
+/// How far the log's clock and the one that timed the readings may disagree.
+const CLOCK_SLACK: Seconds = Seconds(300.0);
+/// Drivers load and links train in this time after a boot.
+const BOOTING: Seconds = Seconds(300.0);
+
+#[derive(Debug, Clone, Copy)]
+pub(in crate::diagnose) struct Event<'a> {
+    pub reading: &'a Reading,
+    pub when: When,
+    pub during_boot: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(in crate::diagnose) enum When {
+    /// Too long ago to bear on the symptom, or before the change that is being retested.
+    Long(Option<Seconds>),
+    /// Before the window, and about when the symptom began or since.
+    Lately(Seconds),
+    /// Near the end of a pasted log that does not say what time it is now.
+    Undated,
+    InWindow,
+}
+
+impl When {
+    /// The more it bears on the present, the higher.
+    pub fn nearness(self) -> u8 {
+        match self {
+            Self::Long(_) => 0,
+            Self::Lately(_) => 1,
+            Self::Undated => 2,
+            Self::InWindow => 3,
+        }
+    }
+
+    pub fn is_history(self) -> bool {
+        matches!(self, Self::Long(_))
+    }
+}
+
+impl fmt::Display for When {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Long(Some(ago)) | Self::Lately(ago) => write!(f, "{ago} before the last reading"),
+            Self::Long(None) => f.write_str("some time ago"),
+            Self::Undated => f.write_str("near the end of the pasted log"),
+            Self::InWindow => f.write_str("inside the window"),
+        }
+    }
+}
+
+impl<'a> Unit<'a> {
+    /// Each event once, oldest first. None where no kernel log was read.
+    pub fn events(self, metric: Metric) -> Option<Vec<Event<'a>>> {
+        let logs = self.host.whole().end.history(Metric::LogLines);
+        let first = logs.iter().find(|log| log.entry.capture.stage == Stage::Before);
+        let has_a_second = logs.iter().any(|log| log.entry.capture.stage == Stage::After);
+        let seen = self.end.port.facts.sightings(metric).iter();
+        let seen = seen.filter(|seen| seen.entry.format() == KERNEL_LOG);
+        let (later, earlier): (Vec<&Sighting<'a>>, Vec<_>) =
+            seen.partition(|seen| seen.entry.capture.stage == Stage::After);
+        // A second reading repeats the first. What it adds was logged between the two.
+        let mut unmatched: Vec<&Reading> = earlier.iter().rev().map(|seen| seen.reading).collect();
+        let mut events = Vec::new();
+        for seen in later {
+            let repeated = unmatched.iter().rposition(|known| is_same(known, seen.reading));
+            let is_new = repeated.map(|at| unmatched.remove(at)).is_none() && first.is_some();
+            events.push(self.dated(*seen, is_new && has_a_second));
+        }
+        let dropped = earlier.into_iter().filter(|seen| {
+            !has_a_second || unmatched.iter().any(|left| std::ptr::eq(*left, seen.reading))
+        });
+        let dropped = dropped.map(|seen| self.dated(*seen, false));
+        (!logs.is_empty()).then(|| dropped.chain(events).collect())
+    }
+
+    fn dated(self, seen: Sighting<'a>, is_new: bool) -> Event<'a> {
+        let question = &self.host.fabric.evidence.question;
+        let Sighting { reading, entry, .. } = seen;
+        let age = reading.time.and_then(|time| self.age(time, entry));
+        let window = question.window.unwrap_or(Symptom::LEAST_REACH);
+        let reach = entry.capture.started_at.map(|now| question.symptom.reach(now));
+        let reach = reach.unwrap_or(Symptom::LEAST_REACH);
+        let when = match age {
+            _ if is_new && age.is_none_or(|age| age.0 <= window.0 + CLOCK_SLACK.0) => {
+                When::InWindow
+            }
+            _ if question.retest_of.is_some() => When::Long(age),
+            Some(age) if age <= reach => When::Lately(age),
+            Some(age) => When::Long(Some(age)),
+            None => match before_the_end(reading, entry) {
+                Some(gap) if gap > reach => When::Long(None),
+                _ => When::Undated,
+            },
+        };
+        let since_boot = match (reading.time, age, entry.capture.device_clock) {
+            (Some(EventTime::SinceBoot(seconds)), ..) => Some(seconds),
+            (_, Some(age), Some(clock)) => Some(clock.finished_s - age.0),
+            _ => None,
+        };
+        let during_boot = when != When::InWindow && since_boot.is_some_and(|it| it < BOOTING.0);
+        Event { reading, when, during_boot }
+    }
+
+    /// How long before its capture something was logged, where a clock of its kind was read.
+    fn age(self, time: EventTime, entry: Entry<'_>) -> Option<Seconds> {
+        let (now, then) = match time {
+            EventTime::Unix(then) => (entry.capture.started_at?.timestamp() as f64, then),
+            EventTime::SinceBoot(then) => {
+                let pasted = || self.host.machine.whole.facts.number(Metric::HostUptimeS);
+                (entry.capture.device_clock.map(|clock| clock.finished_s).or_else(pasted)?, then)
+            }
+            EventTime::Local(_) | EventTime::IntoYear(_) => return None,
+        };
+        Some(Seconds((now - then).max(0.0)))
+    }
+}
+
+/// `dmesg -T` works its times out afresh on each run, so they may differ by a second.
+fn is_same(a: &Reading, b: &Reading) -> bool {
+    let is_close = match (a.time.map(seconds), b.time.map(seconds)) {
+        (Some(a), Some(b)) => (a - b).abs() <= 1.0,
+        (a, b) => a.is_none() && b.is_none(),
+    };
+    a.value == b.value && a.index == b.index && is_close
+}
+
+fn before_the_end(reading: &Reading, entry: Entry<'_>) -> Option<Seconds> {
+    let end = entry.readings().iter().rfind(|it| it.metric == Metric::LogLines)?.time?;
+    Some(Seconds(seconds(end) - seconds(reading.time?)))
+}
+
+fn seconds(time: EventTime) -> f64 {
+    let (EventTime::SinceBoot(seconds)
+    | EventTime::Unix(seconds)
+    | EventTime::Local(seconds)
+    | EventTime::IntoYear(seconds)) = time;
+    seconds
+}

@@ -1,0 +1,216 @@
+//! What a host rule is given: one part of a host, the host's other parts, and the limits.
+
+mod amend;
+mod events;
+mod gpu;
+mod job;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use amend::{amend_hypotheses, amend_verdict, counters, gaps};
+pub(super) use events::{Event, When};
+pub(super) use gpu::Sample;
+
+use super::end::End;
+use super::subject::{Fabric, MeasuredLink};
+use crate::evidence::Place;
+use crate::runbook::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
+use crate::topology::{self, ComponentKind, Machine, Port, Topology};
+
+/// The part of a host that a finding is about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct HostPart {
+    pub kind: ComponentKind,
+    /// `host`, a GPU by nvidia-smi's index (`gpu3`), a NIC by its port's name, or a PCI address.
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<String>,
+    /// The link's number on that GPU or NVSwitch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nvlink: Option<u16>,
+}
+
+pub(super) struct Host<'a> {
+    pub machine: &'a Machine<'a>,
+    pub fabric: &'a Fabric<'a>,
+    /// Something is said, or shown by the job's logs, to be slow.
+    pub has_symptom: bool,
+    whole: Member<'a>,
+    /// By the keys of the machine's components.
+    members: BTreeMap<&'a str, Member<'a>>,
+}
+
+struct Member<'a> {
+    end: End<'a>,
+    name: HostPart,
+    /// A NIC's own link, or the first that passes through a bridge.
+    link: Option<&'a MeasuredLink<'a>>,
+}
+
+/// One part of one host.
+#[derive(Clone, Copy)]
+pub(super) struct Unit<'a> {
+    pub end: &'a End<'a>,
+    pub name: &'a HostPart,
+    pub link: Option<&'a MeasuredLink<'a>>,
+    pub host: &'a Host<'a>,
+}
+
+/// The machines of the hosts that the verdict is about.
+pub(super) fn machines<'a>(
+    topology: &'a Topology<'a>,
+    baselines: &[String],
+    runbooks: &'a Runbooks,
+) -> Vec<Machine<'a>> {
+    let hosts = topology.devices.iter().filter(|device| {
+        device.role == Role::Host && device.guid.is_none() && !baselines.contains(&device.name)
+    });
+    let hosts = hosts.filter(|device| Machine::was_read(device));
+    hosts.map(|device| Machine::of(device, runbooks)).collect()
+}
+
+impl<'a> Host<'a> {
+    pub fn all(machines: &'a [Machine<'a>], fabric: &'a Fabric<'a>) -> Vec<Self> {
+        let mut links: BTreeMap<&str, Vec<&MeasuredLink<'_>>> = BTreeMap::new();
+        for link in &fabric.links {
+            links.entry(&link.near.place.device).or_default().push(link);
+        }
+        let has_symptom = fabric.has_symptom();
+        let host = |machine: &'a Machine<'a>| {
+            let links = links.remove(machine.device.name.as_str()).unwrap_or_default();
+            Self::new(machine, links, fabric, has_symptom)
+        };
+        machines.iter().map(host).collect()
+    }
+
+    fn new(
+        machine: &'a Machine<'a>,
+        mut links: Vec<&'a MeasuredLink<'a>>,
+        fabric: &'a Fabric<'a>,
+        has_symptom: bool,
+    ) -> Self {
+        let question = &fabric.evidence.question;
+        let member = |port: &'a Port<'a>, name: HostPart, link| {
+            let place = Place { device: machine.device.name.clone(), port: name.name.clone() };
+            let end = End::of_part(place, port, machine.device, question, fabric.trail);
+            Member { end, name, link }
+        };
+        links.sort_by_key(|link| link.link.part != topology::Part::Subject);
+        let mut in_use: BTreeMap<&str, Option<&MeasuredLink<'_>>> = BTreeMap::new();
+        for (link, nic) in links.iter().filter_map(|&it| Some((it, it.near.port.pci.as_deref()?))) {
+            for address in machine.above(nic).into_iter().chain([nic]) {
+                in_use.entry(address).or_insert(Some(link));
+            }
+        }
+        for kind in [ComponentKind::Gpu, ComponentKind::Nvswitch] {
+            for own in machine.of_kind(kind) {
+                for address in machine.above(own).into_iter().chain([own]) {
+                    in_use.entry(address).or_default();
+                }
+            }
+        }
+        // Whoever pastes a function's output means it. A live host has hundreds that do not matter.
+        let members = machine.components.iter().filter_map(|(key, component)| {
+            let link = in_use.get(key.as_str()).copied().or(question.pasted.then_some(None))?;
+            let own_link = link.filter(|link| link.near.port.pci.as_ref() == Some(key));
+            let name = HostPart {
+                kind: if own_link.is_some() { ComponentKind::Nic } else { component.kind() },
+                name: own_link
+                    .map(|link| link.near.place.port.as_str())
+                    .or(component.gpu_name())
+                    .unwrap_or(key)
+                    .to_owned(),
+                pci_address: component.port.pci.clone(),
+                nvlink: None,
+            };
+            Some((key.as_str(), member(&component.port, name, link)))
+        });
+        let members = members.collect();
+        let whole = member(&machine.whole, HostPart::whole(), None);
+        Self { machine, fabric, has_symptom, whole, members }
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.machine.device.name
+    }
+
+    fn unit(&'a self, member: &'a Member<'a>) -> Unit<'a> {
+        Unit { end: &member.end, name: &member.name, link: member.link, host: self }
+    }
+
+    pub fn whole(&'a self) -> Unit<'a> {
+        self.unit(&self.whole)
+    }
+
+    /// The host as a whole, then each of its components.
+    pub fn units(&'a self) -> impl Iterator<Item = Unit<'a>> {
+        std::iter::once(&self.whole).chain(self.members.values()).map(|member| self.unit(member))
+    }
+
+    pub fn of_kind(&'a self, kind: ComponentKind) -> impl Iterator<Item = Unit<'a>> {
+        self.units().filter(move |unit| unit.name.kind == kind)
+    }
+
+    pub fn at(&'a self, address: &str) -> Option<Unit<'a>> {
+        self.members.get(address).map(|member| self.unit(member))
+    }
+}
+
+impl<'a> Unit<'a> {
+    pub fn limit(self, name: LimitName) -> Option<&'a Limit> {
+        self.host.fabric.limit(name)
+    }
+
+    pub fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.end, other.end)
+    }
+
+    /// The bridges above it, the nearest first.
+    pub fn above(self) -> Vec<Self> {
+        let own = self.name.pci_address.as_deref();
+        let bridges = own.map(|own| self.host.machine.above(own)).unwrap_or_default();
+        bridges.into_iter().map_while(|address| self.host.at(address)).collect()
+    }
+}
+
+impl<'a> Fabric<'a> {
+    /// A limit that depends on no link.
+    pub fn limit(&self, name: LimitName) -> Option<&'a Limit> {
+        limit_for(&self.evidence.limits, name, LinkKind::default)
+    }
+}
+
+impl HostPart {
+    pub(super) fn whole() -> Self {
+        Self { kind: ComponentKind::Host, name: "host".to_owned(), pci_address: None, nvlink: None }
+    }
+
+    /// Such as `GPU 3 (0000:9b:00.0) of gpu017`.
+    pub(super) fn on(&self, host: &str) -> String {
+        match self.kind {
+            ComponentKind::Host => host.to_owned(),
+            ComponentKind::Nic => format!("{host} {}", self.name),
+            _ => format!("{self} of {host}"),
+        }
+    }
+}
+
+impl fmt::Display for HostPart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = &self.name;
+        match (self.kind, name.strip_prefix("gpu"), &self.pci_address) {
+            (ComponentKind::Gpu, Some(""), _) => f.write_str("a GPU"),
+            (ComponentKind::Gpu, Some(index), Some(address)) => {
+                write!(f, "GPU {index} ({address})")
+            }
+            (ComponentKind::Gpu, index, _) => write!(f, "GPU {}", index.unwrap_or(name)),
+            (ComponentKind::Nvswitch, ..) => write!(f, "NVSwitch {name}"),
+            (ComponentKind::Bridge, ..) => write!(f, "PCIe bridge {name}"),
+            (ComponentKind::Device, ..) => write!(f, "PCI device {name}"),
+            (ComponentKind::Host | ComponentKind::Nic, ..) => f.write_str(name),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! A GPU's traffic crosses between CPU sockets on its way to a NIC.
+
+use crate::diagnose::rules::prelude::*;
+use crate::names::{pci_address, same_device};
+use crate::topology::ComponentKind;
+
+/// nvidia-smi's word for a path between sockets.
+const ACROSS_SOCKETS: &str = "SYS";
+
+pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
+    let host = gpu.host;
+    let rails =
+        host.of_kind(ComponentKind::Nic).filter_map(|nic| nic.link?.near.port.rdma.as_deref());
+    let rails: Vec<&str> = rails.collect();
+    let all = gpu.end.text(Metric::GpuNicDistances)?.split(',').filter_map(|it| it.split_once('='));
+    let distances: Vec<(&str, &str)> =
+        all.filter(|(nic, _)| rails.is_empty() || rails.contains(nic)).collect();
+    let near = distances.iter().find(|(_, distance)| *distance != ACROSS_SOCKETS);
+    let outcome =
+        |is_near, shown| Outcome::clear(Measure::holds("gpu.nic_is_near", is_near, shown));
+    let Some((near, _)) = near else {
+        return distances.first().map(|_| outcome(false, "no NIC on its socket").note("as-built"));
+    };
+    // NCCL's own word on the NIC that it chose outranks any guess from the topology.
+    let rank = host.fabric.logs().into_iter().flat_map(|logs| &logs.ranks).find(|rank| {
+        let address = rank.gpu.as_ref().and_then(|gpu| pci_address(&gpu.pci_address));
+        address.is_some() && address == gpu.name.pci_address && same_device(&rank.host, host.name())
+    });
+    let is_far = |nic: &String| distances.contains(&(nic.as_str(), ACROSS_SOCKETS));
+    Some(match rank.filter(|rank| !rank.nics.is_empty() && rank.nics.iter().all(is_far)) {
+        Some(rank) => outcome(false, "across sockets")
+            .with("rank", rank.number)
+            .with("nic", rank.nics.join(", "))
+            .with("near", near)
+            .fault("chosen")
+            .at_most(Confidence::Low),
+        None => outcome(true, "on its socket"),
+    })
+}

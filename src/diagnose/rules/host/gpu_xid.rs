@@ -1,0 +1,56 @@
+//! The driver's Xid reports, by class. The classes are this tool's own reading of NVIDIA's catalogue.
+
+use crate::diagnose::machine::Event;
+use crate::diagnose::rules::logged;
+use crate::diagnose::rules::prelude::*;
+
+/// From the least telling to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Harmless,
+    Consequence,
+    Application,
+    Uncertain,
+    /// Every peer of a GPU whose link fails logs one of these too.
+    LinkPeer,
+    Hardware,
+}
+
+pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
+    let events = gpu.events(Metric::GpuXid)?;
+    let classed = events.iter().map(|event| (event, classify(gpu, event)));
+    let worst = classed.max_by_key(|(event, (class, _))| {
+        (!event.when.is_history(), *class, event.when.nearness())
+    });
+    let Some((event, (class, meaning))) = worst else { return Some(logged::none(Metric::GpuXid)) };
+    let outcome = logged::some(Metric::GpuXid, event, format!("Xid {}", event.reading.value))
+        .with("meaning", meaning)
+        .on_nvlink(logged::nvlink_error(gpu, event).map(|(link, _)| link));
+    Some(match class {
+        _ if event.when.is_history() => outcome.note("history"),
+        Class::Hardware => logged::failure(gpu, event, outcome),
+        Class::LinkPeer => logged::failure(gpu, event, outcome).at_most(Confidence::Low),
+        Class::Uncertain => outcome.warning("other"),
+        Class::Application => outcome.warning("application"),
+        Class::Consequence => outcome.warning("consequence"),
+        Class::Harmless => outcome.note("other"),
+    })
+}
+
+fn classify(gpu: Unit<'_>, event: &Event<'_>) -> (Class, &'static str) {
+    let is_fatal = logged::nvlink_error(gpu, event).map(|(_, is_fatal)| is_fatal);
+    match event.reading.value.as_count().unwrap_or_default() {
+        13 | 31 | 32 | 43 | 69 => (Class::Application, "a fault in a running program"),
+        45 | 154 => (Class::Consequence, "clean-up after another error"),
+        63 | 92 => (Class::Harmless, "memory errors that were repaired"),
+        94 => (Class::Uncertain, "a contained memory error, after which the job must restart"),
+        48 | 64 | 95 | 140 => (Class::Hardware, "an uncorrectable memory error"),
+        54 => (Class::Hardware, "auxiliary power is not connected"),
+        79 => (Class::Hardware, "the GPU fell off the bus"),
+        62 | 109 | 119 | 120 | 143 => (Class::Hardware, "its firmware or driver stopped"),
+        144..=150 if is_fatal == Some(false) => (Class::Uncertain, "a non-fatal NVLink error"),
+        145 => (Class::LinkPeer, "an NVLink error, which may have begun at another GPU"),
+        74 | 144..=150 | 155 => (Class::Hardware, "an NVLink error"),
+        _ => (Class::Uncertain, "a code that this release does not know"),
+    }
+}

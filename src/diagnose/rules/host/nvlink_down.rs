@@ -1,0 +1,72 @@
+//! A GPU has fewer or slower NVLinks than the GPUs beside it. No model's own number is assumed.
+
+use fabric_doctor_parsers::Index;
+
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::statistics::middle;
+
+pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
+    let counts = links_up(gpu);
+    let (&own, &at_first) = (counts.last()?, counts.first()?);
+    let mut all: Vec<usize> = gpu.siblings().filter_map(|it| links_up(it).pop()).collect();
+    all.push(own);
+    let holders = |count: usize| all.iter().filter(|other| **other == count).count();
+    let usual = all.iter().copied().max_by_key(|count| (holders(*count), *count))?;
+    let wanted = usual.max(at_first);
+    let shown = format!("{own} of {wanted} links up");
+    let outcome =
+        Outcome::clear(Measure::at_least(Metric::NvlinkUp, own as f64, shown, wanted as f64))
+            .with("own", own)
+            .with("usual", wanted);
+    let states = gpu.end.values(Metric::NvlinkUp).into_iter();
+    let down: Vec<u16> =
+        states.filter(|(_, up)| up.as_flag() == Some(false)).map(|(link, _)| link).collect();
+    let lacking = || {
+        let numbers: Vec<String> = down.iter().map(u16::to_string).collect();
+        let named =
+            (own > 0 && !down.is_empty()).then(|| format!(" (inactive: {})", numbers.join(", ")));
+        let first = down.first().copied().filter(|_| own > 0);
+        outcome.clone().with("links", named.unwrap_or_default()).on_nvlink(first)
+    };
+    // Cards in slots have NVLink only where someone has fitted a bridge.
+    let model = gpu.end.text(Metric::DeviceModel).unwrap_or_default();
+    let is_a_card = ["PCIe", "PCIE", "NVL", "RTX"].iter().any(|word| model.contains(word));
+    // Pasted output that stops early lists fewer links, and calls none of them inactive.
+    let is_cut = down.is_empty() && own > 0 && gpu.host.fabric.evidence.question.pasted;
+    Some(match () {
+        () if is_cut => slower(gpu).unwrap_or(outcome),
+        () if own < at_first => lacking().fault("went-down"),
+        () if own >= usual => slower(gpu).unwrap_or(outcome),
+        () if own == 0 && is_a_card => outcome,
+        () if own == 0 || holders(usual) < 2 => {
+            lacking().fault("fewer").at_most(Confidence::Medium)
+        }
+        () => lacking().fault("fewer"),
+    })
+}
+
+/// How many links were up at each reading, oldest first.
+fn links_up(gpu: Unit<'_>) -> Vec<usize> {
+    let readings = gpu.end.history(Metric::NvlinkUp);
+    let by_capture = readings.chunk_by(|a, b| a.entry.capture.id == b.entry.capture.id);
+    let count = |states: &[crate::topology::Sighting<'_>]| {
+        let links = states.iter().filter(|it| matches!(it.reading.index, Some(Index::Link(_))));
+        links.filter(|it| it.reading.value.as_flag() == Some(true)).count()
+    };
+    by_capture.map(count).collect()
+}
+
+fn slower(gpu: Unit<'_>) -> Option<Outcome> {
+    let speeds = |gpu: Unit<'_>| -> Vec<(u16, f64)> {
+        let values = gpu.end.values(Metric::NvlinkSpeedGbytesS).into_iter();
+        values
+            .filter_map(|(link, speed)| Some((link, speed.as_number().filter(|it| *it > 0.0)?)))
+            .collect()
+    };
+    let (link, own) = speeds(gpu).into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let usual = middle(gpu.siblings().chain([gpu]).flat_map(speeds).map(|(_, speed)| speed))?;
+    let least = usual * gpu.limit(LimitName::GpuClockShare)?.value;
+    let measure = Measure::at_least(Metric::NvlinkSpeedGbytesS, own, format!("{own} GB/s"), least);
+    let outcome = Outcome::clear(measure).with("nvlink", link).with("usual", usual);
+    (own < least).then(|| outcome.on_nvlink(Some(link)).fault("slower").at_most(Confidence::Medium))
+}

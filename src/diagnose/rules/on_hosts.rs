@@ -1,0 +1,117 @@
+//! Applies the rules that are about a host's own parts, or about the job's logs.
+
+use super::HOST_RULES;
+use crate::diagnose::finding::Site;
+use crate::diagnose::machine::{Host, HostPart, Unit};
+use crate::diagnose::outcome::Outcome;
+use crate::diagnose::subject::Fabric;
+use crate::diagnose::{Check, Confidence, Finding, Severity, Status, hypotheses};
+use crate::evidence::Place;
+use crate::runbook::Hypothesis;
+use crate::topology::{ComponentKind, Part};
+
+pub(in crate::diagnose) struct HostRule {
+    /// The file's name, which with hyphens is the rule's id.
+    pub(super) module: &'static str,
+    pub(super) scope: HostScope,
+}
+
+/// What a rule runs on.
+#[derive(Clone, Copy)]
+pub(super) enum HostScope {
+    Host(fn(Unit<'_>) -> Option<Outcome>),
+    Gpu(fn(Unit<'_>) -> Option<Outcome>),
+    Nic(fn(Unit<'_>) -> Option<Outcome>),
+    /// The host as a whole, and each of its components.
+    Any(fn(Unit<'_>) -> Option<Outcome>),
+    /// The job's logs, once. The rule names the host.
+    Job(fn(&Fabric<'_>) -> Option<(String, Outcome)>),
+}
+
+impl HostRule {
+    pub fn id(&self) -> String {
+        self.module.replace('_', "-")
+    }
+}
+
+pub(super) fn apply<'a>(
+    hosts: &'a [Host<'a>],
+    fabric: &'a Fabric<'a>,
+    findings: &mut Vec<Finding>,
+    checks: &mut Vec<Check>,
+) {
+    for rule in HOST_RULES {
+        let id = rule.id();
+        let Some(page) = fabric.runbooks.rules.get(&id) else { continue };
+        let mut keep = |outcome: Outcome, site: Site| {
+            let (place, measure) = (site.seen_at.clone(), outcome.measure.clone());
+            checks.push(Check { rule: id.clone(), place, measure });
+            findings.extend(Finding::at(&id, page, outcome, site, fabric));
+        };
+        let (check, kind) = match rule.scope {
+            HostScope::Host(check) => (check, Some(ComponentKind::Host)),
+            HostScope::Gpu(check) => (check, Some(ComponentKind::Gpu)),
+            HostScope::Nic(check) => (check, Some(ComponentKind::Nic)),
+            HostScope::Any(check) => (check, None),
+            HostScope::Job(check) => {
+                fabric.trail.clear();
+                if let Some((device, outcome)) = check(fabric) {
+                    let part = HostPart::whole();
+                    let place = Place { device, port: part.name.clone() };
+                    keep(outcome, Site::of_part(place.clone(), place, part));
+                }
+                continue;
+            }
+        };
+        let units = hosts.iter().flat_map(Host::units);
+        for unit in units.filter(|unit| kind.is_none_or(|kind| unit.name.kind == kind)) {
+            fabric.trail.clear();
+            let Some(outcome) = check(unit) else { continue };
+            let link = unit.link.map_or(&unit.end.place, |link| &link.near.place).clone();
+            let part = HostPart { nvlink: outcome.nvlink, ..unit.name.clone() };
+            let is_control = unit.link.is_some_and(|link| link.link.part == Part::Control);
+            keep(outcome, Site { is_control, ..Site::of_part(unit.end.place.clone(), link, part) });
+        }
+    }
+    weigh_circumstances(findings, fabric);
+}
+
+/// A busy host or a BIOS setting is a fault only as the best account of a symptom. It yields to
+/// any other fault and, unless something bears it out, to a fabric that is not known to be clean.
+fn weigh_circumstances<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
+    let is_circumstantial = |finding: &Finding| {
+        fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.circumstantial)
+    };
+    let (candidates, others): (Vec<_>, Vec<_>) =
+        findings.iter_mut().partition(|it| it.is_fault() && is_circumstantial(it));
+    if candidates.is_empty() {
+        return;
+    }
+    let is_unexplained = fabric.has_symptom()
+        && !others.iter().any(|finding| finding.is_fault() || finding.fault_on_control);
+    let is_in_doubt = others
+        .iter()
+        .any(|finding| finding.settled_by.is_some() && finding.hypothesis != Hypothesis::Host);
+    let is_all_that_is_left = is_unexplained && !is_in_doubt && is_clean(fabric);
+    let retest_of = fabric.evidence.question.retest_of.as_ref();
+    for finding in candidates {
+        let stands = match retest_of {
+            // The symptom may be gone by now, so only what was blamed for it can still be at fault.
+            Some(rules) => rules.contains(&finding.rule),
+            None => is_all_that_is_left || is_unexplained && finding.confidence > Confidence::Low,
+        };
+        if !stands {
+            finding.severity = Severity::Warning;
+        }
+    }
+}
+
+fn is_clean<'a>(fabric: &'a Fabric<'a>) -> bool {
+    fabric.subjects().filter(|subject| subject.is_near()).all(|near| {
+        let is_settled = |(hypothesis, judgement): (Hypothesis, crate::diagnose::Judgement)| {
+            hypothesis == Hypothesis::Host || judgement.status == Status::RuledOut
+        };
+        hypotheses::of_link(near, &[]).into_iter().all(is_settled)
+            && (!near.end.is_host() || matches!(hypotheses::end_to_end_sign(near), Ok(None)))
+    })
+}

@@ -1,0 +1,79 @@
+//! What a job's logs and Slurm say, and which hosts are read because of it.
+
+use super::Screen;
+use crate::correlate::{Correlation, Suspect};
+use crate::evidence::Question;
+use crate::names::same_device;
+use crate::units::Total;
+
+const MOST_SUSPECTS: usize = 4;
+const MOST_UNREAD: usize = 2;
+
+pub fn job(screen: &mut Screen, question: &Question) {
+    let symptom = &question.symptom;
+    let mut job_size = 0;
+    if let Some(slurm) = &symptom.slurm {
+        job_size = slurm.hosts.len();
+        screen.labelled("Slurm", &format!("{}, on {}", slurm.state, hosts(job_size)));
+    }
+    if let Some(logs) = &symptom.logs {
+        job_size = job_size.max(logs.hosts.len());
+        let ranks = logs.world_size.map(|size| format!("{size} ranks on ")).unwrap_or_default();
+        let lines = Total(logs.lines_recognised);
+        screen.labelled("Logs", &format!("{lines} lines from {ranks}{}", hosts(logs.hosts.len())));
+        screen.list("Unread", &logs.unread, MOST_UNREAD);
+        if let Some(figure) = &logs.symptom {
+            screen.labelled("Figure", &figure.to_string());
+        }
+        if let Some(onset) = &logs.began {
+            let zone = if onset.at.is_utc { " UTC" } else { "" };
+            screen.labelled("Began", &format!("{}{zone}: {}", onset.at.clock, onset.basis));
+        }
+        let suspects: Vec<String> = logs.suspects.iter().map(suspect).collect();
+        screen.list("Suspect", &suspects, MOST_SUSPECTS);
+        times(screen, logs);
+    }
+    let read: Vec<&str> = question.hosts().map(String::as_str).collect();
+    let suspects = symptom.logs.as_ref().map_or(&[][..], |logs| &logs.suspects);
+    let remark = match suspects.first() {
+        Some(first) if !read.iter().any(|host| same_device(host, &first.host)) => {
+            format!(". The logs point to {}, which is not read: name it with --host", first.host)
+        }
+        None if read.len() < job_size && !question.more_hosts.is_empty() => {
+            format!(". Nothing singles out a host, so these are only the first of {job_size}")
+        }
+        _ => String::new(),
+    };
+    if !read.is_empty() {
+        screen.labelled("Reading", &format!("{}{remark}", read.join(", ")));
+    }
+}
+
+fn hosts(count: usize) -> String {
+    format!("{count} host{}", if count == 1 { "" } else { "s" })
+}
+
+fn suspect(suspect: &Suspect) -> String {
+    let gpu = suspect.gpu.as_ref().map(|gpu| match gpu.index {
+        Some(index) => format!("GPU {index}"),
+        None => format!("GPU {}", gpu.pci_address),
+    });
+    let parts: Vec<String> = gpu.into_iter().chain(suspect.nic.clone()).collect();
+    let parts = if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) };
+    format!("{}{parts}: {}", suspect.host, suspect.reason)
+}
+
+/// The ranks with the shortest, the middle and the longest collectives. The record has the rest.
+fn times(screen: &mut Screen, logs: &Correlation) {
+    let mut timed: Vec<_> =
+        logs.ranks.iter().filter_map(|rank| Some((rank, rank.times?))).collect();
+    timed.sort_by(|(_, a), (_, b)| a.p50.0.total_cmp(&b.p50.0));
+    let mut positions = vec![0, timed.len() / 2, timed.len().saturating_sub(1)];
+    positions.dedup();
+    let lines =
+        positions.into_iter().filter_map(|position| timed.get(position)).map(|(rank, times)| {
+            let [p50, p99] = [times.p50, times.p99].map(|time| time.0 * 1e3);
+            format!("rank {} on {}: p50 {p50:.2} ms, p99 {p99:.2} ms", rank.number, rank.host)
+        });
+    screen.list("Times", &lines.collect::<Vec<_>>(), 3);
+}
