@@ -32,7 +32,8 @@ const SCENARIOS: [(&str, &[u8]); 10] = recordings![
     "incast",
     "half-speed",
     "narrow-pcie",
-    "hot-gpu", "slow-rank",
+    "hot-gpu",
+    "slow-rank",
     "old-totals",
     "cleared-counters",
     "idle"

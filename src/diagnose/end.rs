@@ -87,7 +87,16 @@ impl<'a> End<'a> {
         trail: &'a Trail,
     ) -> Self {
         let window = PortWindow::measure(port, device, question);
-        Self { place, port, device, window, breakout_part: None, cage: None, trail, ber_sample: OnceLock::new() }
+        Self {
+            place,
+            port,
+            device,
+            window,
+            breakout_part: None,
+            cage: None,
+            trail,
+            ber_sample: OnceLock::new(),
+        }
     }
 
     /// Names a capture as evidence.

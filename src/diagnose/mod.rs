@@ -80,7 +80,8 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let topology = Topology::build(ledger, runbooks);
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
-    let machines = machine::machines(&topology, &ledger.evidence().question.baseline_hosts, runbooks);
+    let machines =
+        machine::machines(&topology, &ledger.evidence().question.baseline_hosts, runbooks);
     let hosts = machine::Host::all(&machines, &fabric);
     let (findings, checks) = rules::apply(&fabric, &hosts);
     let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();

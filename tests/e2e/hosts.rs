@@ -32,7 +32,8 @@ fn a_log_alone_leads_to_the_host_and_the_part() {
     ];
     side_by_side(cases, |(name, rule, unit, hosts)| {
         let ((lab, scenario), desk) = (start(name), Desk::new());
-        let record = desk.investigate(&lab, Route::Builtin, &scenario, &[]).assert_verdict(&scenario);
+        let record =
+            desk.investigate(&lab, Route::Builtin, &scenario, &[]).assert_verdict(&scenario);
         assert_eq!(record["verdict"]["rule"], rule, "{name}");
         assert_eq!(hosts_read(&record), hosts, "{name}");
         let figure = &record["symptom"]["figure"];
@@ -55,7 +56,8 @@ fn a_hung_nvidia_smi_is_evidence_and_the_rest_survives() {
     let (lab, scenario) = start_changed("dirty-lane", |scenario| {
         scenario.hosts[0].system.hangs.push("nvidia-smi".into());
     });
-    let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--command-timeout", "5s"]);
+    let run =
+        Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--command-timeout", "5s"]);
     let round = &run.assert_verdict(&scenario)["rounds"][0];
     let any = |list: &str, key: &str, value: &str| {
         round[list].as_array().unwrap().iter().any(|entry| entry[key] == value)
@@ -72,13 +74,17 @@ fn a_hang_delays_nothing_and_a_missing_tool_is_only_a_gap() {
         change(&mut scenario.hosts[0].system);
         let mut fleet = LabFleet::new(&scenario).unwrap();
         let (question, runbooks) = (question_for(&scenario), Runbooks::built_in());
-        let mut investigation = Investigation::new(question, Inventory::default(), runbooks, &mut fleet);
+        let mut investigation =
+            Investigation::new(question, Inventory::default(), runbooks, &mut fleet);
         investigation.run_through();
         (investigation.assess(), fleet.elapsed())
     };
     let (hung, took) = run(&|system| system.hangs.push("nvidia-smi".into()));
     assert!(took < Duration::from_secs(31), "{took:?}");
-    assert!(hung.verdict.signature == Signature::Inconclusive && hung.verdict.statement.contains("hung"));
+    assert!(
+        hung.verdict.signature == Signature::Inconclusive
+            && hung.verdict.statement.contains("hung")
+    );
 
     let tools = ["nvidia-smi", "lspci", "journalctl", "dmesg", "systemd-detect-virt"];
     let (bare, _) = run(&|system| system.missing.extend(tools.map(str::to_owned)));
@@ -103,7 +109,13 @@ fn the_kernel_log_is_read_back_to_the_start_of_the_symptom() {
 fn pasted_host_output_is_judged_and_holds_no_link() {
     let mut world = World::new(Scenario::named("hot-gpu").unwrap()).unwrap();
     let mut paste = String::new();
-    for command in ["nvidia-smi -q -x", "nvidia-smi nvlink -s", "sudo lspci -D -vv", "sudo dmesg", "ip -j link show"] {
+    for command in [
+        "nvidia-smi -q -x",
+        "nvidia-smi nvlink -s",
+        "sudo lspci -D -vv",
+        "sudo dmesg",
+        "ip -j link show",
+    ] {
         let answer = world.answer("gpu017", command, Duration::from_secs(9));
         write!(paste, "me@gpu017:~$ {command}\n{}", answer.stdout).unwrap();
     }
@@ -135,7 +147,8 @@ fn planned(slurm: &[(&str, &str)], args: &[&str]) -> (Run, Vec<String>) {
 
 #[test]
 fn slurm_names_the_hosts_and_is_not_needed_beside_a_host() {
-    let forgotten = ("scontrol", "echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1");
+    let forgotten =
+        ("scontrol", "echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1");
     let accounted = ("sacct", "echo 'gpu[017-018]|1772520000|1772528000|FAILED'");
     assert_eq!(planned(&[forgotten, accounted], &["--job", "4512"]).1, ["gpu017", "gpu018"]);
 

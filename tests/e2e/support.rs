@@ -92,8 +92,9 @@ impl Desk {
     pub fn investigate(&self, lab: &Lab, route: Route, scenario: &Scenario, more: &[&str]) -> Run {
         let window = scenario.expect.window_s.to_string();
         let log = lab.job_log().map(|log| log.display().to_string());
-let [flag, subject] = log.as_ref().map_or(["--host", &scenario.hosts[0].name], |log| ["--from", log]);
-let mut args = vec!["investigate", flag, subject, "--window", &window];
+        let [flag, subject] =
+            log.as_ref().map_or(["--host", &scenario.hosts[0].name], |log| ["--from", log]);
+        let mut args = vec!["investigate", flag, subject, "--window", &window];
         args.extend(scenario.expect.symptom.iter().flat_map(|symptom| ["--symptom", symptom]));
         self.run_in(lab, route, &[&args, more].concat())
     }

@@ -152,7 +152,10 @@ impl Rule {
 }
 
 /// The findings, worst first, and every figure that was measured.
-pub(super) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> (Vec<Finding>, Vec<Check>) {
+pub(super) fn apply<'a>(
+    fabric: &'a Fabric<'a>,
+    hosts: &'a [Host<'a>],
+) -> (Vec<Finding>, Vec<Check>) {
     let pages: Vec<_> = RULES
         .iter()
         .filter_map(|rule| Some((rule, fabric.runbooks.rules.get_key_value(&rule.id())?)))
@@ -178,7 +181,7 @@ pub(super) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> (Vec<F
     let (findings, checks): (Vec<_>, Vec<_>) =
         parallel::map(&fabric.links, of_link).into_iter().unzip();
     let (mut findings, mut checks) = (parallel::joined(findings), parallel::joined(checks));
- on_hosts::apply(hosts, fabric, &mut findings, &mut checks);
+    on_hosts::apply(hosts, fabric, &mut findings, &mut checks);
     order::mark_effects(&mut findings, fabric);
     order::worst_first(&mut findings, fabric);
     (findings, checks)

@@ -30,7 +30,8 @@ pub(super) fn judge(
     let Some((_, case)) = outcome.case else { return Some(outcome) };
     // Any busy host shows pressure. It matters where a GPU or the other ranks are kept waiting.
     let least = host.host.least_utilisation();
-    let is_under = |limit| least.zip(host.limit(limit)).is_some_and(|(it, limit)| it.0 < limit.value);
+    let is_under =
+        |limit| least.zip(host.limit(limit)).is_some_and(|(it, limit)| it.0 < limit.value);
     let is_late = host.host.late_rank().is_some();
     let effect = match least.filter(|_| is_under(LimitName::GpuFed)) {
         Some(share) => format!(", while a GPU was busy for only {share} of the time"),

@@ -46,7 +46,9 @@ impl Case {
         let mut ledger = Ledger::new(Evidence {
             question: Question {
                 pasted: true,
-                window: Some(Seconds(60.0)), symptom, host: self.machine.as_ref().map(|_| subject().device),
+                window: Some(Seconds(60.0)),
+                symptom,
+                host: self.machine.as_ref().map(|_| subject().device),
                 ..self.question.clone()
             },
             inventory: self.inventory.clone(),
@@ -70,7 +72,9 @@ impl Case {
                 ]);
                 let address = self.machine.as_ref().map(|_| Machine::nic_address(rail));
                 near.extend(address.map(|address| Reading::new(Metric::PortPciAddress, address)));
-                near.extend(self.machine.as_ref().map(|_| Reading::new(Metric::PortRdmaDevice, true)));
+                near.extend(
+                    self.machine.as_ref().map(|_| Reading::new(Metric::PortRdmaDevice, true)),
+                );
                 let far = readings(&healthy.switch, switch, stage);
                 for (device, format, port, readings) in
                     [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]

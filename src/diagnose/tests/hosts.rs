@@ -15,7 +15,11 @@ fn assess(lines: &[&str]) -> Assessment {
 fn benchmark(busbw: f64) -> String {
     let rank = |rank| format!("#  Rank {rank} Pid 7 on gpu01{} device 0 [0x14] H100", 7 + rank);
     let half = format!("23000 {busbw:.2} {busbw:.2} 0");
-    format!("machine.job = '''\n{}\n{}\n1073741824 268435456 float sum -1 {half} {half}'''", rank(0), rank(1))
+    format!(
+        "machine.job = '''\n{}\n{}\n1073741824 268435456 float sum -1 {half} {half}'''",
+        rank(0),
+        rank(1)
+    )
 }
 
 #[test]
@@ -35,10 +39,16 @@ fn a_gpu_is_named_as_a_part_and_a_bridge_with_the_rail_below_it() {
     let gpu = assess(&["machine.gpu.'nvlink.symbol_errors@link1' = [0, 9]"]).verdict.location;
     let part = gpu.part.unwrap();
     assert_eq!((gpu.device.as_deref(), gpu.port), (Some("gpu017"), None));
-    assert_eq!((&*part.name, part.pci_address.as_deref(), part.nvlink), ("gpu0", Some("0000:14:00.0"), Some(1)));
+    assert_eq!(
+        (&*part.name, part.pci_address.as_deref(), part.nvlink),
+        ("gpu0", Some("0000:14:00.0"), Some(1))
+    );
 
     let bridge = assess(&["machine.slot.'pcie.acs_redirect' = true", SLOW]).verdict.location;
-    assert_eq!((bridge.port.as_deref(), &*bridge.part.unwrap().name), (Some("mlx5_0"), "0000:12:00.0"));
+    assert_eq!(
+        (bridge.port.as_deref(), &*bridge.part.unwrap().name),
+        (Some("mlx5_0"), "0000:12:00.0")
+    );
 }
 
 #[test]

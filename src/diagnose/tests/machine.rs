@@ -49,8 +49,11 @@ impl Machine {
             for rail in 0..4 {
                 let at = |place: &str| format!("0000:{}{place}.0", rail + 1);
                 let own = |table| if rail == 0 { table } else { &unchanged };
-                let mut gpu =
-                    readings(&healthy.gpu, if rail == 0 { &self.gpu } else { &self.other_gpus }, stage);
+                let mut gpu = readings(
+                    &healthy.gpu,
+                    if rail == 0 { &self.gpu } else { &self.other_gpus },
+                    stage,
+                );
                 gpu.push(Reading::new(Metric::PortAlias, format!("gpu{rail}")));
                 gpus.extend(gpu.into_iter().map(|reading| reading.on(at("4:00"))));
                 for (address, parent, changes) in [
@@ -61,14 +64,19 @@ impl Machine {
                     ("3:00", Some("2:00"), None),
                     ("4:00", Some("2:01"), None),
                 ] {
-                    let mut found = changes.map(|it| readings(&healthy.slot, it, stage)).unwrap_or_default();
+                    let mut found =
+                        changes.map(|it| readings(&healthy.slot, it, stage)).unwrap_or_default();
                     found.extend(parent.map(|parent| Reading::new(Metric::PcieParent, at(parent))));
                     tree.extend(found.into_iter().map(|reading| reading.on(at(address))));
                 }
             }
             ledger.add_read(capture("", stage, ""), Ok(("pci-tree", tree)));
-            ledger.add_read(capture("", stage, ""), Ok(("proc", readings(&healthy.host, &self.host, stage))));
-            let asked = capture("nvidia-smi -q -x", stage, self.nvidia_smi.as_deref().unwrap_or(""));
+            ledger.add_read(
+                capture("", stage, ""),
+                Ok(("proc", readings(&healthy.host, &self.host, stage))),
+            );
+            let asked =
+                capture("nvidia-smi -q -x", stage, self.nvidia_smi.as_deref().unwrap_or(""));
             match self.nvidia_smi.as_deref() {
                 None => ledger.add_read(asked, Ok(("nvidia-smi-xml", gpus))),
                 Some("hung") => ledger.add(Capture { ending: Ending::TimedOut, ..asked }),

@@ -24,17 +24,18 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
 
 fn outcome(rule: &str, case: &Case) -> String {
     let assessment = case.assess();
-    if let Some(finding) =
-        assessment.findings.iter().find(|finding| finding.rule == rule && (finding.link == subject() || finding.is_off_the_links()))
-    {
+    if let Some(finding) = assessment.findings.iter().find(|finding| {
+        finding.rule == rule && (finding.link == subject() || finding.is_off_the_links())
+    }) {
         let rests_on_the_logs = rule.starts_with("nccl-") || rule == "bus-bandwidth";
-assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
+        assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
         return format!("{} {}", finding.severity, finding.case);
     }
-    let was_measured = assessment
-        .checks
-        .iter()
-        .any(|check| check.rule == rule && ["mlx5_0", "swp0", "gpu0", "host", "0000:11:00.0", "0000:12:00.0", "0000:05:00.0"].contains(&check.place.port.as_str()));
+    let was_measured = assessment.checks.iter().any(|check| {
+        check.rule == rule
+            && ["mlx5_0", "swp0", "gpu0", "host", "0000:11:00.0", "0000:12:00.0", "0000:05:00.0"]
+                .contains(&check.place.port.as_str())
+    });
     if was_measured { "clear" } else { "unmeasured" }.to_owned()
 }
 

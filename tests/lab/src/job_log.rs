@@ -64,10 +64,18 @@ impl World {
         let mut ranks = Vec::new();
         for device in &self.fabric.devices {
             let Kind::Host(host) = &device.kind else { continue };
-            for (local, link) in self.fabric.links_of(device).filter(|it| it.has_gpu()).enumerate() {
+            for (local, link) in self.fabric.links_of(device).filter(|it| it.has_gpu()).enumerate()
+            {
                 let harm = self.harm(&host.name, &link.netdev, Duration::from_hours(1))?;
                 let (number, link_pace) = (ranks.len(), 1.0 - harm.lost_goodput);
-                ranks.push(Rank { number, host: &host.name, machine: &host.machine, local, link, link_pace });
+                ranks.push(Rank {
+                    number,
+                    host: &host.name,
+                    machine: &host.machine,
+                    local,
+                    link,
+                    link_pace,
+                });
             }
         }
         Ok(ranks)
@@ -133,10 +141,14 @@ fn benchmark(ranks: &[Rank]) -> Vec<String> {
         let (pid, model) = (4000 + rank.number, rank.machine.model.design().name);
         let Rank { number, host, local, .. } = rank;
         let address = rank.link.gpu_address();
-        format!("#  Rank {number:2} Group  0 Pid {pid:6} on {host:>10} device {local:2} [{}] {model}", address.trim_end_matches(".0"))
+        format!(
+            "#  Rank {number:2} Group  0 Pid {pid:6} on {host:>10} device {local:2} [{}] {model}",
+            address.trim_end_matches(".0")
+        )
     }));
     let (busbw, seconds) = all_reduce(ranks);
-    let half = format!("{:8.1} {:7.2} {busbw:7.2}      0", seconds * 1e6, busbw / bus_factor(ranks));
+    let half =
+        format!("{:8.1} {:7.2} {busbw:7.2}      0", seconds * 1e6, busbw / bus_factor(ranks));
     lines.extend([
         "#       size         count      type   redop    root     time   algbw   busbw #wrong     time   algbw   busbw #wrong".to_owned(),
         format!("{MESSAGE_BYTES:12} {:13}     float     sum      -1 {half} {half}", MESSAGE_BYTES / 4.0),
@@ -165,5 +177,8 @@ fn inspected(ranks: &[Rank], seed: Seed) -> Vec<String> {
             },
         })
     };
-    ranks.iter().flat_map(|rank| (0..STEPS).map(move |step| record(rank, step).to_string())).collect()
+    ranks
+        .iter()
+        .flat_map(|rank| (0..STEPS).map(move |step| record(rank, step).to_string()))
+        .collect()
 }

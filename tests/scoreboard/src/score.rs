@@ -64,7 +64,15 @@ impl Answer {
         };
         let on_host = verdict.location.device.as_ref() == host;
         let part = verdict.location.part.as_ref().map(|part| &part.name);
- let ports = verdict.location.port.as_ref().or(part).into_iter().filter(|_| on_host).cloned().collect();
+        let ports = verdict
+            .location
+            .port
+            .as_ref()
+            .or(part)
+            .into_iter()
+            .filter(|_| on_host)
+            .cloned()
+            .collect();
         Self { said, ports, confidence: Some(verdict.confidence), rule: verdict.rule.clone() }
     }
 
@@ -94,7 +102,11 @@ impl Answer {
             (Group::Shown, _) if self.has_right_class(truth) => Some(Miss::WrongPort),
             (Group::Shown, Said::Fault(_)) => Some(Miss::WrongClass),
             (Group::Shown, _) => Some(Miss::Overlooked),
-            (Group::Hidden, Said::ByElimination) if truth.real_causes().all(|it| it.is_behind_the_nic) => None,
+            (Group::Hidden, Said::ByElimination)
+                if truth.real_causes().all(|it| it.is_behind_the_nic) =>
+            {
+                None
+            }
             (Group::Hidden, Said::Fault(_) | Said::ByElimination) => Some(Miss::Guessed),
             (Group::Hidden, Said::NoFault) if ticket => Some(Miss::Cleared),
             (Group::Hidden, _) => None,

@@ -79,9 +79,10 @@ fn each_kind_of_miss_is_told_from_the_others() {
     let shown = cause(&[Class::Signal], "a", 0.5, true);
     let beside = |lost| truth(&[shown.clone(), cause(&[Class::Host], "b", lost, true)]);
     let hidden = truth(&[Cause { shown: false, ..shown.clone() }]);
-    let hidden_gpu = truth(&[Cause { is_behind_the_nic: true, ..cause(&[Class::Host], "gpu0", 0.5, false) }]);
+    let hidden_gpu =
+        truth(&[Cause { is_behind_the_nic: true, ..cause(&[Class::Host], "gpu0", 0.5, false) }]);
     for (truth, said, port, miss) in [
- (hidden_gpu, Said::ByElimination, "a", None),
+        (hidden_gpu, Said::ByElimination, "a", None),
         (truth(&[]), signal, "a", Some(Miss::FalseAlarm)),
         (truth(&[]), Said::ByElimination, "a", None),
         (truth(&[cause(&[Class::Signal], "a", 1e-3, true)]), Said::NoFault, "a", None),

@@ -9,9 +9,11 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let (host, limit) = (unit.host, unit.limit(LimitName::GpuBusy)?);
     let is_busy = |gpu: Unit<'_>| !gpu.busy_samples(Metric::GpuUtilizationPct).is_empty();
     let (share, case, is_low) = match unit.name.kind {
-        ComponentKind::Host => {
-            (Share(middle(host.utilisations())?), "all", !host.of_kind(ComponentKind::Gpu).any(is_busy))
-        }
+        ComponentKind::Host => (
+            Share(middle(host.utilisations())?),
+            "all",
+            !host.of_kind(ComponentKind::Gpu).any(is_busy),
+        ),
         ComponentKind::Gpu => {
             let share = unit.utilisation().filter(|share| share.0 > 0.0)?;
             let usual = middle(unit.siblings().filter_map(|other| Some(other.utilisation()?.0)))?;

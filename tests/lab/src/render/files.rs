@@ -123,7 +123,10 @@ pub(super) fn grep(call: &Call, args: &[&str]) -> Answer {
     };
     let print = |out: &mut String, path: &str, node: &Node| {
         if let Node::File(text) = node {
-            for line in text.lines().filter(|line| !line.is_empty() && (pattern == "." || line.contains(pattern))) {
+            for line in text
+                .lines()
+                .filter(|line| !line.is_empty() && (pattern == "." || line.contains(pattern)))
+            {
                 let _ = writeln!(out, "{path}:{line}");
             }
         }

@@ -38,7 +38,8 @@ impl Default for Host {
         Self {
             name: "gpu017".into(),
             system: System::default(),
-            machine: Machine::default(), mft: Version(4, 34),
+            machine: Machine::default(),
+            mft: Version(4, 34),
             extras: true,
             acts_as: None,
             nics: vec![Nic::default(); 4],

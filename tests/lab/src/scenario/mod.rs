@@ -93,7 +93,15 @@ pub struct Expect {
 impl Default for Expect {
     fn default() -> Self {
         let signature = "no-fault-found".to_owned();
-        Self { signature, device: None, port: None, part: None, from: None, symptom: None, window_s: 3 }
+        Self {
+            signature,
+            device: None,
+            port: None,
+            part: None,
+            from: None,
+            symptom: None,
+            window_s: 3,
+        }
     }
 }
 

@@ -85,7 +85,12 @@ impl Lab {
         write_known_hosts(&sshd, &entrances)?;
         let jump_config = sshd
             .write_ssh_config("ssh_config_jump", &aliases(&entrances, "  ProxyJump bastion\n"))?;
-        Ok(Self { server: Server::start(dir.join(SOCKET), world, devices)?, sshd, jump_config, job_log })
+        Ok(Self {
+            server: Server::start(dir.join(SOCKET), world, devices)?,
+            sshd,
+            jump_config,
+            job_log,
+        })
     }
 
     /// A file for `ssh -F`, with an alias for each device.

@@ -50,8 +50,9 @@ impl Case {
             }
         };
         let plantings = first.map(|first| plantings(first, &sound, dice)).unwrap_or_default();
-        let ticket = dice.chance(if first.is_some() { TICKET_IF_FAULTY } else { TICKET_IF_HEALTHY });
- let site = Site { ticket, ..planted(&sound, &plantings) };
+        let ticket =
+            dice.chance(if first.is_some() { TICKET_IF_FAULTY } else { TICKET_IF_HEALTHY });
+        let site = Site { ticket, ..planted(&sound, &plantings) };
         let truth = Truth {
             causes: causes(&sound, &site, &plantings)?,
             background: background(&sound)?,
@@ -109,8 +110,9 @@ fn causes(sound: &Site, site: &Site, plantings: &[Planting]) -> anyhow::Result<V
         causes.push(Cause {
             name: fault.name,
             classes: fault.classes,
-            port: faults::part_at_fault(before, after, *rail).unwrap_or_else(|| port(nic).to_owned()),
- is_behind_the_nic: before != after,
+            port: faults::part_at_fault(before, after, *rail)
+                .unwrap_or_else(|| port(nic).to_owned()),
+            is_behind_the_nic: before != after,
             harm: harm(&alone, nic)?,
             shown: (fault.shows)(&Sight { site, nic }),
         });

@@ -68,7 +68,8 @@ impl Site {
             rest: Scenario { seed: dice.seed(), ..Scenario::default() },
             window_s: dice.pick(&[10, 30, 60, 60, 60, 120, 300]),
             planned: dice.chance(0.15),
-            idle: false, ticket: false,
+            idle: false,
+            ticket: false,
         }
     }
 
@@ -177,7 +178,13 @@ fn draw_rail(dice: &mut Dice) -> Nic {
 fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {
     let mft = Version(4, dice.pick(&[22, 26, 30, 34, 34]));
     let mut host = Host { nics, mft, extras: false, ..Host::default() };
-    host.machine.model = dice.pick(&[GpuModel::V100, GpuModel::A100, GpuModel::H100, GpuModel::H100, GpuModel::B200]);
+    host.machine.model = dice.pick(&[
+        GpuModel::V100,
+        GpuModel::A100,
+        GpuModel::H100,
+        GpuModel::H100,
+        GpuModel::B200,
+    ]);
     host.machine.driver = dice.pick(&[525, 550, 580, 580]);
     host.machine.utilisation = dice.between(SOUND_UTILISATION);
     let system = &mut host.system;
@@ -187,7 +194,10 @@ fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {
     for (tools, share) in [
         (&["mlxlink"][..], 0.1),
         (&["mlxlink", "mstlink"], 0.1),
-        (&["mlnx_qos"], 0.15), (&["nvidia-smi"], 0.05), (&["lspci"], 0.1), (&["journalctl"], 0.1),
+        (&["mlnx_qos"], 0.15),
+        (&["nvidia-smi"], 0.05),
+        (&["lspci"], 0.1),
+        (&["journalctl"], 0.1),
         (&["lldpctl", "lldpcli"], 0.1),
     ] {
         if dice.chance(share) {

@@ -53,10 +53,15 @@ pub(super) const FAULTS: &[Fault] = &[
         classes: &[Host],
         fits: |_| true,
         plant: |nic, dice| {
-            let resource = dice.pick(&[Resource::Io, Resource::Io, Resource::Cpu, Resource::Memory]);
+            let resource =
+                dice.pick(&[Resource::Io, Resource::Io, Resource::Cpu, Resource::Memory]);
             nic.gpu.starved = Some((resource, dice.decades(0.003..0.9)));
         },
-        shows: |sight| sight.site.ticket && sight.busy_gpus() > 0 && sight.gpu_is_less_busy_than_any_sound_one(),
+        shows: |sight| {
+            sight.site.ticket
+                && sight.busy_gpus() > 0
+                && sight.gpu_is_less_busy_than_any_sound_one()
+        },
     },
     Fault {
         name: "ACS on",

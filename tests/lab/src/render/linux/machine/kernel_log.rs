@@ -14,13 +14,16 @@ fn lines(call: &Call) -> Vec<(f64, String)> {
         lines.push(state(boot + 9.0, "down"));
         lines.extend(port.link.faulty.down.is_none().then(|| state(boot + 14.0, "up")));
         for (start, end) in call.fabric.outages(port.link, call.now) {
-            lines.extend([state(start, "down"), state(end, "up")].into_iter().filter(|_| start > boot));
+            lines.extend(
+                [state(start, "down"), state(end, "up")].into_iter().filter(|_| start > boot),
+            );
         }
     }
     for view in gpus(call) {
         let address = view.address();
         let address = address.trim_end_matches(".0");
-        let xid = |(code, at)| (at, format!("NVRM: Xid (PCI:{address}): {code}, pid=4242, name=python3"));
+        let xid =
+            |(code, at)| (at, format!("NVRM: Xid (PCI:{address}): {code}, pid=4242, name=python3"));
         lines.extend(view.gpu.xid.map(xid));
     }
     lines.retain(|(at, _)| (boot..=call.now).contains(at));

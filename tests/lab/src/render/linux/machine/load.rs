@@ -28,8 +28,11 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
         let accrued = gpus.iter().map(|view| view.accrued(|gpu| gpu.pressure_on(resource)));
         let seconds = usual * uptime + added(accrued.fold(0.0, f64::max));
         let line = |kind, part: f64| {
-            let (percent, total) = ((usual + added(now)) * part * 100.0, whole(seconds * part * 1e6));
-            format!("{kind} avg10={percent:.2} avg60={percent:.2} avg300={percent:.2} total={total}")
+            let (percent, total) =
+                ((usual + added(now)) * part * 100.0, whole(seconds * part * 1e6));
+            format!(
+                "{kind} avg10={percent:.2} avg60={percent:.2} avg300={percent:.2} total={total}"
+            )
         };
         let full = if resource == Resource::Cpu { 0.0 } else { 0.2 };
         tree.file("/proc/pressure", name, format!("{}\n{}", line("some", 1.0), line("full", full)));
@@ -37,9 +40,17 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
             io_s = seconds;
         }
     }
-    let [user, system, idle, iowait] =
-        [uptime * CPUS * 0.3, uptime * CPUS * 0.05, uptime * CPUS * 0.65 - io_s * WORKERS, io_s * WORKERS]
-            .map(|seconds| whole(seconds * TICKS_A_SECOND));
+    let [user, system, idle, iowait] = [
+        uptime * CPUS * 0.3,
+        uptime * CPUS * 0.05,
+        uptime * CPUS * 0.65 - io_s * WORKERS,
+        io_s * WORKERS,
+    ]
+    .map(|seconds| whole(seconds * TICKS_A_SECOND));
     let booted = whole(machine.clock_s + call.now - uptime);
-    tree.file("/proc", "stat", format!("cpu  {user} 0 {system} {idle} {iowait} 0 0 0 0 0\nbtime {booted}"));
+    tree.file(
+        "/proc",
+        "stat",
+        format!("cpu  {user} 0 {system} {idle} {iowait} 0 0 0 0 0\nbtime {booted}"),
+    );
 }

@@ -48,7 +48,11 @@ pub(super) fn errors(view: &GpuView) -> Vec<String> {
                 ("PLR Xmit Retry Blocks", repairs),
                 ("Unknown To This Release", 7),
             ],
-            _ => vec![("Replay Errors", repairs), ("Recovery Errors", losses), ("CRC Errors", repairs)],
+            _ => vec![
+                ("Replay Errors", repairs),
+                ("Recovery Errors", losses),
+                ("CRC Errors", repairs),
+            ],
         };
         lines.extend(counters.iter().map(|(key, count)| format!("\t Link {link}: {key}: {count}")));
         lines.push(String::new());

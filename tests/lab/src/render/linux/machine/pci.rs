@@ -35,9 +35,16 @@ fn functions(view: &GpuView) -> Vec<Function> {
         errors: view.gpu.old_errors,
     };
     let uplink = (best.0, pcie.uplink_width.unwrap_or(best.1));
-    let (between, elsewhere) = (view.gpu.acs || is_a_guest, view.machine.acs_elsewhere || is_a_guest);
+    let (between, elsewhere) =
+        (view.gpu.acs || is_a_guest, view.machine.acs_elsewhere || is_a_guest);
     let mut all = vec![
-        function(&[&root], "PCI bridge: Intel Corporation Device 352a", best, uplink, Some(elsewhere)),
+        function(
+            &[&root],
+            "PCI bridge: Intel Corporation Device 352a",
+            best,
+            uplink,
+            Some(elsewhere),
+        ),
         function(&[&root, &up], BRIDGE, best, uplink, None),
     ];
     let (generation, lanes) = view.pcie();
@@ -46,7 +53,14 @@ fn functions(view: &GpuView) -> Vec<Function> {
     let disk = "Non-Volatile memory controller: Lab Storage Device 0001";
     for (slot, address, what, own, running, redirects) in [
         (0, link.pci.clone(), NIC, (pcie.max_gts, pcie.max_width), pcie.running(), between),
-        (1, view.address(), "3D controller: NVIDIA Corporation Device 2330", gpu_best, (gts(generation), lanes), between),
+        (
+            1,
+            view.address(),
+            "3D controller: NVIDIA Corporation Device 2330",
+            gpu_best,
+            (gts(generation), lanes),
+            between,
+        ),
         (2, link.beside(2, 0), disk, (8.0, 4), (8.0, 4), elsewhere),
     ] {
         let down = link.beside(-1, slot);
@@ -79,7 +93,11 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
             tree.file(folder, &format!("{kind}_link_width"), width);
         }
         let errors = function.errors;
-        tree.file(folder, "aer_dev_correctable", format_args!("RxErr {errors}\nTOTAL_ERR_COR {errors}"));
+        tree.file(
+            folder,
+            "aer_dev_correctable",
+            format_args!("RxErr {errors}\nTOTAL_ERR_COR {errors}"),
+        );
         tree.file(folder, "aer_dev_nonfatal", "CmpltTO 0\nTOTAL_ERR_NONFATAL 0");
         tree.file(folder, "aer_dev_fatal", "CmpltTO 0\nTOTAL_ERR_FATAL 0");
     }
@@ -99,21 +117,40 @@ pub(in crate::render) fn lspci(call: &Call, args: &[&str]) -> Answer {
 fn describe(function: &Function, all: &[Function], root: bool) -> Vec<String> {
     let bus = |function: &Function| function.address().split(':').nth(1).unwrap_or("00").to_owned();
     let mut lines = vec![format!("{} {}", function.address(), function.what)];
-    let below = all.iter().filter(|it| it.path.len() > function.path.len() && it.path.starts_with(&function.path));
+    let below = all
+        .iter()
+        .filter(|it| it.path.len() > function.path.len() && it.path.starts_with(&function.path));
     let buses: Vec<String> = below.map(bus).collect();
     if let Some((first, last)) = buses.first().zip(buses.iter().max()) {
         let own = bus(function);
-        lines.push(format!("\tBus: primary={own}, secondary={first}, subordinate={last}, sec-latency=0"));
+        lines.push(format!(
+            "\tBus: primary={own}, secondary={first}, subordinate={last}, sec-latency=0"
+        ));
     }
     if root {
-        let kind = ["Root Port", "Upstream Port", "Downstream Port", "Endpoint"][function.path.len() - 1];
-        let (Function { best, running, .. }, mark) = (function, |is_less| if is_less { " (downgraded)" } else { "" });
+        let kind =
+            ["Root Port", "Upstream Port", "Downstream Port", "Endpoint"][function.path.len() - 1];
+        let (Function { best, running, .. }, mark) =
+            (function, |is_less| if is_less { " (downgraded)" } else { "" });
         lines.extend([
             format!("\tCapabilities: [68] Express (v2) {kind}, MSI 00"),
-            format!("\t\tLnkCap:\tPort #0, Speed {}GT/s, Width x{}, ASPM not supported", best.0, best.1),
-            format!("\t\tLnkSta:\tSpeed {}GT/s{}, Width x{}{}", running.0, mark(running.0 < best.0), running.1, mark(running.1 < best.1)),
+            format!(
+                "\t\tLnkCap:\tPort #0, Speed {}GT/s, Width x{}, ASPM not supported",
+                best.0, best.1
+            ),
+            format!(
+                "\t\tLnkSta:\tSpeed {}GT/s{}, Width x{}{}",
+                running.0,
+                mark(running.0 < best.0),
+                running.1,
+                mark(running.1 < best.1)
+            ),
         ]);
-        let flags = |on| format!("SrcValid{on} TransBlk- ReqRedir{on} CmpltRedir{on} UpstreamFwd{on} EgressCtrl- DirectTrans-");
+        let flags = |on| {
+            format!(
+                "SrcValid{on} TransBlk- ReqRedir{on} CmpltRedir{on} UpstreamFwd{on} EgressCtrl- DirectTrans-"
+            )
+        };
         if let Some(redirects) = function.redirects {
             lines.push(format!("\t\tACSCap:\t{}", flags('+')));
             lines.push(format!("\t\tACSCtl:\t{}", flags(if redirects { '+' } else { '-' })));
