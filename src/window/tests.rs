@@ -28,7 +28,7 @@ fn window(seconds: f64, reads: &[Twice<'_>]) -> PortWindow {
 }
 
 fn counter(window: &PortWindow, metric: Metric, index: Option<Index>) -> &Counter {
-    &window.counters[&(metric, index)]
+    window.counters().find(|counter| (counter.metric, counter.index) == (metric, index)).unwrap()
 }
 
 fn drops(window: &PortWindow) -> (Change, Option<Delta>) {
