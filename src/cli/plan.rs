@@ -92,7 +92,7 @@ impl<'a> Plan<'a> {
 
     /// Shows the logins before they are tried, and asks first about a record from outside the store.
     pub fn announce(&self, file: &RecordFile, store: &Store, ui: &Ui<'_>) -> anyhow::Result<()> {
-        let swept = hostlist::compress(self.question.hosts.iter().map(String::as_str));
+        let swept = hostlist::compress(self.question.swept.iter().map(String::as_str));
         let swept = Some(swept).filter(|hosts| !hosts.is_empty() && self.question.host.is_none());
         let logins = self.devices().into_iter().map(|device| self.login_in_words(device));
         let logins: Vec<String> = swept.into_iter().chain(logins).collect();
@@ -111,9 +111,10 @@ impl<'a> Plan<'a> {
     }
 
     fn devices(&self) -> Vec<&String> {
-        let Question { host, switch, baseline_hosts, peer, corrections, .. } = &self.question;
+        let Question { host, more_hosts, switch, baseline_hosts, peer, corrections, .. } =
+            &self.question;
         let cables = corrections.iter().chain(&self.inventory.cable).map(|cable| &cable.switch);
-        let named = host.iter().chain(switch).chain(baseline_hosts).chain(peer);
+        let named = host.iter().chain(more_hosts).chain(switch).chain(baseline_hosts).chain(peer);
         let mut devices = Vec::new();
         for device in named.chain(cables).chain(self.inventory.device.keys()) {
             if !devices.contains(&device) {
@@ -149,7 +150,7 @@ impl<'a> Plan<'a> {
         let accounts = logins.clone().flat_map(|login| login.address.iter().chain(&login.user));
         // An IPv6 address may start with a colon.
         let accounts = accounts.filter(|word| word.parse::<std::net::IpAddr>().is_err());
-        let devices = self.devices().into_iter().chain(&question.hosts);
+        let devices = self.devices().into_iter().chain(&question.swept);
         for name in devices.chain(&question.devices).chain(ports).chain(accounts) {
             SafeName::new(name)?;
         }
@@ -196,6 +197,10 @@ fn updated(old: Question, news: Question) -> Question {
             phase: says.phase.or(said.phase),
             since: says.since.or(said.since),
             ticket: says.ticket.or(said.ticket),
+            figure: says.figure.or(said.figure),
+            began_at: says.began_at.or(said.began_at),
+            logs: says.logs.or(said.logs),
+            slurm: says.slurm.or(said.slurm),
             recent_changes: [said.recent_changes, says.recent_changes].concat(),
         },
         ..old

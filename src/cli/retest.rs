@@ -18,7 +18,9 @@ use crate::collect::Fleet;
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
-use crate::investigation::{Benchmark, Comparison, Trial, compare, retest_question};
+use crate::investigation::{
+    Benchmark, Comparison, Trial, compare, retest_question, since_the_change,
+};
 use crate::record::{Record, Round, RoundKind};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
@@ -54,6 +56,9 @@ pub(super) struct Retest {
     /// For a sweep through Slurm, where the nodes have this program [default: where it is here]
     #[arg(long, value_name = "PATH")]
     node_program: Option<PathBuf>,
+    /// The job's logs since the change, for a fault that its earlier logs showed
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
     #[command(flatten)]
     pasted: PasteOptions,
     #[command(flatten)]
@@ -103,6 +108,10 @@ impl Retest {
             switch,
             switch_port,
             buffer_peaks: self.buffer_peaks,
+            symptom: Symptom {
+                logs: super::job::read_logs(&self.from, &ui)?,
+                ..Symptom::default()
+            },
             ..Question::default()
         };
         let (record, comparison) = if diagnosis.evidence.survey.is_some() {
@@ -151,7 +160,11 @@ impl Retest {
         if self.load.command().is_some() || self.switch.is_some() || before.is_some() {
             return Err(Usage("a sweep is retested under the job's own load, and takes no --load, --switch or --before".to_owned()).into());
         }
-        let symptom = Symptom { job: self.job.clone(), ..Symptom::default() };
+        let symptom = Symptom {
+            job: self.job.clone(),
+            logs: super::job::read_logs(&self.from, ui)?,
+            ..Symptom::default()
+        };
         let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
         let (earlier, mut keeper) = (
             diagnosis.evidence.survey.as_ref(),
@@ -159,14 +172,16 @@ impl Retest {
         );
         let round = if let Some(captures) = after {
             let mut plan = Plan::after(diagnosis, news, inventory, runbooks);
-            plan.question.via = Some(Via::Files);
+            plan.question =
+                Question { via: Some(Via::Files), ..since_the_change(plan.question, diagnosis) };
             let missing = |_: &str| "it is not among the captures".to_owned();
             let ledger =
                 sweeper::merged(std::slice::from_ref(captures), &plan, (earlier, &missing), ui)?;
             let assessment = assess(&ledger, &plan.runbooks);
             keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
         } else {
-            let plan = Plan::repeating(record, news, inventory, runbooks)?;
+            let mut plan = Plan::repeating(record, news, inventory, runbooks)?;
+            plan.question = since_the_change(plan.question, diagnosis);
             plan.announce(&file, &self.site.store()?, ui)?;
             let (fleet, deadline) = (&mut self.ssh.fleet(ui.may_prompt)?, self.ssh.command_timeout);
             Sweeper { fleet, ui, deadline, node_program: self.node_program.as_deref() }.sweep(
@@ -194,6 +209,7 @@ impl Retest {
         let window = interval.map(Into::into);
         let question =
             Question { host, switch, switch_port, only, window, symptom, ..Question::default() };
+        let question = since_the_change(question, open_diagnosis(record)?);
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
         let ledger =
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
@@ -245,7 +261,8 @@ impl<'a> Retester<'a> {
         change: &str,
     ) -> anyhow::Result<(Record, Comparison)> {
         let diagnosis = &open_diagnosis(record)?.assessment;
-        let question = retest_question(plan.question.clone(), diagnosis);
+        let question = since_the_change(plan.question.clone(), open_diagnosis(record)?);
+        let question = retest_question(question, diagnosis);
         let plan = Plan::new(question, Some(plan.inventory.clone()), &plan.runbooks);
         let mut investigation = plan
             .investigation(self.fleet)

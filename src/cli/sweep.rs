@@ -107,7 +107,7 @@ impl Sweep {
             return Err(Usage("name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them".to_owned()).into());
         }
         Ok(Question {
-            hosts,
+            swept: hosts,
             via: (self.via == Way::Slurm).then_some(Via::Slurm),
             follow: self.follow,
             only: self.only.clone(),

@@ -100,7 +100,7 @@ impl Sweeper<'_> {
         let program = self.node_program.map_or_else(own, |path| Ok(path.to_owned()))?;
         let step = SlurmStep {
             job,
-            hosts: &plan.question.hosts,
+            hosts: &plan.question.swept,
             program: &program,
             window,
             deadline: self.deadline,

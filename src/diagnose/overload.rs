@@ -12,7 +12,8 @@ use crate::units::Share;
 impl Fabric<'_> {
     /// None where the job's hosts are not known.
     pub fn is_in_job(&self, host: &str) -> Option<bool> {
-        let job = &self.evidence.question.hosts;
+        let question = &self.evidence.question;
+        let job = question.symptom.slurm.as_ref().map_or(&question.swept, |job| &job.hosts);
         (!job.is_empty()).then(|| job.iter().any(|member| same_device(member, host)))
     }
 

@@ -34,6 +34,9 @@ pub struct Evidence {
     pub limits: Vec<Limit>,
     pub earlier_readings: Vec<EarlierReading>,
     pub contacts: Vec<Contact>,
+    /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host_reads: bool,
     /// What became of each line of pasted text.
     #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,
@@ -67,7 +70,7 @@ impl Evidence {
     /// The hosts that the verdict is about, and whose captures are here.
     pub fn subject_hosts(&self) -> impl Iterator<Item = &String> {
         let kept = self.survey.iter().flat_map(|survey| &survey.kept).map(|kept| &kept.host);
-        self.question.host.iter().chain(&self.question.peer).chain(kept)
+        self.question.hosts().chain(kept)
     }
 
     pub fn baseline_hosts(&self) -> impl Iterator<Item = &String> {

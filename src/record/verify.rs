@@ -180,6 +180,10 @@ impl Verification {
                 any(|round| round.evidence.survey.is_some()),
                 "The survey: the figures and signs of the swept devices whose raw output was not kept.",
             ),
+            (
+                any(|round| round.evidence.question.symptom.logs.is_some()),
+                "What the job's logs said: the record keeps their summary, not the files.",
+            ),
             (record.redacted, "The original text: this is a redacted copy, hashed again."),
             (record.simulated, "Any real device: the captures are simulated."),
             (

@@ -6,6 +6,7 @@ mod fleet;
 mod html;
 mod incident;
 mod intake;
+mod job;
 mod layout;
 mod list;
 mod markdown;
@@ -23,6 +24,7 @@ pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, plat
 pub use html::html;
 pub use incident::{Commands, incident};
 pub use intake::{intake, request};
+pub use job::job;
 pub use layout::{Screen, printable};
 pub use list::list;
 pub use markdown::markdown;

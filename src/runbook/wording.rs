@@ -58,6 +58,9 @@ pub struct RulePage {
     /// The fault can be there without costing anything yet, so it leads only if it has effects.
     #[serde(default)]
     pub latent: bool,
+    /// Sound hosts show it too, so it is a fault only as the best account of a symptom.
+    #[serde(default)]
+    pub circumstantial: bool,
     /// The sign shows on other links than its cause's, which are then only victims.
     #[serde(default)]
     pub spreads_upstream: bool,

@@ -37,7 +37,7 @@ pub fn shortlisted(
         (survey.suspects, survey.followed) = Default::default();
     }
     let mut wanted: Vec<String> = survey.suspects.iter().map(|link| link.device.clone()).collect();
-    let evidence = Evidence { survey: Some(survey), ..blank };
+    let evidence = Evidence { survey: Some(survey), host_reads: true, ..blank };
     wanted.splice(..0, evidence.named_hosts().cloned());
     let (mut ledger, mut entered) = (Ledger::new(evidence), BTreeSet::new());
     while !wanted.is_empty() {

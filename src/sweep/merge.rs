@@ -108,12 +108,12 @@ pub fn merge(
     let is_missing = |host: &&String| {
         !places.contains_key(*host) && !places.keys().any(|name| same_device(name, host))
     };
-    let absent = blank.question.hosts.iter().filter(is_missing);
+    let absent = blank.question.swept.iter().filter(is_missing);
     devices.extend(
         absent.map(|host| unread(host, "no-capture", &missing(host), runbooks)).collect::<Vec<_>>(),
     );
-    if blank.question.hosts.is_empty() {
-        blank.question.hosts = places.keys().cloned().collect();
+    if blank.question.swept.is_empty() {
+        blank.question.swept = places.keys().cloned().collect();
     }
     let template = blank.clone();
     let mut read_again = |host: &str| {

@@ -82,7 +82,7 @@ impl<'a> Sweep<'a> {
             ..Evidence::default()
         };
         let mut sweep = Self { blank, runbooks, deadline, shelf: Shelf::open(), stops: Vec::new() };
-        for host in sweep.blank.question.hosts.clone() {
+        for host in sweep.blank.question.swept.clone() {
             sweep.add(Question { host: Some(host), ..Question::default() }, None);
         }
         sweep
@@ -166,7 +166,7 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
     let names: Vec<&str> = device.host.iter().chain(&device.switch).map(String::as_str).collect();
     // A host's switches are logged in to as the inventory says, whichever they turn out to be.
     let inventory = Inventory {
-        device: whole.inventory.logins_but_of(&whole.question.hosts, &names),
+        device: whole.inventory.logins_but_of(&whole.question.swept, &names),
         ..whole.inventory.about(&names)
     };
     Evidence {
@@ -174,6 +174,7 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         inventory,
         limits: whole.limits.clone(),
         survey: Some(Survey::default()),
+        host_reads: true,
         ..Evidence::default()
     }
 }

@@ -36,7 +36,7 @@ impl NodeCapture {
         fleet: &mut dyn Fleet,
     ) -> anyhow::Result<Self> {
         let question = Question {
-            hosts: vec![host.to_owned()],
+            swept: vec![host.to_owned()],
             local: true,
             window: Some(window.into()),
             ..Question::default()

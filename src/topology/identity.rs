@@ -39,7 +39,10 @@ fn device<'a>(
         .map_or(if question.pasted { Role::Host } else { expected }, |platform| platform.role);
 
     // A traced path tells of other nodes' ports.
-    let is_own = |entry: &Entry<'_>| question.pasted || entry.format() != TRACE_FORMAT;
+    let is_own = |entry: &Entry<'_>| {
+        (question.pasted || entry.format() != TRACE_FORMAT)
+            && !super::machine::is_about_the_machine(*entry)
+    };
     let own_entries: Vec<Entry<'a>> = entries.iter().copied().filter(is_own).collect();
     let mut names = Names::default();
     names.learn(&own_entries);

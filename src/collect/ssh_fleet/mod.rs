@@ -28,6 +28,11 @@ impl SshFleet {
     pub fn new(connector: Connector, stop: Arc<AtomicBool>) -> Self {
         Self { idle: IdleSessions::new(), connector, stop, made: Instant::now() }
     }
+
+    /// For work outside the fleet that must end with it.
+    pub(crate) fn stop_flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.stop)
+    }
 }
 
 impl Fleet for SshFleet {

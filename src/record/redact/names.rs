@@ -186,13 +186,18 @@ fn devices(record: &Record) -> Vec<&String> {
                 .chain(&question.peer)
                 .chain(&question.baseline_hosts),
         );
+        devices.extend(&question.more_hosts);
+        if let Some(logs) = &question.symptom.logs {
+            devices.extend(logs.hosts.iter().chain(logs.suspects.iter().map(|it| &it.host)));
+        }
+        devices.extend(question.symptom.slurm.iter().flat_map(|job| &job.hosts));
         let ends = round
             .assessment
             .links
             .iter()
             .flat_map(|link| std::iter::once(&link.near).chain(&link.far));
         devices.extend(ends.map(|end| &end.device));
-        devices.extend(&question.hosts);
+        devices.extend(&question.swept);
         for surveyed in round.evidence.survey.iter().flat_map(|survey| &survey.devices) {
             let far_ends = surveyed.ports.iter().filter_map(|port| port.far.as_ref());
             devices.extend(far_ends.map(|far| &far.device).chain([&surveyed.name]));
