@@ -29,30 +29,46 @@ impl Fabric<'_> {
 }
 
 impl<'a> Subject<'a> {
-    /// The hosts' flows that converge on a root.
+    /// The hosts' flows that are known to converge on a root.
     ///
-    /// Pauses reach bystanders too, but only packets that pass the root are marked. So where it
-    /// marks, a host that got no CNPs is a victim, and one that got them is a sender, paused or not.
+    /// A switch pauses only the ports whose packets it holds, so a host that the root's own switch
+    /// pauses is a sender. Further off, pauses reach bystanders too, and so do the marks of paused
+    /// queues: there, CNPs tell a sender only where nothing but the root marks.
     pub fn senders(self, root: &'a Flow) -> Vec<&'a Flow> {
         let (fabric, flows) = (self.fabric, &self.fabric.flows);
-        let marks = self.reaches(root.marked, LimitName::MarkedShareWhenFull);
-        let held: BTreeSet<_> = flows.upstream(root).into_iter().map(|(flow, _)| flow.id).collect();
-        let feeders = || flows.entering(&root.from.device).filter(|flow| flow.link != root.link);
-        let near: Vec<&Flow> = feeders().collect();
-        // An uplink carries only what its own leaf's hosts send.
-        let is_an_uplink = !root.to_host && near.iter().any(|flow| flow.from_host);
-        let everywhere = fabric.topology.followed.iter().flat_map(|switch| flows.entering(switch));
-        let candidates = if is_an_uplink || fabric.topology.followed.is_empty() {
-            near
-        } else {
-            everywhere.filter(|flow| flow.link != root.link).collect()
+        let marks = |flow: &Flow| self.reaches(flow.marked, LimitName::MarkedShareWhenFull);
+        let upstream = flows.upstream(root);
+        let is_an_uplink =
+            !root.to_host && flows.entering(&root.from.device).any(|flow| flow.from_host);
+        let only_the_root_marks = flows.roots().count() == 1
+            && upstream
+                .iter()
+                .all(|(flow, _)| flow.from_host || (flow.marked.is_some() && !marks(flow)));
+        let is_a_sender = |flow: &&Flow| {
+            let is_local = flow.to.device == root.from.device;
+            match self.got_cnps(flow).filter(|_| marks(root)) {
+                _ if is_local && flow.held.is_some() => true,
+                Some(got_cnps) => got_cnps && (is_local || (only_the_root_marks && !is_an_uplink)),
+                None => {
+                    is_local
+                        && is_an_uplink
+                        && upstream.is_empty()
+                        && self.reaches(flow.load, LimitName::Load)
+                }
+            }
         };
-        let is_a_sender = |flow: &&Flow| match fabric.throttled(flow).filter(|_| marks) {
-            Some(cnps) => self.reaches(Some(cnps), LimitName::QuietCnpShare),
-            None if held.is_empty() => is_an_uplink && self.reaches(flow.load, LimitName::Load),
-            None => held.contains(&flow.id),
-        };
-        candidates.into_iter().filter(|flow| flow.from_host).filter(is_a_sender).collect()
+        let switches: BTreeSet<&String> =
+            fabric.topology.followed.iter().chain([&root.from.device]).collect();
+        let entering = switches.into_iter().flat_map(|switch| flows.entering(switch));
+        entering
+            .filter(|flow| flow.from_host && flow.link != root.link)
+            .filter(is_a_sender)
+            .collect()
+    }
+
+    /// None where the sending NIC's CNPs were not read.
+    pub fn got_cnps(self, flow: &Flow) -> Option<bool> {
+        self.fabric.throttled(flow).map(|cnps| self.reaches(Some(cnps), LimitName::QuietCnpShare))
     }
 
     /// The lightest member of a root's group, if it carries so much less that hashing is at fault.

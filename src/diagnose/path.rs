@@ -91,6 +91,24 @@ pub struct LaneSummary {
     pub tx_power_dbm: Option<Dbm>,
 }
 
+impl LinkSummary {
+    /// Every figure in it that is not a whole number.
+    pub fn figures(&self) -> Vec<Option<f64>> {
+        let mut figures = vec![self.load.map(|it| it.0), self.window.map(|it| it.0)];
+        for end in std::iter::once(&self.near).chain(&self.far) {
+            figures.extend([end.speed_gbps.map(|it| it.0), end.raw_ber.map(|it| it.0)]);
+            figures.extend(
+                [end.rx_load, end.tx_load, end.paused, end.throttled].map(|it| Some(it?.0)),
+            );
+            for lane in &end.lanes {
+                figures.push(lane.raw_ber.map(|it| it.0));
+                figures.extend([lane.rx_power_dbm, lane.tx_power_dbm].map(|it| Some(it?.0)));
+            }
+        }
+        figures
+    }
+}
+
 impl EndSummary {
     pub fn place(&self) -> Place {
         Place { device: self.device.clone(), port: self.port.clone() }

@@ -44,9 +44,9 @@ pub struct Branch {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum BranchRole {
-    /// A host whose traffic goes through the root, or may.
+    /// A host whose traffic goes through the root.
     Sender,
-    /// A host that is held back, though its traffic is not seen to go there.
+    /// A host that is held back, and that nothing shows to be a sender.
     Victim,
     /// A switch that passes the pauses on.
     Transit,

@@ -41,7 +41,7 @@ impl Gathered {
             }
             anyhow::Ok((contents, Label::of_path(file.telling_path())))
         });
-        let mut gathered = Self::default();
+        let mut gathered = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
         for (number, (file, contents)) in files.iter().zip(contents).enumerate() {
             match contents {
                 Ok((contents, label)) => gathered.add(number, file, contents, label),

@@ -33,12 +33,20 @@ impl Likeness {
         let is_telling = |reading: &&Reading| {
             reading.metric.kind() == Kind::Counter || identifies(reading.metric)
         };
-        let mut earlier: Vec<&Reading> = first.readings().iter().filter(is_telling).collect();
-        earlier.sort_unstable_by(|a, b| order(a, b));
-        let mut likeness = Self::default();
+        let telling = || first.readings().iter().filter(is_telling);
+        let sorted = std::cell::LazyCell::new(|| {
+            let mut earlier: Vec<&Reading> = telling().collect();
+            earlier.sort_unstable_by(|a, b| order(a, b));
+            earlier
+        });
+        let (mut likeness, mut in_turn) = (Self::default(), telling());
         for now in second.readings().iter().filter(is_telling) {
-            let found = earlier.binary_search_by(|then| order(then, now));
-            let Some(then) = found.ok().and_then(|position| earlier.get(position)) else {
+            // Two runs of one command mostly print the same things in the same order.
+            let searched =
+                || sorted.binary_search_by(|then| order(then, now)).ok().map(|at| sorted[at]);
+            let Some(then) =
+                in_turn.next().filter(|then| order(then, now).is_eq()).or_else(searched)
+            else {
                 continue;
             };
             match now.metric {

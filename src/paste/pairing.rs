@@ -14,6 +14,7 @@ use super::remarks::Remarks;
 use super::unnamed::is_from_a_switch;
 use crate::evidence::{Elapsed, RemarkKind, Stage, ToldBy};
 use crate::names::port_key;
+use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 
@@ -112,9 +113,13 @@ fn counters_of(output: &Output, aliases: &Aliases) -> Vec<u64> {
 /// The second value holds the outputs whose counters a better pair of readings covers.
 fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>) {
     let mut alike: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
-    for (position, output) in outputs.iter().enumerate().filter(|(_, output)| output.report.is_ok())
+    let counters = parallel::map(outputs, |output| {
+        output.report.is_ok().then(|| counters_of(output, aliases))
+    });
+    for (position, counters) in
+        counters.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)))
     {
-        alike.entry(counters_of(output, aliases)).or_default().push(position);
+        alike.entry(counters).or_default().push(position);
     }
     let mut candidates: Vec<Series> =
         alike.into_iter().map(|(counters, members)| Series { members, counters }).collect();

@@ -41,7 +41,7 @@ fn type_out(line: &str, seen: &mut String) {
             '‘' | '’' => seen.push('\''),
             '“' | '”' => seen.push('"'),
             '−' | '–' | '‑' => seen.push('-'),
-            '\u{200b}'..='\u{200f}' | '\u{feff}' | '\u{ad}' => {}
+            '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' | '\u{ad}' => {}
             control if control.is_control() && control != '\t' => {}
             other => seen.push(other),
         }

@@ -139,7 +139,7 @@ pub(super) fn keep_figures_finite(assessment: &mut Assessment) {
             keep_finite(measure);
         }
     }
-    parallel::for_each(&mut assessment.links, keep_finite);
+    assessment.links.iter_mut().filter(|link| !is_finite(&link.figures())).for_each(keep_finite);
     parallel::for_each(&mut assessment.findings, keep_finite);
     assessment.exit_criteria.iter_mut().for_each(keep_finite);
     keep_finite(&mut assessment.planes);

@@ -81,14 +81,13 @@ pub(super) fn plane_row(plane: &Plane) -> Vec<String> {
     ]
 }
 
-/// A sentence for each root that holds back hosts which do not send to it.
+/// A sentence for each root that holds back hosts which are not known to send to it.
 pub(super) fn victims(assessment: &Assessment) -> Vec<String> {
     let trees = assessment.congestion_trees.iter().filter_map(|tree| {
         let victims = tree.branches.iter().filter(|branch| branch.role == BranchRole::Victim);
         let victims: Vec<Place> = victims.map(|branch| branch.port.clone()).collect();
-        (!victims.is_empty()).then(|| {
-            format!("{}, held back by {}. Leave them alone.", links_in_words(&victims), tree.root)
-        })
+        (!victims.is_empty())
+            .then(|| format!("{}, held back by {}.", links_in_words(&victims), tree.root))
     });
     trees.collect()
 }

@@ -2,5 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+mod fabrics;
 mod properties;
+mod sweeps;
 mod window;

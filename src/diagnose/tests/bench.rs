@@ -16,6 +16,10 @@ use crate::units::{Ber, Seconds};
 pub struct Case {
     pub when: String,
     pub expect: String,
+    /// Such a case needs the lab, so `tests/library/fabrics.rs` runs it.
+    pub fabric: Option<String>,
+    #[serde(rename = "mended")]
+    _mended: bool,
     nic: Table,
     switch: Table,
     siblings: Table,

@@ -45,6 +45,7 @@ fn every_case_comes_out_as_labelled() {
     for (rule, cases) in cases() {
         let outcomes = cases
             .iter()
+            .filter(|case| case.fabric.is_none())
             .map(|case| (case, outcome(&rule, case)))
             .filter(|(case, outcome)| case.expect != *outcome);
         wrong.extend(outcomes.map(|(case, outcome)| {

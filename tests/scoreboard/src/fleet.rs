@@ -60,7 +60,7 @@ impl LabFleet {
                 return (Reply { failure: Some(failure), ..Reply::default() }, self.now);
             }
         };
-        let side_by_side = batch.scripted && !batch.gentle;
+        let side_by_side = batch.scripted && !batch.gentle && !batch.lean;
         let mut lanes: HashMap<&str, Duration> = HashMap::new();
         let mut outputs = Vec::new();
         for job in &batch.jobs {
@@ -69,7 +69,7 @@ impl LabFleet {
             output.device_clock = output.device_clock.filter(|_| batch.scripted);
             let hung = output.ending == Ending::TimedOut;
             outputs.push(Some(output));
-            if hung && batch.gentle {
+            if hung && (batch.gentle || batch.lean) {
                 break;
             }
         }

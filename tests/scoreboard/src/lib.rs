@@ -17,6 +17,7 @@ use fabric_doctor::harness::{
 use fabric_doctor_lab::Scenario;
 
 pub use fleet::LabFleet;
+pub use generate::fleet_scenario;
 
 /// The question that a scenario's `expect` table answers: about its first host.
 pub fn question_for(scenario: &Scenario) -> Question {
@@ -26,6 +27,14 @@ pub fn question_for(scenario: &Scenario) -> Question {
         symptom: Symptom { text: scenario.expect.symptom.clone(), ..Symptom::default() },
         ..Question::default()
     }
+}
+
+/// The sweep that a scenario's `expect` table answers.
+pub fn sweep_question_for(scenario: &Scenario) -> Question {
+    let hosts = scenario.hosts.iter().filter(|host| host.acts_as.is_none()).map(|host| &host.name);
+    let job = &scenario.expect.job;
+    let swept = hosts.filter(|host| job.is_empty() || job.contains(host)).cloned().collect();
+    Question { host: None, swept, ..question_for(scenario) }
 }
 
 /// One whole round with the built-in runbooks. The same arguments give the same result.

@@ -5,9 +5,10 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use clap::Parser;
+use fabric_doctor::harness::{Inventory, Runbooks, Signature, sweep_through};
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::Scored;
-use fabric_doctor_scoreboard::{report, score};
+use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, report, score, sweep_question_for};
 
 /// Score the diagnosis on seeded random scenarios
 #[derive(Parser)]
@@ -24,6 +25,9 @@ struct Options {
     /// With --explain, also print every command and its output
     #[arg(long, requires = "explain")]
     captures: bool,
+    /// Instead, sweep a healthy fleet of this many hosts with 8 rails, which must give no fault
+    #[arg(long, value_name = "HOSTS", conflicts_with_all = ["count", "explain"])]
+    fleet: Option<usize>,
     /// Exit with status 1 when a target is missed
     #[arg(long)]
     check: bool,
@@ -33,6 +37,8 @@ fn main() -> anyhow::Result<ExitCode> {
     let options = Options::parse();
     let (text, passed) = if let Some(number) = options.explain {
         (explain(&Case::draw(options.seed, number)?, number, options.captures)?, true)
+    } else if let Some(hosts) = options.fleet {
+        sweep_healthy(hosts, options.seed)?
     } else {
         let all = score::run(options.seed, options.count)?;
         (report::render(&all), !options.check || report::meets_targets(&all))
@@ -41,6 +47,27 @@ fn main() -> anyhow::Result<ExitCode> {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
     }
+}
+
+fn sweep_healthy(hosts: usize, seed: u64) -> anyhow::Result<(String, bool)> {
+    let scenario = fleet_scenario(hosts, 8, 32, seed);
+    let (question, mut fleet) = (sweep_question_for(&scenario), LabFleet::new(&scenario)?);
+    let (_, assessment) =
+        sweep_through(question, Inventory::default(), Runbooks::built_in(), &mut fleet)?;
+    let (verdict, mut out) = (assessment.verdict, String::new());
+    if let Some(fleet) = assessment.fleet {
+        writeln!(out, "{} links: {}. {}", fleet.links, verdict.signature, verdict.statement)?;
+        for suspect in &fleet.suspects {
+            writeln!(
+                out,
+                "{} on {} links: {}",
+                suspect.severity,
+                suspect.links.len(),
+                suspect.statement
+            )?;
+        }
+    }
+    Ok((out, verdict.signature == Signature::NoFaultFound))
 }
 
 fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<String> {

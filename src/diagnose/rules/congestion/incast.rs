@@ -25,10 +25,19 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let is_anothers = carried(&outside) > carried(&inside)
         || (egress.to_host && is_outside(&egress.to.device) && inside.is_empty());
     let named = if is_anothers { &outside } else { &senders };
-    let names = match places_in_words(named.iter().map(|flow| &flow.from)) {
-        names if names.is_empty() => fabric.runbooks.say("fabric.senders-unknown", &[]),
-        names => names,
+    let names = places_in_words(named.iter().map(|flow| &flow.from));
+    let feeders = fabric
+        .flows
+        .entering(&egress.from.device)
+        .filter(|flow| !flow.from_host && flow.held.is_some());
+    let through = places_in_words(feeders.map(|flow| &flow.from));
+    let key = match (names.is_empty(), through.is_empty()) {
+        (true, true) => "fabric.senders-unknown",
+        (true, false) => "fabric.senders-behind",
+        (false, true) => "fabric.senders-named",
+        (false, false) => "fabric.senders-named-and-behind",
     };
+    let names = fabric.runbooks.say(key, &[("names", &names), ("through", &through)]);
     let is_sure = subject.reaches(Some(load), LimitName::SaturatedLoad);
     let outcome = outcome.with("senders", names).at_most(if is_sure {
         Confidence::High

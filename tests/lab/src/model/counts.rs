@@ -33,10 +33,12 @@ pub(crate) enum Count {
     /// Seconds in which PCIe was stalled more than 30% of the time.
     StalledSeconds,
     PcieErrors,
+    /// Packets that an earlier hop had marked.
+    EarlierMarks,
 }
 
 impl Count {
-    const ALL: usize = Self::PcieErrors as usize + 1;
+    const ALL: usize = Self::EarlierMarks as usize + 1;
 
     /// Whether it counts chance events rather than following the clock.
     pub fn is_random(self) -> bool {

@@ -8,6 +8,7 @@ mod machine;
 mod noise;
 mod optics;
 mod physics;
+pub(crate) mod sharing;
 mod traffic;
 mod wiring;
 

@@ -3,10 +3,10 @@
 //! A steady-state fluid model. The constants are this lab's own, of a plausible size.
 
 use super::counts::Count;
-use crate::scenario::Direction;
+use crate::scenario::{Direction, SharedLoad};
 
 /// The share of an overload that DCQCN takes away before a queue fills.
-const ABSORBED_BY_ECN: f64 = 0.6;
+pub(super) const ABSORBED_BY_ECN: f64 = 0.6;
 /// Senders back off after a loss, so only this share of an overload is dropped.
 const DROPPED_OF_EXCESS: f64 = 0.01;
 /// 16 flows, each told at most once in 50 µs.
@@ -66,6 +66,9 @@ pub(crate) struct Traffic {
 impl Traffic {
     pub fn new(path: &Path) -> Self {
         let Path { direction, to_host, load, .. } = *path;
+        if let Some([shared, _]) = direction.shared {
+            return Self::imposed(path, shared);
+        }
         let unmet = |wanted: f64, room: f64| if wanted > room { 1.0 - room / wanted } else { 0.0 };
         let (pcie, incast) = (path.pcie_gbps / path.speed_gbps, direction.incast.max(1.0));
         // Towards the host the wire comes before PCIe; towards the switch, after it.
@@ -120,7 +123,7 @@ impl Traffic {
             (Count::Pauses, pause_frames(paused, path.speed_gbps)),
             (Count::Storms, f64::from(direction.storm) / WATCHDOG_PERIOD_S),
             (Count::EcnMarks, marks),
-            (Count::Cnps, MOST_CNPS_PER_S * -(-marks / MOST_CNPS_PER_S).exp_m1()),
+            (Count::Cnps, cnps(marks)),
             (Count::Gaps, lost * useful),
             (Count::Timeouts, lost * 0.01),
             (Count::StalledSeconds, f64::from(stalled > 0.3)),
@@ -128,10 +131,32 @@ impl Traffic {
         rates.extend(path.refusal.map(|reason| (reason, refused)));
         Self { rates, offered, goodput: carried * useful, stalled, queue }
     }
+
+    fn imposed(path: &Path, shared: SharedLoad) -> Self {
+        let bytes = shared.carried * path.speed_gbps * 1e9 / 8.0;
+        let packets = bytes / path.frame_bytes;
+        let paused = shared.paused.max(path.direction.pause_share * shared.carried);
+        let rates = vec![
+            (Count::Bytes, bytes),
+            (Count::Packets, packets),
+            (Count::CrcErrors, packets * path.frame_loss.min(1.0)),
+            (Count::PausedUs, paused * 1e6),
+            (Count::Pauses, pause_frames(paused, path.speed_gbps)),
+            (Count::EcnMarks, packets * shared.marked),
+            (Count::EarlierMarks, packets * shared.marked_earlier),
+            (Count::Cnps, cnps(packets * shared.answered)),
+        ];
+        let (offered, queue) = (shared.carried, shared.marked.max(shared.paused));
+        Self { rates, offered, goodput: offered, stalled: 0.0, queue }
+    }
 }
 
 /// Short pauses while they are rare; a long one is renewed at half of its 65535 quanta of 512 bits.
 pub(super) fn pause_frames(paused: f64, speed_gbps: f64) -> f64 {
     let renewal_us = 65535.0 * 512.0 / (speed_gbps * 1e3) / 2.0;
     paused * 1e6 / (US_PER_PAUSE_FRAME + paused * renewal_us)
+}
+
+fn cnps(marks_per_s: f64) -> f64 {
+    MOST_CNPS_PER_S * -(-marks_per_s / MOST_CNPS_PER_S).exp_m1()
 }

@@ -60,6 +60,8 @@ pub struct Switch {
     /// Counters move in steps of this many seconds; 0 means at once.
     pub refresh_s: f64,
     pub adaptive_routing: bool,
+    /// Junos `set` lines.
+    pub configuration: Vec<String>,
     pub sonic: Sonic,
 }
 
@@ -73,6 +75,7 @@ impl Default for Switch {
             cage_lanes: 8,
             refresh_s: 0.0,
             adaptive_routing: false,
+            configuration: Vec::new(),
             sonic: Sonic::default(),
         }
     }

@@ -31,6 +31,23 @@ pub struct Direction {
     /// The share of packets marked, and of time paused, at full load with nothing wrong.
     pub ecn_share: f64,
     pub pause_share: f64,
+    /// What a whole fabric's flows do here, as they are and once mended. It replaces the load.
+    #[serde(skip)]
+    pub shared: Option<[SharedLoad; 2]>,
+}
+
+/// One direction's part in a leaf-spine fabric's traffic. All are shares.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct SharedLoad {
+    /// Of the link's speed.
+    pub carried: f64,
+    /// Of the time.
+    pub paused: f64,
+    /// Of the packets, by the sender.
+    pub marked: f64,
+    pub marked_earlier: f64,
+    /// Of the packets: those whose marks the receiving NIC answers, or the sending one is told of.
+    pub answered: f64,
 }
 
 impl Default for Direction {
@@ -50,6 +67,7 @@ impl Default for Direction {
             storm: false,
             ecn_share: 0.0,
             pause_share: 6e-5,
+            shared: None,
         }
     }
 }
@@ -57,7 +75,8 @@ impl Default for Direction {
 impl Direction {
     pub(crate) fn mended(&self) -> Self {
         let Self { tail, load, ecn_share, .. } = *self;
-        Self { tail, load, ecn_share, ..Self::default() }
+        let shared = self.shared.map(|[_, mended]| [mended; 2]);
+        Self { tail, load, ecn_share, shared, ..Self::default() }
     }
 }
 

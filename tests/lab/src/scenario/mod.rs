@@ -1,6 +1,7 @@
 //! What a scenario file says: a small fabric, what is wrong with it, and the right verdict.
 
 mod device;
+mod leaf_spine;
 mod link;
 mod machine;
 mod naming;
@@ -12,7 +13,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 pub use device::{Access, Damage, Host, Platform, Sonic, Sudo, Switch, System, Version};
-pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past};
+pub use leaf_spine::{Defect, Flow, LeafSpine};
+pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past, SharedLoad};
 pub use machine::{Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Driver, Nic, Pcie, Port, Qos, Role, Trust};
@@ -30,6 +32,8 @@ pub struct Scenario {
     pub switches: Vec<Switch>,
     #[serde(rename = "event")]
     pub events: Vec<Event>,
+    /// In a file, it stands in for the hosts and switches.
+    pub leaf_spine: Option<LeafSpine>,
 }
 
 impl Default for Scenario {
@@ -41,6 +45,7 @@ impl Default for Scenario {
             hosts: vec![Host::default()],
             switches: vec![Switch::default()],
             events: Vec::new(),
+            leaf_spine: None,
         }
     }
 }
@@ -49,7 +54,12 @@ impl Scenario {
     pub fn load(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read the scenario {}", path.display()))?;
-        toml::from_str(&text).with_context(|| format!("{} is not a scenario", path.display()))
+        let mut scenario: Self = toml::from_str(&text)
+            .with_context(|| format!("{} is not a scenario", path.display()))?;
+        if let Some(fabric) = scenario.leaf_spine.clone() {
+            fabric.lay_out(&mut scenario)?;
+        }
+        Ok(scenario)
     }
 
     /// Loads `fixtures/scenarios/NAME.toml`.
@@ -84,6 +94,10 @@ pub struct Expect {
     pub part: Option<String>,
     /// The log that is given with `--from`, in place of `--host`.
     pub from: Option<JobLog>,
+    /// The rule behind the verdict.
+    pub rule: Option<String>,
+    /// The hosts to sweep. With none, all.
+    pub job: Vec<String>,
     /// The `--symptom` that the verdict depends on.
     pub symptom: Option<String>,
     /// A window that is long enough for the verdict.
@@ -99,6 +113,8 @@ impl Default for Expect {
             port: None,
             part: None,
             from: None,
+            rule: None,
+            job: Vec::new(),
             symptom: None,
             window_s: 3,
         }

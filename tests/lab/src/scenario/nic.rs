@@ -220,6 +220,8 @@ pub struct Port {
     pub lldp_system: Option<String>,
     pub lldp_port: Option<String>,
     pub lldp: bool,
+    /// It counts only where the switch has it on.
+    pub adaptive_routing: bool,
     /// A mode other than the NIC's keeps the link down.
     pub fec: Option<Fec>,
     pub autoneg: bool,
@@ -239,6 +241,7 @@ impl Default for Port {
             lldp_system: None,
             lldp_port: None,
             lldp: true,
+            adaptive_routing: true,
             fec: None,
             autoneg: true,
             mtu: 9216,

@@ -2,6 +2,7 @@
 
 mod dice;
 mod faults;
+mod fleet;
 mod sight;
 mod site;
 mod traps;
@@ -15,6 +16,7 @@ use fabric_doctor_lab::{Harm, Scenario, World};
 use crate::truth::{Band, Cause, Truth};
 use dice::Dice;
 use faults::Fault;
+pub use fleet::fleet_scenario;
 use sight::Sight;
 use site::Site;
 use traps::TRAPS;

@@ -91,6 +91,9 @@ fn show_port(port: &PortView, switch: &Switch, path: &[&str]) -> Option<Value> {
         ["link", "phy-detail"] if !renamed && switch.release >= Version(5, 10) => phy::health(port),
         ["link", "phy", "detail"] if renamed => phy::diagnostics(port),
         ["link", "phy-diag"] if !renamed => phy::diagnostics(port),
+        ["router", "adaptive-routing"] => {
+            feature(switch, switch.adaptive_routing && port.physics.nic.port.adaptive_routing)
+        }
         ["qos", "pfc-watchdog"] => qos::watchdog(port),
         ["qos", "roce", "status"] => qos::status(&port.physics.nic.port.qos),
         ["qos", "roce", "counters"] => qos::roce_counters(port),

@@ -53,6 +53,7 @@ fn show(call: &Call, command: &[&str]) -> Option<Value> {
         call.ports().filter_map(|port| Some((port.name(), member(&port)?))).collect()
     };
     Some(match command {
+        ["interfaces"] => json!({"interfaces": all(|port| Some(interfaces::detail(port)))}),
         ["interfaces", "status"] => {
             json!({"interfaceStatuses": all(|port| Some(interfaces::status(port)))})
         }

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use super::files::Tree;
 use super::switch::Refusal;
 use super::{Answer, Call, Effect, PortView, Tool};
+use crate::model::Kind;
 
 /// What root's shell has beside the usual tools.
 pub(super) const TOOLS: &[(&str, Tool)] = &[("cli", |call, args| match args {
@@ -72,6 +73,14 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
         (["show", "chassis", "pic", "fpc-slot", "0", "pic-slot", "0"], true) => optics::pic(call),
         (["show", "lldp", "neighbors"], true) => {
             reply("lldp-neighbors-information", call.ports().filter_map(|port| neighbour(&port)))
+        }
+        (["show", "configuration", .., "|", "display", "set", "|", "match", _, _], false) => {
+            let set = if let Kind::Switch(switch) = &call.device.kind {
+                &switch.configuration[..]
+            } else {
+                &[]
+            };
+            Answer::lines([format!("set version {RELEASE}")].into_iter().chain(set.iter().cloned()))
         }
         (["show", "lacp", "interfaces"], true) => lacp(call),
         (["show", ..], _) => syntax_error(),

@@ -44,6 +44,7 @@ pub(super) fn standard(port: &PortView) -> Rows {
 /// The `hw_counters` folder.
 pub(super) fn hardware(port: &PortView) -> Rows {
     let (rx, tx) = totals(port);
+    let marks = rx[Count::EcnMarks].wrapping_add(rx[Count::EarlierMarks]);
     let reacts = port.physics.nic.qos.ecn;
     match port.physics.nic.driver {
         Driver::Mlx5 => with_zeros(
@@ -55,7 +56,7 @@ pub(super) fn hardware(port: &PortView) -> Rows {
                 ("roce_adp_retrans", wrap32(tx[Count::Timeouts])),
                 ("rp_cnp_ignored", if reacts { 0 } else { tx[Count::Cnps] }),
                 ("rp_cnp_handled", if reacts { tx[Count::Cnps] } else { 0 }),
-                ("np_ecn_marked_roce_packets", rx[Count::EcnMarks]),
+                ("np_ecn_marked_roce_packets", marks),
                 ("np_cnp_sent", rx[Count::Cnps]),
             ],
             "rx_read_requests rx_atomic_requests rx_dct_connect out_of_buffer duplicate_request \
@@ -75,7 +76,7 @@ pub(super) fn hardware(port: &PortView) -> Rows {
                 ("oos_drop_count", rx[Count::Gaps]),
                 ("tx_cnp_pkts", rx[Count::Cnps]),
                 ("rx_cnp_pkts", tx[Count::Cnps]),
-                ("rx_ecn_marked_pkts", rx[Count::EcnMarks]),
+                ("rx_ecn_marked_pkts", marks),
             ],
             "recoverable_errors max_retry_exceeded rnr_naks_rcvd missing_resp dup_req",
         ),
@@ -87,7 +88,7 @@ pub(super) fn hardware(port: &PortView) -> Rows {
                 ("rx_rdma_ucast_bytes", rx[Count::Bytes]),
                 ("rx_rdma_ucast_pkts", rx[Count::Packets]),
                 ("rx_rdma_cnp_pkts", tx[Count::Cnps]),
-                ("rx_rdma_ecn_pkts", rx[Count::EcnMarks]),
+                ("rx_rdma_ecn_pkts", marks),
                 ("req_rx_pkt_seq_err", tx[Count::Gaps]),
                 ("resp_rx_outouf_seq", rx[Count::Gaps]),
                 ("tx_rdma_ack_timeout", tx[Count::Timeouts]),

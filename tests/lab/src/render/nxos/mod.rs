@@ -55,6 +55,10 @@ fn show(call: &Call, command: &[&str]) -> Option<Value> {
         table("module", [merged([json!({"module_number": "1"}), table(name, rows)])])
     };
     Some(match command {
+        ["interface"] => table("interface", all(|port| Some(interfaces::detail(port)))),
+        ["interface", "counters", "errors"] => {
+            table("interface", call.ports().flat_map(|port| interfaces::errors(&port)))
+        }
         ["interface", "status"] => table("interface", all(|port| Some(interfaces::status(port)))),
         ["lldp", "neighbors", "detail"] => table("nbor_detail", all(interfaces::neighbour)),
         ["port-channel", "summary"] => table("channel", all(interfaces::lag)),
