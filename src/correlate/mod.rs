@@ -24,7 +24,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
-pub use model::{Bandwidth, Correlation, Figure, Moment, SettingKind, Sign, Suspect};
+pub use model::{Bandwidth, Correlation, Figure, Moment, Rank, SettingKind, Sign, Suspect};
 use scan::Scan;
 pub use slurm::SlurmJob;
 

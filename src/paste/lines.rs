@@ -94,7 +94,8 @@ fn tag_on(text: &str) -> Option<(&str, &str)> {
     let prefix = pattern!(
         r"^[ \t]*([a-z][a-z0-9.-]*|[A-Z][A-Z0-9.-]*|[0-9]+(?:\.[0-9]+){3}|mlx[45]_[0-9]+):(?: |$)"
     );
-    let found = prefix.captures(text)?;
+    // What is left of syslog's prefix names no host.
+    let found = prefix.captures(text).filter(|found| &found[1] != "kernel")?;
     Some((found.get(1)?.as_str(), text.get(found.get(0)?.end()..)?))
 }
 

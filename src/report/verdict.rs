@@ -127,11 +127,11 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
             .iter_mut()
             .find(|(first, _)| (&first.rule, &first.case) == (&finding.rule, &finding.case))
         {
-            Some((first, others)) if first.seen_at.device == finding.seen_at.device => {
-                others.push(finding.seen_at.port.clone());
-            }
-            Some((_, others)) if finding.part.is_some() => others.push(finding.seen_at.to_string()),
-            Some((_, others)) => others.push(finding.seen_at.port.clone()),
+            Some((first, others)) => others.push(match &finding.part {
+                Some(part) if first.seen_at.device == finding.seen_at.device => part.name.clone(),
+                Some(part) => part.on(&finding.seen_at.device),
+                None => finding.seen_at.port.clone(),
+            }),
             None => groups.push((finding, Vec::new())),
         }
     }

@@ -179,8 +179,7 @@ impl<'a> Component<'a> {
 }
 
 fn is_telling(entry: &Entry<'_>) -> bool {
-    let is_shared =
-        || entry.capture.device_clock.is_none() && SHARED_FORMATS.contains(&entry.format());
+    let is_shared = || entry.capture.origin.is_some() && SHARED_FORMATS.contains(&entry.format());
     is_about_the_machine(*entry) || is_shared()
 }
 

@@ -97,6 +97,15 @@ pub(in crate::diagnose) fn amend_verdict(
         verdict.location.part.clone_from(&fault.part);
         return;
     }
+    let is_in_doubt = findings.iter().any(|finding| finding.settled_by.is_some());
+    if question.pasted
+        && fabric.links.is_empty()
+        && !hosts.is_empty()
+        && !is_in_doubt
+        && verdict.signature == Signature::Inconclusive
+    {
+        verdict.statement = fabric.runbooks.say("verdict.host-only", &[]);
+    }
     if verdict.location.device.is_none() {
         verdict.location.device = hosts.first().map(|host| host.name().to_owned());
     }

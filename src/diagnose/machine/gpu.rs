@@ -35,6 +35,11 @@ impl<'a> Unit<'a> {
         })
     }
 
+    /// It is known to have had no work at any reading.
+    pub fn is_idle(self) -> bool {
+        self.utilisation().is_some_and(|share| share.0 <= 0.0)
+    }
+
     /// The mean over its readings.
     pub fn utilisation(self) -> Option<Share> {
         let samples = self.samples(Metric::GpuUtilizationPct);
@@ -48,6 +53,12 @@ impl<'a> Host<'a> {
     pub fn utilisations(&'a self) -> impl Iterator<Item = f64> {
         let shares = self.of_kind(ComponentKind::Gpu).filter_map(Unit::utilisation);
         shares.map(|share| share.0).filter(|share| *share > 0.0)
+    }
+
+    /// It has GPUs, and none had work.
+    pub fn is_idle(&'a self) -> bool {
+        let gpus = || self.of_kind(ComponentKind::Gpu);
+        gpus().next().is_some() && gpus().all(Unit::is_idle)
     }
 
     pub fn least_utilisation(&'a self) -> Option<Share> {

@@ -16,7 +16,10 @@ pub(super) use gpu::Sample;
 
 use super::end::End;
 use super::subject::{Fabric, MeasuredLink};
+use crate::correlate::Rank;
 use crate::evidence::Place;
+use crate::names::short_name;
+use crate::record::is_unnamed;
 use crate::runbook::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
 use crate::topology::{self, ComponentKind, Machine, Port, Topology};
 
@@ -38,6 +41,8 @@ pub(super) struct Host<'a> {
     pub fabric: &'a Fabric<'a>,
     /// Something is said, or shown by the job's logs, to be slow.
     pub has_symptom: bool,
+    /// Its ranks in the job's logs.
+    pub ranks: Vec<&'a Rank>,
     whole: Member<'a>,
     /// By the keys of the machine's components.
     members: BTreeMap<&'a str, Member<'a>>,
@@ -68,8 +73,8 @@ pub(super) fn machines<'a>(
     let hosts = topology.devices.iter().filter(|device| {
         device.role == Role::Host && device.guid.is_none() && !baselines.contains(&device.name)
     });
-    let hosts = hosts.filter(|device| Machine::was_read(device));
-    hosts.map(|device| Machine::of(device, runbooks)).collect()
+    let hosts: Vec<_> = hosts.filter(|device| Machine::was_read(device)).collect();
+    crate::parallel::map(&hosts, |device| Machine::of(device, runbooks))
 }
 
 impl<'a> Host<'a> {
@@ -78,10 +83,15 @@ impl<'a> Host<'a> {
         for link in &fabric.links {
             links.entry(&link.near.place.device).or_default().push(link);
         }
+        let mut ranks: BTreeMap<&str, Vec<&Rank>> = BTreeMap::new();
+        for rank in fabric.logs().into_iter().flat_map(|logs| &logs.ranks) {
+            ranks.entry(short_name(&rank.host)).or_default().push(rank);
+        }
         let has_symptom = fabric.has_symptom();
         let host = |machine: &'a Machine<'a>| {
             let links = links.remove(machine.device.name.as_str()).unwrap_or_default();
-            Self::new(machine, links, fabric, has_symptom)
+            let ranks = ranks.remove(short_name(&machine.device.name)).unwrap_or_default();
+            Self { ranks, ..Self::new(machine, links, fabric, has_symptom) }
         };
         machines.iter().map(host).collect()
     }
@@ -94,7 +104,10 @@ impl<'a> Host<'a> {
     ) -> Self {
         let question = &fabric.evidence.question;
         let member = |port: &'a Port<'a>, name: HostPart, link| {
-            let place = Place { device: machine.device.name.clone(), port: name.name.clone() };
+            // A GPU keeps its address from one round to the next, even when it loses its number.
+            let address = name.pci_address.as_ref().filter(|_| name.kind == ComponentKind::Gpu);
+            let port_name = address.unwrap_or(&name.name).clone();
+            let place = Place { device: machine.device.name.clone(), port: port_name };
             let end = End::of_part(place, port, machine.device, question, fabric.trail);
             Member { end, name, link }
         };
@@ -130,7 +143,7 @@ impl<'a> Host<'a> {
         });
         let members = members.collect();
         let whole = member(&machine.whole, HostPart::whole(), None);
-        Self { machine, fabric, has_symptom, whole, members }
+        Self { machine, fabric, has_symptom, ranks: Vec::new(), whole, members }
     }
 
     pub fn name(&self) -> &'a str {
@@ -188,9 +201,19 @@ impl HostPart {
         Self { kind: ComponentKind::Host, name: "host".to_owned(), pci_address: None, nvlink: None }
     }
 
-    /// Such as `GPU 3 (0000:9b:00.0) of gpu017`.
-    pub(super) fn on(&self, host: &str) -> String {
+    /// Where a later round measures it. An NVSwitch that logs nothing is not seen at all.
+    pub fn measured_at(&self, earlier: &Place) -> Place {
         match self.kind {
+            ComponentKind::Nvswitch => Place { port: Self::whole().name, ..earlier.clone() },
+            _ => earlier.clone(),
+        }
+    }
+
+    /// Such as `GPU 3 (0000:9b:00.0) of gpu017`.
+    pub fn on(&self, host: &str) -> String {
+        match self.kind {
+            ComponentKind::Host if is_unnamed(host) => "the host".to_owned(),
+            _ if is_unnamed(host) => self.to_string(),
             ComponentKind::Host => host.to_owned(),
             ComponentKind::Nic => format!("{host} {}", self.name),
             _ => format!("{self} of {host}"),

@@ -27,7 +27,8 @@ pub(super) fn judge(
         Some(if share.0 >= limit.value { outcome.fault(case) } else { outcome })
     });
     let outcome = outcomes.max_by_key(|outcome| outcome.case.is_some())?;
-    let Some((_, case)) = outcome.case else { return Some(outcome) };
+    // With the job stopped, nothing waits, whatever is wrong.
+    let Some((_, case)) = outcome.case else { return (!host.host.is_idle()).then_some(outcome) };
     // Any busy host shows pressure. It matters where a GPU or the other ranks are kept waiting.
     let least = host.host.least_utilisation();
     let is_under =

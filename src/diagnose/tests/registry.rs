@@ -33,8 +33,16 @@ fn outcome(rule: &str, case: &Case) -> String {
     }
     let was_measured = assessment.checks.iter().any(|check| {
         check.rule == rule
-            && ["mlx5_0", "swp0", "gpu0", "host", "0000:11:00.0", "0000:12:00.0", "0000:05:00.0"]
-                .contains(&check.place.port.as_str())
+            && [
+                "mlx5_0",
+                "swp0",
+                "0000:14:00.0",
+                "host",
+                "0000:11:00.0",
+                "0000:12:00.0",
+                "0000:05:00.0",
+            ]
+            .contains(&check.place.port.as_str())
     });
     if was_measured { "clear" } else { "unmeasured" }.to_owned()
 }

@@ -29,6 +29,9 @@ pub struct Needs {
     #[serde(rename = "window_s")]
     pub window: Option<Seconds>,
     pub benchmark: bool,
+    /// A host's part can be judged only while the job runs, or from its new logs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub job: bool,
     /// The ports where a criterion could not be measured.
     pub readings: Vec<Place>,
 }
@@ -40,6 +43,7 @@ impl Needs {
             (!places.is_empty()).then(|| say("needs-reading", &[("place", &places.join(" and "))])),
             self.load.map(|load| say("needs-load", &[("load", &load)])),
             self.window.map(|window| say("needs-window", &[("window", &window.as_flag())])),
+            self.job.then(|| say("needs-job", &[])),
             self.benchmark.then(|| say("needs-benchmark", &[])),
         ];
         let needs: Vec<String> = needs.into_iter().flatten().collect();
@@ -78,11 +82,14 @@ pub(super) fn check(
 
 fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> CriterionResult {
     let retest = pairing.after;
-    let place = match criterion.part {
-        Some(_) => Some(criterion.place.clone()),
+    let place = match &criterion.part {
+        Some(part) => Some(part.measured_at(&criterion.place)),
         None => pairing.end_now(&criterion.link, &criterion.place),
     };
-    let is_meant = |rule: &str, at: &Place| rule == criterion.rule && Some(at) == place.as_ref();
+    let is_meant = |rule: &str, at: &Place| {
+        rule == criterion.rule
+            && (Some(at) == place.as_ref() || criterion.part.is_some() && *at == criterion.place)
+    };
     let measure = retest
         .checks
         .iter()
@@ -120,6 +127,10 @@ fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> C
             "low-load",
             &[("load", &shown(load.map(|load| load.to_string()))), ("needed", &needed)],
         ),
+        (None, ..) if criterion.part.is_some() => {
+            needs.job = true;
+            say("not-measured", &[])
+        }
         (None, ..) => {
             needs.readings.push(place.clone().unwrap_or_else(|| criterion.place.clone()));
             say("not-measured", &[])

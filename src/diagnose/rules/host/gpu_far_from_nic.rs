@@ -1,7 +1,7 @@
 //! A GPU's traffic crosses between CPU sockets on its way to a NIC.
 
 use crate::diagnose::rules::prelude::*;
-use crate::names::{pci_address, same_device};
+use crate::names::pci_address;
 use crate::topology::ComponentKind;
 
 /// nvidia-smi's word for a path between sockets.
@@ -22,9 +22,9 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         return distances.first().map(|_| outcome(false, "no NIC on its socket").note("as-built"));
     };
     // NCCL's own word on the NIC that it chose outranks any guess from the topology.
-    let rank = host.fabric.logs().into_iter().flat_map(|logs| &logs.ranks).find(|rank| {
+    let rank = host.ranks.iter().find(|rank| {
         let address = rank.gpu.as_ref().and_then(|gpu| pci_address(&gpu.pci_address));
-        address.is_some() && address == gpu.name.pci_address && same_device(&rank.host, host.name())
+        address.is_some() && address == gpu.name.pci_address
     });
     let is_far = |nic: &String| distances.contains(&(nic.as_str(), ACROSS_SOCKETS));
     Some(match rank.filter(|rank| !rank.nics.is_empty() && rank.nics.iter().all(is_far)) {

@@ -13,9 +13,9 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let mut others = gpu.siblings().filter_map(under_load);
     Some(match () {
         () if pcie.capacity() >= best.capacity() => outcome,
-        () if others.any(|(other, _)| other.capacity() > pcie.capacity()) => {
-            outcome.fault("degraded")
-        }
+        () if others.any(|(other, _)| other.capacity() > pcie.capacity()) => outcome
+            .fault("degraded")
+            .at_most(if slot.is_some() { Confidence::High } else { Confidence::Medium }),
         // With no better sibling and no word from the slot, the board may be wired so.
         () if slot.is_none() => outcome.warning("degraded"),
         () => outcome.fault("degraded").at_most(Confidence::Medium),

@@ -20,8 +20,7 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         CAUSES.iter().rev().filter_map(|&(case, flag, times)| judge(gpu, case, flag, times));
     let worst = outcomes.max_by_key(|outcome| outcome.case.map(|(severity, _)| severity))?;
     // An idle GPU is cool, whatever is wrong with its cooling.
-    let had_work = gpu.utilisation().is_none_or(|share| share.0 > 0.0);
-    (worst.case.is_some() || had_work).then_some(worst)
+    (worst.case.is_some() || !gpu.is_idle()).then_some(worst)
 }
 
 fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> Option<Outcome> {

@@ -40,8 +40,8 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let warning = |layer, case| Some(risen(gpu, layer)?.0.warning(case));
     let quiet = || {
         let mut rises = [LOSS, REPAIR].into_iter().flatten();
-        let rise = rises
-            .find_map(|(metric, _)| gpu.end.rise(*metric)?.exact().and(gpu.end.rise(*metric)))?;
+        let rise =
+            rises.find_map(|(metric, _)| gpu.end.rise(*metric).filter(|it| it.is_known()))?;
         let shown = format!("none lost {}", rise.span());
         Some(Outcome::clear(Measure::at_most("nvlink.errors", 0.0, shown, 0.0)))
     };
@@ -49,7 +49,7 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         .or_else(|| retrying(gpu))
         .or_else(|| warning(ELSEWHERE, "elsewhere"))
         .or_else(|| earlier(gpu))
-        .or_else(quiet)
+        .or_else(|| quiet().filter(|_| !gpu.is_idle()))
 }
 
 /// The first counter of a layer that rose, on the link where it rose most.

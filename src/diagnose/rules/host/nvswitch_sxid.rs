@@ -5,7 +5,8 @@ use crate::diagnose::rules::prelude::*;
 use crate::topology::ComponentKind;
 
 pub(in crate::diagnose) fn check(switch: Unit<'_>) -> Option<Outcome> {
-    if switch.name.kind != ComponentKind::Nvswitch {
+    // A switch is known only by its errors, so a log with none clears the host as a whole.
+    if !matches!(switch.name.kind, ComponentKind::Nvswitch | ComponentKind::Host) {
         return None;
     }
     let events = switch.events(Metric::GpuSxid)?;
