@@ -172,6 +172,10 @@ fn refuse_if_empty(
     {
         return Ok(());
     }
+    // NCCL's set-up is read from the logs, so it needs no host.
+    if mapped.findings.iter().any(|finding| finding.is_fault() && finding.is_off_the_links()) {
+        return Ok(());
+    }
     match blocker {
         Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
             anyhow::bail!("cannot read {device}: {}\n{}", gap.why, gap.how)

@@ -120,7 +120,8 @@ impl<'a> Investigation<'a> {
 
     /// Returns when the window has passed and the load has ended, telling `progress` the time.
     pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) {
-        while !self.is_interrupted() {
+        // With no device reached, there is no second reading to wait for.
+        while !self.is_interrupted() && !self.evidence().captures.is_empty() {
             let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
             let left = self.window().saturating_sub(passed);
             let is_loading = self.load.as_mut().is_some_and(Load::is_running);

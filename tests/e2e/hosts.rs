@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use fabric_doctor::harness::{Fleet, Inventory, Investigation, Runbooks, Signature};
-use fabric_doctor_lab::scenario::JobLog;
+use fabric_doctor_lab::scenario::{Access, JobLog};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{LabFleet, investigate, question_for};
 use serde_json::Value;
@@ -64,6 +64,33 @@ fn a_hung_nvidia_smi_is_evidence_and_the_rest_survives() {
     };
     assert!(any("findings", "rule", "gpu-unresponsive") && any("gaps", "kind", "timed-out"));
     assert!(any("counters", "metric", "host.cpu_ticks"), "the host's load was read");
+}
+
+#[test]
+fn sockets_in_the_log_are_a_fault_that_only_a_new_log_can_clear() {
+    let (lab, _) = start_changed("healthy", |scenario| {
+        scenario.hosts[0].system.access = Access::Unreachable;
+    });
+    let desk = Desk::new();
+    let channel = "gpu017:7:7 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[0] [send] via NET/Socket/0";
+    let run = desk.run_in(
+        &lab,
+        Route::Builtin,
+        &["investigate", "--from", &desk.write("old.log", channel)],
+    );
+    let record = run.json();
+    assert_eq!((run.status, &record["verdict"]["rule"]), (1, &"nccl-on-sockets".into()));
+    assert_eq!(record["gaps"][0]["kind"], "unreachable");
+
+    let (lab, scenario) = start("healthy");
+    let sound = World::new(scenario).unwrap().job_log(JobLog::Nccl).unwrap();
+    let retest = |more: &[&str]| {
+        let id = record["id"].as_str().unwrap();
+        let args = ["retest", id, "--change", "unset NCCL_IB_DISABLE", "--window", "1s"];
+        desk.run_in(&lab, Route::Builtin, &[&args, more].concat()).status
+    };
+    assert_eq!(retest(&[]), 3);
+    assert_eq!(retest(&["--from", &desk.write("new.log", sound)]), 0);
 }
 
 #[test]
