@@ -257,3 +257,10 @@ fn the_operators_own_master_is_used_and_left_running() {
         assert_serves(&mut connect(&sshd, Choice::Auto, &lines).unwrap());
     }
 }
+
+#[test]
+fn a_stale_public_key_file_does_not_stop_the_built_in_client() {
+    let sshd = sshd();
+    set_up(sshd.dir(), "cp host_key.pub user_key.pub");
+    assert_serves(&mut connect(&sshd, Choice::Builtin, "").unwrap());
+}

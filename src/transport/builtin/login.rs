@@ -102,9 +102,18 @@ fn try_key_files(session: &Session, config: &Config) -> bool {
         let mut certificates = config.files("certificatefile");
         certificates.push(with_suffix(key, "-cert.pub"));
         let certificates = certificates.iter().map(PathBuf::as_path).filter(|path| path.is_file());
-        let mut publics = certificates.map(Some).chain([None]);
+        let own_public = matching_public_file(key);
+        let mut publics = certificates.map(Some).chain([own_public.as_deref()]);
         publics.any(|public| session.userauth_pubkey_file(config.user(), public, key, None).is_ok())
     })
+}
+
+/// The key's `.pub` file, unless it is stale. It saves libssh2 a millisecond of CPU a login.
+fn matching_public_file(key: &Path) -> Option<PathBuf> {
+    let (path, text) = (with_suffix(key, ".pub"), fs::read_to_string(key).ok()?);
+    let encoded: String = text.lines().filter(|line| !line.starts_with('-')).collect();
+    // OpenSSH's format holds the public key as it is sent.
+    memchr::memmem::find(&BASE64.decode(encoded).ok()?, &public_key(&path)?).map(|_| path)
 }
 
 fn is_unencrypted_key(path: &Path) -> bool {

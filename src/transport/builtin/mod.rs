@@ -37,6 +37,9 @@ const HOST_KEY_TYPES: [(&str, &str); 5] = [
     ("ssh-rsa", "rsa-sha2-512,rsa-sha2-256"),
 ];
 
+/// Runs on the processor's AES unit. libssh2's first choice, ChaCha20, is portable C.
+const FAST_CIPHER: &str = "aes256-gcm@openssh.com";
+
 // From libssh2.h.
 const KEX_FAILURE: ErrorCode = ErrorCode::Session(-5);
 const KEY_EXCHANGE_FAILURE: ErrorCode = ErrorCode::Session(-8);
@@ -91,6 +94,11 @@ fn handshake(target: &Target, wire: &Wire, known: &Known) -> Result<ssh2::Sessio
     let mut types = HOST_KEY_TYPES;
     types.sort_by_key(|(kind, _)| !known.has_key_of(kind));
     session.method_pref(MethodType::HostKey, &types.map(|(_, algorithms)| algorithms).join(","))?;
+    let mut ciphers = session.supported_algs(MethodType::CryptSc)?;
+    ciphers.sort_by_key(|cipher| *cipher != FAST_CIPHER);
+    for direction in [MethodType::CryptCs, MethodType::CryptSc] {
+        session.method_pref(direction, &ciphers.join(","))?;
+    }
     session.set_tcp_stream(wire.socket());
     session.handshake()?;
     Ok(session)
