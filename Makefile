@@ -34,10 +34,12 @@ scoreboard: build-packages
 	cargo run --locked --profile scoreboard -p fabric-doctor-scoreboard -- --check
 
 bench: test-packages
-	@scripts/need-packages time jq
+	@scripts/need-packages time jq iproute2 clustershell
 	cargo build --locked --release --workspace
 	benches/one-host
 	benches/pasted-ports
+	benches/sweep
+	benches/merge
 
 build-packages:
 	@scripts/need-packages $(BUILD_PACKAGES)
