@@ -27,5 +27,8 @@ holds() { paste "$FLEET/$1" "$FLEET/$2" | awk "{ exit !($3) }"; }
 # read_all_and_found_no_fault NAME HOSTS
 read_all_and_found_no_fault() {
     [ -s "$FLEET/$1.out" ] || { cat "$FLEET/$1.err" >&2 && return 1; }
-    jq -e --argjson hosts "$2" 'TODO' "$FLEET/$1.out"
+    jq -e --argjson hosts "$2" '
+        ([.rounds[0].evidence.survey.devices[] | select(.role == "host") | .ports[] | select(.rx_load > 0)]
+            | length == 8 * $hosts)
+        and (.verdict.signature | IN("no-fault-found", "inconclusive"))' "$FLEET/$1.out"
 }
