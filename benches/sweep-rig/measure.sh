@@ -27,8 +27,12 @@ holds() { paste "$FLEET/$1" "$FLEET/$2" | awk "{ exit !($3) }"; }
 # read_all_and_found_no_fault NAME HOSTS
 read_all_and_found_no_fault() {
     [ -s "$FLEET/$1.out" ] || { cat "$FLEET/$1.err" >&2 && return 1; }
-    jq -e --argjson hosts "$2" '
-        ([.rounds[0].evidence.survey.devices[] | select(.role == "host") | .ports[] | select(.rx_load > 0)]
-            | length == 8 * $hosts)
-        and (.verdict.signature | IN("no-fault-found", "inconclusive"))' "$FLEET/$1.out"
+    jq -r '[.rounds[0].survey.devices[] | select(.role == "host") | .ports[] | select(.rx_load > 0)] as $loaded
+        | "\($loaded | length) \(.verdict.signature)"' "$FLEET/$1.out" >"$FLEET/found"
+    read -r ports verdict <"$FLEET/found"
+    # A 1 s window is too short to rule out a bad signal, so a healthy fleet may be inconclusive.
+    case $ports:$verdict in
+        $((8 * $2)):no-fault-found | $((8 * $2)):inconclusive) ;;
+        *) echo "$1: $ports ports under load, and the verdict $verdict" >&2 && return 1 ;;
+    esac
 }
