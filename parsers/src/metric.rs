@@ -324,6 +324,8 @@ metrics! {
     PeerGuid = "peer.guid", State;
     PeerLid = "peer.lid", State;
     PeerIsSwitch = "peer.is_switch", State;
+    /// How many ports the neighbour has.
+    PeerPortCount = "peer.port_count", State;
     /// The neighbour's management address.
     PeerAddress = "peer.address", State;
     /// The frame size that the neighbour announces.

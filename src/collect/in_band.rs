@@ -6,7 +6,9 @@ use super::need::{Aim, Need, Progress, is_due, program_of};
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Runbooks};
-use crate::topology::{Device, KnownFrom, Lid, Link, Part, Port, Topology, in_band_platform};
+use crate::topology::{
+    Device, KnownFrom, Lid, Link, Part, Port, RemotePort, Topology, in_band_platform,
+};
 
 /// Why a read cannot be sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -41,6 +43,7 @@ pub(super) fn for_each_read(
         if port.rdma.is_some() && port.is_infiniband() {
             rail.find_neighbour(visit);
             rail.trace_path(visit);
+            rail.follow(visit);
             rail.read_own_port(visit);
             rail.read_remote_ports(visit);
         }
@@ -89,6 +92,25 @@ impl Rail<'_> {
         self.offer("path", Some(&Aim { about: self.place(), numbers }), obstacle, visit);
     }
 
+    /// A query sent out of a port that is not active would only time out.
+    fn follow(&self, visit: &mut Visit<'_>) {
+        for probe in self.topology.probes.iter().filter(|probe| probe.port.rail == self.link.near) {
+            self.offer("followed-port", Some(&aim_at(&probe.port, None)), None, visit);
+            let onward = probe.port.route.then(probe.port.number);
+            let beyond = |about| Aim { about, numbers: vec![("route", onward.to_string())] };
+            if probe.is_active {
+                self.offer("neighbour", Some(&beyond(probe.port.place())), None, visit);
+            }
+            let Some(far) = &probe.far else { continue };
+            self.offer("neighbour-name", Some(&beyond(probe.port.place())), None, visit);
+            if far.is_switch {
+                self.offer("neighbour-lid", Some(&beyond(far.node_place())), None, visit);
+            } else {
+                self.offer("followed-port", Some(&aim_at(far, None)), None, visit);
+            }
+        }
+    }
+
     fn read_own_port(&self, visit: &mut Visit<'_>) {
         if !self.fabric_is_shut() {
             self.offer("own-port", None, None, visit);
@@ -104,16 +126,13 @@ impl Rail<'_> {
         for remote in self.topology.remote_ports.iter().filter(|port| port.rail == self.link.near) {
             // A query by LID needs one at both ends.
             let lid = remote.lid.filter(|_| !self.waits_for_a_subnet_manager());
-            let numbers = vec![
-                ("route", remote.route.to_string()),
-                ("node_port", remote.number.to_string()),
-                ("lid", lid_or_blank(lid)),
-            ];
-            let aim = Some(&Aim { about: remote.place(), numbers });
-            self.offer("port", aim, None, visit);
-            let read = self.topology.find_remote(remote).map(|id| self.topology.port(id));
-            if read.is_some_and(|port| port.facts.was_ever(Metric::IbPkeyEnforced)) {
-                self.offer("partition", aim, None, visit);
+            let aim = Some(&aim_at(remote, lid));
+            if !remote.is_followed {
+                self.offer("port", aim, None, visit);
+                let read = self.topology.find_remote(remote).map(|id| self.topology.port(id));
+                if read.is_some_and(|port| port.facts.was_ever(Metric::IbPkeyEnforced)) {
+                    self.offer("partition", aim, None, visit);
+                }
             }
             if lid.is_some() {
                 self.read_counters(["counters", "narrow-counters"], aim, visit);
@@ -195,6 +214,15 @@ impl Rail<'_> {
             visit(&need, obstacle);
         }
     }
+}
+
+fn aim_at(remote: &RemotePort, lid: Option<Lid>) -> Aim {
+    let numbers = vec![
+        ("route", remote.route.to_string()),
+        ("node_port", remote.number.to_string()),
+        ("lid", lid_or_blank(lid)),
+    ];
+    Aim { about: remote.place(), numbers }
 }
 
 /// A command that cannot be sent is still named in its gap.

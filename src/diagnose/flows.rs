@@ -124,6 +124,12 @@ impl Flows {
         self.roots.iter().map(|id| &self.all[id.0])
     }
 
+    /// The first root of this flow's group, which stands for all of them.
+    pub fn leading_root<'s>(&'s self, flow: &'s Flow) -> &'s Flow {
+        let roots = self.group(flow).into_iter().filter(|member| self.is_root(member));
+        roots.min_by_key(|root| &root.from).filter(|_| self.is_root(flow)).unwrap_or(flow)
+    }
+
     /// The held or overloaded flows that this one's traffic may wait for at the next switch.
     fn waits_for<'s>(&'s self, flow: &'s Flow) -> impl Iterator<Item = &'s Flow> {
         let onward = self.leaving(&flow.to.device).filter(move |_| !flow.to_host);

@@ -4,27 +4,38 @@ use std::collections::BTreeSet;
 
 use super::flows::Flow;
 use super::subject::{Fabric, Subject};
-use crate::evidence::Place;
+use crate::evidence::{Place, SurveyedDevice, SurveyedPort};
 use crate::names::{port_key, same_device};
 use crate::runbook::LimitName;
 use crate::units::Share;
 
 impl Fabric<'_> {
-    /// None where the job's hosts are not known.
+    /// None where the job's hosts, or this one's name, are not known.
     pub fn is_in_job(&self, host: &str) -> Option<bool> {
         let question = &self.evidence.question;
         let job = question.symptom.slurm.as_ref().map_or(&question.swept, |job| &job.hosts);
-        (!job.is_empty()).then(|| job.iter().any(|member| same_device(member, host)))
+        // An InfiniBand adapter goes by `HOST ADAPTER GUID`, unless it kept its maker's description.
+        let words: Vec<&str> = host.split(' ').collect();
+        let is_a_member = job.iter().any(|member| same_device(member, words[0]));
+        let names_a_host = matches!(words.len(), 1 | 3);
+        (is_a_member || (names_a_host && !job.is_empty())).then_some(is_a_member)
     }
 
     /// A sending NIC's CNPs, from its own captures or from the sweep's survey.
     fn throttled(&self, flow: &Flow) -> Option<Share> {
-        flow.throttled.or_else(|| {
-            let mut hosts = self.evidence.survey.as_ref()?.hosts();
-            let host = hosts.find(|host| same_device(&host.name, &flow.from.device))?;
-            let is_named = |name: &String| port_key(name) == port_key(&flow.from.port);
-            host.ports.iter().find(|port| port.netdev.iter().any(is_named))?.throttled
-        })
+        flow.throttled.or_else(|| self.surveyed(&flow.from)?.1.throttled)
+    }
+
+    /// A host's port by the name that the sweep gave it. LLDP knows only its netdev.
+    pub fn as_swept(&self, announced: &Place) -> Place {
+        self.surveyed(announced).map_or_else(|| announced.clone(), |(host, port)| host.place(port))
+    }
+
+    fn surveyed(&self, announced: &Place) -> Option<(&SurveyedDevice, &SurveyedPort)> {
+        let mut hosts = self.evidence.survey.as_ref()?.hosts();
+        let host = hosts.find(|host| same_device(&host.name, &announced.device))?;
+        let is_named = |name: &String| port_key(name) == port_key(&announced.port);
+        Some((host, host.ports.iter().find(|port| port.netdev.iter().any(is_named))?))
     }
 }
 
@@ -81,9 +92,9 @@ impl<'a> Subject<'a> {
 }
 
 /// `gpu001 ens1, gpu002 ens1 and 3 more`.
-pub(super) fn places_in_words<'p>(places: impl IntoIterator<Item = &'p Place>) -> String {
+pub(super) fn places_in_words(places: impl IntoIterator<Item = Place>) -> String {
     const MOST_NAMED: usize = 4;
-    let names: Vec<String> = places.into_iter().map(Place::to_string).collect();
+    let names: Vec<String> = places.into_iter().map(|place| place.to_string()).collect();
     match names.split_at_checked(MOST_NAMED) {
         Some((named, rest)) if !rest.is_empty() => {
             format!("{} and {} more", named.join(", "), rest.len())

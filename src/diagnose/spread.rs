@@ -56,6 +56,9 @@ pub enum BranchRole {
 struct Origin<'a> {
     flow: &'a Flow,
     rule: String,
+    senders: Vec<&'a Flow>,
+    /// The other ports of a deadlock.
+    ring: Vec<&'a Flow>,
 }
 
 pub(super) fn trace<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionTree> {
@@ -70,11 +73,9 @@ pub(super) fn trace<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) -> Vec
     }
     set_aside_other_peoples(findings, &reaching_the_job, fabric);
     blame_deaf_senders(findings, &origins, fabric);
-    origins
-        .iter()
-        .map(|origin| tree(origin, fabric))
-        .filter(|tree| !tree.branches.is_empty())
-        .collect()
+    fold_groups(findings, &origins, fabric);
+    let trees = origins.iter().map(|origin| tree(origin, fabric));
+    trees.filter(|tree| !tree.branches.is_empty()).collect()
 }
 
 /// `findings` are worst first.
@@ -92,7 +93,16 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Origin<'a>> 
         let has_effects =
             fabric.runbooks.rules.get(&fault.rule).is_some_and(|page| page.holds_traffic);
         for flow in flows.of_link(&link.near.place).filter(begins_here).filter(|_| has_effects) {
-            origins.entry(flow.id).or_insert_with(|| Origin { flow, rule: fault.rule.clone() });
+            origins.entry(flow.id).or_insert_with(|| Origin {
+                flow,
+                rule: fault.rule.clone(),
+                senders: if flows.is_root(flow) {
+                    link.near_side(fabric).senders(flow)
+                } else {
+                    Vec::new()
+                },
+                ring: flows.cycle(flow).unwrap_or_default(),
+            });
         }
     }
     origins.into_values().collect()
@@ -115,13 +125,20 @@ fn origin_of<'o, 'a>(
     // A NIC sees the marks and the losses of every hop, with no pause to follow.
     let is_end_to_end =
         finding.seen_at == *link && fabric.link(link)?.near.is_host() && page.end_to_end;
-    waited_for.or_else(|| origins.iter().find(|origin| is_end_to_end && flows.is_root(origin.flow)))
+    let marks = |origin: &&Origin<'_>| flows.is_root(origin.flow) || !origin.ring.is_empty();
+    waited_for.or_else(|| origins.iter().filter(|_| is_end_to_end).find(marks))
 }
 
 fn make_a_victim(finding: &mut Finding, origin: &Origin<'_>, fabric: &Fabric<'_>) {
     let root = &origin.flow.from;
     let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &origin.rule)]);
-    finding.statement = format!("{} {}", say("fabric.victim"), finding.statement);
+    let is_among = |flows: &[&Flow]| flows.iter().any(|flow| flow.link == finding.link);
+    let part = match (is_among(&origin.senders), is_among(&origin.ring)) {
+        (true, _) => "fabric.sender",
+        (_, true) => "fabric.in-the-ring",
+        _ => "fabric.victim",
+    };
+    finding.statement = format!("{} {}", say(part), finding.statement);
     finding.severity = Severity::Warning;
     finding.fault_on_control = false;
     finding.explained_by = Some(origin.rule.clone());
@@ -188,21 +205,31 @@ fn blame_deaf_senders(findings: &mut [Finding], origins: &[Origin<'_>], fabric: 
     }
 }
 
+/// The full members of one group are one fault.
+fn fold_groups(findings: &mut [Finding], origins: &[Origin<'_>], fabric: &Fabric<'_>) {
+    for origin in origins {
+        let leader = fabric.flows.leading_root(origin.flow);
+        let is_alike = |other: &Origin<'_>| other.flow.id == leader.id && other.rule == origin.rule;
+        if leader.id == origin.flow.id || !origins.iter().any(is_alike) {
+            continue;
+        }
+        let is_its = |it: &&mut Finding| it.rule == origin.rule && it.seen_at == origin.flow.from;
+        for finding in findings.iter_mut().filter(is_its) {
+            finding.explained_by.get_or_insert_with(|| origin.rule.clone());
+        }
+    }
+}
+
 fn tree<'a>(origin: &Origin<'a>, fabric: &'a Fabric<'a>) -> CongestionTree {
     let root = origin.flow;
-    let side = fabric.link(&root.link).map(|link| link.near_side(fabric));
-    let senders = side
-        .filter(|_| fabric.flows.is_root(root))
-        .map(|side| side.senders(root))
-        .unwrap_or_default();
     let branch = |(flow, next): (&Flow, &Flow)| {
         let role = match flow.from_host {
             false => BranchRole::Transit,
-            true if senders.iter().any(|sender| sender.id == flow.id) => BranchRole::Sender,
+            true if origin.senders.iter().any(|sender| sender.id == flow.id) => BranchRole::Sender,
             true => BranchRole::Victim,
         };
         Some(Branch {
-            port: flow.from.clone(),
+            port: fabric.as_swept(&flow.from),
             toward: flow.to.clone(),
             waits_for: next.from.clone(),
             paused: flow.held?,

@@ -19,6 +19,7 @@ pub(super) enum Standing {
     Unread,
     Warning,
     Victim,
+    Sender,
     Fault,
 }
 
@@ -102,9 +103,9 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
     if let Some(fleet) = &round.assessment.fleet {
         for suspect in &fleet.suspects {
             let links = suspect.links.iter().map(|link| (link, of_severity(suspect.severity)));
-            for (link, standing) in
-                links.chain(suspect.victims.iter().map(|link| (link, Standing::Victim)))
-            {
+            let victims = suspect.victims.iter().map(|link| (link, Standing::Victim));
+            let senders = suspect.senders.iter().map(|link| (link, Standing::Sender));
+            for (link, standing) in links.chain(victims).chain(senders) {
                 marks.entry(link).or_default().push((standing, &suspect.rule));
             }
         }

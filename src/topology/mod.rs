@@ -39,6 +39,7 @@ pub struct Topology<'a> {
     pub pairs: Vec<Pair>,
     /// The InfiniBand ports that the hosts read in-band.
     pub remote_ports: Vec<RemotePort>,
+    pub probes: Vec<in_band::Probe>,
     /// The switches of which every cabled port is a link.
     pub followed: Vec<String>,
     /// Switches on the path that were not followed, since there were too many.

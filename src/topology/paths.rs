@@ -11,7 +11,7 @@ use crate::names::{is_a_switch_port, is_announced_by_a_switch};
 use crate::runbook::Role;
 
 /// Leaf, spine, super-spine, spine, leaf.
-const FURTHEST: usize = 4;
+pub(super) const FURTHEST: usize = 4;
 /// Each costs a login, and a few commands a port.
 const MOST_SWITCHES: usize = 64;
 
@@ -38,18 +38,14 @@ pub(super) fn follow(topology: &mut Topology<'_>, evidence: &Evidence) {
         return;
     }
     let furthest = match survey {
-        Some(survey) if survey.followed => FURTHEST,
-        None if question.follow => FURTHEST,
+        _ if is_asked_for(evidence) => FURTHEST,
         // The spines' ends of the two hosts' uplinks are read, but not their other ports.
         None if question.distinct_peer().is_some() => 0,
         _ => return,
     };
-    let is_a_start = |link: &&Link| match survey {
-        Some(_) => suspects.contains(&topology.place(link.near)),
-        None => link.part == Part::Subject,
-    };
-    let starts = topology.links.iter().filter(is_a_start).flat_map(Link::ends);
-    let mut waiting: VecDeque<(usize, usize)> = starts.map(|port| (port.device, 0)).collect();
+    let starts = topology.links.iter().filter(|link| is_a_start(link, topology, evidence));
+    let mut waiting: VecDeque<(usize, usize)> =
+        starts.flat_map(Link::ends).map(|port| (port.device, 0)).collect();
     let mut seen = BTreeSet::new();
     while let Some((switch, distance)) = waiting.pop_front() {
         if !topology.is_ethernet_switch(switch) || !seen.insert(switch) {
@@ -65,6 +61,18 @@ pub(super) fn follow(topology: &mut Topology<'_>, evidence: &Evidence) {
             let far = add_link(topology, port, Part::Path, evidence, &mut taken);
             waiting.extend(far.filter(|_| distance < furthest).map(|far| (far, distance + 1)));
         }
+    }
+}
+
+pub(super) fn is_asked_for(evidence: &Evidence) -> bool {
+    evidence.survey.as_ref().map_or(evidence.question.follow, |survey| survey.followed)
+}
+
+/// Whether the fabric is followed outward from this link.
+pub(super) fn is_a_start(link: &Link, topology: &Topology<'_>, evidence: &Evidence) -> bool {
+    match &evidence.survey {
+        Some(survey) => survey.suspects.contains(&topology.place(link.near)),
+        None => link.part == Part::Subject,
     }
 }
 

@@ -194,6 +194,32 @@ fn with_a_peer_a_fault_on_a_middle_hop_is_located_there() {
 }
 
 #[test]
+fn following_credit_stalls_leads_from_a_victim_to_the_adapter_that_holds_them() {
+    let stalled = [NIC, ("leaf1", 7), ("spine", 2), ("leaf2", 3)];
+    let stalls = stalled.map(|port| set(port, "PortXmitWait", 4_000_000_000));
+    let record = investigate(&start(), &stalls, &["--follow"]);
+    assert_signature(&record, "congestion");
+    assert_located(&record, ["leaf2", "3"], ["leaf2", "3"]);
+    let round = &record["rounds"][0];
+    let own = list(&round["findings"]).iter().find(|it| it["link"]["device"] == "gpu01").unwrap();
+    assert_eq!(own["severity"], "warning");
+    assert_eq!(own["victim_of"], json!({"device": "leaf2", "port": "3"}));
+    let branches = list(&round["congestion_trees"][0]["branches"]).iter();
+    let held: Vec<&Value> = branches.map(|branch| &branch["port"]["device"]).collect();
+    assert_eq!(held, ["spine", "leaf1", "gpu01"]);
+}
+
+#[test]
+fn following_a_healthy_fabric_reads_each_cable_once_and_finds_no_fault() {
+    let record = investigate(&start(), &[], &[LONG_WINDOW, &["--follow"]].concat());
+    assert_signature(&record, "no-fault-found");
+    let followed = list(&record["links"]).iter().filter(|link| link["part"] == "path");
+    let name = |end: &Value| format!("{} {}", end["device"], end["port"]).replace('"', "");
+    let near_ends: Vec<String> = followed.map(|link| name(&link["near"])).collect();
+    assert_eq!(near_ends, ["leaf1 4", "leaf1 7", "spine 2", "leaf2 3", "leaf2 4"]);
+}
+
+#[test]
 fn switches_of_one_hostile_description_are_told_apart_and_never_named_in_a_command() {
     let description = "gpu02;$(touch ran) -R";
     let plan = Plan { switch_description: Some(description), ..Plan::default() };

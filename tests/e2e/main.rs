@@ -16,6 +16,7 @@ mod records;
 mod retests;
 mod samples;
 mod support;
+mod sweeps;
 mod verdicts;
 
 #[test]

@@ -28,7 +28,7 @@ pub fn catalogue(platform: &str) -> Vec<Regex> {
 }
 
 /// Checks each exec request and each call of a tool, as the device itself logged them.
-fn assert_only_catalogue_commands_arrived(lab: &Lab) {
+pub fn assert_only_catalogue_commands_arrived(lab: &Lab) {
     let (of_hosts, of_switches) = (catalogue("linux"), catalogue("cumulus"));
     let log = lab.log();
     for received in &log {

@@ -32,7 +32,11 @@ fn assert_names_the_dirty_lane(output: &Output) {
     let record: Value = serde_json::from_slice(&output.stdout).unwrap();
     let verdict = &record["verdict"];
     assert_eq!(verdict["signature"], "signal-integrity", "{verdict}");
-    assert_eq!([&verdict["location"]["device"], &verdict["location"]["port"]], ["gpu002", "mlx5_1"], "{verdict}");
+    assert_eq!(
+        [&verdict["location"]["device"], &verdict["location"]["port"]],
+        ["gpu002", "mlx5_1"],
+        "{verdict}"
+    );
     let devices = record["rounds"][0]["survey"]["devices"].as_array().unwrap();
     let read = devices.iter().filter(|device| device["ports"].as_array().unwrap().len() == 2);
     assert_eq!(read.map(|device| &device["name"]).collect::<Vec<_>>(), NODES);

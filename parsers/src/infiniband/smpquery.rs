@@ -64,6 +64,7 @@ fn read_node_info(text: &str, sheet: &mut Sheet) -> Outcome {
     sheet.put(Metric::PeerGuid, link::guid(dotted(text, "Guid")));
     let kind = reported(dotted(text, "NodeType"));
     sheet.put(Metric::PeerIsSwitch, kind.map(|kind| kind == "Switch"));
+    sheet.put(Metric::PeerPortCount, number::count(dotted(text, "NumPorts")));
     Ok(())
 }
 

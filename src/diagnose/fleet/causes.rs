@@ -29,6 +29,8 @@ pub struct Suspect {
     pub shared: Option<Shared>,
     /// The links that show only its effects.
     pub victims: Vec<Place>,
+    /// The links that it holds back, and whose traffic is known to fill it.
+    pub senders: Vec<Place>,
     /// It keeps its hypothesis from being ruled out.
     pub leaves_open: bool,
 }
@@ -88,10 +90,14 @@ pub(super) fn gather(signs: &[Sign], roster: &Roster<'_>) -> Vec<Suspect> {
         *sizes.entry(shared).or_default() += 1;
     }
     let (mut by_rule, mut seen) = (BTreeMap::<&str, Vec<usize>>::new(), BTreeSet::new());
-    for (position, sign) in
-        signs.iter().enumerate().filter(|(_, sign)| seen.insert((&sign.rule, &sign.link)))
-    {
-        by_rule.entry(&sign.rule).or_default().push(position);
+    let faults = signs.iter().filter(|sign| sign.severity == Severity::Fault);
+    let faulty: BTreeSet<_> = faults.map(|sign| (sign.hypothesis, &sign.link)).collect();
+    for (position, sign) in signs.iter().enumerate() {
+        let adds_nothing =
+            sign.severity < Severity::Fault && faulty.contains(&(sign.hypothesis, &sign.link));
+        if !adds_nothing && seen.insert((&sign.rule, &sign.link)) {
+            by_rule.entry(&sign.rule).or_default().push(position);
+        }
     }
     let traits_of = |sign: usize| {
         roster.link(&signs[sign].link).into_iter().flat_map(|(link, port)| traits(link, port))
@@ -99,8 +105,9 @@ pub(super) fn gather(signs: &[Sign], roster: &Roster<'_>) -> Vec<Suspect> {
     let mut groups: Vec<(Vec<usize>, Option<Shared>)> = Vec::new();
     for mut left in by_rule.into_values() {
         let mut unclaimed = roster.links.len();
+        let on_hosts = |sign: usize| traits_of(sign).map(move |it| (it, &*signs[sign].link.device));
         while let Some(best) =
-            likeliest(left.iter().flat_map(|&sign| traits_of(sign)), left.len(), unclaimed, &sizes)
+            likeliest(left.iter().flat_map(|&sign| on_hosts(sign)), left.len(), unclaimed, &sizes)
         {
             let members =
                 left.extract_if(.., |&mut sign| traits_of(sign).any(|own| own == best)).collect();
@@ -130,6 +137,7 @@ pub(super) fn gather(signs: &[Sign], roster: &Roster<'_>) -> Vec<Suspect> {
             links,
             shared,
             victims: Vec::new(),
+            senders: Vec::new(),
             leaves_open,
         }
     };
@@ -138,16 +146,20 @@ pub(super) fn gather(signs: &[Sign], roster: &Roster<'_>) -> Vec<Suspect> {
 
 /// The trait on which the signs crowd most improbably, if chance does not explain even that one.
 fn likeliest<'a>(
-    of_signs: impl Iterator<Item = Trait<'a>>,
+    of_signs: impl Iterator<Item = (Trait<'a>, &'a str)>,
     signs: usize,
     links: usize,
     sizes: &BTreeMap<Trait<'a>, usize>,
 ) -> Option<Trait<'a>> {
     let (mut counts, mut choices) =
         (BTreeMap::<Trait<'a>, u64>::new(), BTreeMap::<SharedKind, f64>::new());
-    for shared in of_signs {
+    let mut hosts = BTreeMap::<Trait<'a>, BTreeSet<&str>>::new();
+    for (shared, host) in of_signs {
         *counts.entry(shared).or_default() += 1;
+        hosts.entry(shared).or_default().insert(host);
     }
+    // What the links of one host share tells no more than the host does.
+    counts.retain(|shared, _| shared.0 == SharedKind::Host || hosts[shared].len() > 1);
     for (kind, _) in sizes.keys() {
         *choices.entry(*kind).or_default() += 1.0;
     }

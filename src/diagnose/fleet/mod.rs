@@ -16,7 +16,9 @@ pub use shortlist::shortlist;
 
 use super::planes::PlaneState;
 use super::subject::Fabric;
-use super::{CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict};
+use super::{
+    BranchRole, CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict,
+};
 use crate::collect::{Gap, GapKind};
 use crate::evidence::{Place, Sign, SurveyedDevice};
 use crate::hostlist;
@@ -64,21 +66,19 @@ impl<'a> Fleet<'a> {
             .map(|sign| Sign { link: named(&sign.link), ..sign })
             .collect();
 
-        let mut victims: BTreeMap<Place, Place> = BTreeMap::new();
-        for tree in trees {
-            let hosts = tree
-                .branches
-                .iter()
-                .filter_map(|it| roster.link(&it.port).or_else(|| roster.link(&it.toward)));
-            victims.extend(hosts.map(|(link, _)| (link.clone(), named(&tree.link))));
+        let root_at = |egress: &Place| {
+            Some(named(&fabric.flows.leading_root(fabric.flows.from(egress)?).link))
+        };
+        let (mut victims, mut senders) = (BTreeMap::<Place, Place>::new(), BTreeSet::new());
+        for (tree, branch) in trees.iter().flat_map(|it| it.branches.iter().map(move |b| (it, b))) {
+            let host = roster.link(&branch.port).or_else(|| roster.link(&branch.toward));
+            let link = host.map(|(link, _)| link.clone());
+            senders.extend(link.clone().filter(|_| branch.role == BranchRole::Sender));
+            victims.extend(link.zip(root_at(&tree.root)));
         }
-        for (victim, root) in findings
-            .iter()
-            .filter_map(|it| Some((&it.link, fabric.flows.from(it.victim_of.as_ref()?)?)))
-        {
-            victims.extend(
-                roster.link(&named(victim)).map(|(link, _)| (link.clone(), named(&root.link))),
-            );
+        for finding in findings {
+            let link = roster.link(&named(&finding.link)).map(|(link, _)| link.clone());
+            victims.extend(link.zip(finding.victim_of.as_ref().and_then(root_at)));
         }
         let ends =
             fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
@@ -116,7 +116,8 @@ impl<'a> Fleet<'a> {
         for (victim, root) in victims.into_iter().filter(|(victim, root)| victim != root) {
             if let Some(suspect) = suspects.iter_mut().find(|suspect| suspect.links.contains(&root))
             {
-                suspect.victims.push(victim);
+                let is_a_sender = senders.contains(&victim);
+                if is_a_sender { &mut suspect.senders } else { &mut suspect.victims }.push(victim);
             }
         }
         Some(Self { roster, suspects, fabric })

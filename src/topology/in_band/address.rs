@@ -9,7 +9,7 @@ use fabric_doctor_parsers::Value;
 pub struct Lid(u16);
 
 /// A port that takes a cable. Port 0 is a switch's own, and 255 means all ports at once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PortNumber(u8);
 
 /// The port that each node in turn sends a query out of. It needs no subnet manager.
@@ -28,10 +28,14 @@ impl PortNumber {
     pub(super) fn new(text: &str) -> Option<Self> {
         text.parse().ok().filter(|number| (1..u8::MAX).contains(number)).map(Self)
     }
+
+    pub(super) fn up_to(last: u8) -> impl Iterator<Item = Self> {
+        (1..u8::MAX).take(last.into()).map(Self)
+    }
 }
 
 impl DirectedRoute {
-    pub(super) fn then(&self, port: PortNumber) -> Self {
+    pub fn then(&self, port: PortNumber) -> Self {
         Self([&self.0[..], &[port]].concat())
     }
 }

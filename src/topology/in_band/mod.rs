@@ -1,4 +1,5 @@
-//! InfiniBand ports that a host reads through the fabric: its neighbours, and the hops to a peer.
+//! InfiniBand ports that a host reads through the fabric: its neighbours, the hops to a peer, and
+//! the switches that are followed.
 //!
 //! Their captures are filed by GUID and port number. Addresses come from the mapping stage alone,
 //! so both snapshots send the same commands.
@@ -6,13 +7,17 @@
 mod address;
 mod label;
 mod trace;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use fabric_doctor_parsers::{Metric, Value};
 
 pub use address::{DirectedRoute, Lid, PortNumber};
 pub(super) use trace::TRACE_FORMAT;
+pub use walk::Probe;
 
-use super::{Device, Facts, FarEnd, KnownFrom, Link, Part, Port, PortId, Topology};
+use super::{Device, Facts, FarEnd, KnownFrom, Link, Part, Port, PortId, Topology, paths};
 use crate::evidence::{Evidence, Place, Stage};
 use crate::inventory::Expected;
 use crate::runbook::{Platform, Role, Runbooks};
@@ -22,7 +27,11 @@ use crate::runbook::{Platform, Role, Runbooks};
 pub struct RemotePort {
     guid: String,
     description: Option<String>,
-    is_switch: bool,
+    pub is_switch: bool,
+    /// How many ports its node has, or 0 where that was not read.
+    ports: u8,
+    /// It is on no host's own link or traced path.
+    pub is_followed: bool,
     pub number: PortNumber,
     pub lid: Option<Lid>,
     pub route: DirectedRoute,
@@ -40,6 +49,10 @@ impl RemotePort {
     pub fn node_place(&self) -> Place {
         Place { device: self.guid.clone(), port: "0".to_owned() }
     }
+
+    fn key(&self) -> (String, PortNumber) {
+        (self.guid.clone(), self.number)
+    }
 }
 
 /// The catalogue of in-band reads.
@@ -54,7 +67,11 @@ enum Near {
 }
 
 pub(super) fn attach<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'a Runbooks) {
-    let cables = cables(topology);
+    let mut cables = cables(topology);
+    let walk = follow(topology, &cables, evidence);
+    cables.extend(
+        walk.probes.iter().filter_map(|it| Some((Near::Switch(it.port.clone()), it.far.clone()?))),
+    );
     for (near, far) in &cables {
         if let Near::Switch(near) = near {
             topology.remote_ports.push(near.clone());
@@ -62,6 +79,12 @@ pub(super) fn attach<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbo
         topology.remote_ports.push(far.clone());
     }
     name_nodes(topology, evidence, runbooks);
+    let [followed, beyond_reach] = [walk.followed, walk.beyond_reach].map(|guids| {
+        let nodes = guids.iter().filter_map(|guid| topology.node_with(guid));
+        nodes.map(|node| topology.devices[node].name.clone()).collect()
+    });
+    (topology.followed, topology.beyond_reach) = (followed, beyond_reach);
+    topology.probes = walk.probes;
     for (near, far) in cables {
         let far = Some(far_end(topology, &far));
         match near {
@@ -72,13 +95,9 @@ pub(super) fn attach<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbo
                 }
             }
             Near::Switch(near) => {
-                let link = |near| Link {
-                    near,
-                    far,
-                    part: Part::Subject,
-                    expected: Expected::default(),
-                    planned: None,
-                };
+                let part = if near.is_followed { Part::Path } else { Part::Subject };
+                let link =
+                    |near| Link { near, far, part, expected: Expected::default(), planned: None };
                 let near = topology.open_port(&near);
                 topology.links.extend(near.map(link));
             }
@@ -115,18 +134,48 @@ fn cables(topology: &Topology<'_>) -> Vec<(Near, RemotePort)> {
     cables
 }
 
+fn follow(
+    topology: &Topology<'_>,
+    cables: &[(Near, RemotePort)],
+    evidence: &Evidence,
+) -> walk::Walk {
+    let links = topology.links.iter().filter(|link| paths::is_a_start(link, topology, evidence));
+    let starts = links.filter(|_| paths::is_asked_for(evidence));
+    let known = cables.iter().flat_map(|(near, far)| match near {
+        Near::Rail(_) => vec![far.key()],
+        Near::Switch(near) => vec![near.key(), far.key()],
+    });
+    let starts = starts.filter_map(|link| neighbour(topology, link.near));
+    walk::outward(topology, starts.collect(), known)
+}
+
 fn neighbour(topology: &Topology<'_>, rail: PortId) -> Option<RemotePort> {
     let port = topology.port(rail);
-    let text = |metric| mapped(&port.facts, metric)?.as_text();
-    let guid = text(Metric::PeerGuid)?;
-    let own_port = topology.device(guid).and_then(|node| node.port("0"));
+    announced(topology, &port.facts, port.route_to_neighbour()?, rail)
+}
+
+/// The port at the end of `route`, from what was filed under the port before it.
+fn announced(
+    topology: &Topology<'_>,
+    before: &Facts<'_>,
+    route: DirectedRoute,
+    rail: PortId,
+) -> Option<RemotePort> {
+    let text = |metric| mapped(before, metric)?.as_text();
+    let (guid, number) = (text(Metric::PeerGuid)?, text(Metric::PeerPort)?);
+    let is_switch = mapped(before, Metric::PeerIsSwitch)?.as_flag()?;
+    let with_lid = |name| topology.device(guid)?.port(name)?.lid();
+    let ports = mapped(before, Metric::PeerPortCount).and_then(Value::as_count);
     Some(RemotePort {
         guid: guid.to_owned(),
         description: text(Metric::PeerName).map(str::to_owned),
-        is_switch: mapped(&port.facts, Metric::PeerIsSwitch)?.as_flag()?,
-        number: PortNumber::new(text(Metric::PeerPort)?)?,
-        lid: own_port.and_then(Port::lid),
-        route: port.route_to_neighbour()?,
+        is_switch,
+        ports: ports.and_then(|ports| u8::try_from(ports).ok()).unwrap_or_default(),
+        is_followed: false,
+        number: PortNumber::new(number)?,
+        // An adapter's LID is its port's.
+        lid: with_lid("0").or_else(|| with_lid(number).filter(|_| !is_switch)),
+        route,
         rail,
     })
 }
@@ -140,19 +189,17 @@ fn name_nodes<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'
     let logins: Vec<&str> =
         logins.chain(announced.map(|far| &far.place.device)).map(String::as_str).collect();
     let Topology { devices, remote_ports, .. } = topology;
-    let mut names = Vec::new();
+    let mut descriptions = BTreeMap::new();
     for remote in &*remote_ports {
-        let (same, others): (Vec<_>, Vec<_>) =
-            remote_ports.iter().partition(|other| other.guid == remote.guid);
-        let others = others.iter().filter_map(|other| other.description.as_deref());
-        let taken: Vec<&str> = others.chain(logins.iter().copied()).collect();
-        let description = same.iter().find_map(|port| port.description.as_deref());
-        names.push(label::label(&remote.guid, description, &taken));
-    }
-    for (remote, name) in remote_ports.iter().zip(names) {
-        if devices.iter().any(|device| device.guid.as_ref() == Some(&remote.guid)) {
-            continue;
+        if let Some(description) = &remote.description {
+            descriptions.entry(&remote.guid).or_insert(description.as_str());
         }
+    }
+    let mut named = BTreeSet::new();
+    for remote in remote_ports.iter().filter(|remote| named.insert(&remote.guid)) {
+        let others = descriptions.iter().filter(|(guid, _)| ***guid != remote.guid);
+        let taken: Vec<&str> = others.map(|(_, it)| *it).chain(logins.iter().copied()).collect();
+        let name = label::label(&remote.guid, descriptions.get(&remote.guid).copied(), &taken);
         let node = Device {
             name,
             guid: Some(remote.guid.clone()),
@@ -215,7 +262,11 @@ impl Topology<'_> {
     }
 
     fn node_of(&self, remote: &RemotePort) -> Option<usize> {
-        self.devices.iter().position(|device| device.guid.as_ref() == Some(&remote.guid))
+        self.node_with(&remote.guid)
+    }
+
+    fn node_with(&self, guid: &str) -> Option<usize> {
+        self.devices.iter().position(|device| device.guid.as_deref() == Some(guid))
     }
 
     /// A link needs its near end before anything has been read of it.

@@ -33,6 +33,8 @@ pub(super) fn hops(readings: &[Reading], rail: PortId) -> Option<Vec<Hop>> {
             lid: value(Metric::PeerLid).and_then(Lid::new),
             route: route.then(exit),
             rail,
+            ports: 0,
+            is_followed: false,
         };
         hops.push(Hop { from, to });
     }

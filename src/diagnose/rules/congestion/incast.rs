@@ -25,12 +25,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let is_anothers = carried(&outside) > carried(&inside)
         || (egress.to_host && is_outside(&egress.to.device) && inside.is_empty());
     let named = if is_anothers { &outside } else { &senders };
-    let names = places_in_words(named.iter().map(|flow| &flow.from));
+    let names = places_in_words(named.iter().map(|flow| fabric.as_swept(&flow.from)));
     let feeders = fabric
         .flows
         .entering(&egress.from.device)
         .filter(|flow| !flow.from_host && flow.held.is_some());
-    let through = places_in_words(feeders.map(|flow| &flow.from));
+    let through = places_in_words(feeders.map(|flow| flow.from.clone()));
     let key = match (names.is_empty(), through.is_empty()) {
         (true, true) => "fabric.senders-unknown",
         (true, false) => "fabric.senders-behind",

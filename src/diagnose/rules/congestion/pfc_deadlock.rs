@@ -11,7 +11,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Measure::holds("pfc.forwards", ring.is_none(), format!("paused {paused} at {load} load"));
     let outcome = Outcome::clear(measure).against(subject.limit(LimitName::DeadlockPausedShare)?);
     // One finding stands for the ring.
-    let Some(ring) = ring.filter(|ring| ring.iter().all(|flow| flow.id >= egress.id)) else {
+    let Some(ring) = ring.filter(|ring| ring.iter().all(|flow| flow.from >= egress.from)) else {
         return Some(outcome);
     };
     let ports: Vec<String> =
