@@ -82,7 +82,23 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
 
 /// A file's text with the line ends and blanks that TOML allows.
 pub fn read_for_toml(path: &Path) -> anyhow::Result<String> {
-    Ok(read(path)?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+    let text = read(path)?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let text = text.replace(['\u{200b}', '\u{2060}', '\u{feff}'], "");
+    // A string in a sound file may itself hold a fence.
+    Ok(if text.parse::<toml::Table>().is_ok() { text } else { out_of_a_ticket(&text) })
+}
+
+/// Takes off `> ` quoting, and blanks all that is outside a fence. Lines keep their numbers.
+fn out_of_a_ticket(text: &str) -> String {
+    let lines = || text.lines().map(|line| line.trim_start_matches(['>', ' ', '\t']));
+    let is_a_fence =
+        |line: &str| ["```", "~~~", "{code", "{noformat"].iter().any(|it| line.starts_with(it));
+    let mut is_inside = !lines().any(is_a_fence);
+    let kept = lines().map(|line| {
+        is_inside ^= is_a_fence(line);
+        if is_inside && !is_a_fence(line) { line } else { "" }
+    });
+    kept.collect::<Vec<_>>().join("\n")
 }
 
 pub fn parse_toml<T: DeserializeOwned>(name: &str, text: &str) -> anyhow::Result<T> {
@@ -99,6 +115,17 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_copied_out_of_a_ticket_keeps_its_line_numbers() {
+        for text in [
+            "Try this:\n```toml\nmtu = 9000\n```\nThanks",
+            "\n{code}\nmtu = 9000\n{code}\nThanks",
+            "> Try this:\n> ~~~\n>     mtu = 9000\n> ~~~\n>",
+        ] {
+            assert_eq!(out_of_a_ticket(text), "\n\nmtu = 9000\n\n", "{text}");
+        }
+    }
 
     #[test]
     fn every_common_encoding_reads_the_same() {

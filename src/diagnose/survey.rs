@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, LinkSummary, Severity, Status, assess};
-use crate::collect::GapKind;
+use crate::collect::{Gap, GapKind};
 use crate::evidence::{Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
 use crate::runbook::{Hypothesis, Role, Runbooks};
 
@@ -26,10 +26,11 @@ pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
         .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
     let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
         || gaps.first().is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform);
-    let why =
-        || gaps.first().map_or_else(|| runbooks.say("fleet.no-nic", &[]), |gap| gap.why.clone());
+    if is_unread && gaps.is_empty() {
+        gaps.push(Gap::worded(GapKind::UnknownPort, &name, "no-nic", &[], runbooks));
+    }
     SurveyedDevice {
-        unread: is_unread.then(why),
+        unread: gaps.first().filter(|_| is_unread).map(|gap| gap.why.clone()),
         signs: assessment.findings.iter().filter_map(Finding::sign).collect(),
         name,
         role,

@@ -52,12 +52,8 @@ pub(super) fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String
 }
 
 /// The command that prints a device's time, from which the interval is then read.
-pub(super) fn clock_of(platform: &Platform) -> &'static str {
-    match &platform.title {
-        _ if platform.shell => "date -u",
-        title if title.starts_with("Junos") => "show system uptime",
-        _ => "show clock",
-    }
+pub(super) fn clock_of(platform: &Platform) -> Option<&str> {
+    if platform.shell { Some("date -u") } else { platform.clock.as_deref() }
 }
 
 fn fill(template: &Template, platform: &Platform, port: Asked<'_>) -> Option<String> {

@@ -100,7 +100,7 @@ fn request(device: &str, ports: &[String], platform: &Platform) -> Request {
         catalogue::without_repeats(asked.flat_map(for_port))
     };
     let mut twice = commands(&[When::Twice]);
-    twice.insert(0, catalogue::clock_of(platform).to_owned());
+    twice.splice(..0, catalogue::clock_of(platform).map(str::to_owned));
     Request {
         device: device.to_owned(),
         ports: ports.to_vec(),

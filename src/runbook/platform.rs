@@ -15,6 +15,8 @@ pub struct Platform {
     pub role: Role,
     /// A login gets a POSIX shell, so commands can be timed on the device.
     pub shell: bool,
+    /// With no shell, the command that prints the time. It is asked of a switch's owner, never sent.
+    pub clock: Option<String>,
     #[serde(with = "humantime_serde")]
     pub deadline: Duration,
     /// How the names of the output formats that only this OS prints begin.

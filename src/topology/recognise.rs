@@ -42,8 +42,11 @@ pub fn recognise<'a>(
             let platform = runbooks.platforms.get(answer.platform.as_str());
             return platform.map_or(Recognition::Unsupported(&answer.platform), Recognition::Known);
         }
-        // One hung tool may be the switch's own; two mean that the device answers nothing.
-        if entry.problem() == Some(&Problem::TimedOut) && hung.replace(&probe.command).is_some() {
+        // One hung tool may be the switch's own; two mean that the device answers nothing. A sweep
+        // waits for only one.
+        if entry.problem() == Some(&Problem::TimedOut)
+            && (hung.replace(&probe.command).is_some() || ledger.evidence().survey.is_some())
+        {
             break;
         }
     }

@@ -2,7 +2,7 @@
 
 use fabric_doctor::harness::{Assessment, Evidence, Inventory, Runbooks, Signature, sweep_through};
 use fabric_doctor_lab::Scenario;
-use fabric_doctor_lab::scenario::{Access, Host, Nic};
+use fabric_doctor_lab::scenario::{Access, Host, Nic, Slowdown};
 use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, sweep_question_for};
 
 const HOSTS: usize = 16;
@@ -98,6 +98,22 @@ fn a_host_that_is_odd_on_every_rail_stands_out_from_the_fleet() {
         assert_eq!(assessment.verdict.signature, signature, "{rule}: {found:?}");
         assert_eq!(found[0], format!("{rule} 2 gpu005"), "{found:?}");
     }
+}
+
+#[test]
+fn a_hot_gpu_on_one_host_of_many_is_found_and_that_host_read_in_full() {
+    let (evidence, assessment) = swept(|number, host| {
+        if number == 7 {
+            let gpu = &mut host.nics[1].gpu;
+            (gpu.slowdown, gpu.clock_lost) = (Some(Slowdown::Thermal), 0.4);
+        }
+    });
+    let location = &assessment.verdict.location;
+    let part = location.part.as_ref().map(|part| &*part.name);
+    assert_eq!((location.device.as_deref(), part), (Some("gpu007"), Some("gpu1")));
+    assert_eq!(suspects(&assessment), ["gpu-throttled 1 "]);
+    let in_full = evidence.captures.iter().filter(|it| it.command == "nvidia-smi -q -x");
+    assert_eq!(in_full.map(|it| &*it.device).collect::<Vec<_>>(), ["gpu007"; 2]);
 }
 
 #[test]

@@ -92,5 +92,5 @@ fn on_ethernet_a_peer_adds_its_own_link_and_the_path_between_is_a_gap() {
     let outcome = host().host("gpu2", &[nic(0), nic(1)]).investigate(question);
     assert_eq!(outcome.links(Subject), ["gpu1 mlx5_1", "gpu2 mlx5_1"]);
     assert_eq!(outcome.links(Control), ["gpu1 mlx5_0", "gpu2 mlx5_0"]);
-    outcome.gap(GapKind::UnreadPath, "only the two hosts' own links");
+    outcome.gap(GapKind::UnreadPath, "no leaf that was read names an uplink");
 }

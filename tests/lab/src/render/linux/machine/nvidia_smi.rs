@@ -1,4 +1,5 @@
-//! `nvidia-smi -q -x`, cut down to the elements that bear on speed and health, and `topo -m`.
+//! `nvidia-smi -q -x`, cut down to the elements that bear on speed and health, `--query-gpu`
+//! and `topo -m`.
 
 use super::{GpuView, gpus, nvlink};
 use crate::model::whole;
@@ -7,6 +8,7 @@ use crate::scenario::{GpuModel, Slowdown};
 
 /// The share of its top clock at which a GPU holds its power cap.
 const CAPPED_CLOCK: f64 = 0.74;
+const QUERY: &str = "--query-gpu=";
 
 pub(in crate::render) fn run(call: &Call, args: &[&str]) -> Answer {
     let gpus = gpus(call);
@@ -15,6 +17,7 @@ pub(in crate::render) fn run(call: &Call, args: &[&str]) -> Answer {
             Answer { status: 6, ..Answer::lines(["No devices were found".into()]) }
         }
         ["-q", "-x"] => Answer::lines(report(&gpus)),
+        [query, "--format=csv"] if query.starts_with(QUERY) => table(&query[QUERY.len()..], &gpus),
         ["nvlink", "-s"] => Answer::lines(gpus.iter().flat_map(nvlink::status)),
         ["nvlink", "-e"] => Answer::lines(gpus.iter().flat_map(nvlink::errors)),
         ["topo", "-m"] => Answer::lines(matrix(&gpus)),
@@ -35,6 +38,77 @@ impl GpuView<'_> {
             if self.is_busy() { self.machine.model.design().pcie_generation } else { 1 };
         (generation, self.gpu.pcie_width.unwrap_or(16))
     }
+
+    fn clock(&self) -> String {
+        let capped = if self.gpu.at_power_cap { CAPPED_CLOCK } else { 1.0 };
+        let share = if self.is_busy() { capped.min(1.0 - self.gpu.clock_lost) } else { 0.17 };
+        format!("{:.0} MHz", self.machine.model.design().top_mhz * share)
+    }
+
+    fn utilisation(&self) -> String {
+        let used = self.machine.utilisation * (1.0 - self.gpu.waiting());
+        format!("{:.0} %", if self.is_busy() { used * 100.0 } else { 0.0 })
+    }
+
+    fn degrees(&self) -> u32 {
+        match self.gpu.slowdown {
+            _ if !self.is_busy() => 31,
+            Some(Slowdown::Thermal) => 89,
+            _ => 61,
+        }
+    }
+
+    /// Each reason for a low clock: its name, its bit in NVML's mask, and whether it holds.
+    fn reasons(&self) -> [(&'static str, u64, bool); 6] {
+        let is = |cause| self.is_busy() && self.gpu.slowdown == Some(cause);
+        [
+            ("gpu_idle", 0x1, !self.is_busy()),
+            ("sw_power_cap", 0x4, self.is_busy() && self.gpu.at_power_cap),
+            ("hw_slowdown", 0x8, is(Slowdown::PowerBrake)),
+            ("hw_thermal_slowdown", 0x40, false),
+            ("hw_power_brake_slowdown", 0x80, is(Slowdown::PowerBrake)),
+            ("sw_thermal_slowdown", 0x20, is(Slowdown::Thermal)),
+        ]
+    }
+
+    /// A field's heading and value.
+    fn queried<'f>(&self, field: &'f str) -> Option<(&'f str, String)> {
+        let design = self.machine.model.design();
+        let value = match field {
+            "index" => self.index.to_string(),
+            "pci.bus_id" => format!("0000{}", self.address().to_uppercase()),
+            "utilization.gpu" => return Some(("utilization.gpu [%]", self.utilisation())),
+            "temperature.gpu" => self.degrees().to_string(),
+            "clocks.sm" => return Some(("clocks.current.sm [MHz]", self.clock())),
+            "clocks.max.sm" => {
+                return Some(("clocks.max.sm [MHz]", format!("{} MHz", design.top_mhz)));
+            }
+            "clocks_throttle_reasons.active" => {
+                let mask: u64 = self.reasons().iter().filter(|it| it.2).map(|it| it.1).sum();
+                let is_renamed = self.machine.driver >= 535;
+                let heading = if is_renamed { "clocks_event_reasons.active" } else { field };
+                return Some((heading, format!("{mask:#018X}")));
+            }
+            "pcie.link.gen.current" => self.pcie().0.to_string(),
+            "pcie.link.gen.max" => design.pcie_generation.to_string(),
+            "pcie.link.width.current" => self.pcie().1.to_string(),
+            "pcie.link.width.max" => "16".to_owned(),
+            "ecc.errors.uncorrected.volatile.total" => "0".to_owned(),
+            _ => return None,
+        };
+        Some((field, value))
+    }
+}
+
+fn table(fields: &str, gpus: &[GpuView]) -> Answer {
+    let row = |view: &GpuView| -> Option<(Vec<&str>, Vec<String>)> {
+        fields.split(',').map(|field| view.queried(field)).collect()
+    };
+    let Some(rows) = gpus.iter().map(row).collect::<Option<Vec<_>>>() else {
+        return Answer::failure(2, "lab: a field of this query is not simulated");
+    };
+    let heading = rows.first().map(|(headings, _)| headings.join(", "));
+    Answer::lines(heading.into_iter().chain(rows.iter().map(|(_, values)| values.join(", "))))
 }
 
 fn element(name: &str, content: impl std::fmt::Display) -> String {
@@ -56,16 +130,7 @@ fn report(gpus: &[GpuView]) -> [String; 2] {
 }
 
 fn of_one(view: &GpuView) -> String {
-    let (gpu, machine, design, busy) =
-        (view.gpu, view.machine, view.machine.model.design(), view.is_busy());
-    let capped = if gpu.at_power_cap { CAPPED_CLOCK } else { 1.0 };
-    let clock = design.top_mhz * if busy { capped.min(1.0 - gpu.clock_lost) } else { 0.17 };
-    let used = if busy { machine.utilisation * (1.0 - gpu.waiting()) } else { 0.0 };
-    let degrees = match gpu.slowdown {
-        _ if !busy => 31,
-        Some(Slowdown::Thermal) => 89,
-        _ => 61,
-    };
+    let (gpu, machine, design) = (view.gpu, view.machine, view.machine.model.design());
     let (generation, lanes) = view.pcie();
     let link = [
         section(
@@ -94,14 +159,14 @@ fn of_one(view: &GpuView) -> String {
             &[section("pci_gpu_link_info", &link), element("replay_counter", gpu.old_errors)],
         ),
         reasons(view),
-        section("utilization", &[element("gpu_util", format_args!("{:.0} %", used * 100.0))]),
+        section("utilization", &[element("gpu_util", view.utilisation())]),
         section("ecc_errors", &[section("volatile", &errors)]),
-        section("temperature", &[element("gpu_temp", format_args!("{degrees} C"))]),
+        section("temperature", &[element("gpu_temp", format_args!("{} C", view.degrees()))]),
         section(
             "gpu_power_readings",
             &[element("current_power_limit", format_args!("{:.2} W", design.watts))],
         ),
-        section("clocks", &[element("sm_clock", format_args!("{clock:.0} MHz"))]),
+        section("clocks", &[element("sm_clock", view.clock())]),
         section("max_clocks", &[element("sm_clock", format_args!("{} MHz", design.top_mhz))]),
         section("fabric", &[element("state", state), element("status", status)]),
     ];
@@ -109,18 +174,9 @@ fn of_one(view: &GpuView) -> String {
 }
 
 fn reasons(view: &GpuView) -> String {
-    let (gpu, busy, driver) = (view.gpu, view.is_busy(), view.machine.driver);
+    let driver = view.machine.driver;
     let stem = if driver >= 535 { "clocks_event_reason" } else { "clocks_throttle_reason" };
-    let is = |cause| busy && gpu.slowdown == Some(cause);
-    let flags = [
-        ("gpu_idle", !busy),
-        ("sw_power_cap", busy && gpu.at_power_cap),
-        ("hw_slowdown", is(Slowdown::PowerBrake)),
-        ("hw_thermal_slowdown", false),
-        ("hw_power_brake_slowdown", is(Slowdown::PowerBrake)),
-        ("sw_thermal_slowdown", is(Slowdown::Thermal)),
-    ];
-    let flags = flags.map(|(name, on)| {
+    let flags = view.reasons().map(|(name, _, on)| {
         element(&format!("{stem}_{name}"), if on { "Active" } else { "Not Active" })
     });
     let slowed = |cause| view.accrued(|gpu| f64::from(gpu.slowdown == Some(cause)));
