@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 /// Fewer items are done before a pool of threads would have started.
 const WORTH_SPREADING: usize = 64;
@@ -45,14 +46,26 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
         return serializer.collect_seq(items);
     }
     let mut list = serializer.serialize_seq(Some(items.len()))?;
+    let typical = serde_json::to_vec(&items[0]).map_or(0, |row| row.len().min(1 << 16));
+    let render = |item: &T| row(item, typical + typical / 4);
     std::thread::scope(|scope| {
         let (sender, rendered) = std::sync::mpsc::sync_channel(1);
         scope.spawn(move || {
             let mut batches = items.chunks(AT_A_TIME);
-            batches.try_for_each(|batch| sender.send(map(batch, serde_json::value::to_raw_value)))
+            batches.try_for_each(|batch| sender.send(map(batch, render)))
         });
         let mut rows = rendered.into_iter().flatten();
         rows.try_for_each(|row| list.serialize_element(&row.map_err(S::Error::custom)?))
     })?;
     list.end()
+}
+
+/// `to_raw_value` would parse the text again, which takes half as long as writing it.
+#[expect(unsafe_code, reason = "serde_json has no safe way to trust its own output")]
+fn row(item: &impl Serialize, room: usize) -> serde_json::Result<Box<RawValue>> {
+    let mut bytes = Vec::with_capacity(room);
+    serde_json::to_writer(&mut bytes, item)?;
+    let json = String::from_utf8(bytes).map_err(serde_json::Error::custom)?;
+    // SAFETY: serde_json's compact writer gave it, so it is one value with no space around it.
+    Ok(unsafe { RawValue::from_string_unchecked(json) })
 }

@@ -1,12 +1,14 @@
 //! Keeps records on disk, one JSON file each. Nothing else writes them.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, IntoInnerError, Write};
+use std::num::NonZeroU64;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use rustix::fs::{Advice, fadvise};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -186,10 +188,11 @@ impl RecordFile {
         remove_abandoned_drafts(self.folder());
         let replace = || -> std::io::Result<()> {
             let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.folder())?;
-            let mut writer = BufWriter::with_capacity(1 << 16, draft.as_file());
+            let mut writer = BufWriter::with_capacity(1 << 16, Eager::new(draft.as_file()));
             serde_json::to_writer_pretty(&mut writer, record)?;
             writer.write_all(b"\n")?;
-            writer.into_inner()?.sync_all()?;
+            writer.into_inner().map_err(IntoInnerError::into_error)?;
+            draft.as_file().sync_all()?;
             draft.persist(&self.path)?;
             File::open(self.folder())?.sync_all()
         };
@@ -200,6 +203,37 @@ impl RecordFile {
 
     fn folder(&self) -> &Path {
         self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+}
+
+/// Sends a large record to the disk as it is written, so that little is left for the last sync.
+struct Eager<'a> {
+    file: &'a File,
+    sent: u64,
+    written: u64,
+}
+
+impl<'a> Eager<'a> {
+    fn new(file: &'a File) -> Self {
+        Self { file, sent: 0, written: 0 }
+    }
+}
+
+impl Write for Eager<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        const STEP: u64 = 4 << 20;
+        let count = self.file.write(bytes)?;
+        self.written += count as u64;
+        if self.written - self.sent >= STEP {
+            // On Linux this advice starts the writing, and does not wait for it.
+            fadvise(self.file, self.sent, NonZeroU64::new(STEP), Advice::DontNeed).ok();
+            self.sent += STEP;
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.file.flush()
     }
 }
 

@@ -87,8 +87,9 @@ impl InputFile {
 
 /// The start is looked at first, so that a core dump or an endless device is not read to its end.
 fn read_text(mut source: impl Read, size: u64) -> anyhow::Result<String> {
-    let mut bytes = Vec::with_capacity(usize::try_from(size.min(1 << 20)).unwrap_or_default());
-    (&mut source).take(saved_text::SNIFFED_BYTES as u64).read_to_end(&mut bytes)?;
+    let start = size.clamp(saved_text::SNIFFED_BYTES as u64, 1 << 20);
+    let mut bytes = Vec::with_capacity(usize::try_from(start).unwrap_or_default());
+    (&mut source).take(start).read_to_end(&mut bytes)?;
     saved_text::refuse_binary(&bytes)?;
     source.take(MOST_BYTES).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MOST_BYTES {

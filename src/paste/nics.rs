@@ -11,6 +11,7 @@ use super::remarks::Remarks;
 use super::unnamed::{UNNAMED, is_from_a_switch};
 use crate::evidence::{NicNames, RemarkKind};
 use crate::names::port_key;
+use crate::parallel;
 use crate::runbook::Runbooks;
 
 /// The names that are known, by kind, to mean one port. More than one of a kind is a bond.
@@ -29,9 +30,14 @@ pub(super) fn join(
         by_device.entry(output.device().to_owned()).or_default().push(output);
     }
     let mut aliases = Aliases::new();
-    for (device, mut outputs) in by_device {
+    let by_device = Vec::from_iter(by_device);
+    let of_hosts = parallel::map(&by_device, |(_, outputs)| {
         let is_a_switch = outputs.iter().any(|output| is_from_a_switch(output, runbooks));
-        let nics = if is_a_switch { Vec::new() } else { on_host(&device, &mut outputs, remarks) };
+        (!is_a_switch).then(|| Known::of(outputs))
+    });
+    for ((device, mut outputs), known) in by_device.into_iter().zip(of_hosts) {
+        let Some(known) = known else { continue };
+        let nics = on_host(&device, known, &mut outputs, remarks);
         for nic in nics.iter().filter(|nic| is_one_port(nic)) {
             let names = || nic.values().flatten();
             let first = names().next().cloned().unwrap_or_default();
@@ -53,11 +59,12 @@ fn merged<'a>(nics: impl IntoIterator<Item = &'a Nic>) -> Nic {
     all
 }
 
-fn on_host(device: &str, outputs: &mut [&mut Output], remarks: &mut Remarks<'_>) -> Vec<Nic> {
-    let mut known = Known::default();
-    for output in outputs.iter() {
-        known.learn(output);
-    }
+fn on_host(
+    device: &str,
+    mut known: Known,
+    outputs: &mut [&mut Output],
+    remarks: &mut Remarks<'_>,
+) -> Vec<Nic> {
     let stated = known.nics.clone();
     known.join_by_address();
     let mut nics: Vec<Nic> = known.nics.into_iter().filter(|nic| !nic.is_empty()).collect();
@@ -97,6 +104,14 @@ struct Known {
 }
 
 impl Known {
+    fn of(outputs: &[&mut Output]) -> Self {
+        let mut known = Self::default();
+        for output in outputs {
+            known.learn(output);
+        }
+        known
+    }
+
     fn learn(&mut self, output: &Output) {
         // These list every interface or PCI function, and so show no one of them to be the NIC.
         let format = output.format();

@@ -54,8 +54,24 @@ pub(super) fn pair(
             &[("first", &about(first)), ("second", &about(second))],
         );
     }
-    for series in series {
-        stage(series.members, outputs, stated, remarks);
+    let compared = parallel::map(&series, |series| Compared::ends_of(&series.members, outputs));
+    for (series, compared) in series.into_iter().zip(compared) {
+        stage(series.members, &compared, outputs, stated, remarks);
+    }
+}
+
+/// A series' first and last outputs, compared ahead of time since most series have no others.
+struct Compared(Option<([usize; 2], Likeness)>);
+
+impl Compared {
+    fn ends_of(members: &[usize], outputs: &[Output]) -> Self {
+        let &[first, .., last] = members else { return Self(None) };
+        Self(Some(([first, last], Likeness::of(&outputs[first], &outputs[last]))))
+    }
+
+    fn likeness(&self, pair: [usize; 2], outputs: &[Output]) -> Likeness {
+        let known = self.0.filter(|(known, _)| *known == pair);
+        known.map_or_else(|| Likeness::of(&outputs[pair[0]], &outputs[pair[1]]), |(_, it)| it)
     }
 }
 
@@ -161,6 +177,7 @@ fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>)
 
 fn stage(
     mut members: Vec<usize>,
+    ends: &Compared,
     outputs: &mut [Output],
     stated: Option<Seconds>,
     remarks: &mut Remarks<'_>,
@@ -171,7 +188,7 @@ fn stage(
     let has_counters = members.iter().any(|&at| outputs[at].counters().next().is_some());
     let mut unheard = remarks.unheard();
     let remarks = if has_counters { remarks } else { &mut unheard };
-    put_in_order(&mut members, outputs, stated, remarks);
+    put_in_order(&mut members, ends, outputs, stated, remarks);
     for &position in &members {
         outputs[position].capture.stage = Stage::Settings;
     }
@@ -191,7 +208,7 @@ fn stage(
         return;
     };
     let (earlier, later) = (&outputs[first], &outputs[last]);
-    let likeness = Likeness::of(earlier, later);
+    let likeness = ends.likeness([first, last], outputs);
     let clocked = later.timing.since(&earlier.timing).filter(|elapsed| elapsed.length.0 > 0.0);
     let elapsed = stated.map(told_by_operator).or(clocked);
     let is_dated = clocked.is_some_and(|elapsed| elapsed.told_by != ToldBy::Sleep);
@@ -239,6 +256,7 @@ fn set_elapsed(output: &mut Output, elapsed: Option<Elapsed>) {
 /// and turning those round would make a fault out of old totals.
 fn put_in_order(
     members: &mut [usize],
+    ends: &Compared,
     outputs: &[Output],
     stated: Option<Seconds>,
     remarks: &mut Remarks<'_>,
@@ -248,10 +266,10 @@ fn put_in_order(
         members.sort_by_key(|&at| (outputs[at].side, outputs[at].label.turn));
     }
     let &[first, .., last] = &*members else { return };
+    let likeness = ends.likeness([first, last], outputs);
     let (first, last) = (&outputs[first], &outputs[last]);
     let by_clock = last.timing.since(&first.timing).map(|elapsed| elapsed.length.0 < 0.0);
     let by_age = || {
-        let likeness = Likeness::of(first, last);
         likeness.runs_backwards()
             && stated.and_then(|stated| likeness.aged_by(-stated.0)) == Some(true)
     };

@@ -52,7 +52,8 @@ fn investigate(fabric: &Fabric, in_window: &[Setting<'_>], more: &[&str]) -> Val
 
     let log = fabric.log().unwrap();
     assert!(log.iter().any(|(_, command)| command.starts_with("smpquery")), "{log:#?}");
-    let [read_only, adapter, time] = [READ_ONLY, r"mlx5_\d", r"@\d+"].map(|pattern| Regex::new(pattern).unwrap());
+    let [read_only, adapter, time] =
+        [READ_ONLY, r"mlx5_\d", r"@\d+"].map(|pattern| Regex::new(pattern).unwrap());
     let of_any_host = ["runbooks/platforms/linux.toml", "runbooks/recognise.toml"]
         .map(|path| std::fs::read_to_string(repository_file(path)).unwrap())
         .concat();

@@ -30,12 +30,12 @@ pub fn catalogue(platform: &str) -> Vec<Regex> {
 /// Checks each exec request and each call of a tool, as the device itself logged them.
 pub fn assert_only_catalogue_commands_arrived(lab: &Lab) {
     let (of_hosts, of_switches) = (catalogue("linux"), catalogue("cumulus"));
-    let log = lab.log();
+    let (log, shell) = (lab.log(), Regex::new(r"^(exec timeout -k 1 \d+ )?sh -s$").unwrap());
     for received in &log {
         let allowed = if received.device.starts_with("leaf") { &of_switches } else { &of_hosts };
         let line = match &received.request {
             Request::Exec { command, script: Some(script) } => {
-                assert_eq!(command, "sh -s");
+                assert!(shell.is_match(command), "{command}");
                 assert!(!script.contains("touch") && !script.contains("ran-"), "{script}");
                 continue;
             }

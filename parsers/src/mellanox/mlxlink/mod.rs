@@ -50,7 +50,8 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
     counters::read(&report, &mut sheet);
     sheet.add(module::read(&report));
     pcie::read(&report, &mut sheet);
-    let readings = sheet.finish();
+    let mut readings = sheet.finish();
+    readings.shrink_to_fit();
     // One section can fail beside good ones, so a failure counts only if nothing was read.
     match report.failure {
         Some(message) if readings.is_empty() => Err(ParseError::Tool { message }),
