@@ -49,9 +49,7 @@ impl Sweeper<'_> {
         if suspects > 0 && !self.fleet.is_interrupted() {
             keeper.save(round(&ledger, keeper))?;
             let bar = self.ui.window_bar(window);
-            bar.set_message(format!(
-                "a closer look at {suspects} of the links; keep the load running"
-            ));
+            bar.set_message(format!("suspects: {suspects}; keep the load running"));
             bar.tick();
             ledger =
                 sweep::look_closer(ledger, self.deadline, &plan.runbooks, self.fleet, |passed| {

@@ -104,7 +104,7 @@ impl<'a> Ui<'a> {
 
     /// A bar that counts a window in milliseconds.
     pub fn window_bar(&self, window: Duration) -> ProgressBar {
-        let style = ProgressStyle::with_template("Window      {bar:40} {msg}")
+        let style = ProgressStyle::with_template("Window      {bar:24} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         let length = u64::try_from(window.as_millis()).unwrap_or(u64::MAX);
         if self.narrates {

@@ -234,7 +234,7 @@ impl Case<'_, '_> {
         // An average hides when flaps happened: all of them may be the symptom's.
         let could_be_recent = |finding: &&Finding| {
             finding.rule == "old-flaps"
-                && finding.case == "several"
+                && finding.case.starts_with("several")
                 && self.is_subject(&finding.link)
         };
         if let Some(flaps) = self.findings.iter().find(could_be_recent) {

@@ -86,8 +86,13 @@ pub(super) fn victims(assessment: &Assessment) -> Vec<String> {
     let trees = assessment.congestion_trees.iter().filter_map(|tree| {
         let victims = tree.branches.iter().filter(|branch| branch.role == BranchRole::Victim);
         let victims: Vec<Place> = victims.map(|branch| branch.port.clone()).collect();
-        (!victims.is_empty())
-            .then(|| format!("{}, held back by {}.", links_in_words(&victims), tree.root))
+        (!victims.is_empty()).then(|| {
+            format!(
+                "{}, held back by {} and not seen to send to it.",
+                links_in_words(&victims),
+                tree.root
+            )
+        })
     });
     trees.collect()
 }

@@ -78,6 +78,7 @@ fn the_host_is_blamed_by_elimination_only_when_all_else_is_quiet() {
     for doubt in [
         "nic.'phy.effective_errors' = [0, 1]",
         "nic.'link.down_count' = [331, 331]",
+        "nic.'link.down_count' = [40, 40]\nnic.'counters.age_s' = '-'",
         "switch.'link.speed_gbps' = '-'",
     ] {
         assert_eq!(verdict(&[SLOW, doubt]).signature, Signature::Inconclusive, "{doubt}");

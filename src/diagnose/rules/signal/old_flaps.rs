@@ -15,8 +15,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let Some(age) = age else {
         let outcome =
             Outcome::clear(Measure::at_most(Metric::LinkDownCount, old.0 as f64, old, 1.0));
-        // Bringing a port up counts as one.
-        return Some(if old.0 > 1 { outcome.with("count", old).note("undated") } else { outcome });
+        return Some(match old.0 {
+            // Bringing a port up counts as one.
+            0 | 1 => outcome,
+            MANY_FOR_ONE_DAY.. => outcome.with("count", old).note("several-undated"),
+            _ => outcome.with("count", old).note("undated"),
+        });
     };
     let limit = subject.limit(LimitName::OldFlapsADay)?;
     let a_day = old.0 as f64 / (age.0 / Seconds::DAY.0).max(1.0);
