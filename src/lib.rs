@@ -14,6 +14,7 @@ mod investigation;
 mod names;
 mod parallel;
 mod paste;
+mod preflight;
 mod record;
 mod report;
 mod runbook;
@@ -31,6 +32,7 @@ pub use cli::run;
 /// For this repository's tests, scoreboard and generators only. It is not a stable interface.
 #[doc(hidden)]
 pub mod harness {
+    pub use crate::cli::run_with;
     pub use crate::collect::{Batch, Conversation, Fleet, Recorded, Reply, SshFleet, Step};
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
@@ -42,4 +44,8 @@ pub mod harness {
     pub use crate::runbook::{Hypothesis, Runbooks};
     pub use crate::sweep::{Sweep, sweep_through};
     pub use crate::units::Seconds;
+
+    pub mod hostlist {
+        pub use crate::hostlist::{compress, expand};
+    }
 }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 const LONGEST_NAME: usize = 253;
+/// Begins the name of a device or a port that pasted output did not name.
+pub const UNNAMED: &str = "unnamed";
 
 /// A name that is one plain word to every shell and switch CLI, and is no option or parent path.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +31,10 @@ impl SafeName {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+pub fn is_unnamed(name: &str) -> bool {
+    name.starts_with(UNNAMED)
 }
 
 /// A host name without its user and domain. An address stays whole.

@@ -18,6 +18,8 @@ use crate::record::{Record, RecordStatus, Round, RoundKind};
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::{paste, report, sweep};
 
+const MANY_LINKS: usize = 256;
+
 /// Diagnose from pasted output: a ticket, a terminal's log, saved files, or nodes' captures
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -100,7 +102,9 @@ impl Analyze {
         })?;
         let exit = record.verdict.signature.into();
         // The process is about to end, and freeing a large record takes a tenth of the run.
-        std::mem::forget(record);
+        if record.links.len() > MANY_LINKS {
+            std::mem::forget(record);
+        }
         Ok(exit)
     }
 
@@ -156,7 +160,7 @@ impl Analyze {
             interval: self.interval.map(Into::into),
         };
         let round = decided(
-            paste::add_reply(evidence, &earlier.assessment.links, &reply, runbooks)?,
+            paste::add_reply(evidence, &earlier.assessment.subject_ends(), &reply, runbooks)?,
             runbooks,
         )?;
         file.update(|now| {

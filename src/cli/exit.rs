@@ -1,8 +1,7 @@
 //! Exit statuses, which scripts depend on.
 
 use crate::diagnose::Signature;
-use crate::investigation::RetestOutcome;
-use crate::record::Record;
+use crate::record::{Record, RetestOutcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {

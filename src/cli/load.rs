@@ -8,7 +8,7 @@ use clap::Args;
 use super::exit::Usage;
 use super::{Ui, options};
 use crate::evidence::{Capture, Stage};
-use crate::investigation::Benchmark;
+use crate::record::Benchmark;
 use crate::saved_text;
 use crate::units::Seconds;
 

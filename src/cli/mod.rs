@@ -2,8 +2,10 @@
 
 mod analyze;
 mod capture;
+mod check;
 mod close;
 mod commands;
+mod completions;
 mod demo;
 mod dialogue;
 mod dry_run;
@@ -13,6 +15,7 @@ mod investigate;
 mod job;
 mod list;
 mod load;
+mod man;
 mod options;
 mod parse;
 mod plan;
@@ -27,6 +30,7 @@ mod sweeper;
 mod ui;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -57,6 +61,7 @@ Exit status:
 enum Command {
     Investigate(Box<investigate::Investigate>),
     Sweep(Box<sweep::Sweep>),
+    Check(Box<check::Check>),
     Capture(capture::Capture),
     Demo(demo::Demo),
     Analyze(Box<analyze::Analyze>),
@@ -70,14 +75,22 @@ enum Command {
     Verify(verify::Verify),
     Schema(schema::Schema),
     Rules(rules::Rules),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    ExitCode::from(run_with(std::env::args_os()))
+}
+
+/// Runs a command line, the program's name first, and gives its exit status.
+pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let outcome = match Cli::parse_from(words).command {
         Command::Investigate(command) => command.run(),
         Command::Sweep(command) => command.run(),
         Command::Capture(command) => command.run(),
+        Command::Check(command) => command.run(),
         Command::Demo(command) => command.run(),
         Command::Analyze(command) => command.run(),
         Command::Request(command) => command.run(),
@@ -90,10 +103,12 @@ pub fn run() -> ExitCode {
         Command::Verify(command) => command.run(),
         Command::Schema(command) => command.run(),
         Command::Rules(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
     let exit = outcome.unwrap_or_else(|error| {
         Ui::error(&error);
         Exit::of_error(&error)
     });
-    ExitCode::from(exit as u8)
+    exit as u8
 }

@@ -47,11 +47,17 @@ pub(super) enum Format {
 pub(super) struct SiteOptions {
     #[command(flatten)]
     pub records: StoreOption,
+    #[command(flatten)]
+    inventory: InventoryOption,
+    #[command(flatten)]
+    pub overlay: OverlayOption,
+}
+
+#[derive(Args)]
+pub(super) struct InventoryOption {
     /// A TOML file of addresses, users, expected speeds and cabling
     #[arg(long, value_name = "FILE", env = "FABRIC_DOCTOR_INVENTORY", hide_env_values = true)]
     inventory: Option<PathBuf>,
-    #[command(flatten)]
-    pub overlay: OverlayOption,
 }
 
 #[derive(Args)]
@@ -136,6 +142,12 @@ impl SiteOptions {
     }
 
     pub fn inventory(&self) -> anyhow::Result<Option<Inventory>> {
+        self.inventory.load()
+    }
+}
+
+impl InventoryOption {
+    pub fn load(&self) -> anyhow::Result<Option<Inventory>> {
         self.inventory
             .as_deref()
             .map(Inventory::load)

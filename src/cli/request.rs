@@ -7,9 +7,9 @@ use super::analyze::SwitchOptions;
 use super::exit::{Exit, Usage};
 use super::options::{OutputOptions, OverlayOption, RecordArgument};
 use super::{Ui, commands};
-use crate::investigation::DEFAULT_WINDOW;
+use crate::investigation::{DEFAULT_WINDOW, requests};
+use crate::report;
 use crate::units::Seconds;
-use crate::{paste, report};
 
 /// List the read-only commands to ask the switch's owner for
 #[derive(Args)]
@@ -36,7 +36,7 @@ impl Request {
         let record = self.record.find(&self.output)?.read()?;
         let round = record.latest_diagnosis().context("the record holds no diagnosis")?;
         let requests =
-            paste::requests(&round.assessment, self.switch.place(), self.os.as_deref(), &runbooks)
+            requests(&round.assessment, self.switch.place(), self.os.as_deref(), &runbooks)
                 .map_err(|error| Usage::because(&error))?;
         // People type these, and switches refresh their counters slowly.
         let window = Seconds::from(DEFAULT_WINDOW);

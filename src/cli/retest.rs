@@ -18,10 +18,10 @@ use crate::collect::Fleet;
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
-use crate::investigation::{
-    Benchmark, Comparison, Trial, compare, retest_question, since_the_change,
+use crate::record::{
+    Benchmark, Comparison, Record, Round, RoundKind, Trial, compare, retest_question,
+    since_the_change,
 };
-use crate::record::{Record, Round, RoundKind};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
 use crate::{paste, report};

@@ -11,6 +11,7 @@ use crate::record::Record;
 
 /// Print the JSON Schema that every record follows
 #[derive(Args)]
+#[command(after_help = "Example:\n  fabric-doctor schema --output record.schema.json")]
 pub(super) struct Schema {
     /// Write to this file instead of stdout
     #[arg(long, value_name = "FILE")]

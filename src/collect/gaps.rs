@@ -1,104 +1,15 @@
-//! What was not measured, why, and how to get it.
+//! Turns each read that failed, or was never sent, into a gap.
 
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-
 use super::in_band::{self, Obstacle};
-use super::need::{Need, Progress, cannot_open_umad, program_of};
+use super::need::{Need, Progress, cannot_open_umad};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Depth, Target, targets};
 use super::{Pass, host, path_gaps};
-use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
-use crate::runbook::{Platform, Role, Runbooks};
+use crate::evidence::{Entry, Gap, GapKind, Ledger, Place, Problem, Stage};
+use crate::runbook::{Platform, Role, Runbooks, program_of};
 use crate::topology::{Recognition, Topology, recognise};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Gap {
-    pub kind: GapKind,
-    pub device: String,
-    /// Empty when the whole device is meant.
-    pub ports: Vec<String>,
-    pub what: String,
-    pub why: String,
-    pub how: String,
-    /// The commands that would fill it.
-    pub commands: Vec<String>,
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum GapKind {
-    Unreachable,
-    UnknownPlatform,
-    UnsafeName,
-    UnknownPort,
-    TimedOut,
-    NotPermitted,
-    ToolMissing,
-    Unreadable,
-    NotRun,
-    /// An in-band query has no way to its node.
-    OutOfReach,
-    UnknownFarEnd,
-    /// Hops between the host and its peer were not read.
-    UnreadPath,
-    Reset,
-    Saturated,
-    NotRefreshed,
-    ReadOnce,
-    Idle,
-    /// The switch's OS does not give it.
-    NotOffered,
-}
-
-impl Gap {
-    /// A gap worded by the phrases `KEY-what`, `KEY-why` and `KEY-how` of the section `gap`.
-    pub fn worded(
-        kind: GapKind,
-        device: &str,
-        key: &str,
-        figures: &[(&str, &dyn Display)],
-        runbooks: &Runbooks,
-    ) -> Self {
-        let figures = [figures, &[("device", &device)]].concat();
-        let [what, why, how] =
-            ["what", "why", "how"].map(|part| runbooks.say(&format!("gap.{key}-{part}"), &figures));
-        Self {
-            kind,
-            device: device.to_owned(),
-            ports: Vec::new(),
-            what,
-            why,
-            how,
-            commands: Vec::new(),
-        }
-    }
-
-    pub fn on(mut self, port: &str) -> Self {
-        self.ports.push(port.to_owned());
-        self
-    }
-
-    /// Adds it to the list, as one entry with any that differs only in its port.
-    pub fn join(self, gaps: &mut Vec<Self>) {
-        let alike = |known: &&mut Self| {
-            (known.kind, &known.device, &known.what) == (self.kind, &self.device, &self.what)
-        };
-        let Some(known) = gaps.iter_mut().rfind(alike) else { return gaps.push(self) };
-        for (list, additions) in
-            [(&mut known.ports, self.ports), (&mut known.commands, self.commands)]
-        {
-            for addition in additions {
-                if !list.contains(&addition) {
-                    list.push(addition);
-                }
-            }
-        }
-    }
-}
 
 /// The gaps in collection, up to and including the stage reached.
 pub fn gaps(

@@ -2,10 +2,10 @@
 
 use fabric_doctor_parsers::Metric;
 
-use super::need::{Aim, Need, Progress, is_due, program_of};
+use super::need::{Aim, Need, Progress, is_due};
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Ledger, Place, Problem, Stage};
-use crate::runbook::{Platform, Runbooks};
+use crate::runbook::{Platform, Runbooks, program_of};
 use crate::topology::{
     Device, KnownFrom, Lid, Link, Part, Port, RemotePort, Topology, in_band_platform,
 };

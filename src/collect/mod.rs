@@ -1,5 +1,6 @@
 //! Gathers captures. A pure planner names the next commands; a [`Fleet`] runs them.
 
+mod account;
 mod fleet;
 mod gaps;
 mod host;
@@ -15,8 +16,9 @@ mod visit;
 
 use std::time::Duration;
 
+pub use account::{Account, account};
 pub use fleet::{Batch, Conversation, Fleet, Reply, Step};
-pub use gaps::{Gap, GapKind, gaps};
+pub use gaps::gaps;
 pub use outstanding::has_outstanding_commands;
 pub use replay::{Recorded, Replay};
 pub use ssh_fleet::SshFleet;

@@ -5,10 +5,9 @@ use fabric_doctor_parsers::Metric;
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::names::{SafeName, UnsafeName};
-use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Template, When};
+use crate::runbook::{InSweep, Platform, Privilege, Read, Role, SUDO, Template, When, program_of};
 use crate::topology::Device;
 
-const SUDO: &str = "sudo -n ";
 /// What libibumad adds when the driver is missing, which no privilege mends.
 const NO_UMAD_MODULE: &str = "is ib_umad module loaded";
 
@@ -269,9 +268,4 @@ fn first_stage(when: When) -> Stage {
 /// The InfiniBand tools word a refusal so, without the word "permission".
 pub(super) fn cannot_open_umad(entry: Entry<'_>) -> bool {
     entry.problem().is_some() && entry.capture.stderr.contains("can't open UMAD port")
-}
-
-pub(super) fn program_of(line: &str) -> &str {
-    let mut words = line.trim_start_matches(SUDO).split(' ');
-    words.find(|word| *word != "env" && !word.contains('=')).unwrap_or_default()
 }

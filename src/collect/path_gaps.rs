@@ -1,7 +1,6 @@
 //! What stays unknown of the links' far ends, and of the path to a peer.
 
-use super::{Gap, GapKind};
-use crate::evidence::Question;
+use crate::evidence::{Gap, GapKind, Question};
 use crate::runbook::Runbooks;
 use crate::topology::{Link, Part, PortId, Topology};
 

@@ -35,15 +35,17 @@ pub use finding::{Finding, capitalised};
 pub use fleet::{FleetSummary, Suspect, shortlist};
 pub use hypotheses::{Judgement, Status};
 pub use machine::HostPart;
-pub use outcome::{Confidence, Measure, Severity};
+pub use outcome::{Confidence, Measure};
 pub use path::{EndSummary, LaneSummary, LinkSummary};
 pub use planes::Plane;
 pub use spread::{BranchRole, CongestionTree};
 pub use survey::{survey_device, survey_port};
 pub use verdict::{Location, Signature, Verdict};
 
-use crate::collect::{self, Gap};
-use crate::evidence::{Ledger, Place, Stage};
+pub use crate::runbook::Severity;
+
+use crate::collect;
+use crate::evidence::{Gap, Ledger, Place, Stage};
 use crate::parallel;
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::{LeftOut, Part, Topology};
@@ -154,6 +156,12 @@ impl Assessment {
     /// The links whose switch module and buffers are worth the cost of reading.
     pub fn suspects(&self) -> Vec<Place> {
         suspects(&self.links, &self.findings)
+    }
+
+    /// Both ends of each link that the verdict is about.
+    pub fn subject_ends(&self) -> Vec<(Place, Option<Place>)> {
+        let subjects = self.links.iter().filter(|link| link.part == Part::Subject);
+        subjects.map(|link| (link.near.place(), link.far.as_ref().map(EndSummary::place))).collect()
     }
 }
 

@@ -6,31 +6,9 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Bound;
-use crate::runbook::Limit;
+use crate::runbook::{Limit, Severity};
 use crate::units::{Delta, Share};
 use crate::window::Rise;
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Note,
-    Warning,
-    /// Only a fault supports a hypothesis.
-    Fault,
-}
 
 #[derive(
     Debug,

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, LinkSummary, Severity, Status, assess};
-use crate::collect::{Gap, GapKind};
-use crate::evidence::{Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
+use crate::evidence::{Gap, GapKind, Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
 use crate::runbook::{Hypothesis, Role, Runbooks};
 
 /// The ledger holds the one device that its question names.

@@ -7,8 +7,7 @@ use fabric_doctor_parsers::Metric;
 use super::end::End;
 use super::subject::Subject;
 use crate::runbook::LimitName;
-use crate::units::Delta;
-use crate::units::Share;
+use crate::units::{Delta, PerSecond, Share};
 use crate::window::Rise;
 
 /// A pause frame asks for at most 65,535 quanta of 512 bit times (IEEE 802.3 annex 31B).
@@ -86,8 +85,13 @@ impl Subject<'_> {
     fn pause_frames_going(self, here: Direction, there: Direction) -> Option<Paused> {
         let views =
             || std::iter::once((self.end, here)).chain(self.other.map(|other| (other, there)));
+        // A lower bound can pass a limit, but cannot stay within one.
+        let cleared = views()
+            .filter_map(|(end, direction)| timed_pause(end, direction, Rise::least_rate))
+            .filter(|paused| self.reaches(Some(paused.share), LimitName::PausedShare));
         let timed = views()
-            .filter_map(|(end, direction)| timed_pause(end, direction))
+            .filter_map(|(end, direction)| timed_pause(end, direction, Rise::rate))
+            .chain(cleared)
             .max_by(|a, b| a.share.0.total_cmp(&b.share.0));
         let bounded = || views().find_map(|(end, direction)| self.counted_pause(end, direction));
         // A NIC times pauses only for the kinds that it obeys, so frames with no time still count.
@@ -193,11 +197,15 @@ impl End<'_> {
     }
 }
 
-fn timed_pause(end: &End<'_>, direction: Direction) -> Option<Paused> {
+fn timed_pause(
+    end: &End<'_>,
+    direction: Direction,
+    rate: fn(Rise) -> Option<PerSecond>,
+) -> Option<Paused> {
     let by_priority = end.rises(direction.pick(Metric::PfcRxPauseUs, Metric::PfcTxPauseUs));
     let (priority, time) =
         busiest(by_priority, end.whole_rise(direction.pick(Metric::PauseRxUs, Metric::PauseTxUs)))?;
-    Some(Paused { share: Share((time.rate()?.0 / 1e6).min(1.0)), priority, frames: None })
+    Some(Paused { share: Share((rate(time)?.0 / 1e6).min(1.0)), priority, frames: None })
 }
 
 /// The part that rose most, or a port-wide counter that rose more than all parts together.

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::subject::{Fabric, Subject};
 use super::{Confidence, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
-use crate::collect::{Gap, GapKind};
-use crate::evidence::Place;
+use crate::evidence::{Gap, GapKind, Place};
 use crate::runbook::Hypothesis;
 use crate::topology::Part;
 

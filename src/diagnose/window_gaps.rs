@@ -1,7 +1,7 @@
 //! Gaps that only the two snapshots together show: resets, saturation and idle links.
 
 use super::subject::{Fabric, Subject};
-use crate::collect::{Gap, GapKind};
+use crate::evidence::{Gap, GapKind};
 use crate::window::{Change, Counter, Doubt};
 
 const MOST_METRICS_NAMED: usize = 3;

@@ -1,6 +1,7 @@
 //! Everything that a diagnosis rests on. The record keeps it whole, so a verdict can be recomputed.
 
 mod capture;
+mod gap;
 mod intake;
 mod ledger;
 mod problem;
@@ -12,6 +13,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 pub use capture::{Capture, CaptureId, Place, Stage};
+pub use gap::{Gap, GapKind};
 pub use intake::{
     Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
 };

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Place;
-use crate::collect::Gap;
-use crate::diagnose::Severity;
+use super::{Gap, Place};
 use crate::inventory::Fec;
-use crate::runbook::{Hypothesis, Role};
+use crate::runbook::{Hypothesis, Role, Severity};
 use crate::units::{Ber, Gbps, Share};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

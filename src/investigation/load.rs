@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::Benchmark;
 use crate::evidence::{Capture, Stage};
+use crate::record::Benchmark;
 use crate::transport::{Address, Choice, Connector, Job, Options, Output};
 
 /// A load may wait in a scheduler's queue first. The operator can end it sooner with Ctrl-C.

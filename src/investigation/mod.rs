@@ -1,21 +1,17 @@
 //! One round of evidence, step by step. The caller asks the questions and saves the record.
 
-mod benchmark;
 mod load;
-mod retest;
+mod request;
 
 use std::time::Duration;
 
-pub use benchmark::{Benchmark, Figure};
-pub use retest::{
-    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, since_the_change,
-    steps_to_restore,
-};
+pub use request::{Request, requests};
 
 use crate::collect::{Fleet, Pass, collect};
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
+use crate::record::Benchmark;
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::Topology;
 use load::Load;

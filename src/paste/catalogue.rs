@@ -9,7 +9,7 @@ use crate::runbook::{InSweep, Platform, Privilege, Read, Runbooks, Template, Top
 
 /// What is known of the port that the commands ask about.
 #[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Asked<'a> {
+pub struct Asked<'a> {
     /// A netdev, or a switch's own name for the port.
     pub interface: Option<&'a str>,
     pub rdma: Option<&'a str>,
@@ -18,7 +18,7 @@ pub(super) struct Asked<'a> {
 }
 
 /// One command for each read of this kind that the port's names can fill.
-pub(super) fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<String> {
+pub fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<String> {
     let applies = |read: &&Read| {
         read.stage == when
             && read.about == Topic::Port
@@ -46,13 +46,13 @@ pub(super) fn reads_only_once(format: &str, runbooks: &Runbooks) -> bool {
     !stages.is_empty() && !stages.contains(&When::Twice)
 }
 
-pub(super) fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String> {
+pub fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     lines.filter(|line| seen.insert(line.clone())).collect()
 }
 
 /// The command that prints a device's time, from which the interval is then read.
-pub(super) fn clock_of(platform: &Platform) -> Option<&str> {
+pub fn clock_of(platform: &Platform) -> Option<&str> {
     if platform.shell { Some("date -u") } else { platform.clock.as_deref() }
 }
 

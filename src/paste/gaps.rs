@@ -5,8 +5,7 @@ use std::fmt::Display;
 use fabric_doctor_parsers::{Kind, Metric};
 
 use super::{catalogue, second_reading};
-use crate::collect::{Gap, GapKind};
-use crate::evidence::{Fate, Ledger, Place, Problem};
+use crate::evidence::{Fate, Gap, GapKind, Ledger, Place, Problem};
 use crate::runbook::Runbooks;
 use crate::topology::{Part, Topology};
 

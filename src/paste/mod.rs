@@ -14,7 +14,7 @@ macro_rules! pattern {
     }};
 }
 
-mod catalogue;
+pub mod catalogue;
 mod cursor;
 mod gaps;
 mod gather;
@@ -34,7 +34,6 @@ mod prose;
 mod reader;
 mod remarks;
 mod reply;
-mod request;
 mod second_reading;
 mod shell;
 mod single;
@@ -50,7 +49,6 @@ use std::path::PathBuf;
 
 pub use gaps::add_gaps;
 pub use reply::{Reply, add_reply};
-pub use request::{Request, requests};
 pub use single::read_one;
 
 use crate::evidence::{Evidence, Ledger, Question};

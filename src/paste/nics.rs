@@ -8,9 +8,9 @@ use super::likeness::Likeness;
 use super::output::Output;
 use super::port_name::{NameKind, address_in, kind_of};
 use super::remarks::Remarks;
-use super::unnamed::{UNNAMED, is_from_a_switch};
+use super::unnamed::is_from_a_switch;
 use crate::evidence::{NicNames, RemarkKind};
-use crate::names::port_key;
+use crate::names::{UNNAMED, port_key};
 use crate::parallel;
 use crate::runbook::Runbooks;
 

@@ -12,12 +12,10 @@ use super::label::Label;
 use super::moment::Moment;
 use super::output::Output;
 use super::remarks::Remarks;
-use super::unnamed::{Defaults, UNNAMED, is_from_a_switch};
-use crate::diagnose::LinkSummary;
-use crate::evidence::{Capture, Evidence, Ledger, RemarkKind, Stage};
-use crate::names::{port_key, same_device};
+use super::unnamed::{Defaults, is_from_a_switch};
+use crate::evidence::{Capture, Evidence, Ledger, Place, RemarkKind, Stage};
+use crate::names::{UNNAMED, port_key, same_device};
 use crate::runbook::Runbooks;
-use crate::topology::Part;
 use crate::units::Seconds;
 
 /// The text to add, and what the operator said of it.
@@ -29,10 +27,13 @@ pub struct Reply<'a> {
     pub interval: Option<Seconds>,
 }
 
-/// The earlier evidence whole, with the reply after it. `links` are those of the earlier verdict.
+/// A link's near end, and its far end where that is known.
+pub type Ends = (Place, Option<Place>);
+
+/// The earlier evidence whole, with the reply after it. `links` are the earlier verdict's subjects.
 pub fn add_reply(
     mut evidence: Evidence,
-    links: &[LinkSummary],
+    links: &[Ends],
     reply: &Reply<'_>,
     runbooks: &Runbooks,
 ) -> anyhow::Result<Ledger> {
@@ -53,10 +54,9 @@ pub fn add_reply(
     }
     gathered.outputs.splice(..0, pasted.into_iter().map(already_pasted));
 
-    let subjects = || links.iter().filter(|link| link.part == Part::Subject);
-    let hosts: BTreeSet<&str> = subjects().map(|link| link.near.device.as_str()).collect();
+    let hosts: BTreeSet<&str> = links.iter().map(|(near, _)| near.device.as_str()).collect();
     let switches: BTreeSet<&str> =
-        subjects().filter_map(|link| Some(link.far.as_ref()?.device.as_str())).collect();
+        links.iter().filter_map(|(_, far)| Some(far.as_ref()?.device.as_str())).collect();
     let only = |names: &BTreeSet<&'_ str>| {
         names.first().filter(|_| names.len() == 1).map(|&name| name.to_owned())
     };
@@ -122,7 +122,7 @@ fn keep_live_windows(outputs: &mut [Output], live: &Ledger, remarks: &mut Remark
 /// port, one port and one link can only mean each other.
 fn tie_to_a_link(
     outputs: &[Output],
-    links: &[LinkSummary],
+    links: &[Ends],
     ledger: &mut Ledger,
     runbooks: &Runbooks,
 ) -> anyhow::Result<()> {
@@ -135,8 +135,7 @@ fn tie_to_a_link(
                 .filter_map(|reading| Some((output.device(), output.port_of(reading)?)))
         })
         .collect();
-    let subjects: Vec<_> = links.iter().filter(|link| link.part == Part::Subject).collect();
-    let ends = || subjects.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+    let ends = || links.iter().flat_map(|(near, far)| std::iter::once(near).chain(far));
     let is_an_end = |(device, port): &(&str, &str)| {
         ends().any(|end| same_device(&end.device, device) && port_key(&end.port) == port_key(port))
     };
@@ -146,7 +145,7 @@ fn tie_to_a_link(
     if ports.iter().any(is_an_end) || tells_neighbours {
         return Ok(());
     }
-    let is_open = subjects.iter().any(|link| link.far.is_none());
+    let is_open = links.iter().any(|(_, far)| far.is_none());
     if question.switch_port.is_none() && is_open && ports.len() == 1 && !port.starts_with(UNNAMED) {
         question.switch_port = Some(port.to_owned());
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fabric_doctor_parsers::{Kind, Metric, asks_for};
 
 use super::catalogue::{self, Asked};
-use super::unnamed::UNNAMED;
+use crate::names::UNNAMED;
 use crate::runbook::{Role, Runbooks, When};
 use crate::topology::{Device, Port};
 

@@ -8,11 +8,10 @@ use super::likeness::Likeness;
 use super::output::Output;
 use super::remarks::Remarks;
 use crate::evidence::RemarkKind;
-use crate::names::{device_key, same_device};
+use crate::names::{UNNAMED, device_key, same_device};
 use crate::runbook::{Role, Runbooks};
 
 /// Stands for a device or a port that nothing names.
-pub(super) const UNNAMED: &str = "unnamed";
 const UNNAMED_SWITCH: &str = "unnamed-switch";
 
 /// The devices that output with no prompt is taken to come from.

@@ -4,9 +4,8 @@ use anyhow::bail;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Round};
+use super::{CriterionResult, Record, RetestOutcome, Round, steps_to_restore};
 use crate::diagnose::{Signature, Status};
-use crate::investigation::{CriterionResult, RetestOutcome, steps_to_restore};
 use crate::runbook::Hypothesis;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -1,10 +1,12 @@
 //! The incident record. It grows by appended rounds, and its top level sums them up.
 
+mod benchmark;
 mod closure;
 mod disagreement;
 mod finite;
 mod history;
 mod redact;
+mod retest;
 mod round;
 mod summary;
 mod verify;
@@ -15,18 +17,21 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use benchmark::{Benchmark, Figure};
 pub use closure::Closure;
 pub use disagreement::Disagreement;
 pub use history::earlier_readings;
 pub use redact::redact;
+pub use retest::{
+    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, since_the_change,
+    steps_to_restore,
+};
 pub use round::{Round, RoundKind};
-pub use summary::{Repeat, Summary, is_unnamed, link_named, repeats};
+pub use summary::{Repeat, Summary, link_named, repeats};
 pub use verify::{Standing, Verification, verify};
 
-use crate::collect::Gap;
 use crate::diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
-use crate::evidence::{Symptom, Via};
-use crate::investigation::{Figure, RetestOutcome};
+use crate::evidence::{Gap, Symptom, Via};
 use crate::names::short_name;
 use crate::runbook::Hypothesis;
 

@@ -4,9 +4,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::finite::keep_finite;
+use super::{Benchmark, Comparison, Figure, RetestOutcome};
 use crate::diagnose::{Assessment, Bound, Check, Criterion, PortCounter};
 use crate::evidence::{Capture, Evidence};
-use crate::investigation::{Benchmark, Comparison, Figure, RetestOutcome};
 use crate::parallel;
 use crate::runbook::{Procedure, Runbooks};
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, RecordStatus, is_a_fault};
 use crate::diagnose::{EndSummary, LinkSummary, Signature, Verdict};
+use crate::names::is_unnamed;
 use crate::names::{same_device, short_name};
 
 /// The top of a record, which can be read without parsing its captures.
@@ -73,11 +74,6 @@ impl Summary {
         offenders.dedup();
         offenders
     }
-}
-
-/// Whether this stands for a device or a port that pasted output did not name.
-pub fn is_unnamed(name: &str) -> bool {
-    name.starts_with("unnamed")
 }
 
 /// The link that a verdict names, if it names one.

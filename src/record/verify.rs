@@ -7,10 +7,9 @@ use sha2::{Digest, Sha256};
 
 use super::disagreement::{Disagreement, between};
 use super::round::{THIS_RELEASE, keep_figures_finite};
-use super::{Closure, Record, Round, RoundKind};
+use super::{Closure, Comparison, Figure, Record, Round, RoundKind, Trial, compare};
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::{Capture, Ledger};
-use crate::investigation::{Comparison, Figure, Trial, compare};
 use crate::runbook::Runbooks;
 
 #[derive(Debug, Clone, Default, Serialize)]

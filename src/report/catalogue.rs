@@ -84,6 +84,10 @@ fn write_platform(page: &mut String, name: &str, platform: &Platform) -> std::fm
             writeln!(page, "- **{label}:** {text}")?;
         }
     }
+    if let Some(asking) = &platform.preflight {
+        let (user, locate) = (code(&asking.user), code(asking.locate.as_str()));
+        writeln!(page, "- **Sent by `check` alone:** {user} and {locate}")?;
+    }
     if let Some(wrapped) = &platform.wrapped {
         writeln!(
             page,

@@ -3,8 +3,7 @@
 use super::closure::closure;
 use super::layout::DIM;
 use super::{Screen, retest, verdict, words};
-use crate::investigation::{Comparison, RetestOutcome};
-use crate::record::Record;
+use crate::record::{Comparison, Record, RetestOutcome};
 
 /// The commands that take a record further, in words that a long line can break between.
 #[derive(Default)]

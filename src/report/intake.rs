@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Screen;
 use super::layout::BOLD;
-use crate::collect::GapKind;
 use crate::diagnose::PortCounter;
-use crate::evidence::{Fate, Intake, Lines, Passage};
-use crate::paste::Request;
+use crate::evidence::{Fate, GapKind, Intake, Lines, Passage};
+use crate::investigation::Request;
 use crate::record::Round;
 use crate::window::Clock;
 

@@ -81,6 +81,13 @@ impl Screen {
         }
     }
 
+    /// Lines to copy into a file, so never wrapped.
+    pub(super) fn verbatim(&mut self, text: &str) {
+        for line in text.lines() {
+            self.push(format_args!("{}", printable(line)));
+        }
+    }
+
     /// Text that hangs beside its label. An empty label continues the one above.
     pub(super) fn labelled(&mut self, label: &str, text: &str) {
         let mut label = label;

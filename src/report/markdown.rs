@@ -5,8 +5,7 @@ use std::fmt::Write;
 use super::verdict::location;
 use super::{fleet, printable, words};
 use crate::diagnose::{Assessment, Severity, capitalised};
-use crate::investigation::Comparison;
-use crate::record::{Record, link_named};
+use crate::record::{Comparison, Record, link_named};
 
 const MOST_LISTED: usize = 5;
 

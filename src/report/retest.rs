@@ -3,8 +3,7 @@
 use super::layout::{BAD, GOOD, UNSURE};
 use super::verdict::location;
 use super::{Screen, words};
-use crate::investigation::{Comparison, CriterionResult, RetestOutcome};
-use crate::record::Record;
+use crate::record::{Comparison, CriterionResult, Record, RetestOutcome};
 
 const MOST_DIFFERENCES: usize = 4;
 

@@ -2,8 +2,8 @@
 
 use super::Screen;
 use super::layout::{BAD, DIM, GOOD, UNSURE};
-use crate::collect::{Gap, GapKind};
 use crate::diagnose::{Assessment, Finding, Location, Severity, Signature, Status};
+use crate::evidence::{Gap, GapKind};
 use crate::record::Record;
 use crate::runbook::Hypothesis;
 use crate::topology::ComponentKind;

@@ -3,8 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::diagnose::{EndSummary, LinkSummary, Signature, Status};
-use crate::investigation::{Comparison, CriterionResult};
-use crate::record::{Change, Closure, Record};
+use crate::record::{Change, Closure, Comparison, CriterionResult, Record};
 
 pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
 pub(super) const SIMULATED: &str = "These captures are simulated. No real device was read.";

@@ -13,10 +13,12 @@ use std::sync::LazyLock;
 use serde::de::DeserializeOwned;
 
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
-pub use platform::{GlbModel, InSweep, Platform, Privilege, Probe, Read, Role, Topic, When};
+pub use platform::{
+    GlbModel, InSweep, Platform, Privilege, Probe, Read, Role, SUDO, Topic, When, program_of,
+};
 pub use source::Source;
 pub use template::Template;
-pub use wording::{Hypothesis, Procedure, RulePage, Suspect};
+pub use wording::{Hypothesis, Procedure, RulePage, Severity, Suspect};
 
 use crate::saved_text::parse_toml;
 
@@ -85,6 +87,11 @@ impl Runbooks {
         let prints =
             |platform: &&Platform| platform.formats.iter().any(|prefix| format.starts_with(prefix));
         self.platforms.values().find(prints)
+    }
+
+    /// What to install to get a host's program.
+    pub fn package_of(&self, program: &str) -> Option<&String> {
+        self.platforms.values().find_map(|it| it.preflight.as_ref()?.packages.get(program))
     }
 
     /// The phrase `section.name` of `phrases.toml`, filled in.

@@ -1,5 +1,6 @@
 //! The command catalogue: all that the product ever sends to a device.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fabric_doctor_parsers::Metric;
@@ -7,6 +8,9 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Template;
+
+/// What goes before a command that needs root.
+pub const SUDO: &str = "sudo -n ";
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +26,9 @@ pub struct Platform {
     /// How the names of the output formats that only this OS prints begin.
     #[serde(default)]
     pub formats: Vec<String>,
+    /// How its ports are spelt, which tells the OS of a switch that nobody could probe.
+    #[serde(default, deserialize_with = "pattern")]
+    pub port_names: Option<Regex>,
     /// Splits a port's name into its `cage` and, for a breakout, its `part`.
     #[serde(default, deserialize_with = "pattern")]
     pub breakout: Option<Regex>,
@@ -30,9 +37,22 @@ pub struct Platform {
     /// What the commands and their outputs were checked against, for `docs/platforms.md`.
     pub checked: Option<String>,
     pub wrapped: Option<Wrapping>,
+    pub preflight: Option<AccountReads>,
     pub read: Vec<Read>,
     #[serde(default)]
     pub lacks: Vec<Lack>,
+}
+
+/// What `check` asks of a host besides the reads, to write its sudoers rules.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AccountReads {
+    /// Prints the login's name.
+    pub user: String,
+    /// Prints the path of `{program}`.
+    pub locate: Template,
+    /// Where each program comes from.
+    pub packages: BTreeMap<String, String>,
 }
 
 /// A second platform with the same reads, for logins that reach the CLI through a program.
@@ -215,7 +235,7 @@ impl Platform {
     /// The platform that `wrapped` describes, with its name.
     pub(super) fn wrapped_variant(&self) -> Option<(String, Self)> {
         let Wrapping { name, title, line } = self.wrapped.clone()?;
-        let mut variant = Self { title, wrapped: None, ..self.clone() };
+        let mut variant = Self { title, wrapped: None, port_names: None, ..self.clone() };
         for command in variant.read.iter_mut().flat_map(|read| &mut read.commands) {
             *command = line.around(command);
         }
@@ -228,4 +248,10 @@ impl Platform {
         let number = parts.name("part").and_then(|digits| digits.as_str().parse().ok());
         Some((parts.name("cage")?.as_str(), number))
     }
+}
+
+/// The program that a command line runs.
+pub fn program_of(line: &str) -> &str {
+    let mut words = line.trim_start_matches(SUDO).split(' ');
+    words.find(|word| *word != "env" && !word.contains('=')).unwrap_or_default()
 }

@@ -18,6 +18,28 @@ use super::{LimitName, Template};
     Deserialize,
     schemars::JsonSchema,
     strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    /// Only a fault supports a hypothesis.
+    Fault,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
     strum::EnumString,
 )]
 #[serde(rename_all = "kebab-case")]

@@ -11,9 +11,8 @@ use rayon::prelude::*;
 
 use super::node::{FORMAT, NodeCapture};
 use super::{Tally, shortlisted};
-use crate::collect::{Gap, GapKind};
 use crate::diagnose::survey_device;
-use crate::evidence::{Evidence, Ledger, Survey, SurveyedDevice};
+use crate::evidence::{Evidence, Gap, GapKind, Ledger, Survey, SurveyedDevice};
 use crate::names::{SafeName, same_device};
 use crate::runbook::{Role, Runbooks};
 use crate::saved_text;

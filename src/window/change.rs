@@ -79,6 +79,12 @@ impl Rise {
         Some(PerSecond(self.count.as_f64() / self.interval()?.0))
     }
 
+    /// The least that the rate can have been, where a clear took the start of the window.
+    pub fn least_rate(self) -> Option<PerSecond> {
+        let over = self.over.filter(|_| self.doubt == Some(Doubt::Cleared))?;
+        Some(PerSecond(self.count.as_f64() / over.0))
+    }
+
     pub fn happened(self) -> bool {
         self.count.0 > 0
     }

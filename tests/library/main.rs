@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 mod fabrics;
+mod layers;
 mod properties;
 mod sweeps;
 mod window;

@@ -1,8 +1,7 @@
 //! Where an Ethernet link's far end comes from.
 
 use super::rig::{Answer, Script, about, nic, prints};
-use crate::collect::GapKind;
-use crate::evidence::Question;
+use crate::evidence::{GapKind, Question};
 use crate::topology::Part::{Control, Subject};
 
 fn host() -> Script {

@@ -1,8 +1,7 @@
 //! InfiniBand cases that the simulator cannot make.
 
 use super::rig::{Answer, Nic, Outcome, Script, about, nic, prints};
-use crate::collect::GapKind;
-use crate::evidence::Question;
+use crate::evidence::{GapKind, Question};
 use crate::inventory::Cable;
 use crate::topology::Part::Subject;
 

@@ -1,9 +1,8 @@
 //! Which command is sent after which answer.
 
 use super::rig::{Answer, Script, about, nic, prints};
-use crate::collect::GapKind;
-use crate::collect::need::program_of;
-use crate::evidence::Question;
+use crate::evidence::{GapKind, Question};
+use crate::runbook::program_of;
 
 const PHY: &str = "Operational Info\n----------------\nState : Active\nSpeed : 400G\n";
 const NO_PASSWORD: Answer = Answer::Fails(1, "sudo: a password is required");

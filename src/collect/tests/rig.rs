@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use chrono::DateTime;
 
-use crate::collect::{Batch, Fleet, Gap, GapKind, Reply};
+use crate::collect::{Batch, Fleet, Reply};
 use crate::diagnose::Assessment;
-use crate::evidence::{Capture, Question};
+use crate::evidence::{Capture, Gap, GapKind, Question};
 use crate::inventory::Inventory;
 use crate::investigation::Investigation;
 use crate::runbook::Runbooks;

@@ -19,8 +19,7 @@ use super::subject::Fabric;
 use super::{
     BranchRole, CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict,
 };
-use crate::collect::{Gap, GapKind};
-use crate::evidence::{Place, Sign, SurveyedDevice};
+use crate::evidence::{Gap, GapKind, Place, Sign, SurveyedDevice};
 use crate::hostlist;
 use crate::runbook::{Hypothesis, Role};
 

@@ -6,9 +6,9 @@ use std::fmt::Display;
 use fabric_doctor_parsers::{Index, Metric};
 
 use super::{Host, Unit};
-use crate::collect::{Gap, GapKind};
 use crate::diagnose::subject::Fabric;
 use crate::diagnose::{Finding, Judgement, Location, PortCounter, Signature, Status, Verdict};
+use crate::evidence::{Gap, GapKind};
 use crate::runbook::Hypothesis;
 use crate::topology::ComponentKind;
 

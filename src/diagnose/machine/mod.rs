@@ -18,8 +18,7 @@ use super::end::End;
 use super::subject::{Fabric, MeasuredLink};
 use crate::correlate::Rank;
 use crate::evidence::Place;
-use crate::names::short_name;
-use crate::record::is_unnamed;
+use crate::names::{is_unnamed, short_name};
 use crate::runbook::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
 use crate::topology::{self, ComponentKind, Machine, Port, Topology};
 

@@ -106,10 +106,14 @@ fn weigh_circumstances<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
     }
 }
 
+/// Lost packets and CNPs show at the host whichever hop causes them, so an unread switch is no bar.
 fn is_clean<'a>(fabric: &'a Fabric<'a>) -> bool {
     fabric.subjects().filter(|subject| subject.is_near()).all(|near| {
         let is_settled = |(hypothesis, judgement): (Hypothesis, crate::diagnose::Judgement)| {
-            hypothesis == Hypothesis::Host || judgement.status == Status::RuledOut
+            let is_seen_end_to_end = near.end.is_host() && hypothesis != Hypothesis::Congestion;
+            hypothesis == Hypothesis::Host
+                || is_seen_end_to_end
+                || judgement.status == Status::RuledOut
         };
         hypotheses::of_link(near, &[]).into_iter().all(is_settled)
             && (!near.end.is_host() || matches!(hypotheses::end_to_end_sign(near), Ok(None)))

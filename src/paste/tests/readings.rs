@@ -1,7 +1,7 @@
 //! Which outputs are subtracted, and over what time.
 
 use super::*;
-use crate::collect::GapKind;
+use crate::evidence::GapKind;
 
 const READ: &str = "ops@n1:~$ ethtool -S rail0\n";
 

@@ -11,7 +11,8 @@ use fabric_doctor_parsers::Metric;
 use regex::Regex;
 
 use super::{Reported, replace_words};
-use crate::record::{Record, is_unnamed};
+use crate::names::is_unnamed;
+use crate::record::Record;
 
 /// Default names, which identify nobody and are also words that the parsers go by.
 const ORDINARY: [&str; 11] = [

@@ -14,8 +14,7 @@ use super::{printable, words};
 use crate::diagnose::capitalised;
 use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
 use crate::evidence::Capture;
-use crate::investigation::RetestOutcome;
-use crate::record::{Record, Round, link_named};
+use crate::record::{Record, RetestOutcome, Round, link_named};
 
 /// The ending `.html` turns on escaping.
 const TEMPLATES: [(&str, &str); 4] = [

@@ -2,6 +2,7 @@
 
 use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::traffic::Direction;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;
@@ -31,8 +32,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
                 .is_some_and(|limit| paused.share.0 >= limit.value)
     });
     let odd_one_out = subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));
-    Some(if odd_one_out || (is_on_elsewhere && paused) {
+    // Marks are all that a full lossless egress shows: its pauses go to the switch's other ports.
+    let is_full =
+        !end.is_host() && subject.reaches(subject.load(Direction::Tx), LimitName::FullLoad);
+    Some(if odd_one_out || (is_on_elsewhere && (paused || is_full)) {
         outcome(false).fault("off-here").at_most(Confidence::Medium)
+    } else if is_full {
+        outcome(false).doubt("off-and-full")
     } else {
         outcome(false).warning("off")
     })

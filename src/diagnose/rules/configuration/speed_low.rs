@@ -62,6 +62,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             against(allowed).fault("below-parts").at_most(Confidence::Medium)
         }
         _ if one_lane_of_four => against(Gbps(speed.0 * 4.0)).fault("one-lane"),
+        (None, None) if card > Some(speed) && subject.fabric.has_symptom() => {
+            against(card?).doubt("below-card")
+        }
         (None, None) if card > Some(speed) => against(card?).warning("below-card"),
         _ => against(speed),
     })

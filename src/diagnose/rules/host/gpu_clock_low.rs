@@ -1,5 +1,6 @@
 //! A busy GPU runs slower than the busy GPUs beside it.
 
+use crate::diagnose::Bound;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::middle;
 use crate::units::Share;
@@ -14,11 +15,27 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure::at_least("gpu.clock_share", share.0, shown, limit.value))
         .against(limit)
         .with("limit", Share(limit.value));
-    if share.0 >= limit.value {
-        return Some(outcome);
-    }
     let samples = gpu.busy_samples(Metric::GpuSmClockMhz);
-    if !samples.iter().any(|sample| sample.is_set(Metric::GpuPowerCap)) {
+    let is_capped = samples.iter().any(|sample| sample.is_set(Metric::GpuPowerCap));
+    if share.0 >= limit.value {
+        // Clocks that never move leave no noise to allow for: this one is set lower.
+        let slack = gpu.limit(LimitName::GpuSlowedShare)?;
+        let is_steady =
+            |unit| clocks(unit).count() > 1 && clocks(unit).all(|it| it.total_cmp(&own).is_eq());
+        let others_hold_one_clock =
+            gpu.siblings().flat_map(clocks).all(|it| it.total_cmp(&usual).is_eq());
+        if is_capped || share.0 >= 1.0 - slack.value || !is_steady(gpu) || !others_hold_one_clock {
+            return Some(outcome);
+        }
+        let measure = Measure { bound: Bound::AtLeast(1.0 - slack.value), ..outcome.measure };
+        let outcome = Outcome::clear(measure).against(slack).at_most(Confidence::Medium);
+        return Some(if gpu.host.has_symptom {
+            outcome.fault("held")
+        } else {
+            outcome.warning("held")
+        });
+    }
+    if !is_capped {
         return Some(outcome.fault("slower").at_most(Confidence::Medium));
     }
     // A GPU that computes hits its cap, while one that waits in a collective does not.

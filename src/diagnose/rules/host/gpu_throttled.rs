@@ -41,9 +41,11 @@ fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> O
     let outcome = Outcome::clear(measure).held_to(limit).with("state", state(flagged.last()));
     let clock_share = flagged.iter().filter_map(|sample| sample.clock_share());
     let lowest = clock_share.map(|share| share.0).reduce(f64::min);
-    let costs_nothing = lowest.is_some_and(|share| share >= 1.0 - limit.value);
     let is_deep = lowest.is_some_and(|share| share < 0.5) && timed.is_none();
     let was_seen_twice = flagged.len() + usize::from(is_long) > 1;
+    // A slowdown that lasts goes deeper between the readings than the instants show.
+    let slack = if was_seen_twice { 0.0 } else { limit.value };
+    let costs_nothing = lowest.is_some_and(|share| share >= 1.0 - slack);
     Some(match () {
         () if flagged.is_empty() && !is_long => outcome,
         () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.warning("brief"),

@@ -3,10 +3,10 @@
 use anyhow::bail;
 use serde::Serialize;
 
-use super::catalogue::{self, Asked};
 use crate::diagnose::Assessment;
 use crate::evidence::Place;
 use crate::names::SafeName;
+use crate::paste::catalogue::{self, Asked};
 use crate::runbook::{Platform, Role, Runbooks, When};
 use crate::topology::Part;
 
@@ -65,7 +65,7 @@ pub fn requests(
         let is_likely = |(name, platform): &(&String, &Platform)| match (os, title) {
             (Some(os), _) => **name == os,
             (None, Some(title)) => platform.title == *title,
-            (None, None) => spells_ports_so(name, &first.port),
+            (None, None) => platform.port_names.as_ref().is_some_and(|it| it.is_match(&first.port)),
         };
         let known = requests.len();
         requests.extend(
@@ -78,18 +78,6 @@ pub fn requests(
         }
     }
     Ok(requests)
-}
-
-fn spells_ports_so(os: &str, port: &str) -> bool {
-    let spelling = match os {
-        "cumulus" => pattern!("^swp"),
-        "junos" => pattern!("^[gxe][et]-"),
-        "sonic" => pattern!("^Ethernet[0-9]+$"),
-        "eos" => pattern!("^Et(hernet)?[0-9]"),
-        "nxos" => pattern!("^Eth(ernet)?[0-9]+/"),
-        _ => return false,
-    };
-    spelling.is_match(port)
 }
 
 fn request(device: &str, ports: &[String], platform: &Platform) -> Request {

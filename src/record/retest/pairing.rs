@@ -2,8 +2,8 @@
 
 use crate::diagnose::{Assessment, EndSummary, LinkSummary};
 use crate::evidence::Place;
-use crate::names::{port_key, same_device};
-use crate::record::{is_unnamed, link_named};
+use crate::names::{is_unnamed, port_key, same_device};
+use crate::record::link_named;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pairing<'a> {

@@ -6,8 +6,7 @@ use super::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
 use super::{Pairing, distinct, say};
 use crate::diagnose::Criterion;
 use crate::evidence::Place;
-use crate::investigation::Figure;
-use crate::record::Round;
+use crate::record::{Figure, Round};
 use crate::units::{Seconds, Share};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -1,0 +1,27 @@
+//! `completions`: a shell's completion script.
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use super::exit::Exit;
+use super::options::{Format, OutputOptions};
+use super::{Cli, Ui};
+
+/// Print the script that completes this command in a shell
+#[derive(Args)]
+#[command(after_help = "Example:\n  source <(fabric-doctor completions bash)")]
+pub(super) struct Completions {
+    /// The shell that will read it
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(&self) -> anyhow::Result<Exit> {
+        // The generator panics on a closed pipe, so it writes to memory.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "fabric-doctor", &mut script);
+        let output = OutputOptions { format: Format::Text, output: None };
+        Ui::new(&output, true).emit(|out| out.write_all(&script))?;
+        Ok(Exit::Done)
+    }
+}
