@@ -1,14 +1,21 @@
 BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags
+TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags tcsh fish libfaketime
 SCENARIO ?= dirty-lane
+FUZZ_SECONDS ?= 180
 
-.PHONY: demo install test test-slurm lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
 
 install: build-packages
 	cargo install --locked --path .
+
+dist: build-packages
+	@scripts/need-packages jq dpkg-dev
+	cargo build --locked --release
+	rm -rf target/dist
+	scripts/dist target/release/fabric-doctor target/dist
 
 # Most end-to-end tests wait out a window, so more of them run at once than there are cores.
 test: test-packages
@@ -18,6 +25,22 @@ test-slurm: test-packages
 	@scripts/need-packages iproute2 munge slurmctld slurmd slurm-client
 	cargo test --locked --workspace --test slurm --no-run
 	scripts/with-slurm cargo test --locked --offline --workspace --test slurm
+
+test-sudo: test-packages
+	@scripts/need-packages sudo
+	cargo test --locked --workspace --test e2e -- --ignored sudo::
+
+# The install from git takes what is committed.
+test-dist: dist test-packages
+	cargo build --locked -p fabric-doctor-lab
+	cargo install --locked --git file://$(CURDIR) --root target/from-git --target-dir target fabric-doctor
+	scripts/try-install target/debug/fabric-doctor-lab target/dist/* target/from-git/bin/fabric-doctor
+	cargo package --locked -p fabric-doctor-parsers -p fabric-doctor
+
+fuzz: build-packages
+	@scripts/need-packages g++ python3
+	@command -v cargo-fuzz >/dev/null || cargo install --locked cargo-fuzz
+	fuzz/run $(FUZZ_SECONDS)
 
 lint: build-packages
 	cargo fmt --all --check

@@ -112,3 +112,6 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
     });
     exit as u8
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,7 +8,7 @@ use super::end::End;
 use super::subject::Subject;
 use crate::runbook::LimitName;
 use crate::units::{Delta, PerSecond, Share};
-use crate::window::Rise;
+use crate::window::{Doubt, Rise};
 
 /// A pause frame asks for at most 65,535 quanta of 512 bit times (IEEE 802.3 annex 31B).
 const LONGEST_PAUSE_BITS: f64 = 65_535.0 * 512.0;
@@ -146,7 +146,29 @@ impl Subject<'_> {
     pub fn congestion_signals(self, direction: Direction) -> Option<Share> {
         let signals =
             self.end.rise(direction.pick(Metric::RdmaEcnReceived, Metric::RdmaCnpHandled))?;
-        Some(Share(signals.exact()?.as_f64() / self.packets(direction)?))
+        self.share_of_packets(signals, direction)
+    }
+
+    /// A count as a share of this end's packets. After a clear it is the least that it can be.
+    pub fn share_of_packets(self, counted: Rise, direction: Direction) -> Option<Share> {
+        let is_cleared = |rise: &Rise| rise.doubt == Some(Doubt::Cleared) && rise.happened();
+        let since_the_clear = || {
+            let own = self.end.rise(direction.pick(Metric::RxPackets, Metric::TxPackets));
+            Some(own.filter(|own| is_cleared(own) && is_cleared(&counted))?.count.as_f64())
+        };
+        let packets = self.packets(direction).or_else(since_the_clear)?;
+        (counted.doubt.is_none() || is_cleared(&counted))
+            .then(|| Share((counted.count.as_f64() / packets).min(1.0)))
+    }
+
+    /// Whether the bytes since a clear would have loaded the link for the whole window.
+    pub fn was_loaded_since_a_clear(self, direction: Direction) -> bool {
+        let bytes = self.end.rise(direction.pick(Metric::RxBytes, Metric::TxBytes));
+        let least = bytes.and_then(Rise::least_rate).zip(self.line().speed);
+        self.reaches(
+            least.map(|(rate, speed)| Share(rate.0 * 8.0 / (speed.0 * 1e9))),
+            LimitName::Load,
+        )
     }
 
     /// The share of the bytes that each priority carried, on a loaded link.

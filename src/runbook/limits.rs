@@ -60,6 +60,7 @@ pub enum LimitName {
     PcieBer,
     GpuBusy,
     GpuFed,
+    GpuStarved,
     GpuSlowedShare,
     GpuClockShare,
     NvlinkRepairsASecond,

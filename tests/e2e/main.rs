@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+mod breakage;
 mod commands;
 mod dialogue;
 mod durability;
@@ -11,10 +12,13 @@ mod infiniband;
 mod paste;
 mod platform_traps;
 mod platforms;
+mod preflight;
 mod read_only;
+mod readme;
 mod records;
 mod retests;
 mod samples;
+mod sudo;
 mod support;
 mod sweeps;
 mod verdicts;

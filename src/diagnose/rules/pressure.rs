@@ -42,7 +42,7 @@ pub(super) fn judge(
     let is_all_there_is = least.is_none() && host.host.fabric.evidence.question.pasted;
     let outcome = outcome.with("effect", &effect);
     Some(match () {
-        () if is_late || is_under(LimitName::GpuBusy) => outcome.at_most(Confidence::Medium),
+        () if is_late || is_under(LimitName::GpuStarved) => outcome.at_most(Confidence::Medium),
         () if !effect.is_empty() || is_all_there_is => outcome.at_most(Confidence::Low),
         () => outcome.warning(case),
     })

@@ -6,6 +6,7 @@ use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::priorities_in_words;
 use crate::units::Share;
+use crate::window::Rise;
 
 /// With the default DSCP map, the top three bits of the traffic class are the priority.
 const CLASSES_A_PRIORITY: u64 = 32;
@@ -21,8 +22,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .against(limit)
             .with("lossless", priorities_in_words(&lossless))
     };
-    let Some(mut shares) = subject.traffic_by_priority().or_else(|| in_the_default_queue(subject))
-    else {
+    let in_bytes = subject.traffic_by_priority();
+    let is_in_bytes = in_bytes.is_some();
+    let Some(mut shares) = in_bytes.or_else(|| packets_by_priority(subject)) else {
         let class: u64 = subject.end.whole(Metric::QosTrafficClass)?;
         let priority = u16::try_from(class / CLASSES_A_PRIORITY)
             .ok()
@@ -40,17 +42,36 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         share if share <= limit.value => outcome,
         // Storage over TCP may rightly use priority 0 beside RoCE.
         share if share < 0.5 => outcome.doubt("part"),
-        _ => outcome.fault("most"),
+        _ if is_in_bytes => outcome.fault("most"),
+        // How these counters classify is unverified, so they need lost packets to bear them out.
+        _ if loses_packets(subject) => outcome.fault("most").at_most(Confidence::Medium),
+        _ => outcome.warning("most"),
     })
 }
 
-/// For a NIC that counts no bytes by priority. Only queue 0 is the same priority on every switch.
-fn in_the_default_queue(subject: Subject<'_>) -> Option<BTreeMap<u16, Share>> {
+/// For a NIC that counts no bytes by priority: its frames, or else the switch's packets.
+fn packets_by_priority(subject: Subject<'_>) -> Option<BTreeMap<u16, Share>> {
+    let shares = |packets: BTreeMap<u16, Rise>| {
+        let all: f64 = packets.values().map(|rise| rise.count.as_f64()).sum();
+        let share = |(part, rise): (u16, Rise)| (part, Share(rise.count.as_f64() / all));
+        (all > 0.0).then(|| packets.into_iter().map(share).collect::<BTreeMap<_, _>>())
+    };
     let has_roce_queue =
         |switch: &&End<'_>| switch.number(Metric::QosRoceQueue).is_some_and(|queue| queue > 0.0);
-    let switch = subject.other.filter(|_| subject.is_loaded()).filter(has_roce_queue)?;
-    let packets = switch.rises(Metric::QueuePackets);
-    let all: f64 = packets.values().map(|rise| rise.count.as_f64()).sum();
-    let share = Share(packets.get(&0).filter(|_| all > 0.0)?.count.as_f64() / all);
-    Some(BTreeMap::from([(0, share)]))
+    let at_the_switch = || {
+        let mut queues = shares(subject.other.filter(has_roce_queue)?.rises(Metric::QueuePackets))?;
+        // Only queue 0 is the same priority on every switch.
+        queues.retain(|queue, _| *queue == 0);
+        Some(queues)
+    };
+    shares(subject.end.rises(Metric::TxPackets))
+        .or_else(at_the_switch)
+        .filter(|_| subject.is_loaded())
+}
+
+fn loses_packets(subject: Subject<'_>) -> bool {
+    let signs = [Metric::RdmaSeqErrors, Metric::RdmaOutOfSequence, Metric::QueueDrops];
+    subject
+        .both_ends()
+        .any(|end| signs.iter().any(|sign| end.rise(*sign).is_some_and(Rise::happened)))
 }

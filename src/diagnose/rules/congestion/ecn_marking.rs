@@ -2,7 +2,6 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
-use crate::units::Share;
 use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
@@ -19,7 +18,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             busiest(end.rises(Metric::EcnMarked), end.whole_rise(Metric::EcnMarked))?;
         (queue, marks, Direction::Tx, "marked")
     };
-    let share = Share((marks.exact()?.as_f64() / subject.packets(direction)?).min(1.0));
+    let share = subject.share_of_packets(marks, direction)?;
     let limit = subject.limit(LimitName::MarkedShare)?;
     let cnps = subject
         .both_ends()
@@ -38,8 +37,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         share if is_full && share >= on_a_full_port.value => {
             outcome.held_to(on_a_full_port).fault("full").at_most(Confidence::Medium)
         }
-        share if share < limit.value => outcome.note("working"),
-        _ if subject.is_loaded() => outcome.fault("heavy").at_most(Confidence::Medium),
+        share if share < limit.value => marks.exact().map(|_| outcome.note("working"))?,
+        _ if subject.is_loaded() || subject.was_loaded_since_a_clear(direction) => {
+            outcome.fault("heavy").at_most(Confidence::Medium)
+        }
         _ => outcome.doubt("heavy"),
     })
 }

@@ -43,9 +43,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     });
     let both_receive_cleanly =
         subject.receives_cleanly() && subject.reversed().is_some_and(Subject::receives_cleanly);
-    let is_signalled =
-        subject.reaches(subject.congestion_signals(direction), LimitName::ThrottledShare);
-    let has_second_sign = both_receive_cleanly || (is_signalled && subject.receives_cleanly());
+    let is_crowded = subject
+        .reaches(subject.congestion_signals(direction), LimitName::ThrottledShare)
+        || (direction == Direction::Rx
+            && subject.reaches(subject.load(direction), LimitName::FullLoad));
+    let has_second_sign = both_receive_cleanly || (is_crowded && subject.receives_cleanly());
     Some(if is_lossy && has_second_sign {
         outcome.fault("lossy").at_most(Confidence::Medium)
     } else {

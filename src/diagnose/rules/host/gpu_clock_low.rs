@@ -32,7 +32,7 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         return Some(if gpu.host.has_symptom {
             outcome.fault("held")
         } else {
-            outcome.warning("held")
+            outcome.doubt("held")
         });
     }
     if !is_capped {

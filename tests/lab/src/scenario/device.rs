@@ -149,6 +149,10 @@ pub struct System {
     /// Seconds that each call of a tool takes.
     pub latency_s: BTreeMap<String, f64>,
     pub uptime_days: f64,
+    /// The real shell that reads each command line, such as `tcsh`. The default is `sh`.
+    pub login_shell: Option<String>,
+    /// What the login's profile prints on both streams. With one, the locale is German.
+    pub greeting: String,
 }
 
 impl Default for System {
@@ -163,6 +167,8 @@ impl Default for System {
             hangs: Vec::new(),
             latency_s: BTreeMap::new(),
             uptime_days: 12.3,
+            login_shell: None,
+            greeting: String::new(),
         }
     }
 }

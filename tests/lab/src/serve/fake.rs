@@ -60,8 +60,14 @@ fn dispatch(socket: &Path) -> Result<i32> {
         return answer(socket, command.split_whitespace().map(str::to_owned).collect());
     }
 
-    let mut shell = Command::new("/bin/sh");
-    shell.arg0("sh").current_dir(&quarters.home);
+    let mut shell = Command::new(&quarters.shell);
+    shell.arg0(quarters.shell.file_name().unwrap_or_default()).current_dir(&quarters.home);
+    if !quarters.greeting.is_empty() {
+        io::stdout().write_all(quarters.greeting.as_bytes())?;
+        io::stdout().flush()?;
+        io::stderr().write_all(quarters.greeting.as_bytes())?;
+        shell.env("LANG", "de_DE.UTF-8").env("LANGUAGE", "de");
+    }
     shell.env("PATH", &quarters.bin).env("HOME", &quarters.home).env(SOCKET_VARIABLE, socket);
     if !command.is_empty() {
         shell.arg("-c").arg(confine(&command, &quarters));

@@ -108,6 +108,11 @@ impl Lab {
         self.job_log.clone()
     }
 
+    /// Where the fake tools ask the lab.
+    pub fn socket(&self) -> PathBuf {
+        self.sshd.dir().join(SOCKET)
+    }
+
     pub fn sshd(&self) -> &Sshd {
         &self.sshd
     }

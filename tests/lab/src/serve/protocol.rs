@@ -36,6 +36,8 @@ pub(super) struct Quarters {
     pub bin: PathBuf,
     pub home: PathBuf,
     pub uptime: PathBuf,
+    pub shell: PathBuf,
+    pub greeting: String,
 }
 
 pub(super) fn send(mut stream: &UnixStream, message: &impl Serialize) -> Result<()> {

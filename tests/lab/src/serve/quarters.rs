@@ -18,7 +18,10 @@ const UTILITIES: &str = "awk base64 cut date dd echo env false head kill mkdir m
 
 impl Quarters {
     pub fn create(folder: &Path, device: &Device, fake: &Path) -> Result<Self> {
+        let shell = device.system().login_shell.as_deref().unwrap_or("sh");
         let quarters = Self {
+            shell: real_program(shell).with_context(|| format!("{shell} is not installed"))?,
+            greeting: device.system().greeting.clone(),
             has_shell: render::has_shell(device),
             bin: folder.join("bin"),
             home: folder.join("home"),
