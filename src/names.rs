@@ -68,6 +68,12 @@ pub fn pci_address(name: &str) -> Option<String> {
     Some(format!("{domain:04x}:{}", parts[2].to_ascii_lowercase()))
 }
 
+/// Whether two interfaces differ only in their numbers, as a host's rails do.
+pub fn are_named_alike(a: &str, b: &str) -> bool {
+    let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    letters(a) == letters(b)
+}
+
 /// A front-panel port, as Cumulus, SONiC, EOS, NX-OS or Junos names it.
 pub fn is_a_switch_port(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {

@@ -390,6 +390,8 @@ metrics! {
     /// The name of a process that was killed for want of memory.
     HostOomKill = "host.oom_kill", Event;
     GpuXid = "gpu.xid", Event;
+    /// The driver says that a GPU fell off the bus, or that it could not start it.
+    GpuErrorEvent = "gpu.error_event", Event;
     /// From an NVSwitch, and numbered apart from Xids.
     GpuSxid = "gpu.sxid", Event;
     /// `fatal` or `nonfatal`, from an Xid or SXid that names its link.

@@ -12,6 +12,8 @@ use crate::units::{Ber, Delta, Seconds};
 use crate::window::Doubt;
 use crate::window::Rise;
 
+const NOISY_LANE_ERRORS: u64 = 1000;
+
 /// What FEC, and link-level retry where there is any, let through.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Uncorrected {
@@ -171,6 +173,13 @@ impl<'a> Subject<'a> {
     pub fn lane_errors(self) -> BTreeMap<u16, Rise> {
         let mut lanes = self.end.rises(Metric::PhyRawErrors);
         lanes.retain(|lane, _| self.line().width.is_none_or(|width| *lane < width));
+        // With no width to go by, the last lanes are unused if they count nothing beside noisy ones.
+        let is_noisy = |rise: &Rise| rise.count.0 >= NOISY_LANE_ERRORS;
+        let last_used = lanes.iter().rfind(|(_, rise)| rise.happened());
+        let last_used = last_used.filter(|(_, rise)| self.line().width.is_none() && is_noisy(rise));
+        if let Some((&last, _)) = last_used {
+            lanes.retain(|lane, _| u32::from(*lane) < (u32::from(last) + 1).next_power_of_two());
+        }
         lanes
     }
 

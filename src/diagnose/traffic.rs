@@ -209,13 +209,18 @@ impl End<'_> {
     /// The priorities that PFC is on for.
     pub fn lossless_priorities(&self) -> Option<BTreeSet<u16>> {
         let stated = self.values(Metric::PfcEnabled);
-        (!stated.is_empty()).then(|| {
-            stated
-                .into_iter()
-                .filter(|(_, on)| on.as_flag() == Some(true))
-                .map(|(priority, _)| priority)
-                .collect()
-        })
+        if stated.is_empty() {
+            return self.priorities_with_pause_counters();
+        }
+        let on = stated.into_iter().filter(|(_, on)| on.as_flag() == Some(true));
+        Some(on.map(|(priority, _)| priority).collect())
+    }
+
+    /// mlx5 counts the bytes of all eight priorities, and the pauses only of those with PFC.
+    fn priorities_with_pause_counters(&self) -> Option<BTreeSet<u16>> {
+        let paused: BTreeSet<u16> = self.rises(Metric::PfcRxPauseUs).into_keys().collect();
+        let is_whole = self.is_host() && self.rises(Metric::TxBytes).len() == 8;
+        (is_whole && (1..8).contains(&paused.len())).then_some(paused)
     }
 }
 

@@ -29,6 +29,12 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// The one error that is evidence itself: some drivers report on no GPU once one is lost.
+    pub fn lost_gpu(&self) -> Option<&str> {
+        let Self::ToolError(message) = self else { return None };
+        message.starts_with("Unable to determine the device handle").then_some(message)
+    }
+
     /// Partial output is never parsed: its last number may have lost digits.
     pub(super) fn of_ending(ending: Ending) -> Option<Self> {
         match ending {

@@ -82,7 +82,11 @@ impl Gathered {
     }
 
     fn refuse_if_nothing_was_read(&self) -> anyhow::Result<()> {
-        if self.outputs.iter().any(|output| fate_of(output).0 == Fate::Read) {
+        let tells_something = |output: &Output| {
+            let lost_a_gpu = output.report.as_ref().is_err_and(|it| it.lost_gpu().is_some());
+            fate_of(output).0 == Fate::Read || lost_a_gpu
+        };
+        if self.outputs.iter().any(tells_something) {
             return Ok(());
         }
         let outputs =

@@ -124,7 +124,9 @@ impl Known {
             };
             let has_headings =
                 output.readings().iter().any(|reading| reading.metric == Metric::PcieKind);
-            format != "lspci" || !has_headings || output.readings().iter().any(names_a_nic)
+            format != "lspci"
+                || output.readings().iter().any(names_a_nic)
+                || !(has_headings || looks_like_no_nic(output))
         };
         let mut previous = None;
         for reading in output.readings().iter().filter(|_| !lists_all) {
@@ -193,6 +195,21 @@ impl Known {
     }
 }
 
+/// `lspci | grep Lnk` drops the line that says what the device is. An idle GPU keeps its 16 lanes
+/// at the lowest speed, and a disk has four at most.
+fn looks_like_no_nic(output: &Output) -> bool {
+    let command = output.capture.command.to_ascii_lowercase();
+    let names = |marks: &[&str]| marks.iter().any(|mark| command.contains(mark));
+    let figure =
+        |metric| output.readings().iter().find(|it| it.metric == metric)?.value.as_number();
+    let is_idling =
+        figure(Metric::PcieSpeedGts) == Some(2.5) && figure(Metric::PcieWidth) == Some(16.0);
+    let is_narrow = figure(Metric::PcieMaxWidth).is_some_and(|lanes| lanes <= 4.0);
+    output.format() == "lspci"
+        && !names(&["15b3", "mellanox", "connectx"])
+        && (names(&["10de"]) || is_idling || is_narrow)
+}
+
 fn is_contradicted(nic: &Nic, outputs: &[&mut Output]) -> bool {
     let keys: Vec<String> = nic.values().flatten().map(|name| port_key(name)).collect();
     let disagree = |metric| {
@@ -229,7 +246,9 @@ fn is_contradicted(nic: &Nic, outputs: &[&mut Output]) -> bool {
 
 /// Output that names no port is the one NIC's, unless it stands beside that NIC's own.
 fn adopt_unnamed(nic: &Nic, outputs: &mut [&mut Output]) {
-    let is_unnamed = |output: &Output| output.label.port.as_deref() == Some(UNNAMED);
+    let is_unnamed = |output: &Output| {
+        output.label.port.as_deref() == Some(UNNAMED) && !looks_like_no_nic(output)
+    };
     let clashes = outputs.iter().filter(|output| is_unnamed(output)).any(|unnamed| {
         let alike =
             outputs.iter().filter(|named| !is_unnamed(named) && named.format() == unnamed.format());

@@ -113,6 +113,8 @@ pub(super) struct Program {
 pub(super) struct Memory {
     variables: Variables,
     pub folder: String,
+    /// The host of each session that is open, for prompts that name none.
+    pub logins: Vec<Option<String>>,
     /// The steps whose output went to a file, by that file's name.
     saved: HashMap<String, Vec<Step>>,
 }
@@ -228,7 +230,11 @@ impl Writer<'_> {
         }
         match wrapper::unwrap(&command) {
             Unwrapped::Itself(command) => self.act(command, host, depth),
-            Unwrapped::Login => self.push(Action::Login, &command, host),
+            Unwrapped::Login(on) => {
+                let here = self.memory.logins.last().cloned().flatten();
+                self.memory.logins.push(on.or(here));
+                self.push(Action::Login, &command, host)
+            }
             Unwrapped::Inner { line, on, repeats } => {
                 self.program.repeats |= repeats;
                 self.line(&line, on.as_deref().or(host), depth);
@@ -249,6 +255,10 @@ impl Writer<'_> {
                 return;
             }
             ("date", _) | ("show" | "sh", ["clock", ..] | ["system", "uptime", ..]) => Action::Date,
+            ("exit" | "logout", _) => {
+                self.memory.logins.pop();
+                return;
+            }
             ("hostname", _) => Action::Hostname,
             ("sleep", [time]) => Action::Sleep(seconds(time).unwrap_or_default()),
             ("diff" | "sdiff" | "paste" | "colordiff", _) => Action::Compare,

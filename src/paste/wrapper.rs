@@ -3,8 +3,8 @@
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Unwrapped<'a> {
     Itself(&'a str),
-    /// It opens a session and runs nothing.
-    Login,
+    /// It opens a session, perhaps on another host, and runs nothing.
+    Login(Option<String>),
     /// It hands a command line to another shell, perhaps on another host.
     Inner {
         line: String,
@@ -21,9 +21,10 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
         command.get(prefixes.find(command).map_or(0, |found| found.end())..).unwrap_or(command);
     let command = if command.contains('(') { command } else { command.trim_end_matches(')') };
     let (tool, rest) = command.split_once(' ').unwrap_or((command, ""));
+    let host_of = |login: &str| login.rsplit('@').next().unwrap_or(login).to_owned();
     let inner = |line: &str, on: Option<&str>, repeats| Unwrapped::Inner {
         line: unquoted(line),
-        on: on.map(|login| login.rsplit('@').next().unwrap_or(login).to_owned()),
+        on: on.map(host_of),
         repeats,
     };
     match tool {
@@ -31,10 +32,25 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
             let operands = after_options(rest, "BbcDEeFIiJLlmOoPpQRSWw");
             match operands.split_once(' ') {
                 Some((host, line)) => inner(line, Some(host), false),
-                None => Unwrapped::Login,
+                None => Unwrapped::Login(Some(host_of(operands)).filter(|host| !host.is_empty())),
             }
         }
         "pdsh" | "clush" => inner(after_options(rest, "wxgXlftuRo"), None, false),
+        "srun" => {
+            let node = pattern!(r"(?:^| )(?:-w ?|--nodelist[= ])([\w.$-]+) ").captures(rest);
+            let node = node.and_then(|found| found.get(1)).map(|found| found.as_str());
+            let starts = rest.match_indices(' ').map(|(at, _)| at + 1);
+            let mut lines = std::iter::once(0).chain(starts).filter_map(|at| rest.get(at..));
+            let line = lines.find(|line| super::program::starts_with_a_tool(line));
+            line.map_or(Unwrapped::Itself(command), |line| inner(line, node, false))
+        }
+        "kubectl" | "oc" => {
+            let exec = rest.split_once("exec ").and_then(|(_, rest)| rest.split_once(" -- "));
+            exec.map_or(Unwrapped::Itself(command), |(pod, line)| {
+                let pod = after_options(pod, "nc").split(' ').next();
+                inner(line, pod.map(|pod| pod.trim_start_matches("pod/")), false)
+            })
+        }
         "ansible" => rest
             .split_once("-a ")
             .map_or(Unwrapped::Itself(command), |(_, line)| inner(line, None, false)),
@@ -42,8 +58,8 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
         "bash" | "sh" | "cli" | "Cli" | "FastCli" if rest.starts_with("-c ") => {
             inner(after_options(rest, ""), None, false)
         }
-        "sudo" | "su" | "telnet" => Unwrapped::Login,
-        _ if tool.starts_with('-') => Unwrapped::Login,
+        "sudo" | "su" | "telnet" => Unwrapped::Login(None),
+        _ if tool.starts_with('-') => Unwrapped::Login(None),
         _ => Unwrapped::Itself(command),
     }
 }

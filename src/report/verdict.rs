@@ -64,9 +64,10 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     screen.list("Warning", &of_severity(Severity::Warning), MOST_WARNINGS);
     if leading.is_none() && !record.is_a_sweep() {
         let history = findings.iter().filter(|finding| {
-            finding.severity == Severity::Note && finding.rule.starts_with("old-")
+            finding.severity == Severity::Note
+                && (finding.rule.starts_with("old-") || finding.case == "history")
         });
-        screen.list("History", &statements(history), 1);
+        screen.list("History", &statements(history), 2);
     }
     // The table already says that a link was idle.
     let gaps: Vec<String> =

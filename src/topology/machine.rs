@@ -95,8 +95,8 @@ impl<'a> Machine<'a> {
             component.gpu_name =
                 alias.or(name.starts_with("gpu").then_some(name)).map(str::to_owned);
         }
-        component.is_known_to_the_gpu_driver |=
-            entry.format().starts_with(NVIDIA_SMI) || reading.metric == Metric::GpuXid;
+        component.is_known_to_the_gpu_driver |= entry.format().starts_with(NVIDIA_SMI)
+            || matches!(reading.metric, Metric::GpuXid | Metric::GpuErrorEvent);
         component.port.facts.add(sighting);
     }
 
@@ -164,7 +164,9 @@ impl<'a> Component<'a> {
             }
             _ if self.has_children => ComponentKind::Bridge,
             Some("nic") => ComponentKind::Nic,
-            _ if self.is_a_nic => ComponentKind::Nic,
+            _ if self.is_a_nic || !facts.sightings(Metric::DeviceErrorEvent).is_empty() => {
+                ComponentKind::Nic
+            }
             _ => ComponentKind::Device,
         }
     }
@@ -180,7 +182,9 @@ impl<'a> Component<'a> {
 
 fn is_telling(entry: &Entry<'_>) -> bool {
     let is_shared = || entry.capture.origin.is_some() && SHARED_FORMATS.contains(&entry.format());
-    is_about_the_machine(*entry) || is_shared()
+    is_about_the_machine(*entry)
+        || is_shared()
+        || entry.problem().is_some_and(|it| it.lost_gpu().is_some())
 }
 
 fn is_kept(entry: Entry<'_>, reading: &Reading) -> bool {

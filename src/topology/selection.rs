@@ -6,12 +6,14 @@ use super::{
     ComponentKind, Irrelevance, KERNEL_LOG, LeftOut, Link, Machine, Part, Port, PortId, Topology,
 };
 use crate::evidence::Evidence;
+use crate::names::are_named_alike;
 use crate::runbook::{Role, Runbooks};
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
 const TRAFFIC_BYTES: u64 = 100_000_000;
 /// A different adapter this many times slower than the rails serves management or storage.
 const SIDE_NETWORK_RATIO: f64 = 4.0;
+const OFFICE_GBPS: f64 = 10.0;
 
 pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, runbooks: &Runbooks) {
     let question = &evidence.question;
@@ -113,20 +115,23 @@ fn is_a_link(port: &Port<'_>, machine: &Machine<'_>) -> bool {
     !is_other_hardware && !is_software(port) && port.facts.metrics().any(|it| tells_of_a_link(&it))
 }
 
-/// The loopback, and the interfaces that containers, guests and tunnels bring with them.
+/// The loopback, what containers, guests and tunnels bring with them, and a switch's logical and
+/// management interfaces.
 fn is_software(port: &Port<'_>) -> bool {
-    const STARTS: [&str; 11] = [
-        "docker", "veth", "virbr", "br-", "cni", "flannel", "cali", "tun", "tap", "kube-", "dummy",
-    ];
+    const STARTS: &str = "docker veth virbr br- cni flannel cali tun tap kube- dummy \
+                          vlan loopback vxlan management mgmt port-channel portchannel";
     let name = port.interface.as_deref().filter(|_| port.rdma.is_none() && port.pci.is_none());
-    name.is_some_and(|name| name == "lo" || STARTS.iter().any(|start| name.starts_with(start)))
+    name.map(str::to_ascii_lowercase)
+        .is_some_and(|name| name == "lo" || STARTS.split(' ').any(|start| name.starts_with(start)))
 }
 
 fn irrelevance(port: &Port<'_>, nics: &[&Port<'_>], pasted: bool) -> Option<Irrelevance> {
+    let is_on_a_side_network =
+        if pasted { is_beside_the_fabric(port, nics) } else { serves_a_side_network(port, nics) };
     // A guest or a container may have nothing but virtual functions.
     if is_virtual(port) && nics.iter().any(|nic| !is_virtual(nic)) {
         Some(Irrelevance::VirtualFunction)
-    } else if !pasted && serves_a_side_network(port, nics) {
+    } else if is_on_a_side_network {
         Some(Irrelevance::Management)
     } else if is_unused(port, nics) {
         Some(Irrelevance::Unused)
@@ -137,6 +142,31 @@ fn irrelevance(port: &Port<'_>, nics: &[&Port<'_>], pasted: bool) -> Option<Irre
 
 fn is_virtual(port: &Port<'_>) -> bool {
     port.facts.flag(Metric::PortVirtual) == Some(true)
+}
+
+/// A pasted interface with no RDMA name, beside a fabric NIC: one that only a listing of them all
+/// brought along, or one that is built for an office's speeds.
+fn is_beside_the_fabric(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
+    let is_only_listed = |nic: &Port<'_>| {
+        let mut sightings = nic.facts.metrics().flat_map(|metric| nic.facts.sightings(metric));
+        sightings.all(|seen| {
+            let others = seen.entry.readings().iter().map(|reading| &reading.port);
+            seen.entry.format() == "ip-link" && { others }.any(|other| *other != seen.reading.port)
+        })
+    };
+    let is_slow = |nic: &Port<'_>| {
+        nic.facts.number(Metric::LinkMaxSpeedGbps).is_some_and(|most| most <= OFFICE_GBPS)
+    };
+    let is_aside = |nic: &Port<'_>| nic.rdma.is_none() && (is_slow(nic) || is_only_listed(nic));
+    // An RDMA name that is tied to no interface may be that of any in the listing.
+    let is_the_fabrics =
+        |nic: &&Port<'_>| !is_aside(nic) && (nic.interface.is_some() || is_slow(port));
+    let is_named_like_a_rail = || {
+        let mut rails =
+            nics.iter().filter(|nic| !is_aside(nic)).filter_map(|nic| nic.interface.as_deref());
+        rails.any(|rail| are_named_alike(rail, port.name()))
+    };
+    is_aside(port) && nics.iter().any(is_the_fabrics) && (is_slow(port) || !is_named_like_a_rail())
 }
 
 /// Speed alone never decides: a rail that came up slow is the very thing to find.

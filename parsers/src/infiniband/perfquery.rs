@@ -5,7 +5,7 @@ use super::{dotted, expect_last_value};
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::switch::blocks::{capture, expect_one_port, headed_or_whole};
-use crate::switch::{Outcome, switch_format};
+use crate::switch::{Outcome, damaged, switch_format};
 use crate::{Metric, number};
 
 pub(super) const FORMAT: Format = switch_format!("perfquery", ["perfquery"], recognises, read);
@@ -27,6 +27,9 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
     expect_last_value(FORMAT.name, text)?;
     let heading = regex!(r"(?m)^[ \t]*# Port[^:\n]*: (.* port [0-9]+)");
     for (port, block) in headed_or_whole(text, heading) {
+        if port.ends_with(" port 255") {
+            return Err(damaged(FORMAT.name, "it is the sum of all ports; query one port"));
+        }
         expect_one_port(FORMAT.name, block, &["SymbolErrorCounter", "PortRcvErrors", "XmitWait"])?;
         if !port.is_empty() {
             sheet.on(port);

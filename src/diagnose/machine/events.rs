@@ -120,7 +120,12 @@ impl<'a> Unit<'a> {
                 let pasted = || self.host.machine.whole.facts.number(Metric::HostUptimeS);
                 (entry.capture.device_clock.map(|clock| clock.finished_s).or_else(pasted)?, then)
             }
-            EventTime::Local(_) | EventTime::IntoYear(_) => return None,
+            // Its zone is not printed, which matters little once days have passed.
+            EventTime::Local(then) => {
+                let now = entry.capture.started_at?.timestamp() as f64;
+                return Some(Seconds(now - then)).filter(|age| age.0 > 2.0 * Seconds::DAY.0);
+            }
+            EventTime::IntoYear(_) => return None,
         };
         Some(Seconds((now - then).max(0.0)))
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+mod bystanders;
 mod mangled;
 mod readings;
 mod transcripts;

@@ -39,6 +39,9 @@ fn several_hosts_are_kept_apart_however_they_were_reached() {
         format!("ops@jump:~$ for h in n1 n2; do ssh $h 'ethtool -S rail0'; done\n{one}{two}"),
         "ops@jump:~$ pdsh -w n[1-2] ethtool -S rail0 | grep crc\nn2:  rx_crc_errors_phy: 2\nn1:  rx_crc_errors_phy: 1\n".to_owned(),
         format!("$ clush -b -w n[1-2] ethtool -S rail0\n---------------\nn1\n---------------\n{one}---------------\nn2\n---------------\n{two}"),
+        format!("$ ssh n1\n$ ethtool -S rail0\n{one}$ exit\n$ ssh ops@n2\n$ sudo -i\n# ethtool -S rail0\n{two}"),
+        format!("ops@jump:~$ srun --jobid 7 -w n1 ethtool -S rail0\n{one}ops@jump:~$ srun --nodelist=n2 sudo ethtool -S rail0\n{two}"),
+        format!("ops@jump:~$ kubectl exec n1 -- ethtool -S rail0\n{one}ops@jump:~$ kubectl -n ml exec -it -c main n2 -- ethtool -S rail0\n{two}"),
         format!("On n01:\n```\n$ ethtool -S rail0\n{one}```\nAnd on n02:\n```\n$ ethtool -S rail0\n{two}```\n"),
     ] {
         let case = paste(&text);

@@ -5,7 +5,11 @@ use regex::Regex;
 use crate::{Index, Metric, Reading, number, spelling, text};
 
 pub(super) fn read(line: &str) -> Vec<Reading> {
-    xid(line).or_else(|| of_a_function(line)).or_else(|| of_the_host(line)).unwrap_or_default()
+    xid(line)
+        .or_else(|| of_a_gpu(line))
+        .or_else(|| of_a_function(line))
+        .or_else(|| of_the_host(line))
+        .unwrap_or_default()
 }
 
 fn groups<'a, const N: usize>(pattern: &Regex, text: &'a str) -> Option<[&'a str; N]> {
@@ -31,6 +35,14 @@ fn xid(line: &str) -> Option<Vec<Reading>> {
         readings.push(Reading::new(Metric::NvlinkErrorEvent, severity).at(Index::Link(link)));
     }
     Some(on(port, readings))
+}
+
+fn of_a_gpu(line: &str) -> Option<Vec<Reading>> {
+    let failure = regex!(
+        r"NVRM: GPU ([[:xdigit:]:]+\.[0-7]): (GPU has fallen off the bus|RmInitAdapter failed)"
+    );
+    let [address, what] = groups(failure, line)?;
+    Some(vec![Reading::new(Metric::GpuErrorEvent, what).on(address)])
 }
 
 /// `DRIVER ADDRESS: message`, or with a netdev before the colon.
@@ -100,6 +112,8 @@ fn device_message(message: &str) -> Option<Reading> {
             ("TX timeout detected", "tx-timeout"),
             ("High temperature on sensors", "high-temperature"),
             ("device's health compromised", "firmware-health"),
+            ("health recovery flow aborted", "fatal"),
+            ("PCI slot is unavailable", "fatal"),
         ];
         let (_, trouble) = troubles.into_iter().find(|(mark, _)| message.contains(mark))?;
         Some(Reading::new(Metric::DeviceErrorEvent, trouble))

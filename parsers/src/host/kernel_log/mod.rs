@@ -18,7 +18,7 @@ pub(super) const FORMAT: Format = Format {
     },
     recognises: |text| {
         regex!(
-            r"(?m)^\s*(<[0-9]>)?\[ *[0-9]+\.[0-9]{6}\] |^\s*\[\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}\] |(^| )kernel: |NVRM: Xid |SXid \(PCI|\b(mlx5_core|pcieport) [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7][: ]"
+            r"(?m)^\s*(<[0-9]>)?\[ *[0-9]+\.[0-9]{6}\] |^\s*\[\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}\] |(^| )kernel: |NVRM: (Xid |GPU [0-9a-f]{4}:)|SXid \(PCI|\b(mlx5_core|pcieport) [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7][: ]"
         )
         .is_match(text)
             && !text::contains_any(text, &["NCCL INFO", "NCCL WARN"])

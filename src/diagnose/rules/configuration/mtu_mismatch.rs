@@ -2,6 +2,7 @@
 
 use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
+use crate::names::are_named_alike;
 
 /// RoCE's payload sizes, and the most that its headers add inside the IP MTU (Linux `ib_addr.h`).
 const RDMA_MTUS: [u32; 5] = [4096, 2048, 1024, 512, 256];
@@ -37,6 +38,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     }
     let larger = subject
         .peers()
+        .filter(|peer| may_share_a_network(subject.end, peer.end))
         .filter_map(|peer| peer.end.mtu())
         .max()
         .filter(|largest| rdma_mtu(*largest) > rdma_mtu(own));
@@ -47,6 +49,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         (_, Some(far)) if rdma_mtu(far) > rdma_mtu(own) => against(far).warning("small"),
         _ => Outcome::clear(Measure::holds("link.mtu_agrees", true, own)),
     })
+}
+
+/// A listing of interfaces holds the management NIC too.
+fn may_share_a_network(own: &End<'_>, other: &End<'_>) -> bool {
+    own.port.rdma.is_some() || are_named_alike(own.port.name(), other.port.name())
 }
 
 fn rdma_mtu(ip_mtu: u32) -> Option<u32> {

@@ -5,6 +5,8 @@ use crate::units::Gbps;
 
 /// A cable this many times slower than the rails' is likelier another network's than a mistake.
 const OTHER_NETWORK_RATIO: f64 = 4.0;
+/// mlxlink's status opcodes for a degraded speed.
+const DEGRADED_OPCODES: [u64; 2] = [34, 35];
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (end, speed) = (subject.end, subject.end.speed()?);
@@ -66,6 +68,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             against(card?).doubt("below-card")
         }
         (None, None) if card > Some(speed) => against(card?).warning("below-card"),
+        _ if end
+            .whole(Metric::PhyStatusOpcode)
+            .is_some_and(|it| DEGRADED_OPCODES.contains(&it)) =>
+        {
+            against(speed).doubt("firmware")
+        }
         _ => against(speed),
     })
 }

@@ -1,10 +1,8 @@
 //! The driver cannot open a GPU, or asks for it to be reset.
 
+use crate::diagnose::rules::logged;
 use crate::diagnose::rules::prelude::*;
-use crate::evidence::Problem;
 use crate::topology::ComponentKind;
-
-const COMPLAINT: &str = "Unable to determine the device handle";
 
 pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let usable = |is, shown: &str| Outcome::clear(Measure::holds("gpu.usable", is, shown));
@@ -24,16 +22,27 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
         ComponentKind::Gpu => unit.utilisation().is_some(),
         _ => unit.host.of_kind(ComponentKind::Gpu).any(|gpu| gpu.utilisation().is_some()),
     };
-    answered.then(|| usable(true, "usable"))
+    answered.then(|| usable(true, "usable")).or_else(|| in_the_log(unit))
 }
 
-/// Some drivers report on no GPU at all once one is lost.
 fn in_place_of_a_report(host: Unit<'_>) -> Option<&str> {
-    host.end.device.entries.iter().find_map(|entry| match entry.problem()? {
-        Problem::ToolError(message) if message.starts_with(COMPLAINT) => {
-            host.end.cite(*entry);
-            Some(message.as_str())
+    host.end.device.entries.iter().find_map(|entry| {
+        let message = entry.problem()?.lost_gpu()?;
+        host.end.cite(*entry);
+        Some(message)
+    })
+}
+
+/// The driver's own words, where grep left out the Xid or there was none.
+fn in_the_log(gpu: Unit<'_>) -> Option<Outcome> {
+    let event = gpu.events(Metric::GpuErrorEvent)?.pop()?;
+    let has_an_xid = gpu.events(Metric::GpuXid).is_some_and(|xids| !xids.is_empty());
+    let outcome = logged::some(Metric::GpuErrorEvent, &event, &event.reading.value);
+    (!has_an_xid).then(|| {
+        if event.when.is_history() {
+            outcome.doubt("logged")
+        } else {
+            outcome.fault("logged").at_most(Confidence::Medium)
         }
-        _ => None,
     })
 }

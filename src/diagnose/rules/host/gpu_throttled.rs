@@ -32,7 +32,12 @@ fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> O
     let caught = (!samples.is_empty()).then(|| Share(flagged.len() as f64 / samples.len() as f64));
     let is_long = timed.is_some_and(|share| share.0 >= limit.value);
     let is_constant = !flagged.is_empty() && flagged.len() == samples.len();
+    // Where grep dropped the GPUs' names, so many reports are of several GPUs.
+    let is_one_of_many = gpu.name.name == "gpu" && samples.len() > 2;
     let (share, extent) = match timed.filter(|_| is_long || !is_constant) {
+        None if is_one_of_many => {
+            (caught?, format!("in {} of {} reports that name no GPU", flagged.len(), samples.len()))
+        }
         Some(share) => (share, format!("for {share} of the window")),
         None if samples.len() == 1 => (caught?, "at its one reading".to_owned()),
         None => (caught?, format!("at {} of {} readings", flagged.len(), samples.len())),
@@ -48,6 +53,7 @@ fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> O
     let costs_nothing = lowest.is_some_and(|share| share >= 1.0 - slack);
     Some(match () {
         () if flagged.is_empty() && !is_long => outcome,
+        () if is_one_of_many => outcome.fault(case).at_most(Confidence::Medium),
         () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.warning("brief"),
         () if was_seen_twice => outcome.fault(case),
         () => outcome.fault(case).at_most(Confidence::Medium),

@@ -4,6 +4,8 @@ use crate::diagnose::machine::Event;
 use crate::diagnose::rules::logged;
 use crate::diagnose::rules::prelude::*;
 
+const OFF_THE_BUS: u64 = 79;
+
 /// From the least telling to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
@@ -19,14 +21,19 @@ enum Class {
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let events = gpu.events(Metric::GpuXid)?;
     let classed = events.iter().map(|event| (event, classify(gpu, event)));
+    // A GPU that fell off the bus stays off until it is reset, however long ago that was.
+    let may_last = |event: &Event<'_>| {
+        event.reading.value.as_count() == Some(OFF_THE_BUS) && gpu.utilisation().is_none()
+    };
     let worst = classed.max_by_key(|(event, (class, _))| {
-        (!event.when.is_history(), *class, event.when.nearness())
+        (!event.when.is_history() || may_last(event), *class, event.when.nearness())
     });
     let Some((event, (class, meaning))) = worst else { return Some(logged::none(Metric::GpuXid)) };
     let outcome = logged::some(Metric::GpuXid, event, format!("Xid {}", event.reading.value))
         .with("meaning", meaning)
         .on_nvlink(logged::nvlink_error(gpu, event).map(|(link, _)| link));
     Some(match class {
+        _ if event.when.is_history() && may_last(event) => outcome.doubt("unrecovered"),
         _ if event.when.is_history() => outcome.note("history"),
         Class::Hardware => logged::failure(gpu, event, outcome),
         Class::LinkPeer => logged::failure(gpu, event, outcome).at_most(Confidence::Low),
@@ -46,7 +53,7 @@ fn classify(gpu: Unit<'_>, event: &Event<'_>) -> (Class, &'static str) {
         94 => (Class::Uncertain, "a contained memory error, after which the job must restart"),
         48 | 64 | 95 | 140 => (Class::Hardware, "an uncorrectable memory error"),
         54 => (Class::Hardware, "auxiliary power is not connected"),
-        79 => (Class::Hardware, "the GPU fell off the bus"),
+        OFF_THE_BUS => (Class::Hardware, "the GPU fell off the bus"),
         62 | 109 | 119 | 120 | 143 => (Class::Hardware, "its firmware or driver stopped"),
         144..=150 if is_fatal == Some(false) => (Class::Uncertain, "a non-fatal NVLink error"),
         145 => (Class::LinkPeer, "an NVLink error, which may have begun at another GPU"),

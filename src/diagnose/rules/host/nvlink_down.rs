@@ -11,7 +11,8 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let mut all: Vec<usize> = gpu.siblings().filter_map(|it| links_up(it).pop()).collect();
     all.push(own);
     let holders = |count: usize| all.iter().filter(|other| **other == count).count();
-    let usual = all.iter().copied().max_by_key(|count| (holders(*count), *count))?;
+    // Links are lost and never gained, so any two GPUs that have more set the standard.
+    let usual = all.iter().copied().max_by_key(|count| (holders(*count) > 1, *count))?;
     let wanted = usual.max(at_first);
     let shown = format!("{own} of {wanted} links up");
     let outcome =
@@ -31,11 +32,14 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     // Cards in slots have NVLink only where someone has fitted a bridge.
     let model = gpu.end.text(Metric::DeviceModel).unwrap_or_default();
     let is_a_card = ["PCIe", "PCIE", "NVL", "RTX"].iter().any(|word| model.contains(word));
+    let is_on_a_baseboard = ["SXM", "HBM"].iter().any(|word| model.contains(word));
     // Pasted output that stops early lists fewer links, and calls none of them inactive.
     let is_cut = down.is_empty() && own > 0 && gpu.host.fabric.evidence.question.pasted;
     Some(match () {
         () if is_cut => slower(gpu).unwrap_or(outcome),
         () if own < at_first => lacking().fault("went-down"),
+        () if all.len() == 1 && !down.is_empty() && !is_a_card => lacking().doubt("inactive"),
+        () if usual == 0 && is_on_a_baseboard => lacking().warning("inactive"),
         () if own >= usual => slower(gpu).unwrap_or(outcome),
         () if own == 0 && is_a_card => outcome,
         () if own == 0 || holders(usual) < 2 => {

@@ -91,7 +91,10 @@ fn retrying(gpu: Unit<'_>) -> Option<Outcome> {
 
 /// Losses from before the window, or from a single reading, which cannot date them.
 fn earlier(gpu: Unit<'_>) -> Option<Outcome> {
-    LOSS.iter().find_map(|&(metric, kind)| {
+    let is_unwatched =
+        |(metric, _): &&(Metric, &str)| !gpu.end.rise(*metric).is_some_and(Rise::is_known);
+    let repairs = STRAIN.iter().chain(REPAIR).filter(is_unwatched);
+    LOSS.iter().chain(repairs).find_map(|&(metric, kind)| {
         let total = gpu.end.total(metric).filter(|total| total.0 > 0)?;
         let outcome = Outcome::clear(Measure::no_new(metric, gpu.end.rise(metric)?));
         Some(outcome.with("count", total).with("kind", kind).note("history"))

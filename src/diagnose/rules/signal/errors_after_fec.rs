@@ -42,8 +42,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             outcome.doubt("no-fec-near")
         });
     }
+    // A link that retries may have repaired these. Only its symbol errors would say.
+    let may_be_repaired =
+        subject.retries_on_the_link() && uncorrected.metric == Metric::PhyEffectiveErrors;
     Some(match uncorrected.events.0 {
         1 => outcome.doubt("single").placed(),
+        _ if may_be_repaired => outcome.fault("repeated").at_most(Confidence::Low).placed(),
         2..=4 => outcome.fault("repeated").at_most(Confidence::Medium).placed(),
         _ => outcome.fault("repeated").placed(),
     })
