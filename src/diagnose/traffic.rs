@@ -151,24 +151,22 @@ impl Subject<'_> {
 
     /// A count as a share of this end's packets. After a clear it is the least that it can be.
     pub fn share_of_packets(self, counted: Rise, direction: Direction) -> Option<Share> {
-        let is_cleared = |rise: &Rise| rise.doubt == Some(Doubt::Cleared) && rise.happened();
-        let since_the_clear = || {
-            let own = self.end.rise(direction.pick(Metric::RxPackets, Metric::TxPackets));
-            Some(own.filter(|own| is_cleared(own) && is_cleared(&counted))?.count.as_f64())
+        // At most, the line was full of such packets for the whole window.
+        let at_line_rate = || {
+            let since = self.end.rise(direction.pick(Metric::RxPackets, Metric::TxPackets))?;
+            let load =
+                self.least_load(direction).filter(|load| since.happened() && load.0 > 0.0)?;
+            Some(since.count.as_f64() / load.0)
         };
-        let packets = self.packets(direction).or_else(since_the_clear)?;
-        (counted.doubt.is_none() || is_cleared(&counted))
+        let packets = self.packets(direction).or_else(at_line_rate)?;
+        matches!(counted.doubt, None | Some(Doubt::Cleared))
             .then(|| Share((counted.count.as_f64() / packets).min(1.0)))
     }
 
-    /// Whether the bytes since a clear would have loaded the link for the whole window.
-    pub fn was_loaded_since_a_clear(self, direction: Direction) -> bool {
-        let bytes = self.end.rise(direction.pick(Metric::RxBytes, Metric::TxBytes));
-        let least = bytes.and_then(Rise::least_rate).zip(self.line().speed);
-        self.reaches(
-            least.map(|(rate, speed)| Share(rate.0 * 8.0 / (speed.0 * 1e9))),
-            LimitName::Load,
-        )
+    /// The bytes since a clear, spread over the whole window.
+    pub fn least_load(self, direction: Direction) -> Option<Share> {
+        let bytes = self.end.rise(direction.pick(Metric::RxBytes, Metric::TxBytes))?;
+        Some(Share((bytes.least_rate()?.0 * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
     }
 
     /// The share of the bytes that each priority carried, on a loaded link.

@@ -32,13 +32,17 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // A full port with a standing queue is offered more than it can carry.
     let is_full = subject.reaches(subject.load(direction), LimitName::FullLoad);
     let on_a_full_port = subject.limit(LimitName::MarkedShareWhenFull)?;
+    let is_exact = marks.exact().and(subject.packets(direction)).is_some();
     Some(match share.0 {
+        share if share < limit.value && !is_exact => return None,
         0.0 => outcome,
         share if is_full && share >= on_a_full_port.value => {
             outcome.held_to(on_a_full_port).fault("full").at_most(Confidence::Medium)
         }
-        share if share < limit.value => marks.exact().map(|_| outcome.note("working"))?,
-        _ if subject.is_loaded() || subject.was_loaded_since_a_clear(direction) => {
+        share if share < limit.value => outcome.note("working"),
+        _ if subject.is_loaded()
+            || subject.reaches(subject.least_load(direction), LimitName::Load) =>
+        {
             outcome.fault("heavy").at_most(Confidence::Medium)
         }
         _ => outcome.doubt("heavy"),

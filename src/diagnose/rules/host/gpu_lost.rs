@@ -13,7 +13,8 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     };
     if let Some(reason) = complaint {
         let is_refusal = reason.to_lowercase().contains("permission");
-        return (!is_refusal).then(|| usable(false, "lost").with("reason", reason).fault("lost"));
+        let case = if unit.name.kind == ComponentKind::Gpu { "lost" } else { "some-lost" };
+        return (!is_refusal).then(|| usable(false, "lost").with("reason", reason).fault(case));
     }
     if let Some(action) = unit.end.text(Metric::GpuRecoveryAction).filter(|it| *it != "none") {
         return Some(usable(false, action).fault("needs-recovery").at_most(Confidence::Medium));
