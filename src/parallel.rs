@@ -41,7 +41,7 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     const LONG: usize = 2048;
-    const AT_A_TIME: usize = 512;
+    const AT_A_TIME: usize = 256;
     if items.len() < LONG {
         return serializer.collect_seq(items);
     }
@@ -49,7 +49,7 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
     let typical = serde_json::to_vec(&items[0]).map_or(0, |row| row.len().min(1 << 16));
     let render = |item: &T| row(item, typical + typical / 4);
     std::thread::scope(|scope| {
-        let (sender, rendered) = std::sync::mpsc::sync_channel(1);
+        let (sender, rendered) = std::sync::mpsc::sync_channel(4);
         scope.spawn(move || {
             let mut batches = items.chunks(AT_A_TIME);
             batches.try_for_each(|batch| sender.send(map(batch, render)))

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-/// A pattern compiled once, on first use.
+/// A pattern compiled once, on first use. Its `\w` is ASCII, which takes far less time and memory.
 macro_rules! regex {
     ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new(&$pattern.replace(r"\w", "[[:word:]]")).expect("a valid pattern")
+        });
         &*COMPILED
     }};
 }

@@ -125,7 +125,7 @@ impl Analyze {
         } else {
             paste::read(inputs, self.command.as_deref(), question, inventory, runbooks)?
         };
-        let mut record = Record::new(decided(ledger, runbooks)?);
+        let mut record = Record::new(decided(ledger, runbooks));
         store.create(&mut record)?;
         Ok(record)
     }
@@ -162,7 +162,7 @@ impl Analyze {
         let round = decided(
             paste::add_reply(evidence, &earlier.assessment.subject_ends(), &reply, runbooks)?,
             runbooks,
-        )?;
+        );
         file.update(|now| {
             let is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
             ensure!(is_current, "{} changed while the input was read; run this again", record.id);
@@ -195,9 +195,9 @@ impl Analyze {
     }
 }
 
-fn decided(ledger: Ledger, runbooks: &Runbooks) -> anyhow::Result<Round> {
+fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     let assessment = assess(&ledger, runbooks);
     let round =
-        Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_whole_evidence()?, assessment);
-    Ok(round.worded_by(runbooks).completed(None))
+        Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_last_evidence(), assessment);
+    round.worded_by(runbooks).completed(None)
 }

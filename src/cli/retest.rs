@@ -215,8 +215,7 @@ impl Retest {
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
         let assessment = assess(&ledger, &plan.runbooks);
         let comparison = judge(record, &self.change, &assessment, benchmark.as_ref())?;
-        let round =
-            Round::new(RoundKind::Retest, Utc::now(), ledger.into_whole_evidence()?, assessment);
+        let round = Round::new(RoundKind::Retest, Utc::now(), ledger.into_evidence(), assessment);
         let round = Round { benchmark, ..round }
             .worded_by(&plan.runbooks)
             .completed(Some(comparison.clone()));

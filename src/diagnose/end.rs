@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 
 use fabric_doctor_parsers::{Index, Metric, Value};
 
+use super::line::Line;
+use super::module::Lane;
 use super::signal::BerSample;
 use crate::evidence::{Capture, CaptureId, Entry, Place, Question};
 use crate::inventory::Fec;
@@ -33,6 +35,17 @@ impl Trail {
         CONSULTED.with_borrow_mut(Vec::clear);
     }
 
+    pub fn recall<'m, T>(&self, memo: &'m Remembered<T>, work_out: impl FnOnce() -> T) -> &'m T {
+        let (figure, captures) = memo.get_or_init(|| {
+            let earlier = CONSULTED.take();
+            let found = (work_out(), self.take());
+            CONSULTED.set(earlier);
+            found
+        });
+        self.note(captures.iter().copied());
+        figure
+    }
+
     /// What this thread has looked at since the last clear.
     pub fn take(&self) -> Vec<CaptureId> {
         let mut captures = CONSULTED.take();
@@ -53,9 +66,19 @@ pub(super) struct End<'a> {
     /// The readings of a module that several breakout ports share.
     cage: Option<&'a Facts<'a>>,
     trail: &'a Trail,
-    /// Kept, since every peer asks for it.
-    pub ber_sample: OnceLock<Option<BerSample>>,
+    pub memo: Memo,
 }
+
+/// What many rules, or every peer, ask of one end.
+#[derive(Default)]
+pub(super) struct Memo {
+    pub ber_sample: OnceLock<Option<BerSample>>,
+    pub line: Remembered<Line>,
+    pub lanes: Remembered<Vec<Lane>>,
+}
+
+/// A figure with the captures that it came from, which each finding that uses it must cite.
+pub(super) type Remembered<T> = OnceLock<(T, Vec<CaptureId>)>;
 
 impl<'a> End<'a> {
     pub fn new(
@@ -74,7 +97,7 @@ impl<'a> End<'a> {
             port,
             device,
             trail,
-            ber_sample: OnceLock::new(),
+            memo: Memo::default(),
         }
     }
 
@@ -95,7 +118,7 @@ impl<'a> End<'a> {
             breakout_part: None,
             cage: None,
             trail,
-            ber_sample: OnceLock::new(),
+            memo: Memo::default(),
         }
     }
 

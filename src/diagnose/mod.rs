@@ -27,6 +27,7 @@ mod verdict;
 mod window_gaps;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -81,9 +82,9 @@ pub struct Assessment {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Check {
-    pub rule: String,
+    pub rule: Arc<str>,
     #[serde(flatten)]
-    pub place: Place,
+    pub place: Arc<Place>,
     #[serde(flatten)]
     pub measure: Measure,
 }
@@ -91,7 +92,7 @@ pub struct Check {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct PortCounter {
     #[serde(flatten)]
-    pub place: Place,
+    pub place: Arc<Place>,
     #[serde(flatten)]
     pub counter: Counter,
 }
@@ -196,7 +197,8 @@ fn counters(fabric: Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> 
     let ends = fabric.links.into_iter().flat_map(|link| std::iter::once(link.near).chain(link.far));
     let rows = ends.flat_map(|end| {
         let counters = end.window.into_counters().filter(is_worth_a_row);
-        counters.map(move |counter| PortCounter { place: end.place.clone(), counter })
+        let place = Arc::new(end.place);
+        counters.map(move |counter| PortCounter { place: Arc::clone(&place), counter })
     });
     let mut all = Vec::with_capacity(count + of_hosts.len());
     all.extend(rows.chain(of_hosts));

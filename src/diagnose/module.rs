@@ -34,6 +34,10 @@ impl Subject<'_> {
 
     /// The optical lanes that this port uses. Unused lanes are dark by design, so they are left out.
     pub fn lanes_in_use(self) -> Vec<Lane> {
+        self.fabric.trail.recall(&self.end.memo.lanes, || self.find_lanes_in_use()).clone()
+    }
+
+    fn find_lanes_in_use(self) -> Vec<Lane> {
         let all = self.module_lanes();
         let is_lit = |lane: &Lane| {
             lane.bias_ma.is_some_and(|bias| bias > 0.0)

@@ -76,7 +76,7 @@ impl<'a> Subject<'a> {
                 decades: ((errors.as_f64() + 0.5) / bits).log10(),
             })
         };
-        self.end.ber_sample.get_or_init(sample).as_ref()
+        self.end.memo.ber_sample.get_or_init(sample).as_ref()
     }
 
     /// With link-level retry a lost codeword is sent again, so only symbol errors are losses.

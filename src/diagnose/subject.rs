@@ -142,7 +142,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn line(self) -> Line {
-        Line::of(self)
+        *self.fabric.trail.recall(&self.end.memo.line, || Line::of(self))
     }
 
     pub fn limit(self, name: LimitName) -> Option<&'a Limit> {

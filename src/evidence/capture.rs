@@ -90,7 +90,7 @@ pub struct Capture {
     pub stderr: String,
     /// Of stdout followed by stderr.
     pub sha256: String,
-    /// While this is set, `stdout` may be empty until it is restored.
+    /// While this is set, `stdout` may be empty until it is restored or the evidence is serialised.
     #[serde(skip)]
     pub shelved: Option<Slot>,
 }

@@ -4,7 +4,8 @@ use fabric_doctor_parsers::{ParseError, Reading};
 use foldhash::HashMap;
 
 use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
-use crate::parallel;
+
+const MANY_CAPTURES: usize = 1000;
 
 #[derive(Debug)]
 pub struct Ledger {
@@ -85,21 +86,12 @@ impl Ledger {
         self.evidence
     }
 
-    /// The evidence with all raw output back in memory, where the readings were.
-    pub fn into_whole_evidence(mut self) -> anyhow::Result<Evidence> {
-        let mut pairs: Vec<_> = self
-            .evidence
-            .captures
-            .iter_mut()
-            .zip(&mut self.reports)
-            .map(|pair| (pair, Ok(())))
-            .collect();
-        parallel::for_each(&mut pairs, |((capture, report), restored)| {
-            **report = Ok(("", Vec::new()));
-            *restored = capture.restore();
-        });
-        pairs.into_iter().try_for_each(|(_, restored)| restored)?;
-        Ok(self.evidence)
+    /// For a run that is about to end. Freeing a whole fabric's readings would take a twentieth of it.
+    pub fn into_last_evidence(self) -> Evidence {
+        if self.reports.len() > MANY_CAPTURES {
+            std::mem::forget((self.reports, self.by_command));
+        }
+        self.evidence
     }
 
     pub fn question_mut(&mut self) -> &mut super::Question {

@@ -45,7 +45,7 @@ pub struct Evidence {
     /// Only a sweep has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub survey: Option<Survey>,
-    #[serde(serialize_with = "crate::parallel::rows")]
+    #[serde(serialize_with = "shelf::with_their_output")]
     pub captures: Vec<Capture>,
 }
 

@@ -7,8 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Context;
+use serde::ser::Error;
+use serde::{Serialize, Serializer};
 
 use super::Capture;
+use crate::parallel;
 
 #[derive(Debug, Clone)]
 pub struct Shelf(Arc<Space>);
@@ -66,5 +69,26 @@ impl Capture {
             .and_then(|()| String::from_utf8(bytes).map_err(io::Error::other))
             .context("cannot read back a temporary file; check the disk under TMPDIR")?;
         Ok(())
+    }
+}
+
+/// Serialises captures whole, each one off its shelf only for that moment.
+pub(super) fn with_their_output<S: Serializer>(
+    captures: &[Capture],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    parallel::rows(&Vec::from_iter(captures.iter().map(Whole)), serializer)
+}
+
+struct Whole<'a>(&'a Capture);
+
+impl Serialize for Whole<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0.shelved.is_none() {
+            return self.0.serialize(serializer);
+        }
+        let mut capture = self.0.clone();
+        capture.restore().map_err(|error| S::Error::custom(format!("{error:#}")))?;
+        capture.serialize(serializer)
     }
 }

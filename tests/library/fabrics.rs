@@ -126,7 +126,7 @@ fn each_root_is_named_no_victim_is_blamed_and_each_mended_twin_is_healthy() {
         let mut findings = assessment.findings.iter().filter(|finding| finding.rule == *rule);
         let is_right = if case.expect == "clear" {
             findings.all(|finding| finding.severity == Severity::Note)
-                && assessment.checks.iter().any(|check| check.rule == *rule)
+                && assessment.checks.iter().any(|check| *check.rule == **rule)
         } else {
             findings.any(|finding| format!("{} {}", finding.severity, finding.case) == case.expect)
         };

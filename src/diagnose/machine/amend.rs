@@ -147,7 +147,10 @@ pub(in crate::diagnose) fn counters<'a>(hosts: &'a [Host<'a>]) -> Vec<PortCounte
         let risen = unit.end.window.counters().filter(|counter| {
             counter.rise().happened() && matches!(counter.index, None | Some(Index::Link(_)))
         });
-        risen.map(move |it| PortCounter { place: unit.end.place.clone(), counter: it.clone() })
+        risen.map(move |it| PortCounter {
+            place: unit.end.place.clone().into(),
+            counter: it.clone(),
+        })
     });
     rows.collect()
 }

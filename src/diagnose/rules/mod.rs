@@ -1,5 +1,7 @@
 //! The registry of rules, and the loop that applies them. Wording and limits are in `runbooks/`.
 
+use std::sync::Arc;
+
 use super::machine::Host;
 use super::outcome::Outcome;
 use super::subject::{Fabric, MeasuredLink, Subject};
@@ -166,21 +168,28 @@ pub(super) fn apply<'a>(
 ) -> (Vec<Finding>, Vec<Check>, Vec<CongestionTree>) {
     let pages: Vec<_> = RULES
         .iter()
-        .filter_map(|rule| Some((rule, fabric.runbooks.rules.get_key_value(&rule.id())?)))
+        .filter_map(|rule| {
+            Some((rule, Arc::<str>::from(rule.id()), fabric.runbooks.rules.get(&rule.id())?))
+        })
         .collect();
     let of_link = |link: &'a MeasuredLink<'a>| {
-        let (mut findings, mut checks) = (Vec::new(), Vec::new());
-        for &(rule, (id, page)) in pages.iter().filter(|_| link.link.part != Part::Baseline) {
-            let sides = link.sides(fabric);
-            for subject in sides.filter(|subject| rule.scope == Scope::End || subject.is_near()) {
+        let (mut findings, mut checks) = (Vec::new(), Vec::with_capacity(pages.len()));
+        let sides = link.sides(fabric).filter(|_| link.link.part != Part::Baseline);
+        let sides: Vec<_> = sides.map(|side| (side, Arc::new(side.end.place.clone()))).collect();
+        for (rule, id, page) in &pages {
+            let in_scope =
+                sides.iter().filter(|(side, _)| rule.scope == Scope::End || side.is_near());
+            for (subject, place) in in_scope {
                 fabric.trail.clear();
-                let Some(outcome) = (rule.check)(subject) else { continue };
-                checks.push(Check {
-                    rule: id.clone(),
-                    place: subject.end.place.clone(),
-                    measure: outcome.measure.clone(),
-                });
-                findings.extend(Finding::word(id, page, outcome, subject));
+                let Some(outcome) = (rule.check)(*subject) else { continue };
+                let measure = if outcome.case.is_some() {
+                    let measure = outcome.measure.clone();
+                    findings.extend(Finding::word(id, page, outcome, *subject));
+                    measure
+                } else {
+                    outcome.measure
+                };
+                checks.push(Check { rule: Arc::clone(id), place: Arc::clone(place), measure });
             }
         }
         checks.shrink_to_fit();

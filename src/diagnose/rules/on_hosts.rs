@@ -45,7 +45,7 @@ pub(super) fn apply<'a>(
         let Some(page) = fabric.runbooks.rules.get(&id) else { continue };
         let mut keep = |outcome: Outcome, site: Site| {
             let (place, measure) = (site.seen_at.clone(), outcome.measure.clone());
-            checks.push(Check { rule: id.clone(), place, measure });
+            checks.push(Check { rule: id.as_str().into(), place: place.into(), measure });
             findings.extend(Finding::at(&id, page, outcome, site, fabric));
         };
         let (check, kind) = match rule.scope {

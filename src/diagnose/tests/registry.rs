@@ -32,7 +32,7 @@ fn outcome(rule: &str, case: &Case) -> String {
         return format!("{} {}", finding.severity, finding.case);
     }
     let was_measured = assessment.checks.iter().any(|check| {
-        check.rule == rule
+        *check.rule == *rule
             && [
                 "mlx5_0",
                 "swp0",
