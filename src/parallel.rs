@@ -20,6 +20,14 @@ pub fn map<'a, T: Sync, U: Send>(
     }
 }
 
+pub fn map_owned<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
+    if items.len() < WORTH_SPREADING {
+        items.into_iter().map(work).collect()
+    } else {
+        items.into_par_iter().map(work).collect()
+    }
+}
+
 pub fn for_each<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync + Send) {
     if items.len() < WORTH_SPREADING {
         items.iter_mut().for_each(work);

@@ -221,7 +221,7 @@ impl<'a> Eager<'a> {
 
 impl Write for Eager<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        const STEP: u64 = 4 << 20;
+        const STEP: u64 = 2 << 20;
         let count = self.file.write(bytes)?;
         self.written += count as u64;
         if self.written - self.sent >= STEP {

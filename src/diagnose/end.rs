@@ -8,7 +8,7 @@ use fabric_doctor_parsers::{Index, Metric, Value};
 
 use super::line::Line;
 use super::module::Lane;
-use super::signal::BerSample;
+use super::signal::{BerSample, RawBer};
 use crate::evidence::{Capture, CaptureId, Entry, Place, Question};
 use crate::inventory::Fec;
 use crate::runbook::Role;
@@ -74,6 +74,7 @@ pub(super) struct End<'a> {
 pub(super) struct Memo {
     pub ber_sample: OnceLock<Option<BerSample>>,
     pub line: Remembered<Line>,
+    pub raw_ber: Remembered<Option<RawBer>>,
     pub lanes: Remembered<Vec<Lane>>,
 }
 

@@ -191,18 +191,16 @@ fn counters(fabric: Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> 
         counter.index.is_none()
             || [counter.before, counter.after].iter().flatten().any(|total| total.0 > 0)
     };
-    let windows = fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
-    let count =
-        windows.flat_map(|end| end.window.counters()).filter(|it| is_worth_a_row(it)).count();
-    let ends = fabric.links.into_iter().flat_map(|link| std::iter::once(link.near).chain(link.far));
-    let rows = ends.flat_map(|end| {
-        let counters = end.window.into_counters().filter(is_worth_a_row);
-        let place = Arc::new(end.place);
-        counters.map(move |counter| PortCounter { place: Arc::clone(&place), counter })
+    let mut rows = parallel::map_owned(fabric.links, |link| {
+        let rows = std::iter::once(link.near).chain(link.far).flat_map(|end| {
+            let place = Arc::new(end.place);
+            let counters = end.window.into_counters().filter(is_worth_a_row);
+            counters.map(move |counter| PortCounter { place: Arc::clone(&place), counter })
+        });
+        Vec::from_iter(rows)
     });
-    let mut all = Vec::with_capacity(count + of_hosts.len());
-    all.extend(rows.chain(of_hosts));
-    all
+    rows.push(of_hosts);
+    parallel::joined(rows)
 }
 
 #[cfg(test)]

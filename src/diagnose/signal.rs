@@ -132,6 +132,10 @@ impl<'a> Subject<'a> {
     }
 
     pub fn raw_ber(self) -> Option<RawBer> {
+        self.fabric.trail.recall(&self.end.memo.raw_ber, || self.find_raw_ber()).clone()
+    }
+
+    fn find_raw_ber(self) -> Option<RawBer> {
         let lanes = self.lane_errors();
         let share_read =
             self.line().width.map_or(1.0, |width| (lanes.len() as f64 / f64::from(width)).min(1.0));

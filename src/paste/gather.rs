@@ -120,14 +120,14 @@ impl Gathered {
         let aliases = nics::join(outputs, runbooks, remarks);
         pairing::pair(outputs, &aliases, stated, remarks);
         pairing::set_aside_single_reads(outputs, runbooks);
-        for output in outputs {
+        parallel::for_each(outputs, |output| {
             let device = output.device().to_owned();
             let is_needed = output.readings().iter().any(|reading| reading.port.is_none());
             let port = output.label.port.clone().filter(|_| is_needed);
             output.capture.about = port.map(|port| Place { device: device.clone(), port });
             output.capture.device = device;
             output.capture.started_at = output.timing.moment().and_then(Moment::utc);
-        }
+        });
     }
 
     pub fn enter(self, ledger: &mut Ledger) {

@@ -59,7 +59,8 @@ pub(super) fn name_devices(outputs: &mut [Output], defaults: &Defaults<'_>, runb
 
     // The same port with another GUID, or with counters that moved both ways, is on another host.
     let mut last_seen: HashMap<(String, &str, String), usize> = HashMap::new();
-    for position in 0..outputs.len() {
+    let all_are_named = outputs.iter().all(|output| output.label.host.is_some());
+    for position in (0..outputs.len()).filter(|_| !all_are_named) {
         let output = &outputs[position];
         let port = output
             .readings()

@@ -157,7 +157,7 @@ impl Record {
         if let Some(round) = diagnosis {
             self.verdict.clone_from(&round.assessment.verdict);
             self.hypotheses.clone_from(&round.assessment.hypotheses);
-            self.links.clone_from(&round.assessment.links);
+            self.links = crate::parallel::map(&round.assessment.links, Clone::clone);
             self.gaps.clone_from(&round.assessment.gaps);
             self.exit_criteria.clone_from(&round.assessment.exit_criteria);
             self.exit_criteria.extend(round.symptom_criterion());

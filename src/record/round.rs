@@ -125,21 +125,25 @@ fn procedures(runbooks: &Runbooks) -> impl Iterator<Item = &Procedure> {
 /// Row by row, so that a large fabric's figures are never all copied at once.
 pub(super) fn keep_figures_finite(assessment: &mut Assessment) {
     let is_finite = |figures: &[Option<f64>]| figures.iter().flatten().all(|it| it.is_finite());
-    for PortCounter { counter, .. } in &mut assessment.counters {
+    parallel::for_each(&mut assessment.counters, |PortCounter { counter, .. }| {
         let (interval, ago) = (counter.interval, counter.reset.and_then(|reset| reset.ago));
         let times =
             [interval.map(|it| it.length.0), ago.map(|it| it.0), counter.rate.map(|it| it.0)];
         if !is_finite(&times) {
             keep_finite(counter);
         }
-    }
-    for Check { measure, .. } in &mut assessment.checks {
+    });
+    parallel::for_each(&mut assessment.checks, |Check { measure, .. }| {
         let (Bound::AtMost(bound) | Bound::AtLeast(bound)) = measure.bound;
         if !is_finite(&[Some(measure.value), Some(bound)]) {
             keep_finite(measure);
         }
-    }
-    assessment.links.iter_mut().filter(|link| !is_finite(&link.figures())).for_each(keep_finite);
+    });
+    parallel::for_each(&mut assessment.links, |link| {
+        if !is_finite(&link.figures()) {
+            keep_finite(link);
+        }
+    });
     parallel::for_each(&mut assessment.findings, keep_finite);
     assessment.exit_criteria.iter_mut().for_each(keep_finite);
     keep_finite(&mut assessment.planes);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 pub(super) enum Node<'a> {
     /// A string, number or boolean, as the tool's text form would print it.
@@ -84,14 +84,39 @@ impl<'de> Visitor<'de> for Builder {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Node::List)
+        // Most lists are a figure for each lane, and are only ever wanted joined.
+        let (mut joined, mut others) = (None::<String>, Vec::new());
+        while let Some(item) = list.next_element()? {
+            match (item, &mut joined) {
+                (Node::Scalar(text), Some(joined)) if others.is_empty() => {
+                    joined.extend([",", &text])
+                }
+                (Node::Scalar(text), None) if others.is_empty() => {
+                    joined.insert(String::with_capacity(48)).push_str(&text)
+                }
+                (item, _) => others.push(item),
+            }
+        }
+        Ok(match joined.map(|joined| Node::Scalar(joined.into())) {
+            Some(scalars) if others.is_empty() => scalars,
+            scalars => Node::List(scalars.into_iter().chain(others).collect()),
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(Node::Object)
+        let mut members = Vec::new();
+        while let Some((key, value)) = map.next_entry::<Node<'de>, Node<'de>>()? {
+            match (key, value) {
+                // Nearly every list comes wrapped so, and needs no object of its own.
+                (Node::Scalar(key), values @ Node::Scalar(_))
+                    if key == "values" && members.is_empty() =>
+                {
+                    while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
+                    return Ok(values);
+                }
+                member => members.push(member),
+            }
+        }
+        Ok(Node::Object(members))
     }
 }

@@ -37,7 +37,9 @@ impl<'a> Report<'a> {
         let mut status = root.take("status");
         let failed = !matches!(&*status.take("code").into_text(), "" | "0");
         let failure = failed.then(|| status.take("message").into_text().trim().to_owned());
-        Ok(Self { rows: rows.collect(), failure })
+        let mut all = Vec::with_capacity(80);
+        all.extend(rows);
+        Ok(Self { rows: all, failure })
     }
 
     /// The first value of this key, or `""`.
