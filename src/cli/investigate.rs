@@ -32,6 +32,7 @@ Examples:
   fabric-doctor investigate --from slurm-4512.out inspector/*.log
   fabric-doctor investigate --host gpu017 --device mlx5_3 --switch leaf03 --switch-port swp17
   fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower' --format json")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Investigate {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name)]

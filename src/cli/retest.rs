@@ -115,7 +115,7 @@ impl Retest {
             ..Question::default()
         };
         let (record, comparison) = if diagnosis.evidence.survey.is_some() {
-            self.sweep_again(&record, file, inventory, (&runbooks, benchmark), &ui)?
+            self.sweep_again(&record, &file, inventory, (&runbooks, benchmark), &ui)?
         } else if self.pasted.after.is_some() {
             let plan = Plan::after(diagnosis, news, inventory, &runbooks);
             self.read_pastes(plan, benchmark, &record, file)?
@@ -150,7 +150,7 @@ impl Retest {
     fn sweep_again(
         &self,
         record: &Record,
-        file: RecordFile,
+        file: &RecordFile,
         inventory: Option<Inventory>,
         (runbooks, benchmark): (&Runbooks, Option<Benchmark>),
         ui: &Ui<'_>,
@@ -182,7 +182,7 @@ impl Retest {
         } else {
             let mut plan = Plan::repeating(record, news, inventory, runbooks)?;
             plan.question = since_the_change(plan.question, diagnosis);
-            plan.announce(&file, &self.site.store()?, ui)?;
+            plan.announce(file, &self.site.store()?, ui)?;
             let (fleet, deadline) = (&mut self.ssh.fleet(ui.may_prompt)?, self.ssh.command_timeout);
             Sweeper { fleet, ui, deadline, node_program: self.node_program.as_deref() }.sweep(
                 &plan,

@@ -129,7 +129,7 @@ fn reading_twice(window: Duration) -> String {
 pub(super) fn merged(
     inputs: &[PathBuf],
     plan: &Plan<'_>,
-    expected: (Option<&Survey>, &dyn Fn(&str) -> String),
+    expected: sweep::Expected<'_>,
     ui: &Ui<'_>,
 ) -> anyhow::Result<Ledger> {
     let blank = Evidence {

@@ -16,6 +16,7 @@ pub(super) struct FlowId(usize);
 
 /// One direction of one link.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each holds apart from the others")]
 pub(super) struct Flow {
     pub id: FlowId,
     /// The link, by its near end.

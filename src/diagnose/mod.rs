@@ -197,7 +197,7 @@ fn counters(fabric: Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> 
             let counters = end.window.into_counters().filter(is_worth_a_row);
             counters.map(move |counter| PortCounter { place: Arc::clone(&place), counter })
         });
-        Vec::from_iter(rows)
+        rows.collect()
     });
     rows.push(of_hosts);
     parallel::joined(rows)

@@ -177,7 +177,7 @@ fn group<'p, 'c>(
     let name = |link: &Place| match rails.get(&islands.of(&rail(link))).filter(|_| rails.len() > 1)
     {
         Some(ports) => {
-            format!("the plane of {}", Vec::from_iter(ports.iter().copied()).join(" and "))
+            format!("the plane of {}", ports.iter().copied().collect::<Vec<_>>().join(" and "))
         }
         None => rail(link),
     };

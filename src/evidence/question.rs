@@ -10,6 +10,7 @@ use crate::units::Seconds;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field of the record")]
 pub struct Question {
     pub host: Option<String>,
     /// Other hosts of the job, judged as the host is.

@@ -77,7 +77,7 @@ pub(super) fn with_their_output<S: Serializer>(
     captures: &[Capture],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    parallel::rows(&Vec::from_iter(captures.iter().map(Whole)), serializer)
+    parallel::rows(&captures.iter().map(Whole).collect::<Vec<_>>(), serializer)
 }
 
 struct Whole<'a>(&'a Capture);

@@ -12,7 +12,7 @@ pub use sudoers::grantee;
 
 use crate::collect::{self, Account, Fleet};
 use crate::diagnose::assess;
-use crate::evidence::{Ledger, Problem};
+use crate::evidence::{Entry, Ledger, Problem};
 use crate::investigation::Investigation;
 use crate::runbook::{Runbooks, program_of};
 use crate::topology::{Port, Topology};
@@ -55,7 +55,7 @@ impl Preflight {
         let write = |account: &Account| {
             let user = &grantee(user.or(account.user.as_deref())?)?;
             let requires_a_terminal =
-                ledger.entries().filter_map(|entry| entry.problem()).any(wants_a_terminal);
+                ledger.entries().filter_map(Entry::problem).any(wants_a_terminal);
             Some(Sudoers { host, user, account, ports: &ports, requires_a_terminal }.text(runbooks))
         };
         let items = items::Findings {

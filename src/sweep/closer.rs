@@ -43,8 +43,12 @@ pub fn shortlisted(
     while !wanted.is_empty() {
         for device in wanted.drain(..).filter(|device| entered.insert(device.clone())) {
             let Some(Evidence { contacts, captures, .. }) = source(&device)? else { continue };
-            contacts.into_iter().for_each(|contact| ledger.note_contact(contact));
-            captures.into_iter().for_each(|capture| ledger.add(capture));
+            for contact in contacts {
+                ledger.note_contact(contact);
+            }
+            for capture in captures {
+                ledger.add(capture);
+            }
         }
         let topology = Topology::build(&ledger, runbooks);
         let read = topology

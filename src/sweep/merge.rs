@@ -51,11 +51,14 @@ pub fn holds_captures(input: &Path) -> bool {
     })
 }
 
+/// The survey that is being retested, and the reason why a host has no capture.
+pub type Expected<'a> = (Option<&'a Survey>, &'a dyn Fn(&str) -> String);
+
 /// Hosts of `blank`'s question that have no capture are listed as unread, for the reason `missing` gives.
 pub fn merge(
     inputs: &[PathBuf],
     mut blank: Evidence,
-    (earlier, missing): (Option<&Survey>, &dyn Fn(&str) -> String),
+    (earlier, missing): Expected<'_>,
     runbooks: &Runbooks,
     tally: Tally<'_>,
 ) -> anyhow::Result<Ledger> {

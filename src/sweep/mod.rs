@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 pub use closer::{look_closer, shortlisted};
-pub use merge::{holds_captures, merge};
+pub use merge::{Expected, holds_captures, merge};
 pub use node::NodeCapture;
 pub use slurm::{Step as SlurmStep, frame};
 

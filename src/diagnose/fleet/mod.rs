@@ -19,7 +19,7 @@ use super::subject::Fabric;
 use super::{
     BranchRole, CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict,
 };
-use crate::evidence::{Gap, GapKind, Place, Sign, SurveyedDevice};
+use crate::evidence::{Gap, Place, Sign, SurveyedDevice};
 use crate::hostlist;
 use crate::runbook::{Hypothesis, Role};
 
@@ -144,8 +144,7 @@ impl<'a> Fleet<'a> {
         }
         let is_kept =
             |device: &&SurveyedDevice| self.fabric.topology.device(&device.name).is_some();
-        let mut alike: BTreeMap<(GapKind, &String, Option<&String>), (&Gap, Vec<&str>)> =
-            BTreeMap::new();
+        let mut alike: BTreeMap<_, (&Gap, Vec<&str>)> = BTreeMap::new();
         for device in self.roster.survey.devices.iter().filter(|device| !is_kept(device)) {
             for gap in device.gaps.iter().take(if device.unread.is_some() { 1 } else { usize::MAX })
             {
