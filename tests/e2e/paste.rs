@@ -141,11 +141,11 @@ fn parse_reads_one_output_out_of_its_wrapping_and_refuses_two() {
 fn a_thousand_files_wait_on_disk_and_still_reach_the_record_whole() {
     let desk = Desk::new();
     for port in 0..1100 {
-        let stats = format!("NIC statistics:\n     rx_crc_errors_phy: {port}\n");
+        let stats = format!("rx_crc_errors_phy: {port}\n");
         desk.write(&format!("pasted/gpu{port:04}/rail0.txt"), stats);
     }
     let record = desk.run(&["analyze", "pasted", "--format", "json"]).json();
     let last = &record["rounds"][0]["captures"][1099]["stdout"];
-    assert_eq!(last, "NIC statistics:\n     rx_crc_errors_phy: 1099\n");
+    assert_eq!(last, "rx_crc_errors_phy: 1099\n");
     assert_eq!(desk.run(&["verify", record["id"].as_str().unwrap()]).status, 0);
 }
