@@ -148,9 +148,12 @@ impl<'a> Need<'a> {
         match self.try_one(first, stage, ledger) {
             Progress::Failed(entry) if other_way_may_work(entry) => {
                 match self.try_one(second, stage, ledger) {
+                    // journalctl says nothing at all to a login that may not read the journal.
                     Progress::Failed(again)
-                        if matches!(again.problem(), Some(Problem::NotPermitted(_)))
-                            && entry.problem() != Some(&Problem::ToolMissing) =>
+                        if matches!(
+                            again.problem(),
+                            Some(Problem::NotPermitted(_) | Problem::Silent)
+                        ) && entry.problem() != Some(&Problem::ToolMissing) =>
                     {
                         Progress::Failed(entry)
                     }

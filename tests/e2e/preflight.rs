@@ -50,6 +50,7 @@ fn a_refused_sudo_prints_rules_that_hold_no_wildcard() {
     let mut command = Desk::new().command(&["check", "--host", "gpu017", "--ssh-config"]);
     let report = Run::of(command.current_dir("/").arg(lab.ssh_config())).stdout;
     assert!(report.starts_with("LIMITED") && report.contains("visudo"), "{report}");
+    assert!(!report.contains("printed nothing"), "{report}");
     let rules: Vec<_> = report.lines().filter(|line| line.contains("NOPASSWD")).collect();
     assert!(rules.iter().any(|rule| rule.ends_with(" -m -c --json")), "{report}");
     for rule in rules {

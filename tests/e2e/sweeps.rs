@@ -18,8 +18,9 @@ fn with_a_dirty_lane() -> Scenario {
     scenario
 }
 
+/// The window is well over the 2 s in which a Cumulus switch refreshes its counters.
 fn sweep(desk: &Desk, lab: &Lab, route: Route, more: &[&str]) -> Run {
-    desk.run_in(lab, route, &[&["sweep", "--window", "2s"], more].concat())
+    desk.run_in(lab, route, &[&["sweep", "--window", "4s"], more].concat())
 }
 
 #[track_caller]
