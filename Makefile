@@ -60,9 +60,10 @@ bench: test-packages
 	@scripts/need-packages time jq iproute2 clustershell
 	cargo build --locked --release --workspace
 	benches/one-host
-	benches/pasted-ports
 	benches/sweep
 	benches/merge
+	cargo bench --locked --bench correlate
+	benches/pasted-ports
 
 build-packages:
 	@scripts/need-packages $(BUILD_PACKAGES)
