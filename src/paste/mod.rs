@@ -43,6 +43,7 @@ mod tests;
 mod timing;
 mod transcript;
 mod unnamed;
+mod vocabulary;
 mod wrapper;
 
 use std::path::PathBuf;

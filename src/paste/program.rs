@@ -5,75 +5,11 @@ use std::collections::HashMap;
 use fabric_doctor_parsers::is_known_command;
 
 use super::shell::{self, Variables};
+use super::vocabulary::{IRRELEVANT, SILENT, clears_counters, program_of};
 use super::wrapper::{self, Unwrapped};
 
 const MOST_STEPS: usize = 8192;
 const DEEPEST_NESTING: usize = 8;
-
-/// Commands whose output says nothing of a link.
-const IRRELEVANT: [&str; 22] = [
-    "ls",
-    "ll",
-    "pwd",
-    "whoami",
-    "id",
-    "uname",
-    "uptime",
-    "which",
-    "env",
-    "printenv",
-    "history",
-    "ofed_info",
-    "lsb_release",
-    "module",
-    "squeue",
-    "sinfo",
-    "df",
-    "free",
-    "nproc",
-    "mst",
-    "terminal",
-    "set",
-];
-const SILENT: [&str; 16] = [
-    "cd", "export", "clear", "exit", "logout", "quit", "enable", "su", "bash", "true", "wait",
-    "mkdir", "done", "fi", "}", "",
-];
-/// With the two lists above, the words that mark a line as a command where its prompt does not.
-const TOOLS: [&str; 32] = [
-    "show",
-    "sh",
-    "sho",
-    "display",
-    "sudo",
-    "for",
-    "while",
-    "date",
-    "sleep",
-    "echo",
-    "cat",
-    "grep",
-    "ssh",
-    "pdsh",
-    "clush",
-    "watch",
-    "hostname",
-    "nv",
-    "net",
-    "ip",
-    "rdma",
-    "dcb",
-    "ethtool",
-    "mlxlink",
-    "mstlink",
-    "lspci",
-    "dmesg",
-    "journalctl",
-    "nvidia-smi",
-    "mpirun",
-    "srun",
-    "diff",
-];
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Step {
@@ -117,27 +53,6 @@ pub(super) struct Memory {
     pub logins: Vec<Option<String>>,
     /// The steps whose output went to a file, by that file's name.
     saved: HashMap<String, Vec<Step>>,
-}
-
-fn program_of(command: &str) -> &str {
-    shell::keyword(command).unwrap_or_default().rsplit('/').next().unwrap_or_default()
-}
-
-pub(super) fn starts_with_a_tool(line: &str) -> bool {
-    let word = program_of(line);
-    let is_a_word = word.starts_with(|c: char| c.is_ascii_lowercase()) && !word.contains(':');
-    is_a_word
-        && ([&TOOLS[..], &IRRELEVANT, &SILENT].iter().any(|list| list.contains(&word))
-            || ["ib", "perf", "smp", "lldp", "mlnx", "pfc", "l1-", "port", "queue", "sonic-"]
-                .iter()
-                .any(|start| word.starts_with(start) && is_known_command(line)))
-}
-
-/// With no prompt to vouch for it, a row of a table must not pass for a command.
-pub(super) fn is_certainly_a_command(line: &str) -> bool {
-    let is_plain = pattern!(r"^(date( [+-].*)?|sleep [0-9]+[sm]?|hostname|for \w+ in .*\bdo\b.*)$");
-    let has_columns = line.contains("   ") || line.contains('\t') || line.ends_with([':', '.']);
-    !has_columns && (is_plain.is_match(line) || is_known_command(line))
 }
 
 impl Program {
@@ -353,13 +268,6 @@ fn length_of_body(commands: &[&str]) -> usize {
 fn seconds(time: &str) -> Option<f64> {
     let plain = time.parse().ok().filter(|seconds| (0.0..1e7).contains(seconds));
     plain.or_else(|| Some(humantime::parse_duration(time).ok()?.as_secs_f64()))
-}
-
-fn clears_counters(command: &str) -> bool {
-    pattern!(
-        r"^(\S*m(lx|st)link\b[^|]* (-pc|--pc)\b|\S*perfquery\b[^|]* (-R|--Reset_only)\b|sonic-clear |clear (counters|interfaces? )|nv action clear |ibclear|(port|pfc|queue)stat -c)"
-    )
-    .is_match(command)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Tells a prompt and its command from output.
 
-use super::{program, prose};
+use super::{prose, vocabulary};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Prompt<'a> {
@@ -16,7 +16,7 @@ pub(super) fn prompt(line: &str) -> Option<Prompt<'_>> {
     let line = line.trim();
     // Most lines of output are passed over here.
     if !line.contains(['$', '#', '>', '%', ']', '❯', '➜', '=', '@', '`'])
-        && !program::starts_with_a_tool(line)
+        && !vocabulary::starts_with_a_tool(line)
         && !line.starts_with(['+', '-', 'E'])
     {
         return None;
@@ -79,7 +79,7 @@ fn of_another_vendor(line: &str) -> Option<Prompt<'_>> {
 /// Prompts that could be output, a comment or a heading, unless a known command follows.
 fn with_no_login(line: &str) -> Option<Prompt<'_>> {
     let is_command = |prompt: &Prompt<'_>| {
-        program::starts_with_a_tool(prompt.command) && !prose::has_grammar(prompt.command)
+        vocabulary::starts_with_a_tool(prompt.command) && !prose::has_grammar(prompt.command)
     };
     // EOS and NX-OS, and zsh's own default.
     let named =
@@ -90,7 +90,7 @@ fn with_no_login(line: &str) -> Option<Prompt<'_>> {
     named.or_else(|| {
         read(marked, line)
             .filter(is_command)
-            .filter(|prompt| program::is_certainly_a_command(prompt.command))
+            .filter(|prompt| vocabulary::is_certainly_a_command(prompt.command))
     })
 }
 

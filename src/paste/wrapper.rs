@@ -1,5 +1,7 @@
 //! Finds the command inside `sudo`, `ssh`, `pdsh`, `watch` and their like.
 
+use super::vocabulary::starts_with_a_tool;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Unwrapped<'a> {
     Itself(&'a str),
@@ -41,7 +43,7 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
             let node = node.and_then(|found| found.get(1)).map(|found| found.as_str());
             let starts = rest.match_indices(' ').map(|(at, _)| at + 1);
             let mut lines = std::iter::once(0).chain(starts).filter_map(|at| rest.get(at..));
-            let line = lines.find(|line| super::program::starts_with_a_tool(line));
+            let line = lines.find(|line| starts_with_a_tool(line));
             line.map_or(Unwrapped::Itself(command), |line| inner(line, node, false))
         }
         "kubectl" | "oc" => {

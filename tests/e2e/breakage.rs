@@ -4,11 +4,12 @@ use std::fs;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use fabric_doctor_lab::scenario::{Event, EventKind};
 use fabric_doctor_lab::{Lab, Request, Scenario};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{Desk, Route, Run, side_by_side, start_changed};
+use crate::support::{Desk, Route, Run, side_by_side, start_changed, write_program};
 
 /// Only a hang takes this long, however busy the machine.
 const PATIENCE: Duration = Duration::from_mins(2);
@@ -140,6 +141,33 @@ fn a_host_that_goes_down_at_any_step_is_never_called_sound() {
         let gaps = record["gaps"].as_array().unwrap();
         assert!(gaps.iter().any(|gap| gap["kind"] == "unreachable" && gap["device"] == "gpu017"));
         assert!(status != 0 && has_stage(&record, "map"), "{step:?}: {:#}", record["verdict"]);
+    });
+}
+
+#[test]
+fn a_reboot_between_the_readings_gives_no_rate_and_no_clean_bill() {
+    let (lab, scenario) = start_changed("healthy", |scenario| {
+        let device = Some("gpu017".to_owned());
+        scenario.events.push(Event { kind: EventKind::Reboot, device, port: None, at_s: None });
+    });
+    let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--device", "mlx5_0"]);
+    assert!(run.status == 3 && run.json()["gaps"].to_string().contains("gpu017 restarted"));
+}
+
+#[test]
+fn endless_and_trickling_output_at_any_step_is_cut_off_and_the_fault_still_found() {
+    let endless = ("exec /usr/bin/yes 'Link 0: 25 GB/s'", "size limit");
+    let trickling = ("while sleep 0.2; do echo .; done", "hung");
+    side_by_side([endless, trickling], |(script, why)| {
+        let (lab, scenario) = one_slow_link();
+        // One is read for the map, one at both readings, and one in the window.
+        for tool in ["ip", "nvidia-smi", "mlnx_qos"] {
+            write_program(&lab.sshd().dir().join("devices/gpu017/bin").join(tool), script);
+        }
+        let run =
+            Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--command-timeout", "5s"]);
+        let gaps = run.assert_verdict(&scenario)["gaps"].to_string();
+        assert!(gaps.contains("nvidia-smi") && gaps.contains(why), "{gaps}");
     });
 }
 

@@ -10,7 +10,7 @@ use std::process::Command;
 use fabric_doctor_lab::ibsim::{Fabric, Plan};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Route, Run, start};
+use crate::support::{Desk, Route, Run, start, write_program};
 
 const PRIVILEGED: [&str; 8] =
     ["dcb", "dmesg", "ethtool", "journalctl", "lldpctl", "lspci", "mlnx_qos", "mlxlink"];
@@ -20,12 +20,6 @@ struct RealSudo {
     program: PathBuf,
     sudoers: PathBuf,
     secure_path: PathBuf,
-}
-
-fn write_program(path: &Path, script: &str) {
-    fs::remove_file(path).ok();
-    fs::write(path, format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 impl RealSudo {

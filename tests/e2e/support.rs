@@ -1,5 +1,6 @@
 //! An operator's desk: an empty home, a store, and the command with a clean environment.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -176,4 +177,11 @@ pub fn assert_not_stale(path: &str, generated: &str) {
         std::fs::read_to_string(repository_file(path)).unwrap() == generated,
         "{path} is stale: run make docs"
     );
+}
+
+/// Puts a shell script in place of a program.
+pub fn write_program(path: &Path, script: &str) {
+    std::fs::remove_file(path).ok();
+    std::fs::write(path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
 }

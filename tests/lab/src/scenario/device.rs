@@ -151,7 +151,8 @@ pub struct System {
     pub uptime_days: f64,
     /// The real shell that reads each command line, such as `tcsh`. The default is `sh`.
     pub login_shell: Option<String>,
-    /// What the login's profile prints on both streams. With one, the locale is German.
+    /// The server's banner, which the login's profile also prints on both streams.
+    /// With one, the locale is German.
     pub greeting: String,
 }
 

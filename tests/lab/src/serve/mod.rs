@@ -68,6 +68,12 @@ impl Lab {
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
             ensure!(plain, "{name:?} cannot be an SSH alias; give odd names with port.lldp_system");
             let quarters = Quarters::create(&dir.join("devices").join(&name), device, &fake)?;
+            if !quarters.greeting.is_empty() {
+                let banner = dir.join(format!("{name}.banner"));
+                fs::write(&banner, &quarters.greeting)?;
+                let lines = format!("Match LocalAddress {address}\n  Banner {}", banner.display());
+                builder = builder.server_config(&lines);
+            }
             devices.insert(address.to_string(), (name.clone(), quarters));
             entrances.push(Entrance { name, address, access: device.system().access });
         }
