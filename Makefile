@@ -33,7 +33,7 @@ test-sudo: test-packages
 # The install from git takes what is committed.
 test-dist: dist test-packages
 	cargo build --locked -p fabric-doctor-lab
-	cargo install --locked --git file://$(CURDIR) --root target/from-git --target-dir target fabric-doctor
+	cargo install --locked --git file://$(CURDIR) --root target/from-git --force fabric-doctor
 	scripts/try-install target/debug/fabric-doctor-lab target/dist/* target/from-git/bin/fabric-doctor
 	cargo package --locked -p fabric-doctor-parsers -p fabric-doctor
 
