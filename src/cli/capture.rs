@@ -16,7 +16,8 @@ use crate::sweep::{self, NodeCapture};
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  srun --jobid 4512 --overlap --ntasks-per-node 1 --output 'captures/%N.json' fabric-doctor capture --local
+  srun --jobid 4512 --overlap --nodes 512 --ntasks-per-node 1 \\
+      --output 'captures/%N.json' fabric-doctor capture --local
   fabric-doctor analyze captures/")]
 pub(super) struct Capture {
     /// Read this machine. It is the only one that can be captured

@@ -117,6 +117,9 @@ pub fn merge(
     if blank.question.swept.is_empty() {
         blank.question.swept = places.keys().cloned().collect();
     }
+    // Captures arrive in the order that their nodes finished.
+    let asked: BTreeMap<&String, usize> = blank.question.swept.iter().zip(0..).collect();
+    devices.sort_by_key(|device| asked.get(&device.name).copied().unwrap_or(usize::MAX));
     let template = blank.clone();
     let mut read_again = |host: &str| {
         let Some(piece) = places.get(host) else { return Ok(None) };

@@ -62,7 +62,7 @@ fn captures_taken_by_srun_are_merged_by_analyze() {
     let job = Job::start(ONE_DIRTY_LANE);
     std::fs::create_dir(job.dir.path().join("captures")).unwrap();
     let mut srun = job.command("srun");
-    srun.args(["--jobid", &job.id, "--overlap", "--ntasks-per-node", "1"]);
+    srun.args(["--jobid", &job.id, "--overlap", "--nodes", "3", "--ntasks-per-node", "1"]);
     srun.args(["--output", "captures/%N.json", PRODUCT, "capture", "--local", "--window", "2s"]);
     assert!(srun.status().unwrap().success());
     let merged = job.command(PRODUCT).args(["analyze", "captures"]).args(AS_JSON).output().unwrap();
