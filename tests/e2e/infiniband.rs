@@ -58,6 +58,8 @@ fn investigate(fabric: &Fabric, in_window: &[Setting<'_>], more: &[&str]) -> Val
         .map(|path| std::fs::read_to_string(repository_file(path)).unwrap())
         .concat();
     for (_, command) in &log {
+        // These hosts' login is whoever runs the tests, so it may not be root.
+        let command = command.trim_start_matches("sudo -n ");
         let template = adapter.replace_all(command, "{rdma}");
         let template = time.replace(&template, "@{since}");
         let template = format!("\"{}\"", template.replace("/1", "/{rdma_port}"));
