@@ -97,7 +97,8 @@ fn numbers_in(ranges: &str) -> Result<Vec<String>, HostListError> {
     for range in ranges.split(',').map(str::trim) {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let number = |digits: &str| {
-            let plain = digits.len() <= 19 && digits.bytes().all(|byte| byte.is_ascii_digit());
+            let plain =
+                digits.len() <= LONGEST_NAME && digits.bytes().all(|byte| byte.is_ascii_digit());
             digits.parse::<u64>().ok().filter(|_| plain)
         };
         let bounds = number(first).zip(number(last)).filter(|(low, high)| low <= high);
@@ -119,6 +120,12 @@ mod tests {
     fn a_compressed_list_expands_to_its_names() {
         let names = ["gpu001", "gpu002", "gpu003", "gpu007", "login", "n9", "n10"];
         assert_eq!(compress(names), "gpu[001-003,007],login,n9,n10");
+        assert_eq!(expand(&compress(names)).unwrap(), names);
+    }
+
+    #[test]
+    fn names_that_end_in_twenty_digits_come_back_too() {
+        let names = ["n10429223372036854775", "n11429223372036854775"];
         assert_eq!(expand(&compress(names)).unwrap(), names);
     }
 
