@@ -41,12 +41,13 @@ pub(super) struct Paused {
 impl Subject<'_> {
     /// The share of the line that this end received or sent, counted at either end.
     pub fn load(self, direction: Direction) -> Option<Share> {
-        let share = |end: &End<'_>, metric| {
-            Some(Share(end.rise(metric)?.rate()?.0 * 8.0 / (self.line().speed?.0 * 1e9)))
-        };
+        let share = |end: &End<'_>, metric| self.share_of_the_line(end.rise(metric)?.rate()?);
         let own = share(self.end, direction.pick(Metric::RxBytes, Metric::TxBytes));
         own.or_else(|| share(self.other?, direction.pick(Metric::TxBytes, Metric::RxBytes)))
-            .map(|load| Share(load.0.min(1.0)))
+    }
+
+    fn share_of_the_line(self, bytes: PerSecond) -> Option<Share> {
+        Some(Share((bytes.0 * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
     }
 
     /// The load in the busier direction.
@@ -166,7 +167,7 @@ impl Subject<'_> {
     /// The bytes since a clear, spread over the whole window.
     pub fn least_load(self, direction: Direction) -> Option<Share> {
         let bytes = self.end.rise(direction.pick(Metric::RxBytes, Metric::TxBytes))?;
-        Some(Share((bytes.least_rate()?.0 * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
+        self.share_of_the_line(bytes.least_rate()?)
     }
 
     /// The share of the bytes that each priority carried, on a loaded link.

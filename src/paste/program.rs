@@ -50,9 +50,16 @@ pub(super) struct Memory {
     variables: Variables,
     pub folder: String,
     /// The host of each session that is open, for prompts that name none.
-    pub logins: Vec<Option<String>>,
+    logins: Vec<Option<String>>,
     /// The steps whose output went to a file, by that file's name.
     saved: HashMap<String, Vec<Step>>,
+}
+
+impl Memory {
+    /// That of the innermost open session.
+    pub fn host(&self) -> Option<String> {
+        self.logins.last()?.clone()
+    }
 }
 
 impl Program {
@@ -146,8 +153,8 @@ impl Writer<'_> {
         match wrapper::unwrap(&command) {
             Unwrapped::Itself(command) => self.act(command, host, depth),
             Unwrapped::Login(on) => {
-                let here = self.memory.logins.last().cloned().flatten();
-                self.memory.logins.push(on.or(here));
+                let on = on.or_else(|| self.memory.host());
+                self.memory.logins.push(on);
                 self.push(Action::Login, &command, host)
             }
             Unwrapped::Inner { line, on, repeats } => {

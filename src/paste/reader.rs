@@ -156,7 +156,7 @@ impl Reader {
         if let Some(folder) = block.prompt.folder.filter(|folder| folder.starts_with(['/', '~'])) {
             folder.clone_into(&mut self.memory.folder);
         }
-        self.session = host.or_else(|| self.memory.logins.last().cloned().flatten());
+        self.session = host.or_else(|| self.memory.host());
         self.typed = Program::of(&block.command, &mut self.memory);
         self.is_unanswered = self.typed.reads().next().is_some();
         self.sitting += 1;

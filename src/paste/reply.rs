@@ -14,7 +14,7 @@ use super::output::Output;
 use super::remarks::Remarks;
 use super::unnamed::{Defaults, is_from_a_switch};
 use crate::evidence::{Capture, Evidence, Ledger, Place, RemarkKind, Stage};
-use crate::names::{UNNAMED, port_key, same_device};
+use crate::names::{is_unnamed, port_key, same_device};
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 
@@ -88,7 +88,7 @@ fn already_pasted(mut capture: Capture) -> Output {
     if let Some(origin) = &mut capture.origin {
         origin.same_port.clear();
     }
-    let named = |name: &String| Some(name.clone()).filter(|name| !name.starts_with(UNNAMED));
+    let named = |name: &String| Some(name.clone()).filter(|name| !is_unnamed(name));
     let label = Label {
         host: named(&capture.device),
         port: capture.about.as_ref().and_then(|about| named(&about.port)),
@@ -146,7 +146,7 @@ fn tie_to_a_link(
         return Ok(());
     }
     let is_open = links.iter().any(|(_, far)| far.is_none());
-    if question.switch_port.is_none() && is_open && ports.len() == 1 && !port.starts_with(UNNAMED) {
+    if question.switch_port.is_none() && is_open && ports.len() == 1 && !is_unnamed(port) {
         question.switch_port = Some(port.to_owned());
     }
     if question.switch_port.is_some() {

@@ -49,6 +49,9 @@ pub(super) fn name_devices(outputs: &mut [Output], defaults: &Defaults<'_>, runb
                 .insert(name);
         }
     }
+    if outputs.iter().all(|output| output.label.host.is_some()) {
+        return;
+    }
     hosts.retain(|name| !switches.contains(name));
     let only = |names: &BTreeSet<String>| names.first().filter(|_| names.len() == 1).cloned();
     let has_hosts_output =
@@ -59,8 +62,7 @@ pub(super) fn name_devices(outputs: &mut [Output], defaults: &Defaults<'_>, runb
 
     // The same port with another GUID, or with counters that moved both ways, is on another host.
     let mut last_seen: HashMap<(String, &str, String), usize> = HashMap::new();
-    let all_are_named = outputs.iter().all(|output| output.label.host.is_some());
-    for position in (0..outputs.len()).filter(|_| !all_are_named) {
+    for position in 0..outputs.len() {
         let output = &outputs[position];
         let port = output
             .readings()

@@ -150,8 +150,8 @@ fn is_beside_the_fabric(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     let is_only_listed = |nic: &Port<'_>| {
         let mut sightings = nic.facts.metrics().flat_map(|metric| nic.facts.sightings(metric));
         sightings.all(|seen| {
-            let others = seen.entry.readings().iter().map(|reading| &reading.port);
-            seen.entry.format() == "ip-link" && { others }.any(|other| *other != seen.reading.port)
+            let mut others = seen.entry.readings().iter().map(|reading| &reading.port);
+            seen.entry.format() == "ip-link" && others.any(|other| *other != seen.reading.port)
         })
     };
     let is_slow = |nic: &Port<'_>| {

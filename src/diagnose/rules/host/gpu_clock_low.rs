@@ -20,11 +20,10 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     if share.0 >= limit.value {
         // Clocks that never move leave no noise to allow for: this one is set lower.
         let slack = gpu.limit(LimitName::GpuSlowedShare)?;
-        let is_steady =
-            |unit| clocks(unit).count() > 1 && clocks(unit).all(|it| it.total_cmp(&own).is_eq());
-        let others_hold_one_clock =
-            gpu.siblings().flat_map(clocks).all(|it| it.total_cmp(&usual).is_eq());
-        if is_capped || share.0 >= 1.0 - slack.value || !is_steady(gpu) || !others_hold_one_clock {
+        let is_steady = clocks(gpu).count() > 1
+            && all_are(own, clocks(gpu))
+            && all_are(usual, gpu.siblings().flat_map(clocks));
+        if is_capped || share.0 >= 1.0 - slack.value || !is_steady {
             return Some(outcome);
         }
         let measure = Measure { bound: Bound::AtLeast(1.0 - slack.value), ..outcome.measure };
@@ -51,4 +50,8 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
 fn clocks(gpu: Unit<'_>) -> impl Iterator<Item = f64> {
     let samples = gpu.busy_samples(Metric::GpuSmClockMhz).into_iter();
     samples.filter_map(|sample| sample.number(Metric::GpuSmClockMhz))
+}
+
+fn all_are(mhz: f64, mut clocks: impl Iterator<Item = f64>) -> bool {
+    clocks.all(|clock| clock.total_cmp(&mhz).is_eq())
 }
