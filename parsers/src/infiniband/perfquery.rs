@@ -104,4 +104,12 @@ PortRcvData:.....................9000000000
         read_from("perfquery", "perfquery | grep Wait", "PortXmitWait:......812\n")
             .has(&["ib.xmit_wait = 812"]);
     }
+
+    #[test]
+    fn the_sum_of_all_ports_is_no_ports_count() {
+        let report = |port| format!("# Port counters: Lid 7 port {port}\nPortRcvErrors:....9\n");
+        read("perfquery", &report(25)).has(&["Lid 7 port 25 rx.errors = 9"]);
+        let refusal = crate::parse(&report(255), Some("perfquery -a 7")).unwrap_err();
+        assert!(refusal.to_string().ends_with("it is the sum of all ports; query one port"));
+    }
 }

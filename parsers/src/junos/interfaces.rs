@@ -6,7 +6,7 @@ use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::{self, flag};
 use crate::switch::{Outcome, elapsed, put_counts, put_storms, switch_format};
-use crate::{Counting, Index, Metric, Reading, number};
+use crate::{Index, Metric, Reading, counter, number};
 
 pub(super) const FORMAT: Format =
     switch_format!("junos-interfaces", ["show interfaces !queue !diagnostics"], recognises, read);
@@ -114,10 +114,7 @@ pub(super) fn counters_age(cleared: &str) -> Option<Reading> {
 /// The schema declares the port's total as a signed 32-bit number, so it wraps through negatives.
 pub(super) fn ecn_total(text: &str) -> Option<Reading> {
     let negative = || text.parse::<i32>().ok().map(|total| u64::from(total.cast_unsigned()));
-    let total = number::count(text).or_else(negative)?;
-    let fits = u32::try_from(total).is_ok();
-    let counting = if fits { Counting::Wraps { bits: 32 } } else { Counting::Wide };
-    Some(Reading::new(Metric::EcnMarked, total).counted(counting))
+    Some(counter::wrapping_32(Metric::EcnMarked, number::count(text).or_else(negative)?))
 }
 
 #[cfg(test)]

@@ -29,8 +29,8 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
     };
     for row in reply::rows(&reply, &["module", "pfc_interface"]) {
         sheet.on(reply::text(row, "if_name_str"));
-        // Unverified: no reply with the bitmap's key has been seen.
-        put_priorities(sheet, &reply::text(row, "oper"), &reply::text(row, "vl-bmap"));
+        // The bitmap's key is not known, so JSON tells only where PFC is off.
+        put_priorities(sheet, &reply::text(row, "oper"), "");
         for (way, total, by_priority) in WAYS {
             let way = way.to_lowercase();
             sheet.put(total, reply::count(row, &format!("{way}-stats")));
@@ -130,5 +130,7 @@ Ethernet1/1   Auto Off            0      0\nEthernet1/9   On   On  (20)       70
             ["Ethernet1/9 pfc.rx_frames[priority 3] = 700", "Ethernet1/9 pause.rx_frames = 700"];
         read("nxos-pfc", text).has(&wanted).has(&["Ethernet1/9 pfc.enabled[priority 3] = true"]);
         read("nxos-pfc", json).has(&wanted).lacks(&["Ethernet1/9 pfc.enabled"]);
+        read("nxos-pfc", &json.replace("On", "Off"))
+            .has(&["Ethernet1/9 pfc.enabled[priority 3] = false"]);
     }
 }
