@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::names::{device_key, same_device};
@@ -86,6 +87,15 @@ impl Fec {
     }
 }
 
+/// ethtool prints Mb/s, and a speed copied from it would make every link look slow.
+pub fn check_speed(Gbps(speed): Gbps) -> anyhow::Result<()> {
+    ensure!(
+        speed > 0.0 && speed < 10_000.0,
+        "speed_gbps cannot be {speed}; write it in Gb/s, such as 400"
+    );
+    Ok(())
+}
+
 impl Expected {
     pub fn or(&self, fallback: &Self) -> Self {
         Self {
@@ -100,7 +110,11 @@ impl Expected {
 
 impl Inventory {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        saved_text::read_toml(path)
+        let inventory: Self = saved_text::read_toml(path)?;
+        let expected = inventory.cable.iter().map(|cable| &cable.expect).chain([&inventory.expect]);
+        let checked = expected.filter_map(|expect| expect.speed_gbps).try_for_each(check_speed);
+        checked.with_context(|| path.display().to_string())?;
+        Ok(inventory)
     }
 
     pub fn login(&self, device: &str) -> Option<(&String, &Login)> {

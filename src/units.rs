@@ -142,9 +142,24 @@ fn write_grouped(count: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     write!(f, ",{:03}", count % 1000)
 }
 
+/// The age in `3h` or `3h ago`.
+pub fn age_in(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text.trim().trim_end_matches(" ago")).ok()
+}
+
+/// `1 host` or `2 hosts`, for a noun that takes an s.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_one_is_singular() {
+        assert_eq!([0, 1, 2].map(|count| counted(count, "host")), ["0 hosts", "1 host", "2 hosts"]);
+    }
 
     #[test]
     fn quantities_read_as_an_operator_would_write_them() {

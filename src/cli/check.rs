@@ -23,7 +23,8 @@ Examples:
   fabric-doctor check --host gpu017 --sudoers --output fabric-doctor.sudoers
 
 Exit status:
-  0 an investigation can run    1 it would have gaps, with --strict    4 it cannot run")]
+  0 an investigation can run    1 it would have gaps, with --strict
+  4 it cannot run")]
 pub(super) struct Check {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name, required_unless_present = "local")]

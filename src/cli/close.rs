@@ -12,7 +12,7 @@ use crate::report;
 /// End an incident with its root cause, once a retest has passed
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  fabric-doctor close 20261225-gpu017-7f3a --cause 'dust on the connector at the NIC'"
+    after_help = "Example:\n  fabric-doctor close 20261225-gpu017-7f3a --cause 'a dirty connector'"
 )]
 pub(super) struct Close {
     #[command(flatten)]

@@ -4,12 +4,12 @@ use std::io::Read;
 
 use anyhow::Context;
 use clap::Args;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde::Deserialize;
 
 use super::exit::Exit;
 use super::options::OutputOptions;
-use super::retest::Retester;
+use super::retester::Retester;
 use super::round::{self, Home, Keeper};
 use super::{Ui, dialogue};
 use crate::collect::{Recorded, Replay};
@@ -20,23 +20,23 @@ use crate::report;
 use crate::runbook::Runbooks;
 
 macro_rules! recordings {
-    ($($name:literal),*) => {
-        [$(($name, include_bytes!(concat!("../../fixtures/demo/", $name, ".json.gz")))),*]
+    ($($name:literal: $about:literal),*) => {
+        [$(($name, $about, include_bytes!(concat!("../../fixtures/demo/", $name, ".json.gz")))),*]
     };
 }
 
 /// `make demo-captures` records these again.
-const SCENARIOS: [(&str, &[u8]); 10] = recordings![
-    "dirty-lane",
-    "switch-end-errors",
-    "incast",
-    "half-speed",
-    "narrow-pcie",
-    "hot-gpu",
-    "slow-rank",
-    "old-totals",
-    "cleared-counters",
-    "idle"
+const SCENARIOS: [(&str, &str, &[u8]); 10] = recordings![
+    "dirty-lane": "A dirty connector dims one lane",
+    "switch-end-errors": "Only the switch counts the errors",
+    "incast": "Four senders fill one port",
+    "half-speed": "A switch port was left at 200G",
+    "narrow-pcie": "A NIC at PCIe x8 looks like congestion",
+    "hot-gpu": "A failed fan slows a GPU",
+    "slow-rank": "A rank is slow, and its links are clean",
+    "old-totals": "A healthy host has months-old errors",
+    "cleared-counters": "Someone clears the counters in the window",
+    "idle": "A drained host carries no traffic"
 ];
 
 /// Walk through the five steps on simulated captures. No device is needed
@@ -44,7 +44,7 @@ const SCENARIOS: [(&str, &[u8]); 10] = recordings![
 #[command(after_help = "Example:\n  fabric-doctor demo incast")]
 pub(super) struct Demo {
     /// The incident to play
-    #[arg(default_value = SCENARIOS[0].0, value_parser = PossibleValuesParser::new(SCENARIOS.map(|(name, _)| name)))]
+    #[arg(default_value = SCENARIOS[0].0, value_parser = PossibleValuesParser::new(SCENARIOS.map(|(name, about, _)| PossibleValue::new(name).help(about))))]
     scenario: String,
     /// Do not pause before the retest
     #[arg(long)]
@@ -77,16 +77,7 @@ impl Demo {
             ))
         });
         ui.step(1, "Correlate");
-        ui.narrate(|screen| {
-            screen.paragraph(
-                recording
-                    .question
-                    .symptom
-                    .text
-                    .as_deref()
-                    .unwrap_or("No symptom given: a routine check."),
-            )
-        });
+        ui.narrate(|screen| report::symptom(screen, &recording.question.symptom));
 
         let mut fleet = Replay::new(recording.captures);
         let mut investigation =
@@ -107,7 +98,7 @@ impl Demo {
         let mut comparison = None;
         match recording.change {
             None => ui.narrate(|screen| {
-                screen.paragraph("No fault was found, so there is no change to retest.")
+                screen.paragraph("No change was made, so there is nothing to retest.")
             }),
             Some(change)
                 if !ui.may_prompt
@@ -143,13 +134,20 @@ impl Demo {
                 report::retest(screen, &record, comparison, None);
             }
         })?;
+        ui.narrate(|screen| {
+            screen.paragraph("");
+            if self.store.is_none() {
+                screen.paragraph("The record was not kept. To show or export it, add --store DIR");
+            }
+            screen.paragraph("The other incidents: fabric-doctor demo --help");
+        });
         Ok(Exit::Done)
     }
 
     fn recording(&self) -> anyhow::Result<Recording> {
-        let (_, packed) = SCENARIOS
+        let (.., packed) = SCENARIOS
             .iter()
-            .find(|(name, _)| *name == self.scenario)
+            .find(|(name, ..)| *name == self.scenario)
             .context("no such scenario")?;
         let mut text = String::new();
         flate2::read::GzDecoder::new(*packed).read_to_string(&mut text)?;

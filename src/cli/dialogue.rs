@@ -1,6 +1,6 @@
 //! The questions that the operator is asked at a terminal.
 
-use dialoguer::console::Term;
+use dialoguer::console::{Term, measure_text_width};
 use dialoguer::{Confirm, Input, Password, Select};
 
 use super::exit::Interrupted;
@@ -9,7 +9,7 @@ use super::ui::SPINNER;
 use crate::diagnose::Assessment;
 use crate::evidence::Symptom;
 use crate::inventory::{Cable, Expected};
-use crate::report::printable;
+use crate::report::{port_namer, printable};
 use crate::runbook::Role;
 use crate::topology::Part;
 
@@ -52,7 +52,7 @@ pub(super) fn correction(mapped: &Assessment) -> anyhow::Result<Option<Cable>> {
     if nics.is_empty() || confirm("Is this path right? (n to name a switch port)", true)? {
         return Ok(None);
     }
-    let names = nics.iter().map(|nic| printable(&nic.port));
+    let names = nics.iter().map(|nic| printable(&port_namer(mapped)(&nic.place())).into_owned());
     let chosen = if nics.len() == 1 {
         0
     } else {
@@ -76,8 +76,8 @@ pub(super) fn change_to_retest() -> anyhow::Result<Option<String>> {
     change().map(Some)
 }
 
-pub(super) fn change() -> anyhow::Result<String> {
-    answered(Input::new().with_prompt("What did you really change").interact_text())
+fn change() -> anyhow::Result<String> {
+    checked("What did you really change", options::words)
 }
 
 pub(super) fn confirm(question: &str, default: bool) -> anyhow::Result<bool> {
@@ -95,15 +95,28 @@ pub(super) fn password(device: &str) -> Option<String> {
 }
 
 fn optional(question: &str) -> anyhow::Result<Option<String>> {
-    let answer: String =
-        answered(Input::new().with_prompt(question).allow_empty(true).interact_text())?;
-    Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+    let answer = typed(question, Input::new().allow_empty(true))?;
+    Ok(Some(answer).filter(|answer| !answer.is_empty()))
 }
 
 fn name(question: &str) -> anyhow::Result<String> {
-    let is_safe = |text: &String| options::name(text.trim()).map(drop);
-    answered(Input::new().with_prompt(question).validate_with(is_safe).interact_text())
-        .map(|name: String| name.trim().to_owned())
+    checked(question, options::name)
+}
+
+/// Asks until the answer passes the check that its flag would get.
+fn checked(question: &str, check: fn(&str) -> Result<String, String>) -> anyhow::Result<String> {
+    let passes = |text: &String| check(text.trim()).map(drop);
+    typed(question, Input::new().validate_with(passes))
+}
+
+/// dialoguer repeats a finished line having wiped only its last row, so a long answer would show twice.
+fn typed(question: &str, input: Input<'_, String>) -> anyhow::Result<String> {
+    let answer = answered(input.with_prompt(question).report(false).interact_text())?;
+    let (terminal, line) = (Term::stderr(), format!("{question}: {answer}"));
+    let rows_above = (measure_text_width(&line) - 1).checked_div(terminal.size().1.into());
+    terminal.clear_last_lines(rows_above.unwrap_or_default()).ok();
+    terminal.write_line(&line).ok();
+    Ok(answer.trim().to_owned())
 }
 
 /// Ctrl-C or a closed terminal ends the dialogue, with the cursor put back.

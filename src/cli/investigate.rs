@@ -10,7 +10,7 @@ use super::exit::{Exit, Interrupted, Usage};
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{self, Plan};
-use super::retest::Retester;
+use super::retester::Retester;
 use super::round::{self, Home, Keeper};
 use super::{Ui, commands, dialogue, job};
 use crate::collect::SshFleet;
@@ -30,8 +30,9 @@ use crate::store::RecordFile;
 Examples:
   fabric-doctor investigate --host gpu017
   fabric-doctor investigate --from slurm-4512.out inspector/*.log
-  fabric-doctor investigate --host gpu017 --device mlx5_3 --switch leaf03 --switch-port swp17
-  fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower' --format json")]
+  fabric-doctor investigate --host gpu017 --device mlx5_3 \\
+      --switch leaf03 --switch-port swp17
+  fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower'")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Investigate {
     /// The host, as you would give it to ssh
@@ -43,7 +44,7 @@ pub(super) struct Investigate {
     /// Investigate this machine, without SSH
     #[arg(long)]
     local: bool,
-    /// Judge only this NIC, by any of its names; the others serve as controls
+    /// Judge only this NIC, by any of its names; repeat it for more. The others serve as controls
     #[arg(long, value_name = "NIC", value_parser = options::name)]
     device: Vec<String>,
     /// The switch at the far end, where LLDP does not name it
@@ -94,7 +95,7 @@ pub(super) struct SymptomOptions {
     /// What is slow, and by how much
     #[arg(long, value_name = "TEXT")]
     symptom: Option<String>,
-    /// The job that is slow. To investigate, Slurm is asked for its hosts and times
+    /// The job that is slow. A live run asks Slurm for its hosts and times
     #[arg(long, value_name = "ID")]
     job: Option<String>,
     /// The rank that is slow
@@ -103,7 +104,7 @@ pub(super) struct SymptomOptions {
     /// The phase of the job, such as "all-reduce" or "checkpoint"
     #[arg(long, value_name = "TEXT")]
     phase: Option<String>,
-    /// When it was first seen
+    /// When it was first seen: 3h, 2026-03-03 09:00, or any words
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
     /// Something that changed shortly before
@@ -132,6 +133,7 @@ impl SymptomOptions {
 
 impl Investigate {
     pub fn run(&self) -> anyhow::Result<Exit> {
+        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
@@ -272,11 +274,7 @@ impl Investigate {
                 symptom.since.as_deref().and_then(job::time_meant_by).or(symptom.began_at);
         }
         if self.symptom.symptom.is_some() || !ui.may_prompt && job.logs.is_none() {
-            ui.narrate(|screen| {
-                screen.paragraph(
-                    symptom.text.as_deref().unwrap_or("No symptom given: a routine check."),
-                )
-            });
+            ui.narrate(|screen| report::symptom(screen, &symptom));
         }
         let window = Some(self.window.unwrap_or(DEFAULT_WINDOW).into());
         let question = Question { window, more_hosts: proposed, ..self.question(host, symptom) };

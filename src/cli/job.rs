@@ -5,15 +5,17 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use chrono::{DateTime, Local, NaiveDateTime, TimeDelta, Utc};
+use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, TimeDelta, Utc};
 
 use super::Ui;
 use super::exit::Usage;
 use crate::correlate::{Correlation, Moment, SlurmJob, Suspect, correlate};
 use crate::evidence::{Question, Symptom};
+use crate::investigation::run_here;
 use crate::names::{SafeName, same_device};
-use crate::report;
-use crate::transport::{self, Address, Choice, Connector, Ending, Options};
+use crate::transport::Ending;
+use crate::units::age_in;
+use crate::{report, saved_text};
 
 /// One investigation reads every port of this many hosts and of their switches.
 const MOST_HOSTS: usize = 8;
@@ -136,10 +138,9 @@ pub(super) fn read_logs(
         if path.as_os_str() == "-" {
             files.push(PathBuf::from("/dev/stdin"));
         } else if path.is_dir() {
-            let inside = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
-            let inside: Vec<_> = inside.collect::<Result<_, _>>()?;
-            let inside = inside.into_iter().map(walkdir::DirEntry::into_path);
-            files.extend(inside.filter(|file| file.is_file()));
+            for file in saved_text::files_in(path) {
+                files.push(file.context("cannot read the logs")?.into_path());
+            }
         } else {
             files.push(path.clone());
         }
@@ -164,22 +165,13 @@ pub(super) fn is_a_slurm_id(id: &str) -> bool {
 
 /// None where Slurm is not installed. scontrol forgets a job minutes after it ends; sacct does not.
 fn ask_slurm(id: &str) -> anyhow::Result<Option<SlurmJob>> {
-    let connector = Connector::new(Options {
-        choice: Choice::default(),
-        ssh_config: None,
-        connect_timeout: SLURM_DEADLINE,
-        password: Box::new(|_| None),
-    });
-    let here = Address { name: "localhost".to_owned(), local: true, ..Address::default() };
-    let mut session = connector.connect(&here)?;
     let mut failure = None;
     for (command, read) in [
         (format!("scontrol show job {id}"), SlurmJob::from_scontrol as fn(&str) -> _),
         (format!("sacct -P -n -j {id} -o NodeList,Start,End,State"), SlurmJob::from_sacct),
     ] {
         let line = format!("env SLURM_TIME_FORMAT=%s {command}");
-        let job = transport::Job { line, deadline: SLURM_DEADLINE, lane: String::new() };
-        let output = session.run_each(&[job], &AtomicBool::new(false)).pop().flatten();
+        let output = run_here(line, SLURM_DEADLINE, &AtomicBool::new(false));
         let Some(output) = output.filter(|it| it.exit_status != Some(NOT_FOUND_STATUS)) else {
             continue;
         };
@@ -208,13 +200,14 @@ fn in_utc(moment: Moment) -> Option<DateTime<Utc>> {
 /// `--since` is free text. These forms also set how far back the kernel's log is read.
 pub(super) fn time_meant_by(text: &str) -> Option<DateTime<Utc>> {
     let text = text.trim();
-    if let Ok(ago) = humantime::parse_duration(text.trim_end_matches(" ago")) {
+    if let Some(ago) = age_in(text) {
         return Utc::now().checked_sub_signed(TimeDelta::from_std(ago).ok()?);
     }
     let (clock, is_utc) = text.strip_suffix(" UTC").map_or((text, false), |clock| (clock, true));
     let plain = || {
         let read = |format| NaiveDateTime::parse_from_str(&clock.replace('T', " "), format).ok();
-        in_utc(Moment { clock: read("%F %T").or_else(|| read("%F %R"))?, is_utc })
+        let midnight = || Some(clock.parse::<NaiveDate>().ok()?.into());
+        in_utc(Moment { clock: read("%F %T").or_else(|| read("%F %R")).or_else(midnight)?, is_utc })
     };
     text.parse::<DateTime<Utc>>().ok().or_else(plain)
 }
@@ -234,6 +227,7 @@ mod tests {
         let noon = "2026-03-03T12:00:00Z".parse().ok();
         assert_eq!(time_meant_by("2026-03-03T13:00:00+01:00"), noon);
         assert_eq!(time_meant_by("2026-03-03 12:00 UTC"), noon);
+        assert_eq!(time_meant_by("2026-03-03 UTC"), "2026-03-03T00:00:00Z".parse().ok());
         let age = time_meant_by("3h ago").map(|then| (Utc::now() - then).num_minutes());
         assert_eq!(age, Some(180));
         assert_eq!(time_meant_by("after the upgrade"), None);

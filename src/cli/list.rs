@@ -10,6 +10,7 @@ use super::options::{OutputOptions, StoreOption};
 use crate::diagnose::Signature;
 use crate::record::{self, RecordStatus, Summary};
 use crate::report;
+use crate::units::age_in;
 
 const SIGNATURES: [&str; 6] =
     ["signal-integrity", "congestion", "configuration", "host", "no-fault-found", "inconclusive"];
@@ -89,10 +90,7 @@ fn moment(text: &str, into_the_day: TimeDelta) -> Result<DateTime<Utc>, &'static
             .and_utc()
             .checked_add_signed(into_the_day)
     };
-    let ago = || {
-        Utc::now()
-            .checked_sub_signed(TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?)
-    };
+    let ago = || Utc::now().checked_sub_signed(TimeDelta::from_std(age_in(text)?).ok()?);
     day()
         .or_else(ago)
         .or_else(|| text.parse().ok())

@@ -21,6 +21,7 @@ mod parse;
 mod plan;
 mod request;
 mod retest;
+mod retester;
 mod round;
 mod rules;
 mod schema;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -105,6 +106,20 @@ enum Transport {
     Auto,
     Builtin,
     Openssh,
+}
+
+impl OutputOptions {
+    /// Fails now, where it would otherwise fail after the window.
+    pub fn check(&self) -> anyhow::Result<()> {
+        let Some(path) = &self.output else { return Ok(()) };
+        let has_a_folder = path.parent().is_some_and(|folder| folder.join(".").is_dir());
+        ensure!(
+            has_a_folder && !path.is_dir(),
+            "cannot write {}; give --output a file in a folder that exists",
+            path.display()
+        );
+        Ok(())
+    }
 }
 
 impl StoreOption {

@@ -14,7 +14,7 @@ use crate::units::Seconds;
 /// List the read-only commands to ask the switch's owner for
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  fabric-doctor request 20261225-gpu017-7f3a\n  fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a"
+    after_help = "Examples:\n  fabric-doctor request 20261225-gpu017-7f3a\n  fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a"
 )]
 pub(super) struct Request {
     #[command(flatten)]

@@ -3,25 +3,21 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use chrono::Utc;
+use anyhow::bail;
 use clap::Args;
 
 use super::exit::{Exit, Usage};
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{Plan, open_diagnosis};
-use super::round::{self, Home, Keeper};
+use super::retester::{Retester, judge};
+use super::round::{Home, Keeper};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
-use crate::collect::Fleet;
-use crate::diagnose::{Assessment, assess};
+use crate::diagnose::assess;
 use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
-use crate::record::{
-    Benchmark, Comparison, Record, Round, RoundKind, Trial, compare, retest_question,
-    since_the_change,
-};
+use crate::record::{Benchmark, Comparison, Record, Round, since_the_change};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
 use crate::{paste, report};
@@ -31,7 +27,8 @@ use crate::{paste, report};
 #[command(after_help = "\
 Examples:
   fabric-doctor retest 20261225-gpu017-7f3a --change 'cleaned both connectors'
-  fabric-doctor retest 20261225 --change 'new fibre' --before a.txt --after b.txt --interval 60s")]
+  fabric-doctor retest 20261225 --change 'new fibre' \\
+      --before a.txt --after b.txt --interval 60s")]
 pub(super) struct Retest {
     /// A record's id, the start of one, or a path
     record: String,
@@ -90,6 +87,7 @@ struct PasteOptions {
 
 impl Retest {
     pub fn run(&self) -> anyhow::Result<Exit> {
+        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let benchmark = self.load.saved_benchmark()?;
@@ -190,11 +188,7 @@ impl Retest {
                 &mut keeper,
             )?
         };
-        let comparison = judge(record, &self.change, &round.assessment, benchmark.as_ref())?;
-        Ok((
-            keeper.save(Round { benchmark, ..round }.completed(Some(comparison.clone())))?,
-            comparison,
-        ))
+        self.conclude(record, Round { benchmark, ..round }, keeper)
     }
 
     fn read_pastes(
@@ -214,77 +208,18 @@ impl Retest {
         let ledger =
             paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
         let assessment = assess(&ledger, &plan.runbooks);
-        let comparison = judge(record, &self.change, &assessment, benchmark.as_ref())?;
-        let round = Round::new(RoundKind::Retest, Utc::now(), ledger.into_evidence(), assessment);
-        let round = Round { benchmark, ..round }
-            .worded_by(&plan.runbooks)
-            .completed(Some(comparison.clone()));
-        Ok((Keeper::retest(Home::Shared(file), &self.change).save(round)?, comparison))
+        let keeper = Keeper::retest(Home::Shared(file), &self.change);
+        let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        self.conclude(record, Round { benchmark, ..round }, keeper)
     }
-}
 
-pub(super) struct Retester<'a> {
-    pub fleet: &'a mut dyn Fleet,
-    pub runbooks: &'a Runbooks,
-    pub ui: &'a Ui<'a>,
-    pub deadline: Option<Duration>,
-    pub window: Option<Duration>,
-    /// Replaces the entries that the record kept.
-    pub inventory: Option<Inventory>,
-}
-
-impl<'a> Retester<'a> {
-    /// Retests a record that this process made, on the fleet that it was read from.
-    pub fn retest(
-        &mut self,
+    fn conclude(
+        &self,
         record: &Record,
-        home: Home<'_>,
-        change: &str,
+        round: Round,
+        mut keeper: Keeper<'_>,
     ) -> anyhow::Result<(Record, Comparison)> {
-        let plan = Plan::after(open_diagnosis(record)?, Question::default(), None, self.runbooks);
-        self.follow(&plan, (None, None), record, home, change)
+        let comparison = judge(record, &self.change, &round.assessment, round.benchmark.as_ref())?;
+        Ok((keeper.save(round.completed(Some(comparison.clone())))?, comparison))
     }
-
-    /// What a stored record would have this retest read.
-    pub fn plan(&self, record: &Record, news: Question) -> anyhow::Result<Plan<'a>> {
-        let news = Question { window: self.window.map(Into::into), ..news };
-        Plan::repeating(record, news, self.inventory.clone(), self.runbooks)
-    }
-
-    pub fn follow(
-        &mut self,
-        plan: &Plan<'_>,
-        (load, benchmark): (Option<&str>, Option<Benchmark>),
-        record: &Record,
-        home: Home<'_>,
-        change: &str,
-    ) -> anyhow::Result<(Record, Comparison)> {
-        let diagnosis = &open_diagnosis(record)?.assessment;
-        let question = since_the_change(plan.question.clone(), open_diagnosis(record)?);
-        let question = retest_question(question, diagnosis);
-        let plan = Plan::new(question, Some(plan.inventory.clone()), &plan.runbooks);
-        let mut investigation = plan
-            .investigation(self.fleet)
-            .with_deadline(self.deadline)
-            .with_load(load)
-            .with_benchmark(benchmark);
-        let mut keeper = Keeper::retest(home, change);
-        round::map(&mut investigation, &mut keeper, self.ui, false)?;
-        let assessment =
-            round::capture_twice(&mut investigation, &mut keeper, self.ui, &diagnosis.suspects())?;
-        let comparison = judge(record, change, &assessment, investigation.benchmark())?;
-        self.ui.narrate(|screen| screen.paragraph(""));
-        Ok((keeper.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
-    }
-}
-
-fn judge(
-    record: &Record,
-    change: &str,
-    assessment: &Assessment,
-    benchmark: Option<&Benchmark>,
-) -> anyhow::Result<Comparison> {
-    let trial = Trial { change, assessment, figure: benchmark.and_then(|run| run.figure.as_ref()) };
-    compare(record, record.thread(), &trial)
-        .context("the record's changes do not match its rounds; `fabric-doctor verify` says where")
 }

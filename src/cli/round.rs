@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use super::dialogue;
 use super::exit::{Interrupted, Usage};
 use super::ui::Ui;
-use crate::diagnose::Assessment;
+use crate::diagnose::{Assessment, capitalised};
 use crate::evidence::{Evidence, GapKind, Place};
 use crate::investigation::Investigation;
 use crate::record::{Comparison, Record, Round, RoundKind};
@@ -118,7 +118,12 @@ pub(super) fn map(
             ui.narrate(|screen| report::path(screen, &mapped));
         }
         for gap in mapped.gaps.iter().filter(|gap| gap.kind <= GapKind::UnknownPlatform) {
-            Ui::warn(&format!("{} is not read: {}. {}", gap.device, gap.why, gap.how));
+            Ui::warn(&format!(
+                "{} is not read: {}. {}",
+                gap.device,
+                gap.why,
+                capitalised(&gap.how)
+            ));
         }
         let correction = if reviews {
             dialogue::correction(&mapped).map_err(|_| keeper.interrupted())?
@@ -177,7 +182,7 @@ fn refuse_if_empty(
     }
     match blocker {
         Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
-            anyhow::bail!("cannot read {device}: {}\n{}", gap.why, gap.how)
+            anyhow::bail!("cannot read {device}: {}\n{}", gap.why, capitalised(&gap.how))
         }
         // Down ports are read all the same: only their modules and old traffic tell if they are spare.
         _ if mapped
@@ -188,7 +193,12 @@ fn refuse_if_empty(
             Ok(())
         }
         Some(gap) => {
-            anyhow::bail!("cannot read {} on {device}: {}\n{}", gap.what, gap.why, gap.how)
+            anyhow::bail!(
+                "cannot read {} on {device}: {}\n{}",
+                gap.what,
+                gap.why,
+                capitalised(&gap.how)
+            )
         }
         None => anyhow::bail!(
             "{device} has no fabric NIC with an RDMA device\nName its interface with --device."

@@ -25,13 +25,13 @@ use crate::{hostlist, report, saved_text};
 #[command(after_help = "\
 Examples:
   fabric-doctor sweep --hosts 'gpu[001-512]'
-  fabric-doctor sweep --job 4512 --symptom 'all-reduce 30% slower' --format csv --output ports.csv
+  fabric-doctor sweep --job 4512 --format csv --output ports.csv
   fabric-doctor sweep --job 4512 --via slurm")]
 pub(super) struct Sweep {
     /// The hosts, in Slurm's short form or with commas between them
     #[arg(long, value_name = "LIST")]
     hosts: Vec<String>,
-    /// A file with a host or a list on each line; the rest of a line is passed over
+    /// A file of hosts or lists. Comments, and words such as slots=8, are passed over
     #[arg(long, value_name = "FILE")]
     hosts_file: Option<PathBuf>,
     /// The job's NCCL logs or benchmark output, which name its hosts and its symptom
@@ -70,6 +70,7 @@ enum Way {
 
 impl Sweep {
     pub fn run(&self) -> anyhow::Result<Exit> {
+        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);

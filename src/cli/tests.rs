@@ -29,6 +29,8 @@ fn every_help_has_an_example_that_parses() {
         let (name, help) = (command.get_name(), command.get_after_help().map(ToString::to_string));
         let help = help.unwrap_or_default();
         assert!(help.starts_with("Example") && help.contains(name), "{name} has no example");
+        let wrapped = help.lines().find(|line| line.len() > 80);
+        assert_eq!(wrapped, None, "80 columns would break it into two commands");
         assert_are_taken(&examples(&help), name);
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::exit::Usage;
 use super::options::{Format, OutputOptions};
 use crate::record::Record;
-use crate::report::{self, Screen, printable};
+use crate::report::{self, Screen, printable, wrapping};
 use crate::sweep::Tally;
 
 const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
@@ -50,16 +50,16 @@ impl<'a> Ui<'a> {
     pub fn error(error: &anyhow::Error) {
         let message = format!("{error:#}");
         let lines: Vec<_> = message.lines().map(printable).collect();
-        writeln!(anstream::stderr(), "{ERROR}error:{ERROR:#} {}", lines.join("\n")).ok();
+        say(&format!("{ERROR}error:{ERROR:#} {}", lines.join("\n")));
     }
 
     pub fn warn(text: &str) {
-        writeln!(anstream::stderr(), "warning: {}", printable(text)).ok();
+        say(&format!("warning: {}", printable(text)));
     }
 
     /// Says something that the operator must see, watched or not.
     pub fn tell(text: &str) {
-        writeln!(anstream::stderr(), "{}", printable(text)).ok();
+        say(&printable(text));
     }
 
     pub fn step(&self, number: u8, title: &str) {
@@ -194,6 +194,13 @@ impl<'a> Ui<'a> {
         file.and_then(|mut file| flushed(&mut file))
             .with_context(|| format!("cannot write {}; check --output", path.display()))
     }
+}
+
+/// A terminal would break a long line inside a word. A log gets it whole.
+fn say(text: &str) {
+    let width = terminal_width(&io::stderr());
+    let wrapped = width.map(|width| textwrap::fill(text, wrapping(width).break_words(false)));
+    writeln!(anstream::stderr(), "{}", wrapped.as_deref().unwrap_or(text)).ok();
 }
 
 fn under<T>(bar: &ProgressBar, work: impl FnOnce(&ProgressBar) -> T) -> T {

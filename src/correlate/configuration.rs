@@ -8,6 +8,7 @@ use super::bounded::Bounded;
 use super::lines::quote;
 use super::model::{Setting, SettingKind, Sign, Suspect};
 use super::placement::{MOST_HOSTS, Name, Placement, Process};
+use crate::units::counted;
 
 const HOSTS_LISTED: usize = 16;
 
@@ -114,8 +115,8 @@ impl Configuration {
         short
             .map(|(host, line, nics)| {
                 let reason = format!(
-                    "NCCL found {} RDMA devices here, and {} on other hosts",
-                    nics.len(),
+                    "NCCL found {} here, and {} on other hosts",
+                    counted(nics.len(), "RDMA device"),
                     usual.len()
                 );
                 let missing = usual.difference(nics).next().filter(|_| nics.is_subset(usual));

@@ -13,7 +13,7 @@ use super::bounded::Bounded;
 use super::lines::quote;
 use super::model::{Moment, Onset, Sign, Suspect};
 use super::placement::{End, MOST_HOSTS, Name, Placement, Process};
-use crate::units::Seconds;
+use crate::units::{Seconds, counted};
 
 /// `IBV_WC_WR_FLUSH_ERR`: the queue was emptied after an earlier error.
 const FLUSHED: u32 = 5;
@@ -190,7 +190,10 @@ impl Failures {
             ..Suspect::new(
                 &host,
                 Sign::PeerGone,
-                format!("{} lost a socket to it, and it logged no such loss", hosts(count)),
+                format!(
+                    "{} lost a socket to it, and it logged no such loss",
+                    counted(count, "host")
+                ),
             )
         };
         named.into_iter().map(suspect).collect()
@@ -218,12 +221,12 @@ impl<'a> Part<'a> {
             (0, 1) => {
                 "it logged a failed transfer to one host, and may be that host's victim".to_owned()
             }
-            (0, names) => format!("its transfers to {} failed", hosts(names)),
-            (named_by, 0) => format!("transfers to it failed from {}", hosts(named_by)),
+            (0, names) => format!("its transfers to {} failed", counted(names, "host")),
+            (named_by, 0) => format!("transfers to it failed from {}", counted(named_by, "host")),
             (named_by, names) => format!(
                 "transfers to it failed from {}, and its own to {}",
-                hosts(named_by),
-                hosts(names)
+                counted(named_by, "host"),
+                counted(names, "host")
             ),
         };
         // Errors spread evenly over its NICs single out none of them.
@@ -236,8 +239,4 @@ impl<'a> Part<'a> {
             ..Suspect::new(host, Sign::FailedTransfers, reason)
         }
     }
-}
-
-fn hosts(count: usize) -> String {
-    format!("{count} host{}", if count == 1 { "" } else { "s" })
 }

@@ -159,7 +159,13 @@ impl Bandwidth {
 
 impl std::fmt::Display for Figure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {} {}", self.what, (self.value * 100.0).round() / 100.0, self.unit)
+        write!(f, "{}: {}", self.what, (self.value * 100.0).round() / 100.0)?;
+        match self.unit.as_str() {
+            "%" => f.write_str("%"),
+            // `what` already names the things that were counted.
+            "errors" | "ports" | "connections" | "hosts" => Ok(()),
+            unit => write!(f, " {unit}"),
+        }
     }
 }
 

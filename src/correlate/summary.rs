@@ -7,7 +7,7 @@ use super::model::{Bandwidth, Correlation, Figure, Rank, Setting, Sign, Suspect}
 use super::onset::Slowdown;
 use super::scan::{Job, Scan};
 use super::timing::nth_smallest;
-use crate::units::Seconds;
+use crate::units::{Seconds, counted};
 
 const MOST_SUSPECTS: usize = 16;
 const MOST_RANKS_LISTED: usize = 4096;
@@ -146,7 +146,7 @@ fn passed_over(job: &Job, files: &[CorrelateError], damaged_records: u64) -> Vec
     let more_files = files.len().saturating_sub(MOST_FILES_LISTED);
     let listed = files.iter().take(MOST_FILES_LISTED).map(ToString::to_string);
     listed
-        .chain((more_files > 0).then(|| format!("{more_files} more files could not be used")))
+        .chain((more_files > 0).then(|| counted(more_files, "more file") + " could not be used"))
         .chain(
             (damaged_records > 0).then(|| format!("damaged Inspector records: {damaged_records}")),
         )

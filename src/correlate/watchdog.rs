@@ -10,7 +10,7 @@ use super::bounded::Bounded;
 use super::model::{Moment, Onset, Rank, Sign, Suspect};
 use super::placement::MOST_RANKS;
 use super::stamp;
-use crate::units::Seconds;
+use crate::units::{Seconds, counted};
 
 const MARK: &str = "Watchdog caught collective operation timeout";
 
@@ -66,14 +66,14 @@ impl Watchdog {
         }
         let mut by_host: Vec<_> = by_host.into_iter().collect();
         by_host.sort_by_key(|(_, ranks)| std::cmp::Reverse(ranks.len()));
-        let spoke = self.timed_out.len();
+        let spoke = counted(self.timed_out.len(), "rank");
         let suspect = |(host, silent): (&str, Vec<u32>)| {
             let (rank, who) = match silent[..] {
                 [rank] => (Some(rank), format!("rank {rank}")),
                 _ => (None, format!("{} of its ranks", silent.len())),
             };
             let reason = format!(
-                "{spoke} ranks timed out in a collective, but {who} did not, and may never have entered it"
+                "{spoke} timed out in a collective, but {who} did not, and may never have entered it"
             );
             Suspect { rank, ..Suspect::new(host, Sign::SilentRank, reason) }
         };

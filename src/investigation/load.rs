@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::run_here;
 use crate::evidence::{Capture, Stage};
 use crate::record::Benchmark;
-use crate::transport::{Address, Choice, Connector, Job, Options, Output};
+use crate::transport::Output;
 
 /// A load may wait in a scheduler's queue first. The operator can end it sooner with Ctrl-C.
 const LONGEST_LOAD: Duration = Duration::from_hours(24);
@@ -26,18 +27,8 @@ impl Load {
     }
 
     pub fn start(&mut self) {
-        let job = Job { line: self.command.clone(), deadline: LONGEST_LOAD, lane: String::new() };
-        let stop = Arc::clone(&self.stop);
-        self.running = Some(thread::spawn(move || {
-            let options = Options {
-                choice: Choice::Auto,
-                ssh_config: None,
-                connect_timeout: Duration::ZERO,
-                password: Box::new(|_| None),
-            };
-            let here = Address { local: true, ..Address::default() };
-            Connector::new(options).connect(&here).ok()?.run_each(&[job], &stop).pop()?
-        }));
+        let (line, stop) = (self.command.clone(), Arc::clone(&self.stop));
+        self.running = Some(thread::spawn(move || run_here(line, LONGEST_LOAD, &stop)));
     }
 
     pub fn is_running(&mut self) -> bool {

@@ -1,10 +1,12 @@
 //! One round of evidence, step by step. The caller asks the questions and saves the record.
 
+mod here;
 mod load;
 mod request;
 
 use std::time::Duration;
 
+pub use here::run_here;
 pub use request::{Request, requests};
 
 use crate::collect::{Fleet, Pass, collect};

@@ -2,7 +2,7 @@
 
 use super::layout::{GOOD, UNSURE};
 use super::retest::before_and_after;
-use super::verdict::location;
+use super::words::location;
 use super::{Screen, words};
 use crate::record::{Closure, Record};
 

@@ -1,9 +1,11 @@
 //! The words for what concerns many links: a sweep's suspects, victims and planes.
 
 use super::Screen;
+use super::words::abridged;
 use crate::diagnose::{Assessment, BranchRole, FleetSummary, Plane, Suspect};
 use crate::evidence::Place;
 use crate::hostlist;
+use crate::units::counted;
 
 const MOST_SUSPECTS: usize = 6;
 pub(super) const SUSPECT_HEADER: [&str; 4] = ["suspect", "severity", "where", "common to them"];
@@ -26,7 +28,7 @@ pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
             }
             screen.blank();
         }
-        screen.labelled("Swept", &swept(fleet));
+        screen.labelled("Swept", &abridged(&swept(fleet)));
     }
     if assessment.planes.iter().any(|plane| !plane.is_healthy()) {
         screen.table(&PLANE_HEADER, 0, assessment.planes.iter().map(plane_row));
@@ -36,19 +38,17 @@ pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
 }
 
 pub(super) fn swept(fleet: &FleetSummary) -> String {
-    let counted = |count: usize, one: &str, many: &str| {
-        format!("{count} {}", if count == 1 { one } else { many })
-    };
     let unread = match hostlist::compress(fleet.unread.iter().map(String::as_str)) {
         hosts if hosts.is_empty() => hosts,
         hosts => format!(" No answer in full from {hosts}."),
     };
     format!(
-        "{} on {} of {}, and {}.{unread}",
-        counted(fleet.links, "link", "links"),
+        "{} on {} of {}, and {} switch{}.{unread}",
+        counted(fleet.links, "link"),
         fleet.hosts - fleet.unread.len().min(fleet.hosts),
-        counted(fleet.hosts, "host", "hosts"),
-        counted(fleet.switches, "switch", "switches")
+        counted(fleet.hosts, "host"),
+        fleet.switches,
+        if fleet.switches == 1 { "" } else { "es" }
     )
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Screen;
 use super::layout::BOLD;
+use super::words::some_of;
 use crate::diagnose::PortCounter;
 use crate::evidence::{Fate, GapKind, Intake, Lines, Passage};
 use crate::investigation::Request;
@@ -11,7 +12,6 @@ use crate::record::Round;
 use crate::window::Clock;
 
 const MOST_FILES: usize = 3;
-const MOST_RANGES: usize = 6;
 const MOST_REMARKS: usize = 3;
 const MOST_COMMANDS: usize = 8;
 
@@ -51,7 +51,9 @@ fn by_file(intake: &Intake, fates: &[Fate]) -> Vec<String> {
             let last = run.iter().map(|passage| passage.lines.last).max().unwrap_or_default();
             Lines { last, ..run[0].lines }.to_string()
         });
-        format!("{} lines {} ({})", file[0].file, some_of(&ranges.collect::<Vec<_>>()), kinds(file))
+        let ranges = some_of(&ranges.collect::<Vec<_>>());
+        let lines = if ranges.parse::<usize>().is_ok() { "line" } else { "lines" };
+        format!("{} {lines} {ranges} ({})", file[0].file, kinds(file))
     };
     files.iter().map(line).collect()
 }
@@ -63,15 +65,6 @@ fn kind_of(passage: &Passage) -> &str {
         Fate::Unread => "not understood",
         Fate::Prose => "prose",
         Fate::Irrelevant => "nothing about a link",
-    }
-}
-
-fn some_of(items: &[String]) -> String {
-    match items.split_at_checked(MOST_RANGES) {
-        Some((shown, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", shown.join(", "), rest.len())
-        }
-        _ => items.join(", "),
     }
 }
 

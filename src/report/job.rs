@@ -1,26 +1,34 @@
-//! What a job's logs and Slurm say, and which hosts are read because of it.
+//! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
 
 use super::Screen;
 use crate::correlate::{Correlation, Suspect};
-use crate::evidence::Question;
+use crate::evidence::{Question, Symptom};
 use crate::names::same_device;
-use crate::units::Total;
+use crate::units::{Total, counted};
 
 const MOST_SUSPECTS: usize = 4;
 const MOST_UNREAD: usize = 2;
+
+pub fn symptom(screen: &mut Screen, symptom: &Symptom) {
+    screen.paragraph(symptom.text.as_deref().unwrap_or("No symptom given: a routine check."));
+}
 
 pub fn job(screen: &mut Screen, question: &Question) {
     let symptom = &question.symptom;
     let mut job_size = 0;
     if let Some(slurm) = &symptom.slurm {
         job_size = slurm.hosts.len();
-        screen.labelled("Slurm", &format!("{}, on {}", slurm.state, hosts(job_size)));
+        screen.labelled("Slurm", &format!("{}, on {}", slurm.state, counted(job_size, "host")));
     }
     if let Some(logs) = &symptom.logs {
         job_size = job_size.max(logs.hosts.len());
-        let ranks = logs.world_size.map(|size| format!("{size} ranks on ")).unwrap_or_default();
-        let lines = Total(logs.lines_recognised);
-        screen.labelled("Logs", &format!("{lines} lines from {ranks}{}", hosts(logs.hosts.len())));
+        let ranks = logs.world_size.map(|size| counted(size as usize, "rank") + " on ");
+        let (ranks, hosts) = (ranks.unwrap_or_default(), counted(logs.hosts.len(), "host"));
+        let lines = match logs.lines_recognised {
+            1 => "1 line".to_owned(),
+            lines => format!("{} lines", Total(lines)),
+        };
+        screen.labelled("Logs", &format!("{lines} from {ranks}{hosts}"));
         screen.list("Unread", &logs.unread, MOST_UNREAD);
         if let Some(figure) = &logs.symptom {
             screen.labelled("Figure", &figure.to_string());
@@ -47,10 +55,6 @@ pub fn job(screen: &mut Screen, question: &Question) {
     if !read.is_empty() {
         screen.labelled("Reading", &format!("{}{remark}", read.join(", ")));
     }
-}
-
-fn hosts(count: usize) -> String {
-    format!("{count} host{}", if count == 1 { "" } else { "s" })
 }
 
 fn suspect(suspect: &Suspect) -> String {

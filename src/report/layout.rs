@@ -158,7 +158,7 @@ impl Screen {
 }
 
 /// Breaks at blanks only, so that flags and names stay whole.
-fn wrapping(width: usize) -> textwrap::Options<'static> {
+pub fn wrapping(width: usize) -> textwrap::Options<'static> {
     textwrap::Options::new(width)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation)

@@ -2,31 +2,23 @@
 
 use std::fmt::Write;
 
-use super::verdict::location;
 use super::{fleet, printable, words};
-use crate::diagnose::{Assessment, Severity, capitalised};
+use crate::diagnose::{Assessment, Severity, Signature};
 use crate::record::{Comparison, Record, link_named};
 
 const MOST_LISTED: usize = 5;
 
 pub fn markdown(record: &Record) -> String {
     let (verdict, mut page) = (&record.verdict, Page::default());
-    page.heading(
-        2,
-        &format!(
-            "{}: {}",
-            capitalised(&words::signature(verdict.signature)),
-            location(&verdict.location)
-        ),
-    );
+    page.heading(2, &words::title(verdict));
     for notice in words::notices(record) {
         page.block(&format!("> {notice}"));
     }
-    page.block(&format!(
-        "**Verdict** ({} confidence): {}",
-        verdict.confidence,
-        escaped(&verdict.statement)
-    ));
+    let confidence = match verdict.signature {
+        Signature::Inconclusive => String::new(),
+        _ => format!(" ({} confidence)", verdict.confidence),
+    };
+    page.block(&format!("**Verdict**{confidence}: {}", escaped(&verdict.statement)));
     page.labelled(words::symptom(record));
     if let Some(assessment) = record.latest_diagnosis().map(|round| &round.assessment) {
         many_links(&mut page, assessment);

@@ -3,6 +3,7 @@
 mod catalogue;
 mod closure;
 mod fleet;
+mod gaps;
 mod html;
 mod incident;
 mod intake;
@@ -25,11 +26,11 @@ pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, plat
 pub use html::html;
 pub use incident::{Commands, incident};
 pub use intake::{intake, request};
-pub use job::job;
-pub use layout::{Screen, printable};
+pub use job::{job, symptom};
+pub use layout::{Screen, printable, wrapping};
 pub use list::list;
 pub use markdown::markdown;
-pub use path::path;
+pub use path::{path, port_namer};
 pub use preflight::preflight;
 pub use readings::readings;
 pub use retest::retest;

@@ -2,31 +2,53 @@
 
 use super::Screen;
 use crate::diagnose::{Assessment, LinkSummary};
+use crate::evidence::Place;
 use crate::hostlist;
 use crate::topology::Part;
+use crate::units::counted;
 
 pub fn path(screen: &mut Screen, assessment: &Assessment) {
+    let name = port_namer(assessment);
     screen.table(
         &["port", "netdev", "link", "MTU", "far end", ""],
         4,
-        assessment.links.iter().filter(|link| link.part != Part::Path).map(row),
+        assessment
+            .links
+            .iter()
+            .filter(|link| link.part != Part::Path)
+            .map(|link| row(link, name(&link.near.place()))),
     );
     let on_paths = assessment.links.iter().filter(|link| link.part == Part::Path);
     if on_paths.clone().next().is_some() {
         let switches = hostlist::compress(on_paths.clone().map(|link| link.near.device.as_str()));
-        screen.labelled("Followed", &format!("{} more links of {switches}", on_paths.count()));
+        screen.labelled(
+            "Followed",
+            &format!("{} of {switches}", counted(on_paths.count(), "more link")),
+        );
     }
     let left_out: Vec<String> = assessment
         .left_out
         .iter()
-        .map(|left_out| format!("{} ({})", left_out.place.port, left_out.reason))
+        .map(|left_out| format!("{} ({})", name(&left_out.place), left_out.reason))
         .collect();
     if !left_out.is_empty() {
         screen.labelled("Left out", &left_out.join(", "));
     }
 }
 
-fn row(link: &LinkSummary) -> Vec<String> {
+/// Names a port with its device, unless all that were mapped are of one device.
+pub fn port_namer(assessment: &Assessment) -> fn(&Place) -> String {
+    let mapped = assessment.links.iter().filter(|link| link.part != Part::Path);
+    let mut devices = mapped.map(|link| &link.near.device);
+    let first = devices.next();
+    if devices.all(|device| Some(device) == first) {
+        |place| place.port.clone()
+    } else {
+        Place::to_string
+    }
+}
+
+fn row(link: &LinkSummary, name: String) -> Vec<String> {
     let near = &link.near;
     let fec = near.fec.or(link.far.as_ref().and_then(|far| far.fec));
     let state = [
@@ -39,7 +61,7 @@ fn row(link: &LinkSummary) -> Vec<String> {
         format!("{} ({source}{unread})", far.place())
     });
     vec![
-        if link.part == Part::Baseline { near.place().to_string() } else { near.port.clone() },
+        name,
         near.netdev.clone().unwrap_or_default(),
         if near.up == Some(false) {
             "down".to_owned()

@@ -2,6 +2,7 @@
 
 use super::Screen;
 use super::layout::{BAD, GOOD, UNSURE};
+use crate::diagnose::capitalised;
 use crate::preflight::{Preflight, Standing};
 
 pub fn preflight(screen: &mut Screen, preflight: &Preflight) {
@@ -13,12 +14,12 @@ pub fn preflight(screen: &mut Screen, preflight: &Preflight) {
     screen.headline(style, word, &preflight.host, remark);
     screen.blank();
     let rows = preflight.items.iter().map(|item| {
-        let text = [Some(item.detail.as_str()), item.mend.as_deref()].into_iter().flatten();
-        let text = match item.mend {
-            Some(_) => text.map(|it| format!("{}.", it.trim_end_matches('.'))).collect(),
-            None => text.map(str::to_owned).collect::<Vec<_>>(),
+        // A mend may end in a command to copy, so it gets no full stop here.
+        let text = match &item.mend {
+            Some(mend) => format!("{}. {}", item.detail.trim_end_matches('.'), capitalised(mend)),
+            None => item.detail.clone(),
         };
-        vec![item.topic.to_string(), item.status.to_string(), text.join(" ")]
+        vec![item.topic.to_string(), item.status.to_string(), text]
     });
     screen.table(&["check", "status", "detail"], 2, rows);
     if let Some(rules) = preflight.sudoers.as_ref().filter(|_| preflight.lacks_sudo()) {

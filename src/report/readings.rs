@@ -3,9 +3,14 @@
 use fabric_doctor_parsers::{Parsed, Reading};
 
 use super::Screen;
+use crate::units::counted;
 
 pub fn readings(screen: &mut Screen, parsed: &Parsed) {
-    screen.paragraph(&format!("{} readings of {} output", parsed.readings.len(), parsed.format));
+    screen.paragraph(&format!(
+        "{} of {} output",
+        counted(parsed.readings.len(), "reading"),
+        parsed.format
+    ));
     let row = |reading: &Reading| {
         let index = reading.index.map(|index| index.to_string());
         vec![

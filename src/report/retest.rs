@@ -1,7 +1,7 @@
 //! A retest's answer, with before beside after.
 
 use super::layout::{BAD, GOOD, UNSURE};
-use super::verdict::location;
+use super::words::location;
 use super::{Screen, words};
 use crate::record::{Comparison, CriterionResult, Record, RetestOutcome};
 

@@ -1,17 +1,15 @@
 //! The one-screen report, with the answer first.
 
-use super::Screen;
 use super::layout::{BAD, DIM, GOOD, UNSURE};
-use crate::diagnose::{Assessment, Finding, Location, Severity, Signature, Status};
-use crate::evidence::{Gap, GapKind};
+use super::words::{abridged, location, ports_in_words};
+use super::{Screen, gaps, words};
+use crate::diagnose::{Assessment, Finding, Severity, Signature, Status};
 use crate::record::Record;
 use crate::runbook::Hypothesis;
-use crate::topology::ComponentKind;
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;
 const MOST_GAPS: usize = 3;
-const MOST_PORTS: usize = 3;
 
 /// `retest` is the command that repeats the round, where it can be repeated.
 pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) {
@@ -22,7 +20,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
         Signature::Inconclusive => UNSURE,
         _ => BAD,
     };
-    let word = verdict.signature.to_string().replace('-', " ").to_uppercase();
+    let word = words::signature(verdict.signature).to_uppercase();
     let remark = if verdict.signature == Signature::Inconclusive {
         String::new()
     } else {
@@ -30,17 +28,16 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     };
     screen.headline(style, &word, &location(&verdict.location), &remark);
     screen.blank();
-    screen.paragraph(&verdict.statement);
+    screen.paragraph(&abridged(&verdict.statement));
     screen.blank();
 
     let leading = findings.iter().find(|finding| Some(&finding.rule) == verdict.rule.as_ref());
     let rows = record.hypotheses.iter().map(|(hypothesis, judgement)| {
-        let (status, evidence) = match judgement.status {
-            Status::Supported => ("supported", support(*hypothesis, findings)),
-            Status::RuledOut => ("ruled out", judgement.evidence.clone()),
-            Status::Undecided => ("undecided", judgement.evidence.clone()),
+        let evidence = match judgement.status {
+            Status::Supported => support(*hypothesis, findings),
+            Status::RuledOut | Status::Undecided => abridged(&judgement.evidence),
         };
-        vec![hypothesis.in_words(), status.to_owned(), evidence]
+        vec![hypothesis.in_words(), words::status(judgement.status).to_owned(), evidence]
     });
     screen.table(&["hypothesis", "status", "evidence"], 2, rows);
     screen.blank();
@@ -69,18 +66,15 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
         });
         screen.list("History", &statements(history), 2);
     }
-    // The table already says that a link was idle.
-    let gaps: Vec<String> =
-        gaps_in_words(record.gaps.iter().filter(|gap| gap.kind != GapKind::Idle));
-    screen.list("Not read", &gaps, MOST_GAPS);
-    screen.labelled("Do next", &verdict.next);
+    screen.list("Not read", &gaps::in_words(&record.gaps), MOST_GAPS);
+    screen.labelled("Do next", &abridged(&verdict.next));
     screen.labelled("Wrong if", &verdict.refuted_if);
     match retest.filter(|_| leading.is_some()) {
         Some(command) => screen.command("Then", command),
         None => screen.labelled("Record", &record.id),
     }
     if record.simulated {
-        screen.styled(DIM, "These captures are simulated. No real device was read.");
+        screen.styled(DIM, words::SIMULATED);
     }
 }
 
@@ -90,10 +84,7 @@ pub fn first_look(screen: &mut Screen, assessment: &Assessment) {
         statements(assessment.findings.iter().filter(|finding| finding.severity > Severity::Note));
     screen.list("So far", &seen, MOST_FAULTS);
     if seen.is_empty() {
-        screen.labelled(
-            "So far",
-            "Nothing in the links' present state is wrong. Rates need the second reading.",
-        );
+        screen.labelled("So far", "One reading shows no fault. Rates need the second.");
     }
 }
 
@@ -131,7 +122,10 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
             Some((first, others)) => others.push(match &finding.part {
                 Some(part) if first.seen_at.device == finding.seen_at.device => part.name.clone(),
                 Some(part) => part.on(&finding.seen_at.device),
-                None => finding.seen_at.port.clone(),
+                None if first.seen_at.device == finding.seen_at.device => {
+                    finding.seen_at.port.clone()
+                }
+                None => finding.seen_at.to_string(),
             }),
             None => groups.push((finding, Vec::new())),
         }
@@ -146,67 +140,4 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
         format!("{control}{}{likewise}", first.statement)
     };
     groups.into_iter().map(sentence).collect()
-}
-
-/// One line for each device and kind of gap, since those share a cause and a cure.
-fn gaps_in_words<'a>(gaps: impl Iterator<Item = &'a Gap>) -> Vec<String> {
-    let mut groups: Vec<(&Gap, usize)> = Vec::new();
-    for gap in gaps {
-        let shares_a_cause =
-            matches!(gap.kind, GapKind::NotPermitted | GapKind::UnsafeName | GapKind::NotRun);
-        match groups.iter_mut().find(|(first, _)| {
-            shares_a_cause && (first.kind, &first.device) == (gap.kind, &gap.device)
-        }) {
-            Some((_, more)) => *more += 1,
-            None => groups.push((gap, 0)),
-        }
-    }
-    let line = |(gap, more): (&Gap, usize)| {
-        let place = format!("{} {}", gap.device, ports_in_words(&gap.ports));
-        let more = if more == 0 {
-            String::new()
-        } else {
-            format!(", and {more} more for the same reason")
-        };
-        format!(
-            "{}: {}{more} ({}). {}",
-            place.trim_end(),
-            gap.what,
-            gap.why.trim_end_matches('.'),
-            gap.how
-        )
-    };
-    groups.into_iter().map(line).collect()
-}
-
-fn ports_in_words(ports: &[String]) -> String {
-    match ports {
-        [first, rest @ ..] if ports.len() > MOST_PORTS => {
-            format!("{first} and {} more", rest.len())
-        }
-        _ => ports.join(", "),
-    }
-}
-
-/// The arrow points at the receiver that saw a signal fault.
-pub(super) fn location(location: &Location) -> String {
-    let near = [&location.device, &location.port]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" ");
-    let arrow = match location.suspect {
-        None => "↔",
-        Some(_) if location.seen_at == location.far => "→",
-        Some(_) => "←",
-    };
-    let far = location.far.as_ref().map(|far| format!(" {arrow} {far}")).unwrap_or_default();
-    let lane = location.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
-    let part = location.part.as_ref();
-    let nvlink = part.and_then(|part| part.nvlink).map(|link| format!(", NVLink {link}"));
-    match part.filter(|part| !matches!(part.kind, ComponentKind::Host | ComponentKind::Nic)) {
-        Some(part) => format!("{near}, {part}{}", nvlink.unwrap_or_default()),
-        None => format!("{near}{far}{lane}"),
-    }
 }

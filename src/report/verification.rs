@@ -9,12 +9,17 @@ const MOST_NAMED: usize = 8;
 pub fn verification(screen: &mut Screen, found: &Verification) {
     let releases = found.other_releases.iter().cloned().collect::<Vec<_>>().join(", ");
     let this_release = env!("CARGO_PKG_VERSION");
-    let hashes = format!("All {} captures match their hashes", found.captures);
+    let hashes = match found.captures {
+        1 => "The one capture matches its hash".to_owned(),
+        captures => format!("All {captures} captures match their hashes"),
+    };
     let (style, word, statement) = match found.result {
         Standing::Holds => (
             GOOD,
             "HOLDS",
-            format!("{hashes}, and every reading, delta, finding and verdict follows from them."),
+            format!(
+                "{hashes}, and every reading, delta, finding and verdict follows from the raw output."
+            ),
         ),
         Standing::JudgedDifferently => (
             UNSURE,
@@ -27,7 +32,7 @@ pub fn verification(screen: &mut Screen, found: &Verification) {
             BAD,
             "DOES NOT HOLD",
             format!(
-                "{hashes}, but what is named below does not follow from them. Either it was edited, or a capture was edited and hashed again."
+                "{hashes}, but what is named below does not follow from the raw output. Either it was edited, or a capture was edited and hashed again."
             ),
         ),
         Standing::DoesNotHold => {

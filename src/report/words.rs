@@ -2,18 +2,83 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::diagnose::{EndSummary, LinkSummary, Signature, Status};
+use crate::diagnose::{EndSummary, LinkSummary, Location, Signature, Status, Verdict, capitalised};
+use crate::hostlist;
 use crate::record::{Change, Closure, Comparison, CriterionResult, Record};
+use crate::topology::ComponentKind;
+use crate::units::{age_in, counted};
 
 pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
 pub(super) const SIMULATED: &str = "These captures are simulated. No real device was read.";
 const UNPROVEN: &str = "Closed unproven: no retest has shown that this was the cause.";
+
+const MOST_PORTS: usize = 3;
+const MOST_ITEMS: usize = 6;
+/// The longest word that fits the evidence column at 80 columns.
+const LONGEST_HOST_LIST: usize = 48;
 
 /// Sentences under one label.
 pub(super) type Labelled = (&'static str, Vec<String>);
 
 pub(super) fn each<T: ToString>(items: &[T]) -> Vec<String> {
     items.iter().map(T::to_string).collect()
+}
+
+pub(super) fn some_of(items: &[String]) -> String {
+    match items.split_at_checked(MOST_ITEMS) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}
+
+pub(super) fn ports_in_words(ports: &[String]) -> String {
+    match ports {
+        [first, rest @ ..] if ports.len() > MOST_PORTS => {
+            format!("{first} and {} more", rest.len())
+        }
+        _ => ports.join(", "),
+    }
+}
+
+/// Cuts each long host list in a text to its first names. Names with a domain make no ranges.
+pub(super) fn abridged(text: &str) -> String {
+    let word = |word: &str| {
+        let list = word.trim_end_matches(['.', ',', ':']);
+        let hosts = (list.len() > LONGEST_HOST_LIST).then(|| hostlist::expand(list).ok()).flatten();
+        hosts.map_or_else(|| word.to_owned(), |hosts| some_of(&hosts) + &word[list.len()..])
+    };
+    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// A sweep's verdict may name no place.
+pub(super) fn title(verdict: &Verdict) -> String {
+    let (class, place) = (capitalised(&signature(verdict.signature)), location(&verdict.location));
+    if place.is_empty() { class } else { format!("{class}: {place}") }
+}
+
+/// The arrow points at the receiver that saw a signal fault.
+pub(super) fn location(location: &Location) -> String {
+    let near = [&location.device, &location.port]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let arrow = match location.suspect {
+        None => "↔",
+        Some(_) if location.seen_at == location.far => "→",
+        Some(_) => "←",
+    };
+    let far = location.far.as_ref().map(|far| format!(" {arrow} {far}")).unwrap_or_default();
+    let lane = location.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
+    let part = location.part.as_ref();
+    let nvlink = part.and_then(|part| part.nvlink).map(|link| format!(", NVLink {link}"));
+    match part.filter(|part| !matches!(part.kind, ComponentKind::Host | ComponentKind::Nic)) {
+        Some(part) => format!("{near}, {part}{}", nvlink.unwrap_or_default()),
+        None => format!("{near}{far}{lane}"),
+    }
 }
 
 pub(super) fn signature(signature: Signature) -> String {
@@ -73,12 +138,17 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
         symptom.before.as_ref().map(|figure| format!("{figure} before")),
         symptom.after.as_ref().map(|figure| format!("{figure} after")),
     ];
+    // "3h" means nothing to whoever reads the ticket later.
+    let dated = |since: &String| match reported.began_at.filter(|_| age_in(since).is_some()) {
+        Some(began_at) => format!("{} ({since})", time(began_at)),
+        None => since.clone(),
+    };
     filled(vec![
         ("Symptom", reported.text.iter().cloned().collect()),
         ("The logs", reported.figure.iter().map(ToString::to_string).collect()),
         ("Benchmark", joined(figures).into_iter().collect()),
         ("Job", joined(job).into_iter().collect()),
-        ("Since", reported.since.iter().cloned().collect()),
+        ("Since", reported.since.iter().map(dated).collect()),
         ("Just before", reported.recent_changes.clone()),
         ("Ticket", reported.ticket.iter().cloned().collect()),
     ])
@@ -132,7 +202,7 @@ fn parts_of(end: &EndSummary) -> [(&'static str, Option<String>); 7] {
     let mode = [
         (end.up == Some(false)).then(|| "down".to_owned()),
         end.speed_gbps.map(|speed| speed.to_string()),
-        end.width.map(|width| format!("{width} lanes")),
+        end.width.map(|width| counted(width as usize, "lane")),
         end.fec.map(|fec| format!("FEC {fec}")),
         end.mtu.map(|mtu| format!("MTU {mtu}")),
     ];
@@ -165,4 +235,20 @@ fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
 fn filled(mut rows: Vec<Labelled>) -> Vec<Labelled> {
     rows.retain(|(_, sentences)| !sentences.is_empty());
     rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_host_list_is_cut() {
+        let hosts: Vec<String> = (1..=40).map(|number| format!("n{number}-ib")).collect();
+        assert_eq!(
+            abridged(&format!("No answer from {}. Try gpu[001-512].", hosts.join(","))),
+            "No answer from n1-ib, n2-ib, n3-ib, n4-ib, n5-ib, n6-ib and 34 more. Try gpu[001-512]."
+        );
+        let long_name = format!("See {}.", "a".repeat(60));
+        assert_eq!(abridged(&long_name), long_name);
+    }
 }

@@ -73,6 +73,29 @@ pub enum LimitName {
     FarFromLineRate,
 }
 
+impl LimitName {
+    /// Whether the limit is a part of a whole or an error ratio, and so at most 1.
+    pub(super) fn is_a_fraction(self) -> bool {
+        !matches!(
+            self,
+            Self::BitsInOneCodeword
+                | Self::FecBinsLeft
+                | Self::CrcErrors
+                | Self::Recoveries
+                | Self::OldFlapsADay
+                | Self::DarkDbm
+                | Self::LaneLightGapDb
+                | Self::LaneBerRatio
+                | Self::PathLossDb
+                | Self::SiblingSpreadDecades
+                | Self::HistoryRatio
+                | Self::Drops
+                | Self::PcieStallSeconds
+                | Self::NvlinkRepairsASecond
+        )
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {

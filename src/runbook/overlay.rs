@@ -7,7 +7,8 @@ use anyhow::{Context, anyhow, bail};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Limit, Procedure, Runbooks, Template};
+use super::{Limit, LimitName, Procedure, Runbooks, Template};
+use crate::inventory::check_speed;
 use crate::saved_text;
 
 /// The blanks that every finding can fill.
@@ -45,14 +46,8 @@ impl Runbooks {
             format!("{file}, line {}", saved_text::line_at(text, span.start))
         };
         for limit in overlay.limit {
-            let place = at(limit.span());
-            let limit = limit.into_inner();
-            if !limit.value.is_finite()
-                || (limit.value <= 0.0 && limit.name != super::LimitName::DarkDbm)
-            {
-                bail!("{place}: the value of {} must be a number above 0", limit.name);
-            }
-            self.limits.push(Limit { site_file: Some(file.to_owned()), ..limit });
+            check(limit.get_ref()).with_context(|| at(limit.span()))?;
+            self.limits.push(Limit { site_file: Some(file.to_owned()), ..limit.into_inner() });
         }
         for (id, site) in overlay.rule {
             let unknown = || anyhow!("no rule is called `{id}`; `fabric-doctor rules` lists them");
@@ -70,6 +65,21 @@ impl Runbooks {
         }
         Ok(())
     }
+}
+
+/// A value in the wrong unit would switch a rule off, and nothing would say so.
+fn check(limit: &Limit) -> anyhow::Result<()> {
+    let Limit { name, value, .. } = limit;
+    if !value.is_finite() || (*value <= 0.0 && *name != LimitName::DarkDbm) {
+        bail!("the value of {name} must be a number above 0");
+    }
+    if name.is_a_fraction() && *value > 1.0 {
+        bail!("{name} is a fraction of 1, so it cannot be {value}; write it as 0.05 or 1e-4");
+    }
+    if limit.source.trim().is_empty() {
+        bail!("`source` must say who set {name}");
+    }
+    limit.speed_gbps.map_or(Ok(()), check_speed)
 }
 
 impl SiteProcedure {
@@ -120,7 +130,7 @@ fn toml_files(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
 mod tests {
     use super::*;
     use crate::inventory::Fec;
-    use crate::runbook::{LimitName, LinkKind, limit_for};
+    use crate::runbook::{LinkKind, limit_for};
     use crate::units::Gbps;
 
     fn overlaid(text: &str) -> anyhow::Result<Runbooks> {
@@ -142,11 +152,22 @@ mod tests {
     }
 
     #[test]
+    fn a_site_may_restate_any_built_in_limit() {
+        for limit in &Runbooks::built_in().limits {
+            assert!(check(limit).is_ok(), "{limit:?}");
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named_with_its_file_and_line() {
         for (text, line, word) in [
             ("[[limit]]\nname = \"raw-ber\"\nvalu = 1\n", 3, "valu"),
             ("[[limit]]\nname = \"raw-br\"\n", 2, "raw-br"),
             ("\n[[limit]]\nname = \"drops\"\nvalue = nan\nsource = \"x\"\n", 2, "above 0"),
+            ("[[limit]]\nname = 'paused-share'\nvalue = 5\nsource = 'x'", 1, "0.05"),
+            ("[[limit]]\nname = 'raw-ber'\nvalue = 1e4\nsource = 'x'", 1, "1e-4"),
+            ("[[limit]]\nname = 'drops'\nvalue = 5\nsource = ' '", 1, "who set drops"),
+            ("[[limit]]\nname = 'drops'\nvalue = 5\nsource = 'x'\nspeed_gbps = 4e5", 1, "Gb/s"),
             ("\n\n[rule.link-flaping]\nsteps = [\"x\"]\n", 3, "link-flaping"),
             ("[suspect.fibre]\nsteps = [\"clean {prot}\"]\n", 1, "{prot}"),
             ("[[read]]\ntry = [\"reboot\"]\n", 1, "read"),

@@ -1,4 +1,6 @@
 //! Text with `{name}` blanks. There are no expressions: logic stays in Rust.
+//!
+//! A noun straight after a count agrees with it, if it is written as in `{count} link(s)`.
 
 use serde::Deserialize;
 
@@ -38,7 +40,31 @@ impl Template {
             filled
                 .extend([&self.0[copied..start], value.as_deref().unwrap_or(&self.0[start..end])]);
             copied = end;
+            if let Some((value, noun)) = value.zip(counted_noun(&self.0[end..])) {
+                filled.extend([" ", noun, if value == "1" { "" } else { "s" }]);
+                copied += " (s)".len() + noun.len();
+            }
         }
         filled + &self.0[copied..]
+    }
+}
+
+/// The `link` of a text that starts with ` link(s)`.
+fn counted_noun(text: &str) -> Option<&str> {
+    let text = text.strip_prefix(' ')?;
+    let (noun, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic())?);
+    rest.starts_with("(s)").then_some(noun)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_noun_agrees_with_its_count() {
+        let text = Template("{count} link(s) of {count} hosts, and their cable(s)".to_owned());
+        let with = |count: &str| text.fill(|_| Some(count.to_owned()));
+        assert_eq!(with("1"), "1 link of 1 hosts, and their cable(s)");
+        assert_eq!(with("1,001"), "1,001 links of 1,001 hosts, and their cable(s)");
     }
 }

@@ -3,6 +3,7 @@
 use fabric_doctor::harness::{Runbooks, rules_manual};
 use fabric_doctor_lab::Scenario;
 
+use crate::samples::assert_ran;
 use crate::support::{
     Desk, Route, Run, assert_not_stale, repository_file, side_by_side, start, start_changed,
 };
@@ -94,6 +95,18 @@ fn a_misspelt_site_file_is_wrong_usage_that_names_the_line() {
 }
 
 #[test]
+fn an_inventory_speed_in_megabits_is_refused() {
+    let desk = Desk::new();
+    let cable = "[[cable]]\nhost = 'a'\nnic = 'b'\nswitch = 'c'\nswitch_port = 'd'\n";
+    for start in ["", cable] {
+        desk.write("site.toml", format!("{start}expect.speed_gbps = 400000"));
+        let run =
+            desk.run(&["investigate", "--host", "a", "--dry-run", "--inventory", "site.toml"]);
+        assert_ran(&run, 2, &["site.toml: speed_gbps cannot be 400000", "Gb/s"]);
+    }
+}
+
+#[test]
 fn a_sites_limit_decides_and_is_kept_in_the_record() {
     let ((lab, scenario), desk) = (start("healthy"), Desk::new());
     desk.write("site/limits.toml", "[[limit]]\nname = 'raw-ber'\npart_number = 'LAB-400G-DR4'\nvalue = 1e-11\nsource = 'a strict site'\n");
@@ -172,4 +185,36 @@ fn parse_quotes_a_tools_error_and_exits_4() {
         run.status == 4 && run.stdout.is_empty() && run.stderr.contains("Permission denied"),
         "{run:?}"
     );
+}
+
+#[test]
+fn a_demo_with_no_retest_does_not_deny_its_own_verdict() {
+    let run = Desk::new().run(&["demo", "slow-rank"]);
+    assert_ran(&run, 0, &["HOST gpu017", "nothing to retest", "The record was not kept"]);
+    let kept = Desk::new().run(&["demo", "old-totals", "--store", "kept"]);
+    assert_ran(&kept, 0, &["Likewise leaf03 swp17."]);
+    assert!(!kept.stderr.contains("not kept"), "{kept:?}");
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_refused_before_any_login() {
+    let ((lab, _), desk) = (start("healthy"), Desk::new());
+    for start in [["investigate", "--host"], ["sweep", "--hosts"]] {
+        for output in ["nowhere/result.json", "."] {
+            let args = [&start[..], &["gpu017", "--output", output]].concat();
+            assert_ran(&desk.run_in(&lab, Route::Builtin, &args), 4, &["give --output a file"]);
+        }
+    }
+    assert_eq!(lab.log().len(), 0);
+}
+
+#[test]
+fn check_gives_its_advice_as_a_sentence_and_leaves_a_command_bare() {
+    let (lab, _) = start("no-root");
+    let check = |host| {
+        let desk = Desk::new();
+        Run::of(desk.command(&["check", "--host", host, "--ssh-config"]).arg(lab.ssh_config()))
+    };
+    assert_ran(&check("gpu017"), 0, &["/etc/sudoers.d/fabric-doctor tools"]);
+    assert_ran(&check("gpu099"), 4, &["refused. Check that `ssh gpu099` works"]);
 }

@@ -1,5 +1,7 @@
 //! The guided dialogue, in a real pseudo-terminal.
 
+use std::process::Command;
+
 use fabric_doctor_lab::Lab;
 use rexpect::process::WaitStatus;
 use rexpect::session::{PtySession, spawn_command};
@@ -72,7 +74,8 @@ fn the_five_steps_take_answers_a_correction_and_a_retest() {
     );
     lab.mend();
     terminal.send_line("y").unwrap();
-    answer(&mut terminal, "What did you really change", "cleaned both connectors");
+    answer(&mut terminal, "What did you really change", "  ");
+    answer(&mut terminal, "say it in a few words", "cleaned both connectors");
     let (status, rest) = exit_status(terminal);
     assert!(status == 0 && rest.contains("FIXED") && !rest.contains("NOT FIXED"), "{rest}");
 
@@ -90,4 +93,49 @@ fn non_interactive_never_prompts_even_at_a_terminal() {
     let (lab, _) = start("incast");
     let (status, screen) = exit_status(at_a_terminal(&Desk::new(), &lab, &["--non-interactive"]));
     assert!(status == 1 && screen.contains("CONGESTION") && !screen.contains('?'), "{screen}");
+}
+
+#[test]
+fn a_map_of_two_hosts_says_whose_each_port_is() {
+    let ((lab, _), desk) = (start("log-pcie-stalls"), Desk::new());
+    let mut terminal = at_a_terminal(&desk, &lab, &["--peer", "gpu018", "--symptom", "slow"]);
+    let map = answer(&mut terminal, "Is this path right?", "n");
+    assert!(map.contains(" gpu017 mlx5_0 ") && map.contains(" gpu018 mlx5_0 "), "{map}");
+    terminal.exp_string("Which NIC").unwrap();
+    terminal.exp_string("gpu018 mlx5_1").unwrap();
+    terminal.send_control('c').unwrap();
+    assert_eq!(exit_status(terminal).0, 130);
+}
+
+/// The command at a terminal of 80 columns.
+fn at_80_columns(desk: &Desk, args: &[&str]) -> PtySession {
+    let product = desk.command(args);
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", "stty cols 80 rows 24 && exec \"$0\" \"$@\""])
+        .arg(product.get_program())
+        .args(args);
+    shell.env_clear().envs(product.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.env("TERM", "xterm").env("NO_COLOR", "1");
+    spawn_command(shell, Some(PATIENCE_MS)).unwrap()
+}
+
+#[test]
+fn an_error_breaks_between_words_at_a_terminal_and_not_at_all_in_a_log() {
+    let desk = Desk::new();
+    let logged = desk.run(&["show", "missing"]).stderr;
+    let (_, screen) = exit_status(at_80_columns(&desk, &["show", "missing"]));
+    assert!(logged.len() > 80 && logged.lines().count() == 1, "{logged}");
+    assert!(screen.lines().all(|line| line.len() <= 80), "{screen}");
+    assert!(screen.split_whitespace().eq(logged.split_whitespace()), "{screen}");
+}
+
+#[test]
+fn an_answer_that_wrapped_is_wiped_whole_before_it_is_repeated() {
+    let desk = Desk::new();
+    let mut terminal = at_80_columns(&desk, &["investigate", "--host", "gpu017"]);
+    answer(&mut terminal, "What is slow", "all-reduce fell from 372 to 240 GB/s overnight");
+    let redrawn = terminal.exp_string("Job").unwrap();
+    let (_, from_the_row_above) = redrawn.split_once("\x1b[1A").expect(&redrawn);
+    assert!(from_the_row_above.contains("routine check): all-reduce fell"), "{redrawn:?}");
 }

@@ -202,3 +202,17 @@ fn a_log_proposes_hosts_but_never_overrules_the_operator() {
     let (junk, _) = planned(&[], &["--from", &desk.write("loss.txt", "step 1: loss 2.31\n")]);
     assert!(junk.status == 4 && junk.stderr.contains("Expected NCCL's log lines"), "{junk:?}");
 }
+
+#[test]
+fn a_folder_of_logs_is_read_without_its_hidden_files() {
+    let desk = Desk::new();
+    let line =
+        |host| format!("{host}:7:7 [0] NCCL WARN NET/IB : mlx5_0:1 Got async event : port error\n");
+    desk.write("logs/rank0.log", line("gpu017"));
+    desk.write("logs/.rank0.log.old", line("gpu018"));
+    let (run, hosts) = planned(&[], &["--from", desk.path("logs").to_str().unwrap()]);
+    assert_eq!(hosts, ["gpu017"]);
+    for part in ["1 line from 1 host\n", "ports that reported an error: 1\n"] {
+        assert!(run.stderr.contains(part), "{run:?}");
+    }
+}

@@ -311,3 +311,13 @@ fn export_takes_its_format_from_the_file_and_spares_the_record() {
     assert_ran(&over_itself, 2, &["the record itself"]);
     assert_eq!(std::fs::read(&file).unwrap(), std::fs::read(desk.path("r.json")).unwrap());
 }
+
+#[test]
+fn an_export_dates_a_start_that_was_given_as_an_age() {
+    for (since, shown) in [("3h ago", " UTC (3h ago)\n"), ("the upgrade", ":** the upgrade\n")] {
+        let desk = Desk::new();
+        faulty_record(&desk, &["--since", since]);
+        let page = desk.run(&["export", TODAY, "--format", "markdown"]).stdout;
+        assert!(page.contains(shown), "{page}");
+    }
+}

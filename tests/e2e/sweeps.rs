@@ -120,3 +120,13 @@ fn hosts_that_are_not_named_or_not_names_are_refused_before_any_login() {
     }
     assert_eq!(desk.records(), [Value::Null; 0]);
 }
+
+#[test]
+fn a_sweep_of_one_clean_host_is_worded_for_one() {
+    let (desk, lab) = (Desk::new(), Lab::start(fleet_scenario(1, 2, 8, 1)).unwrap());
+    let record = sweep(&desk, &lab, Route::Builtin, &["--hosts", "gpu001"]).json();
+    let evidence = &record["hypotheses"]["congestion"]["evidence"];
+    assert_eq!(evidence, "quiet under load on all 2 links of 1 host");
+    let page = desk.run(&["export", record["id"].as_str().unwrap(), "--format", "markdown"]).stdout;
+    assert!(page.starts_with("## Inconclusive\n\n**Verdict**: "), "{page}");
+}

@@ -9,7 +9,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::verdict::location;
+use super::words::location;
 use super::{printable, words};
 use crate::diagnose::capitalised;
 use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
@@ -65,6 +65,7 @@ fn view(record: &Record) -> Value {
     ];
     json!({
         "id": record.id,
+        "title": words::title(verdict),
         "opened": words::time(record.created_at),
         "signature": capitalised(&words::signature(verdict.signature)),
         "tone": match verdict.signature {

@@ -1,0 +1,19 @@
+//! Runs one shell line on this machine, under a deadline.
+
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::transport::{Address, Choice, Connector, Job, Options, Output};
+
+/// None if it never started. Setting `stop` ends it, and all that it started.
+pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<Output> {
+    let options = Options {
+        choice: Choice::Auto,
+        ssh_config: None,
+        connect_timeout: Duration::ZERO,
+        password: Box::new(|_| None),
+    };
+    let here = Address { local: true, ..Address::default() };
+    let job = Job { line, deadline, lane: String::new() };
+    Connector::new(options).connect(&here).ok()?.run_each(&[job], stop).pop()?
+}
