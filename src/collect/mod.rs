@@ -9,6 +9,7 @@ mod need;
 mod outstanding;
 mod path_gaps;
 mod plan;
+mod port_names;
 mod replay;
 mod ssh_fleet;
 mod targets;
@@ -20,6 +21,7 @@ pub use account::{Account, account};
 pub use fleet::{Batch, Conversation, Fleet, Reply, Step};
 pub use gaps::gaps;
 pub use outstanding::has_outstanding_commands;
+pub use port_names::PortNames;
 pub use replay::{Recorded, Replay};
 pub use ssh_fleet::SshFleet;
 pub use visit::{Neighbour, Progress, Visit};
@@ -77,14 +79,26 @@ pub fn collect(
 fn enter(batch: &Batch, labels: Vec<(Stage, Option<Place>)>, reply: Reply, ledger: &mut Ledger) {
     let Reply { outputs, route, failure } = reply;
     ledger.note_contact(Contact { device: batch.device.clone(), route, failure });
+    let mut captures = Vec::new();
     for ((job, (stage, about)), output) in batch.jobs.iter().zip(labels).zip(outputs) {
-        if let Some(output) = output {
-            ledger.add(Capture {
-                about,
-                ..Capture::collected(&batch.device, &job.line, stage, output)
-            });
-        }
+        let collected = |output| Capture::collected(&batch.device, &job.line, stage, output);
+        captures.extend(output.map(|output| Capture { about, ..collected(output) }));
     }
+    // A restart is told from a device's last capture, and the last job's lane may have ended before it.
+    if spans_a_restart(&captures) {
+        captures.sort_by_key(|capture| capture.started_at);
+    }
+    for capture in captures {
+        ledger.add(capture);
+    }
+}
+
+/// Whether the device's uptime fell between two of the captures.
+fn spans_a_restart(captures: &[Capture]) -> bool {
+    let times = |capture: &Capture| capture.started_at.zip(capture.device_clock);
+    let mut times: Vec<_> = captures.iter().filter_map(times).collect();
+    times.sort_by_key(|(started_at, _)| *started_at);
+    !times.is_sorted_by_key(|(_, clock)| clock.started_s)
 }
 
 #[cfg(test)]

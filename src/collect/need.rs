@@ -2,6 +2,7 @@
 
 use fabric_doctor_parsers::Metric;
 
+use super::PortNames;
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::names::{SafeName, UnsafeName};
@@ -122,8 +123,12 @@ impl<'a> Need<'a> {
                 _ => {}
             }
             // That a fallback is not installed explains less than why the first choice failed.
-            if !matches!(outcome, Progress::Failed(first) if first.problem() != Some(&Problem::ToolMissing) || failed.problem() == Some(&Problem::ToolMissing))
-            {
+            let is_missing = |entry: Entry<'_>| entry.problem() == Some(&Problem::ToolMissing);
+            let explains_more = match outcome {
+                Progress::Failed(first) => is_missing(first) && !is_missing(failed),
+                _ => true,
+            };
+            if explains_more {
                 outcome = Progress::Failed(failed);
             }
         }
@@ -202,7 +207,7 @@ impl<'a> Need<'a> {
             && ledger.entries().rev().filter(is_its).take_while(is_hung).count() >= allowed
     }
 
-    /// None when a name is not known. This is the only place where a command line is made.
+    /// None when a name is not known. Only here does a device's own word enter a command line.
     fn fill(&self, template: &Template) -> Result<Option<Command>, UnsafeName> {
         let mut names = Vec::new();
         let number = |blank: &str| {
@@ -211,7 +216,7 @@ impl<'a> Need<'a> {
         };
         for blank in template.blanks().filter(|blank| number(blank).is_none()) {
             let Some(name) = self.name_for(blank) else { return Ok(None) };
-            names.push((blank, SafeName::new(&name)?));
+            names.push((blank, SafeName::new(name)?));
         }
         let line = template.fill(|blank| {
             let name = names.iter().find(|(known, _)| *known == blank);
@@ -231,7 +236,7 @@ impl<'a> Need<'a> {
         Ok(Some(Command { line, about: self.aim.map(|aim| aim.about.clone()).or(about) }))
     }
 
-    fn name_for(&self, blank: &str) -> Option<String> {
+    fn name_for(&self, blank: &str) -> Option<&str> {
         let is_a_switch = self.device.role == Role::Switch;
         let is_one_port = self.port.depth == Depth::Full
             || (self.port.depth == Depth::Bystander && self.read.every_port);
@@ -239,18 +244,14 @@ impl<'a> Need<'a> {
             return None;
         }
         let port = self.port.port;
-        let rdma = || port?.rdma_port();
-        let name = match blank {
-            "port" => Some(self.port.name.as_str()),
-            "cage" => self.platform.cage_of(&self.port.name).map(|(cage, _)| cage),
-            "netdev" => port?.interface.as_deref(),
-            "pci" => port?.pci.as_deref(),
-            "counter_id" => port?.facts.text(Metric::PortCounterId),
-            "rdma" => rdma().map(|(device, _)| device),
-            "rdma_port" => rdma().map(|(_, number)| number),
-            _ => None,
+        let names = PortNames {
+            port: Some(&self.port.name),
+            netdev: port.and_then(|port| port.interface.as_deref()),
+            pci: port.and_then(|port| port.pci.as_deref()),
+            rdma: port.and_then(|port| port.rdma.as_deref()),
+            counter_id: port.and_then(|port| port.facts.text(Metric::PortCounterId)),
         };
-        name.map(str::to_owned)
+        names.name_for(blank, self.platform)
     }
 }
 

@@ -51,7 +51,6 @@ impl Preflight {
         let programs: BTreeSet<&str> = privileged.map(|it| program_of(it.as_str())).collect();
         let programs = Vec::from_iter(programs);
         let account = collect::account(host, &programs, (&topology, ledger.evidence()), fleet);
-        let wants_a_terminal = |problem: &Problem| matches!(problem, Problem::SudoRefused(why) if why.contains("have a tty"));
         let write = |account: &Account| {
             let user = &grantee(user.or(account.user.as_deref())?)?;
             let requires_a_terminal =
@@ -87,4 +86,8 @@ fn fabric_ports<'a>(host: &str, topology: &'a Topology<'a>) -> Vec<&'a Port<'a>>
         topology.links.iter().any(|it| std::ptr::eq(topology.port(it.near), port))
     };
     ports.filter(|port| port.rdma.is_some() || is_linked(port)).collect()
+}
+
+fn wants_a_terminal(problem: &Problem) -> bool {
+    matches!(problem, Problem::SudoRefused(why) if why.contains("have a tty"))
 }

@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{NodeCapture, Tally};
 use crate::hostlist;
 use crate::names::SafeName;
+use crate::transport::PASSWORD_VARIABLE;
 use crate::units::Seconds;
 
 const FRAME: &str = "fabric-doctor-frame";
@@ -98,6 +99,8 @@ impl Step<'_> {
         if let Some(deadline) = self.deadline {
             srun.args(["--command-timeout", &deadline.as_secs_f64().to_string()]);
         }
+        // srun hands its whole environment to every node.
+        srun.env_remove(PASSWORD_VARIABLE);
         srun.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         srun
     }
@@ -147,6 +150,13 @@ fn unframe(output: impl BufRead, folder: &Path, on_end: &dyn Fn()) -> anyhow::Re
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_switch_password_is_kept_from_the_nodes() {
+        let (program, window) = (Path::new("fabric-doctor"), Duration::from_secs(1));
+        let srun = Step { job: "1", hosts: &[], program, window, deadline: None }.command();
+        assert!(srun.get_envs().any(|change| change == (PASSWORD_VARIABLE.as_ref(), None)));
+    }
 
     #[test]
     fn interleaved_hosts_are_kept_apart_and_a_cut_one_leaves_no_file() {

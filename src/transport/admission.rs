@@ -13,6 +13,8 @@ use super::link::TICK;
 use super::lock;
 
 const MOST_PLACES: u32 = 64;
+/// A default sshd drops some logins once ten are under way (`MaxStartups 10:30:100`).
+const PLACES_AT_A_BASTION: u32 = 8;
 /// A key exchange may take 0.14 s of CPU, so this many a core end well within `TRIAL`.
 const FIRST_PLACES_A_CORE: u32 = 4;
 /// How long the first logins have to show what is usual, before any is written off.
@@ -33,6 +35,7 @@ pub(super) struct Ticket {
 
 struct State {
     timeout: Duration,
+    is_for_a_bastion: bool,
     /// Starts low and grows, so that a login's usual time is known before the machine is loaded.
     places: u32,
     /// When each login that holds a place began, by number, and so oldest first.
@@ -50,6 +53,12 @@ impl Admission {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let places = u32::try_from(cores).unwrap_or(u32::MAX).saturating_mul(FIRST_PLACES_A_CORE);
         Self { state: Mutex::new(State::new(places, timeout)), freed: Condvar::new() }
+    }
+
+    /// For logins that may each log in to one bastion first.
+    pub fn for_a_bastion(timeout: Duration) -> Self {
+        let state = State { is_for_a_bastion: true, ..State::new(PLACES_AT_A_BASTION, timeout) };
+        Self { state: Mutex::new(state), freed: Condvar::new() }
     }
 
     /// Waits for a place. `None` once `stop` is set.
@@ -83,6 +92,7 @@ impl State {
     fn new(places: u32, timeout: Duration) -> Self {
         Self {
             timeout,
+            is_for_a_bastion: false,
             places: places.min(MOST_PLACES),
             holders: BTreeMap::new(),
             issued: 0,
@@ -99,6 +109,10 @@ impl State {
 
     /// How long a login keeps its place. A queue of dead hosts alone passes in half a timeout.
     fn patience(&self) -> Duration {
+        // A login that is written off too soon may still hold its place at the bastion.
+        if self.is_for_a_bastion {
+            return self.usual.map_or(self.timeout / 2, |usual| LEAST_PATIENCE.max(usual * 3));
+        }
         let rounds = self.most_waiting.div_ceil(MOST_PLACES) + MOST_PLACES.ilog2();
         let least = LEAST_PATIENCE.min(self.timeout / 2 / rounds);
         self.usual.map_or(least, |usual| least.max(usual * 3))
@@ -133,7 +147,9 @@ impl State {
     }
 
     fn widen(&mut self) {
-        self.places = MOST_PLACES.min(self.places + 1);
+        if !self.is_for_a_bastion {
+            self.places = MOST_PLACES.min(self.places + 1);
+        }
     }
 }
 

@@ -18,6 +18,8 @@ use super::password::Gate;
 use super::target::{Client, Target};
 use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Session, builtin};
 
+const BROKE_OFF: &str = "the login broke off";
+
 /// Which SSH client to use.
 #[derive(
     Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, schemars::JsonSchema,
@@ -57,14 +59,18 @@ impl Connector {
         let limit = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
         let timeout = options.connect_timeout.min(Duration::from_hours(1));
-        let (client, admission) =
-            (Client::new(options.ssh_config, timeout), Admission::new(timeout));
-        let (choice, gate) = (options.choice, Gate::new(options.password));
-        Self(Arc::new(Dialler { choice, client, admission, gate, masters: Masters::default() }))
+        Self(Arc::new(Dialler {
+            choice: options.choice,
+            client: Client::new(options.ssh_config, timeout),
+            admission: Admission::new(timeout),
+            proxied: Admission::for_a_bastion(timeout),
+            gate: Gate::new(options.password),
+            masters: Masters::default(),
+        }))
     }
 
     pub fn connect(&self, address: &Address) -> Result<Session, ConnectError> {
-        Ok(Session::new(&self.0, address, self.0.dial(address)?))
+        Ok(Session::new(&self.0, address, self.0.dial(address, &AtomicBool::new(false))?))
     }
 
     /// Connects as one of many: it waits for its turn, and gives `None` as soon as `stop` is set.
@@ -85,6 +91,8 @@ pub(super) struct Dialler {
     choice: Choice,
     client: Client,
     admission: Admission,
+    /// A `ProxyCommand` is often an `ssh -W`, whose login to the bastion cannot be shared.
+    proxied: Admission,
     gate: Gate,
     masters: Masters,
 }
@@ -99,8 +107,10 @@ impl Dialler {
         let ticket = self.admission.enter(stop)?;
         let (dialler, dialled) = (Arc::clone(self), address.clone());
         let (sender, receiver) = mpsc::channel();
+        let abandoned = Arc::new(AtomicBool::new(false));
+        let is_abandoned = Arc::clone(&abandoned);
         let started = thread::Builder::new().spawn(move || {
-            let opened = dialler.dial(&dialled);
+            let opened = dialler.dial(&dialled, &is_abandoned);
             drop(dialler);
             let _ = sender.send(opened);
         });
@@ -108,6 +118,7 @@ impl Dialler {
             Ok(_) => self.await_login(&receiver, address, stop),
             Err(error) => Some(Err(ConnectError::no_thread(&address.name, &error))),
         };
+        abandoned.store(true, Ordering::Relaxed);
         self.admission.leave(ticket, matches!(outcome, Some(Ok(_))) && !address.local);
         outcome
     }
@@ -124,26 +135,37 @@ impl Dialler {
                 Ok(opened) => return Some(opened),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Some(Err(ConnectError::lost(&address.name, "the login broke off")));
+                    return Some(Err(ConnectError::lost(&address.name, BROKE_OFF)));
                 }
             }
         }
         None
     }
 
-    fn dial(&self, address: &Address) -> Result<Opened, ConnectError> {
+    fn dial(&self, address: &Address, stop: &AtomicBool) -> Result<Opened, ConnectError> {
         if address.local {
             return Ok(opened(Local, "local", "the device is this machine"));
         }
         let target = self.client.resolve(address)?;
-        let gate = address.allow_password.then_some(&self.gate);
+        if target.config.get("proxycommand").is_none() {
+            return self.log_in(&target);
+        }
+        let broke_off = || ConnectError::lost(&address.name, BROKE_OFF);
+        let ticket = self.proxied.enter(stop).ok_or_else(broke_off)?;
+        let opened = self.log_in(&target);
+        self.proxied.leave(ticket, opened.is_ok());
+        opened
+    }
+
+    fn log_in(&self, target: &Target) -> Result<Opened, ConnectError> {
+        let gate = target.address.allow_password.then_some(&self.gate);
         match self.choice {
-            Choice::Builtin => self.builtin(&target, gate, "asked for"),
-            Choice::Openssh => self.openssh(&target, gate, "asked for"),
+            Choice::Builtin => self.builtin(target, gate, "asked for"),
+            Choice::Openssh => self.openssh(target, gate, "asked for"),
             Choice::Auto if self.client.program.is_none() => {
-                self.builtin(&target, gate, "ssh is not installed")
+                self.builtin(target, gate, "ssh is not installed")
             }
-            Choice::Auto => self.choose(&target, gate),
+            Choice::Auto => self.choose(target, gate),
         }
     }
 

@@ -4,6 +4,7 @@ mod address;
 mod admission;
 mod batch;
 mod builtin;
+mod clock;
 mod config;
 mod connector;
 mod error;

@@ -1,7 +1,9 @@
 //! The switch password, and the gate that keeps it from locking an account.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use super::lock;
 
 /// The environment variable that may hold the password. No child process inherits it.
 pub const PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_SWITCH_PASSWORD";
@@ -70,7 +72,7 @@ impl Gate {
 
     /// Waits for any other login's turn to end, and for the operator if they are yet to be asked.
     pub fn take_turn<'a>(&'a self, device: &'a str) -> Result<Turn<'a>, PasswordFailure> {
-        let mut fate = self.fate.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut fate = lock(&self.fate);
         if let Some(other) = &fate.unaccepted_by {
             return Err(PasswordFailure::RejectedBy(other.clone()));
         }

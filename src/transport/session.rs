@@ -3,12 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use chrono::Utc;
-
 use super::batch::{Batch, run_lean};
 use super::connector::{Dialler, Opened};
 use super::link::{Capture, End, Link, SIGNAL_STATUSES, text};
-use super::{Address, ConnectError, Ending, Job, Output, Route};
+use super::{Address, ConnectError, Ending, Job, Output, Route, clock};
 
 /// One device's connection. Dropping it closes the connection.
 ///
@@ -136,7 +134,7 @@ impl Session {
     fn run_one(&mut self, job: &Job, call: &mut Call) -> Option<Output> {
         let mut interrupted: Option<Output> = None;
         while let Some(link) = self.ready_link(call) {
-            let started_at = Utc::now();
+            let started_at = clock::now();
             let mut capture = Capture::new(job.deadline, call.stop);
             let (ending, exit_status) = match link.run(&job.line, &[], &mut capture) {
                 End::Exited(status) if SIGNAL_STATUSES.contains(&status) => (Ending::Killed, None),
@@ -149,7 +147,7 @@ impl Session {
             };
             let output = Output {
                 started_at,
-                finished_at: Utc::now(),
+                finished_at: clock::now(),
                 device_clock: None,
                 ending,
                 exit_status,

@@ -1,13 +1,16 @@
 //! Something breaks at each step of a run. It ends, says so, keeps what it had, and leaves nothing.
 
 use std::fs;
-use std::process::{Child, Stdio};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use fabric_doctor_lab::scenario::{Event, EventKind};
+use fabric_doctor_lab::scenario::Platform;
+use fabric_doctor_lab::sshd::Sshd;
 use fabric_doctor_lab::{Lab, Request, Scenario};
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Desk, Route, Run, side_by_side, start_changed, write_program};
 
@@ -39,16 +42,23 @@ impl Step {
             Self::SecondReading => calls(boot) > 1,
         }
     }
+
+    /// Half the steps go through the system's ssh, which has processes and sockets to leave behind.
+    fn transport(self) -> &'static str {
+        if matches!(self, Self::FirstReading | Self::SecondReading) { "openssh" } else { "builtin" }
+    }
 }
 
 /// One dirty link, whose tools are slow enough to be caught in the act.
+fn slow_down(scenario: &mut Scenario) {
+    let host = &mut scenario.hosts[0];
+    (host.extras, host.nics) = (false, host.nics.split_off(1));
+    host.system.latency_s = [("ip".into(), 0.5), ("mlxlink".into(), 1.0)].into();
+    scenario.expect.port = Some("mlx5_0".into());
+}
+
 fn one_slow_link() -> (Lab, Scenario) {
-    start_changed("dirty-lane", |scenario| {
-        let host = &mut scenario.hosts[0];
-        (host.extras, host.nics) = (false, host.nics.split_off(1));
-        host.system.latency_s = [("ip".into(), 0.5), ("mlxlink".into(), 1.0)].into();
-        scenario.expect.port = Some("mlx5_0".into());
-    })
+    start_changed("dirty-lane", slow_down)
 }
 
 fn until(mut holds: impl FnMut() -> bool) {
@@ -65,17 +75,19 @@ struct Running {
 }
 
 impl Running {
-    /// Half the steps go through the system's ssh, which has processes and sockets to leave behind.
-    fn until_in(step: Step, lab: &Lab) -> Self {
-        let desk = Desk::new();
+    fn start(desk: Desk, transport: &str, config: &Path, environment: &[(&str, &str)]) -> Self {
         fs::create_dir(desk.path("tmp")).unwrap();
-        let is_odd = matches!(step, Step::FirstReading | Step::SecondReading);
         let mut command = desk.command(&["investigate", "--host", "gpu017", "--window", "4s"]);
-        command.args(["--transport", if is_odd { "openssh" } else { "builtin" }, "--ssh-config"]);
-        command.arg(lab.ssh_config()).env("TMPDIR", desk.path("tmp")).stdin(Stdio::null());
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        command.args(["--transport", transport, "--ssh-config"]).arg(config);
+        command.env("TMPDIR", desk.path("tmp")).envs(environment.iter().copied());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self { child: command.spawn().unwrap(), desk }
+    }
+
+    fn until_in(step: Step, lab: &Lab) -> Self {
+        let running = Self::start(Desk::new(), step.transport(), &lab.ssh_config(), &[]);
         until(|| step.has_begun(lab));
-        Self { desk, child }
+        running
     }
 
     /// The exit status, stderr and the record, once nothing of the run is left.
@@ -96,8 +108,43 @@ impl Running {
     }
 }
 
+/// The first round's captures or counters.
+fn all<'a>(record: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    record["rounds"][0][key].as_array().unwrap().iter()
+}
+
 fn has_stage(record: &Value, stage: &str) -> bool {
-    record["rounds"][0]["captures"].as_array().unwrap().iter().any(|it| it["stage"] == stage)
+    all(record, "captures").any(|it| it["device"] == "gpu017" && it["stage"] == stage)
+}
+
+fn has_every_stage(record: &Value) -> bool {
+    ["map", "before", "settings", "after"].iter().all(|stage| has_stage(record, stage))
+}
+
+#[test]
+fn a_signal_does_not_wait_for_the_first_login() {
+    let behind_a_jump = "Host gpu017\n ProxyJump gate\nHost *\n";
+    side_by_side(
+        [("builtin", ""), ("openssh", ""), ("auto", behind_a_jump)],
+        |(transport, jump)| {
+            let sshd = Sshd::builder().unwrap().start().unwrap();
+            let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+            silent.set_nonblocking(true).unwrap();
+            let lines = format!("{jump}Port {}", silent.local_addr().unwrap().port());
+            let config = sshd.write_ssh_config("silent", &lines).unwrap();
+            let running = Running::start(Desk::new(), transport, &config, &[]);
+            let mut connection = None;
+            until(|| {
+                connection = silent.accept().ok();
+                connection.is_some()
+            });
+            kill_process(Pid::from_child(&running.child), Signal::INT).unwrap();
+            let (status, said, record) = running.end();
+            assert!(status == 130 && said.contains("interrupted"), "{transport}: {said}");
+            // A login that had been waited out would have a failure to report.
+            assert!(!record.to_string().contains("no login within"), "{transport}: {record:#}");
+        },
+    );
 }
 
 #[test]
@@ -125,13 +172,16 @@ fn a_connection_dropped_at_any_step_is_reopened_and_a_closed_stdout_costs_nothin
         drop(running.child.stdout.take());
         let (status, said, record) = running.end();
         assert_eq!((status, said.as_str()), (1, ""), "{step:?}");
-        assert_eq!(record["verdict"]["signature"], "signal-integrity", "{step:?}");
+        let verdict = &record["verdict"];
+        assert_eq!(verdict["signature"], "signal-integrity", "{step:?}");
+        assert_eq!(verdict["rule"], "errors-after-fec", "{step:?}");
+        assert_eq!(record["gaps"], json!([]), "{step:?}");
     });
 }
 
 #[test]
 fn a_host_that_goes_down_at_any_step_is_never_called_sound() {
-    side_by_side(STEPS.into_iter().skip(1), |step| {
+    side_by_side(STEPS, |step| {
         let (lab, _) = one_slow_link();
         let running = Running::until_in(step, &lab);
         lab.mend();
@@ -145,13 +195,21 @@ fn a_host_that_goes_down_at_any_step_is_never_called_sound() {
 }
 
 #[test]
-fn a_reboot_between_the_readings_gives_no_rate_and_no_clean_bill() {
-    let (lab, scenario) = start_changed("healthy", |scenario| {
-        let device = Some("gpu017".to_owned());
-        scenario.events.push(Event { kind: EventKind::Reboot, device, port: None, at_s: None });
+fn a_reboot_at_any_step_is_named_and_gives_no_rate_and_no_clean_bill() {
+    side_by_side(STEPS, |step| {
+        let (lab, _) = one_slow_link();
+        lab.mend();
+        let running = Running::until_in(step, &lab);
+        lab.reboot("gpu017").unwrap();
+        let (status, _, record) = running.end();
+        let gaps = record["gaps"].to_string();
+        assert!(status == 3 && gaps.contains("gpu017 restarted"), "{step:?}: {status}, {gaps}");
+        assert!(has_every_stage(&record), "{step:?}");
+        let mut of_the_host =
+            all(&record, "counters").filter(|it| it["device"] == "gpu017").peekable();
+        assert!(of_the_host.peek().is_some());
+        of_the_host.for_each(|it| assert_eq!(it["rate_per_s"], Value::Null, "{step:?}: {it}"));
     });
-    let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--device", "mlx5_0"]);
-    assert!(run.status == 3 && run.json()["gaps"].to_string().contains("gpu017 restarted"));
 }
 
 #[test]
@@ -172,47 +230,96 @@ fn endless_and_trickling_output_at_any_step_is_cut_off_and_the_fault_still_found
 }
 
 #[test]
-fn other_login_shells_with_noisy_profiles_in_another_language_give_the_same_verdict() {
-    side_by_side([("tcsh", Route::Builtin), ("fish", Route::Openssh)], |(shell, route)| {
+fn other_login_shells_with_noisy_profiles_in_another_language_change_nothing_at_any_step() {
+    const BANNER: &str = "Willkommen auf gpu017!\nDatenträger: 91,5 % belegt\n{ \x1b[1m";
+    let tcsh = ("tcsh", ".cshrc", "setenv", Route::Builtin);
+    let fish = ("fish", ".config/fish/config.fish", "set -x", Route::Openssh);
+    side_by_side([tcsh, fish], |(shell, profile, export, route)| {
         let (lab, scenario) = start_changed("dirty-lane", |scenario| {
             let system = &mut scenario.hosts[0].system;
-            system.login_shell = Some(shell.into());
-            system.greeting =
-                "Willkommen auf gpu017!\nDatenträger: 91,5 % belegt\n{ \x1b[1m".into();
+            (system.login_shell, system.greeting) = (Some(shell.into()), BANNER.into());
         });
+        let home = lab.sshd().dir().join("devices/gpu017/home");
+        fs::create_dir_all(home.join(profile).parent().unwrap()).unwrap();
+        let lines = format!("{export} LC_ALL de_DE.UTF-8\necho >> ~/sessions\necho -n Guten Tag\n");
+        fs::write(home.join(profile), lines).unwrap();
+
         let record = Desk::new().investigate(&lab, route, &scenario, &[]).assert_verdict(&scenario);
-        assert_eq!(record["gaps"], serde_json::json!([]), "{shell}");
+        assert_eq!(record["gaps"], json!([]), "{shell}");
+        assert!(has_every_stage(&record), "{shell}");
+        let mut sessions = lab.log();
+        sessions.retain(|it| it.device == "gpu017" && matches!(it.request, Request::Exec { .. }));
+        let profile_runs = fs::read(home.join("sessions")).unwrap().len();
+        assert_eq!(profile_runs, sessions.len(), "{shell} did not start every session");
+        for capture in all(&record, "captures").filter(|it| it["device_clock"].is_object()) {
+            let text = capture.to_string();
+            assert!(!text.contains("Willkommen") && !text.contains("Guten Tag"), "{text}");
+        }
+
+        // Left in this language, a refusal would not be known for one, and sudo never tried.
+        let by_hand = Run::of(
+            Command::new("ssh").arg("-F").arg(lab.ssh_config()).args(["gpu017", "lldpctl"]),
+        );
+        assert!(by_hand.stderr.contains("Keine Berechtigung"), "{by_hand:?}");
+        assert_eq!(
+            by_hand.stderr.matches("Willkommen").count(),
+            2,
+            "the server's and the profile's"
+        );
     });
 }
 
 #[test]
-fn a_clock_that_steps_in_the_window_changes_no_interval() {
-    side_by_side(["+3h", "-3h"], |step| {
-        let ((lab, scenario), desk) = (one_slow_link(), Desk::new());
-        let offset = desk.write("offset", "+0");
-        let library = fs::read_dir("/usr/lib").unwrap().flatten();
-        let library = library.map(|folder| folder.path().join("faketime/libfaketimeMT.so.1"));
-        let mut command = desk.command(&["investigate", "--host", "gpu017", "--window", "4s"]);
-        command.args(["--format", "json", "--ssh-config"]).arg(lab.ssh_config());
-        command.env("LD_PRELOAD", library.into_iter().find(|it| it.exists()).expect("faketime"));
-        command.envs([("FAKETIME_TIMESTAMP_FILE", offset.as_str()), ("FAKETIME_NO_CACHE", "1")]);
-        command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-        let record = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                until(|| Step::Window.has_begun(&lab));
-                fs::rename(desk.write("next", step), &offset).unwrap();
+fn a_clock_that_steps_at_any_step_changes_no_interval() {
+    let library = fs::read_dir("/usr/lib").unwrap().flatten();
+    let mut library = library.map(|folder| folder.path().join("faketime/libfaketimeMT.so.1"));
+    let library = library.find(|it| it.exists()).expect("libfaketime is installed");
+    // The clock starts 100 days slow, and steps three hours either way.
+    let offsets = ["-2397h", "-2403h"];
+    side_by_side(
+        STEPS.into_iter().flat_map(|step| offsets.map(|it| (step, it))),
+        |(step, next)| {
+            // A switch with no shell has no clock of its own to time a command by.
+            let (lab, _) = start_changed("dirty-lane", |scenario| {
+                slow_down(scenario);
+                scenario.switches[0].platform = Platform::Nxos;
             });
-            Run::of(&mut command).assert_verdict(&scenario)
-        });
-        let captures = record["rounds"][0]["captures"].as_array().unwrap();
-        let time = |capture: &Value| {
-            chrono::DateTime::parse_from_rfc3339(capture["started_at"].as_str().unwrap()).unwrap()
-        };
-        let stepped = time(captures.last().unwrap()) - time(&captures[0]);
-        assert!(stepped.num_hours().abs() >= 2, "the clock did not step");
-        for counter in record["rounds"][0]["counters"].as_array().unwrap() {
-            let interval = counter["interval_s"].as_f64().unwrap();
-            assert!((1.0..PATIENCE.as_secs_f64()).contains(&interval), "{counter}");
-        }
-    });
+            let desk = Desk::new();
+            let offset = desk.write("offset", "-2400h");
+            let environment = [
+                ("LD_PRELOAD", library.to_str().unwrap()),
+                ("FAKETIME_TIMESTAMP_FILE", &offset),
+                ("FAKETIME_NO_CACHE", "1"),
+                ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
+            ];
+            let running = Running::start(desk, step.transport(), &lab.ssh_config(), &environment);
+            until(|| step.has_begun(&lab));
+            fs::rename(running.desk.write("next", next), &offset).unwrap();
+            let (status, said, record) = running.end();
+            assert_eq!((status, said.as_str()), (1, ""), "{step:?}");
+            assert_eq!(record["verdict"]["signature"], "signal-integrity", "{step:?}");
+            assert!(has_every_stage(&record), "{step:?}");
+
+            let time = |time: &Value| {
+                chrono::DateTime::parse_from_rfc3339(time.as_str().unwrap()).unwrap()
+            };
+            let began = time(&record["created_at"]).to_utc();
+            assert!(
+                (chrono::Utc::now() - began).num_days() >= 99,
+                "the clock is not the faked one"
+            );
+            for capture in all(&record, "captures") {
+                let since = (time(&capture["finished_at"]).to_utc() - began).to_std();
+                assert!(since.is_ok_and(|since| since < PATIENCE), "{step:?} {next}: {capture}");
+            }
+            assert!(all(&record, "counters").any(|it| it["interval_from"] == "command-times"));
+            for counter in all(&record, "counters") {
+                let interval = counter["interval_s"].as_f64().unwrap_or_default();
+                assert!(
+                    (1.0..PATIENCE.as_secs_f64()).contains(&interval),
+                    "{step:?} {next}: {counter}"
+                );
+            }
+        },
+    );
 }

@@ -97,47 +97,21 @@ fn an_unknown_nic_is_wrong_usage_and_the_real_ones_are_listed() {
     assert_says(&run.stderr, &["gpu017 has no NIC called mlx5_9", "mlx5_0, mlx5_1"]);
 }
 
-/// Starts a run, and returns once its first snapshot is in the store.
-fn inside_the_window(
-    desk: &Desk,
-    lab: &fabric_doctor_lab::Lab,
-    window: &str,
-) -> std::process::Child {
-    let mut command = desk.command(&[
-        "investigate",
-        "--host",
-        "gpu017",
-        "--format",
-        "json",
-        "--window",
-        window,
-        "--ssh-config",
-    ]);
-    let mut child = command
-        .arg(lab.ssh_config())
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+#[test]
+fn ctrl_c_ends_a_long_window_and_keeps_all_that_was_captured() {
+    let ((lab, _), desk) = (start("healthy"), Desk::new());
+    let mut command = desk.command(&["investigate", "--host", "gpu017", "--window", "10m"]);
+    command.args(["--format", "json", "--ssh-config"]).arg(lab.ssh_config());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
     let has_snapshot = |record: &Value| {
-        record["rounds"][0]["captures"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|capture| capture["stage"] == "before")
+        let captures = record["rounds"][0]["captures"].as_array().unwrap();
+        captures.iter().any(|capture| capture["stage"] == "before")
     };
     while !desk.records().iter().any(has_snapshot) {
         assert_eq!(child.try_wait().unwrap(), None, "it ended before its window");
         std::thread::sleep(Duration::from_millis(100));
     }
-    child
-}
-
-#[test]
-fn ctrl_c_keeps_all_that_was_captured() {
-    let ((lab, _), desk) = (start("healthy"), Desk::new());
-    let child = inside_the_window(&desk, &lab, "10m");
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     let output = child.wait_with_output().unwrap();
     let record = &desk.records()[0];
@@ -149,18 +123,5 @@ fn ctrl_c_keeps_all_that_was_captured() {
     assert_eq!(
         (&record["verdict"]["signature"], &record["rounds"][0]["complete"]),
         (&"inconclusive".into(), &false.into())
-    );
-}
-
-#[test]
-fn a_connection_lost_in_the_window_is_reopened() {
-    let ((lab, _), desk) = (start("dirty-lane"), Desk::new());
-    let child = inside_the_window(&desk, &lab, "8s");
-    lab.drop_connections();
-    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(1));
-    let record = &desk.records()[0];
-    assert_eq!(
-        (&record["verdict"]["rule"], &record["gaps"]),
-        (&"errors-after-fec".into(), &serde_json::json!([]))
     );
 }

@@ -7,7 +7,6 @@ use fabric_doctor::transport::{Choice, Ending, Session};
 use crate::rig::*;
 
 const BATCH: Runner = Session::run_batch;
-const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 
 /// Two jobs that each wait for the other, so that they finish only side by side.
 fn assert_lanes_overlap(session: &mut Session) {

@@ -171,6 +171,20 @@ fn a_bastion_with_default_limits_gets_one_login_and_drops_no_host() {
 }
 
 #[test]
+fn a_bastion_behind_a_proxy_command_is_never_sent_more_logins_than_it_takes() {
+    let bastion = Sshd::builder().unwrap().server_config("MaxStartups 10").start().unwrap();
+    let hosts = sshd();
+    let lines = format!("ProxyCommand ssh -F {} -W %h:%p lab", bastion.ssh_config().display());
+    let config = hosts.write_ssh_config("via", &lines).unwrap();
+    let mut scripts: Vec<_> =
+        (0..40).map(|n| Scripted::new([say(&format!("gpu{n}"), job("echo up"))])).collect();
+    converse(&mut fleet(&config, &Arc::default()), &mut scripts);
+    let dropped = scripts.iter().find(|script| script.heard() != "up\n");
+    assert!(dropped.is_none(), "{:?}", dropped.map(|script| &script.replies));
+    assert_eq!((logins(&bastion), logins(&hosts)), (40, 40));
+}
+
+#[test]
 #[should_panic(expected = "a bug")]
 fn a_panic_in_a_conversation_is_not_waited_for() {
     let mut scripts = [Scripted { on_step: &|_| panic!("a bug"), ..Scripted::new([]) }];

@@ -8,7 +8,6 @@ use fabric_doctor::transport::{Choice, Ending, Job, OUTPUT_CAP, Session};
 use crate::rig::*;
 
 const LEAN: Runner = Session::run_lean;
-const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 
 fn within_a_second(job: Job) -> Job {
     Job { deadline: Duration::from_secs(1), ..job }

@@ -87,6 +87,20 @@ fn the_named_key_is_found_in_a_crowded_agent() {
 }
 
 #[test]
+fn an_agent_that_never_answers_is_passed_over() {
+    let sshd = sshd();
+    let socket = sshd.dir().join("agent");
+    let _silent = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let lines = format!("IdentityAgent {}", socket.display());
+    let config = sshd.write_ssh_config("silent_agent", &lines).unwrap();
+    let options =
+        Options { connect_timeout: Duration::from_secs(3), ..options(Choice::Builtin, &config) };
+    let login = std::thread::spawn(move || Connector::new(options).connect(&named("lab")));
+    wait_until(|| login.is_finished());
+    assert_serves(&mut login.join().unwrap().unwrap());
+}
+
+#[test]
 fn nothing_is_forwarded_and_nothing_extra_runs() {
     let sshd = sshd();
     let (_agent, agent) = crowded_agent(&sshd);

@@ -17,6 +17,8 @@ pub const ALL: [Choice; 3] = [Choice::Builtin, Choice::Openssh, Choice::Auto];
 /// Long enough never to run out on a busy machine.
 pub const AMPLE: Duration = Duration::from_mins(1);
 pub const LAX: &str = "StrictHostKeyChecking no";
+/// For [`sshd_forcing`]: does what the client asked.
+pub const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 pub static NO_STOP: AtomicBool = AtomicBool::new(false);
 
 pub type Runner = fn(&mut Session, &[Job], &AtomicBool) -> Vec<Option<Output>>;

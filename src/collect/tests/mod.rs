@@ -4,4 +4,5 @@ mod far_ends;
 mod in_band;
 mod planner;
 mod ports;
+mod restart;
 mod rig;

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 
 use super::sections::{Section, Sections};
-use super::{GRACE, new_mark, script, time_at, uptime};
+use super::{GRACE, new_mark, script};
+use crate::transport::clock::{self, time_at, uptime};
 use crate::transport::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
 use crate::transport::{DeviceClock, Ending, Job, Output};
 
@@ -45,7 +46,7 @@ pub(in crate::transport) fn run_lean(
         stderr: Sections::new(&mark),
         reports: Vec::new(),
         complaints: Vec::new(),
-        sent_at: Utc::now(),
+        sent_at: clock::now(),
         heard: Instant::now(),
     };
     let end = link.run(&line, script.as_bytes(), &mut lean);
@@ -85,7 +86,7 @@ impl Report {
             status: words.next()?.parse().ok()?,
             uptime_s: uptime(words.next())?,
             pauses: words.next()? == "pause",
-            heard_at: Utc::now(),
+            heard_at: clock::now(),
         })
     }
 }
@@ -190,7 +191,7 @@ impl Sink for Lean<'_> {
 fn unfinished(started_at: DateTime<Utc>, ending: Ending, out: Vec<u8>, err: Vec<u8>) -> Output {
     Output {
         started_at,
-        finished_at: Utc::now().max(started_at),
+        finished_at: clock::now().max(started_at),
         device_clock: None,
         ending,
         exit_status: None,

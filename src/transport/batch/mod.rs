@@ -15,6 +15,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 pub(super) use self::lean::run_lean;
 use self::message::{Decoder, Message};
+use super::clock::{self, Origin, time_at, uptime};
 use super::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
 use super::random::random_bytes;
 use super::{DeviceClock, Ending, Job, Output};
@@ -38,7 +39,7 @@ pub(super) struct Batch<'a> {
     /// When the script was last heard from.
     heard: Option<Instant>,
     /// This machine's time and the device's uptime when the script began.
-    origin: Option<(DateTime<Utc>, f64)>,
+    origin: Option<Origin>,
 }
 
 /// What the script has said of one job.
@@ -67,7 +68,7 @@ impl<'a> Batch<'a> {
             decoder: Decoder::new(mark),
             stop,
             sent: Instant::now(),
-            sent_at: Utc::now(),
+            sent_at: clock::now(),
             heard: None,
             origin: None,
         }
@@ -102,19 +103,19 @@ impl<'a> Batch<'a> {
         let mut words = header.split_whitespace();
         let kind = words.next()?;
         if kind == "hello" {
-            self.origin = Some((Utc::now(), uptime(words.next())?));
+            self.origin = Some((clock::now(), uptime(words.next())?));
             return Some(());
         }
         let progress = self.job(words.next())?;
         body.pop_if(|last| *last == b'.');
         match kind {
-            "start" => progress.started = Some((Instant::now(), Utc::now())),
+            "start" => progress.started = Some((Instant::now(), clock::now())),
             "exit" => {
                 let status = words.next()?.parse().ok()?;
                 let clock = uptime(words.next())
                     .zip(uptime(words.next()))
                     .map(|(started_s, finished_s)| DeviceClock { started_s, finished_s });
-                progress.exit = Some(Exit { status, heard_at: Utc::now(), clock });
+                progress.exit = Some(Exit { status, heard_at: clock::now(), clock });
             }
             "stderr" => progress.stderr = Some(body),
             "stdout" => (progress.stdout, progress.reported) = (body, true),
@@ -167,10 +168,10 @@ impl<'a> Progress<'a> {
         script::time_limit(self.job) + GRACE
     }
 
-    fn into_output(self, end: End, origin: Option<(DateTime<Utc>, f64)>) -> Option<Output> {
+    fn into_output(self, end: End, origin: Option<Origin>) -> Option<Output> {
         let (_, heard_start_at) = self.started?;
         let device_clock = self.exit.as_ref().and_then(|exit| exit.clock);
-        let heard_end_at = self.exit.as_ref().map_or_else(Utc::now, |exit| exit.heard_at);
+        let heard_end_at = self.exit.as_ref().map_or_else(clock::now, |exit| exit.heard_at);
         let (started_at, finished_at) = device_clock
             .zip(origin)
             .and_then(|(clock, origin)| {
@@ -217,13 +218,4 @@ impl<'a> Progress<'a> {
 /// Commands never see the mark, so nothing that they print can pass for a message.
 fn new_mark() -> String {
     format!("{:032x}", u128::from_ne_bytes(random_bytes()))
-}
-
-fn uptime(word: Option<&str>) -> Option<f64> {
-    word?.parse().ok().filter(|seconds: &f64| seconds.is_finite())
-}
-
-fn time_at(uptime_s: f64, (origin_at, origin_s): (DateTime<Utc>, f64)) -> Option<DateTime<Utc>> {
-    let offset = Duration::try_from_secs_f64(uptime_s - origin_s).ok()?;
-    origin_at.checked_add_signed(TimeDelta::from_std(offset).ok()?)
 }

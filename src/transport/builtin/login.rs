@@ -1,7 +1,10 @@
 //! Logs the built-in client in: agent keys, key files, then the switch password.
 
 use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
@@ -41,7 +44,7 @@ pub(super) fn log_in(
             && !matches!(config.get(setting), Some("no" | "false"))
     };
     if allows("publickey", "pubkeyauthentication")
-        && (try_agent(session, config).is_some() || try_key_files(session, config))
+        && (try_agent(session, target).is_some() || try_key_files(session, config))
     {
         return Ok(());
     }
@@ -74,9 +77,11 @@ pub(super) fn log_in(
 }
 
 /// Keys that the config names go first, since a server hangs up after a few wrong ones.
-fn try_agent(session: &Session, config: &Config) -> Option<()> {
+fn try_agent(session: &Session, target: &Target) -> Option<()> {
+    let (config, socket) = (&target.config, target.config.agent()?);
+    sound_out_agent(&socket, target.timeout).ok()?;
     let mut agent = session.agent().ok()?;
-    agent.set_identity_path(&config.agent()?).ok()?;
+    agent.set_identity_path(&socket).ok()?;
     agent.connect().and_then(|()| agent.list_identities()).ok()?;
     let named: Vec<_> = config
         .files("identityfile")
@@ -94,6 +99,17 @@ fn try_agent(session: &Session, config: &Config) -> Option<()> {
         others.clear();
     }
     first.iter().chain(&others).find_map(|key| agent.userauth(config.user(), key).ok())
+}
+
+/// libssh2 waits for an agent for ever, and one forwarded over a dead connection never answers.
+fn sound_out_agent(socket: &Path, timeout: Duration) -> io::Result<()> {
+    const REQUEST_IDENTITIES: [u8; 5] = [0, 0, 0, 1, 11];
+    let mut agent = UnixStream::connect(socket)?;
+    agent.set_read_timeout(Some(timeout))?;
+    agent.write_all(&REQUEST_IDENTITIES)?;
+    let mut length = [0; 4];
+    agent.read_exact(&mut length)?;
+    io::copy(&mut agent.take(u32::from_be_bytes(length).into()), &mut io::sink()).map(drop)
 }
 
 fn try_key_files(session: &Session, config: &Config) -> bool {

@@ -10,6 +10,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 
+use super::locale::translated;
 use super::protocol::{self, DISPATCHER, Message, Quarters, Request, SOCKET};
 use super::quarters::real_program;
 use crate::render::Answer;
@@ -109,6 +110,6 @@ fn tool(socket: &Path, argv: &[String]) -> Result<i32> {
 fn answer(socket: &Path, argv: Vec<String>) -> Result<i32> {
     let answer: Answer = protocol::receive(&ask(socket, Request::Tool { argv })?)?;
     io::stdout().write_all(answer.stdout.as_bytes())?;
-    io::stderr().write_all(answer.stderr.as_bytes())?;
+    io::stderr().write_all(translated(answer.stderr).as_bytes())?;
     Ok(answer.status)
 }

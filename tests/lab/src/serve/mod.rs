@@ -1,6 +1,7 @@
 //! Serves a world behind a real sshd, with one loopback address for each device.
 
 mod fake;
+mod locale;
 mod protocol;
 mod quarters;
 mod server;
@@ -12,7 +13,7 @@ use std::net::Ipv4Addr;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use fake::run_as_fake;
 pub use protocol::Request;
@@ -20,7 +21,7 @@ use protocol::{DISPATCHER, Quarters, SOCKET};
 pub use server::Received;
 use server::Server;
 
-use crate::scenario::{Access, Scenario};
+use crate::scenario::{Access, EventKind, Scenario};
 use crate::sshd::{MAX_ADDRESSES, Sshd};
 use crate::world::World;
 
@@ -156,6 +157,18 @@ impl Lab {
         let mut state = self.server.state();
         let now = state.started.elapsed();
         state.world.clear_counters(now);
+    }
+
+    /// Restarts a device now, in no time. Every open connection is cut with it.
+    pub fn reboot(&self, device: &str) -> Result<()> {
+        // While this is held no tool answers, so none that was started before sees the new boot.
+        let mut state = self.server.state();
+        let found = state.world.fabric.devices.iter().find(|it| it.name() == device);
+        let id = found.with_context(|| format!("the scenario has no device {device}"))?.id;
+        let now = state.started.elapsed().as_secs_f64();
+        state.world.fabric.happen(now, EventKind::Reboot, id, None);
+        self.drop_connections();
+        Ok(())
     }
 
     /// Cuts every open connection. New logins still work.
