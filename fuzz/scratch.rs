@@ -1,4 +1,5 @@
 //! A folder for one input, and the command run on it in this process.
+#![cfg(feature = "product")]
 
 use std::fs;
 

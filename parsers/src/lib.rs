@@ -15,6 +15,9 @@ mod cumulus;
 mod eos;
 mod error;
 mod format;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod infiniband;
 mod json;
@@ -40,6 +43,7 @@ mod split;
 mod switch;
 #[cfg(test)]
 mod testing;
+mod xml;
 
 pub use error::ParseError;
 pub use metric::{Kind, Metric, ModuleLimit};

@@ -1,5 +1,7 @@
 //! perftest's `ib_write_bw` and its siblings, as text and as `--out_json`.
 
+use std::collections::HashSet;
+
 use crate::format::{Format, Vendor};
 use crate::sheet::Sheet;
 use crate::{Index, Metric, ParseError, Reading, number, spelling, text};
@@ -36,7 +38,7 @@ struct Row {
 
 fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
     let mut sheet = Sheet::default();
-    let mut devices = Vec::new();
+    let mut devices = HashSet::new();
     let is_title = |line: &str| line.ends_with(" BW Test") || line.ends_with(" Latency Test");
     for lines in text::blocks_opening_with(text, is_title) {
         let report = lines.join("\n");
@@ -51,7 +53,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
             Some(device) => sheet.on(device),
             None => sheet.on_no_port(),
         }
-        devices.push(device);
+        devices.insert(device);
         read_settings(&report, &mut sheet);
         sheet.put(largest.metric, Some(largest.value));
         for row in &rows {
@@ -81,7 +83,7 @@ fn read_settings(report: &str, sheet: &mut Sheet) {
 /// One setting of the text's two columns, or of the JSON, which was not valid before 2024.
 fn setting<'a>(report: &'a str, key: &str) -> Option<&'a str> {
     report.match_indices(key).find_map(|(at, _)| {
-        let value = regex!(r#"^"?[ \t]*:[ \t]*"?([^\s",}]+)[\s",}]"#)
+        let value = regex!(r#"^"?[ \t]*:[ \t]*"?([!-~&&[^",}]]{1,64})[\s",}]"#)
             .captures(report.get(at + key.len()..)?)?;
         Some(value.get(1)?.as_str())
     })

@@ -10,6 +10,11 @@ pub(crate) fn reported(text: &str) -> Option<&str> {
     (!nothing && !text.bytes().all(|byte| byte == b'-')).then_some(text)
 }
 
+/// A name that is copied for each row below it. No real one is so long as to be cut.
+pub(crate) fn shortened(name: &str) -> &str {
+    name.get(..name.floor_char_boundary(255)).unwrap_or_default()
+}
+
 /// Yes or no, from the first word: `on`, `enabled`, `up`, `True` and their opposites.
 pub(crate) fn flag(text: &str) -> Option<bool> {
     let word = text.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next()?;
@@ -22,7 +27,7 @@ pub(crate) fn flag(text: &str) -> Option<bool> {
 
 /// A speed with its unit, in Gb/s: `400G`, `100GbE`, `25000Mb/s`, `2.5 Gb/sec`, `1.6T`.
 pub(crate) fn speed_gbps(text: &str) -> Option<f64> {
-    let found = regex!(r"^\s*([0-9]+(?:\.[0-9]+)?)\s*([MGTmgt])").captures(text)?;
+    let found = regex!(r"^\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*([MGTmgt])").captures(text)?;
     let (_, [figure, unit]) = found.extract();
     let figure = number::decimal(figure).filter(|figure| *figure > 0.0)?;
     Some(match unit {
@@ -126,6 +131,7 @@ mod tests {
         }
         assert_eq!(speed_gbps("Unknown!"), None);
         assert_eq!(speed_gbps("0G"), None);
+        assert_eq!(speed_gbps(&format!("{}T", "9".repeat(308))), None);
     }
 
     #[test]

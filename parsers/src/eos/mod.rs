@@ -45,7 +45,7 @@ fn error_in(text: &str) -> Option<String> {
 
 /// The reply's JSON. A dark module's power is a bare `-Infinity`, which no JSON parser takes.
 fn document(format: &'static str, text: &str) -> Result<Json, ParseError> {
-    let string_or_bare = regex!(r#""(?:[^"\\\n]|\\.)*"|-?Infinity|NaN"#);
+    let string_or_bare = regex!(r#""(?:[^"\\\n]|\\.)*"?|-?Infinity|NaN"#);
     if !text.contains("Infinity") && !text.contains("NaN") {
         return json::parse(format, text);
     }

@@ -2,7 +2,9 @@
 
 use crate::Metric;
 use crate::sheet::Sheet;
-use crate::spelling::reported;
+use crate::spelling::{reported, shortened};
+use crate::switch::Outcome;
+use crate::switch::blocks::expect_one_port;
 
 /// What a tool prints once for an adapter. It holds for each of its ports.
 pub(super) struct Adapter<'a> {
@@ -14,6 +16,20 @@ pub(super) struct Adapter<'a> {
 }
 
 impl Adapter<'_> {
+    /// Refuses a label that comes twice in a port, or in the whole block if it has lost its name.
+    pub fn expect_ports_apart(
+        &self,
+        format: &'static str,
+        block: &str,
+        ports: &[(&str, &str)],
+        labels: &[&str],
+    ) -> Outcome {
+        if self.name.is_empty() {
+            return expect_one_port(format, block, labels);
+        }
+        ports.iter().try_for_each(|(_, port)| expect_one_port(format, port, labels))
+    }
+
     /// Starts a port's readings: `mlx5_0`, or `mlx4_0/2` on an adapter with several.
     pub fn open_port(&self, sheet: &mut Sheet, number: &str) {
         if !self.name.is_empty() {
@@ -25,7 +41,7 @@ impl Adapter<'_> {
             }
             sheet.put(Metric::PortRdmaDevice, Some(true));
         }
-        sheet.put(Metric::DeviceModel, reported(self.model));
-        sheet.put(Metric::DeviceFirmware, reported(self.firmware));
+        sheet.put(Metric::DeviceModel, reported(shortened(self.model)));
+        sheet.put(Metric::DeviceFirmware, reported(shortened(self.firmware)));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::link;
 use crate::Metric;
 use crate::sheet::Sheet;
-use crate::spelling::reported;
+use crate::spelling::{reported, shortened};
 
 /// One end of a link, as printed. What the tool leaves out is empty.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +36,7 @@ impl PortNames {
     /// description, so a name that another node has taken becomes `DESCRIPTION GUID/PORT`.
     pub fn open(&mut self, sheet: &mut Sheet, end: &End) {
         let guid = link::guid(end.guid);
-        let description = end.description.trim();
+        let description = shortened(end.description.trim());
         let name = format!("{description}/{}", end.port);
         let taken = *self.0.entry(name.clone()).or_insert_with(|| guid.clone()) != guid;
         if taken || description.is_empty() {

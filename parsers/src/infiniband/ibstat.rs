@@ -4,7 +4,7 @@ use super::adapter::Adapter;
 use super::link;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::blocks::{expect_one_port, headed_or_whole, value};
+use crate::switch::blocks::{headed_or_whole, value};
 use crate::switch::{Outcome, switch_format};
 use crate::{Metric, number, spelling};
 
@@ -24,9 +24,9 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
             model: value(block, "CA type"),
             firmware: value(block, "Firmware version"),
         };
+        let once = ["State:", "Physical state:", "Rate:"];
+        adapter.expect_ports_apart(FORMAT.name, block, &ports, &once)?;
         for (number, port) in ports {
-            let scope = if name.is_empty() { block } else { port };
-            expect_one_port(FORMAT.name, scope, &["State:", "Physical state:", "Rate:"])?;
             adapter.open_port(sheet, number);
             read_port(port, sheet);
         }

@@ -4,7 +4,7 @@ use super::adapter::Adapter;
 use super::link;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::blocks::{expect_one_port, headed_or_whole, value};
+use crate::switch::blocks::{headed_or_whole, value};
 use crate::switch::{Outcome, switch_format};
 use crate::{Metric, number, spelling};
 
@@ -19,14 +19,15 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
             model: value(block, "board_id"),
             firmware: value(block, "fw_ver"),
         };
-        for (number, port) in headed_or_whole(block, regex!(r"(?m)^[ \t]*port:[ \t]*([0-9]+)")) {
-            let scope = if name.is_empty() { block } else { port };
-            expect_one_port(FORMAT.name, scope, &["PORT_DOWN", "PORT_ACTIVE", "active_mtu:"])?;
+        let ports = headed_or_whole(block, regex!(r"(?m)^[ \t]*port:[ \t]*([0-9]+)"));
+        let once = ["PORT_DOWN", "PORT_ACTIVE", "active_mtu:"];
+        adapter.expect_ports_apart(FORMAT.name, block, &ports, &once)?;
+        // No port GUID is printed. An adapter with one port is known by its node's.
+        let guid =
+            spelling::guid(value(block, "node_guid")).filter(|_| adapter.port_count == Some(1));
+        for (number, port) in ports {
             adapter.open_port(sheet, number);
-            // No port GUID is printed. An adapter with one port is known by its node's.
-            if adapter.port_count == Some(1) {
-                sheet.put(Metric::PortGuid, spelling::guid(value(block, "node_guid")));
-            }
+            sheet.put(Metric::PortGuid, guid.as_deref());
             read_port(port, sheet);
         }
     }
@@ -66,5 +67,15 @@ mod tests {
     fn a_filtered_line_is_read_with_its_command() {
         read_from("ibv-devinfo", "ibv_devinfo -d mlx5_1 | grep active", "  active_mtu: 1024 (3)\n")
             .has(&["rdma.mtu = 1024"]);
+    }
+
+    #[test]
+    fn a_width_that_no_link_has_gives_no_speed() {
+        let port =
+            "hca_id: mlx5_0\nport: 1\nstate: PORT_ACTIVE (4)\nactive_speed: 50.0 Gbps (64)\n";
+        read("ibv-devinfo", &format!("{port}active_width: 12X (8)\n"))
+            .has(&["mlx5_0 link.speed_gbps = 600"]);
+        read("ibv-devinfo", &format!("{port}active_width: 1e308\n"))
+            .lacks(&["mlx5_0 link.speed_gbps", "mlx5_0 link.width"]);
     }
 }

@@ -23,9 +23,14 @@ pub(super) fn put_state(sheet: &mut Sheet, logical: &str, physical: &str) -> boo
 
 /// Only for a link that is up: a down port prints a default rate, which is no slow link.
 pub(super) fn put_rate(sheet: &mut Sheet, width: &str, lane_gbps: Option<f64>) {
-    let lanes = number::decimal(width);
+    let lanes = lanes(width);
     sheet.put(Metric::LinkWidth, lanes);
     sheet.put(Metric::LinkSpeedGbps, lanes.zip(lane_gbps).map(|(lanes, gbps)| lanes * gbps));
+}
+
+/// From a width such as `4X`. The widest that InfiniBand defines is `12X`.
+pub(super) fn lanes(width: &str) -> Option<f64> {
+    number::decimal(width).filter(|lanes| (1.0..=12.0).contains(lanes))
 }
 
 /// The nominal rate of the fastest lane named, from signalling rates such as `53.125 Gbps`.

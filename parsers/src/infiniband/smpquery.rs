@@ -87,9 +87,8 @@ fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
     }
     let enforces = ["PartEnforceInb", "PartEnforceOutb"].map(|key| number::count(field(key)));
     sheet.put(Metric::IbPkeyEnforced, enforces.into_iter().flatten().max().map(|on| on > 0));
-    let enabled_widths = field("LinkWidthEnabled").split(" or ").filter_map(number::decimal);
-    let widest = enabled_widths.reduce(f64::max).filter(|width| *width > 0.0);
-    sheet.put(Metric::LinkMaxWidth, widest);
+    let enabled_widths = field("LinkWidthEnabled").split(" or ").filter_map(link::lanes);
+    sheet.put(Metric::LinkMaxWidth, enabled_widths.reduce(f64::max));
     if !link::put_state(sheet, field("LinkState"), field("PhysLinkState")) {
         return Ok(());
     }
@@ -104,7 +103,7 @@ fn read_port_info(text: &str, sheet: &mut Sheet) -> Outcome {
     };
     let width = field("LinkWidthActive");
     link::put_rate(sheet, width, lane("Active"));
-    let enabled = number::decimal(width).zip(lane("Enabled")).map(|(lanes, gbps)| lanes * gbps);
+    let enabled = link::lanes(width).zip(lane("Enabled")).map(|(lanes, gbps)| lanes * gbps);
     sheet.put(Metric::LinkEnabledSpeedGbps, enabled);
     sheet.put(Metric::LinkMtu, number::count(field("NeighborMTU")));
     Ok(())

@@ -21,13 +21,10 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
         return Ok(());
     };
     for pic in reply.find("pic-detail") {
+        let slots = [pic.text("slot"), pic.text("pic-slot")];
         for port in pic.find("port") {
             let keys = ["port-number", "cable-type", "sfp-vendor-name", "sfp-vendor-pno"];
-            put_module(
-                sheet,
-                [pic.text("slot"), pic.text("pic-slot")],
-                keys.map(|key| port.text(key)),
-            );
+            put_module(sheet, slots, keys.map(|key| port.text(key)));
             let firmware = reported(port.text("sfp-vendor-fw-ver"));
             sheet.put(Metric::OpticFirmware, firmware.filter(|version| *version != "0.0"));
         }

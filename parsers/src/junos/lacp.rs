@@ -23,8 +23,9 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
     };
     if let Some(reply) = Node::parse(FORMAT.name, text)? {
         for lag in reply.find("lacp-interface-information") {
+            let name = lag.text("lag-lacp-header/aggregate-name");
             for member in lag.children("lag-lacp-state") {
-                put(member.text("name"), lag.text("lag-lacp-header/aggregate-name"));
+                put(member.text("name"), name);
             }
         }
         return Ok(());

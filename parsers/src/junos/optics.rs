@@ -1,5 +1,7 @@
 //! `show interfaces diagnostics optics`. Lanes count from 0.
 
+use std::collections::HashMap;
+
 use super::port_heading;
 use super::reply::{self, Node};
 use crate::format::Format;
@@ -85,14 +87,12 @@ fn read_text(block: &str, sheet: &mut Sheet) -> Outcome {
         }
     }
     // What is under no lane's heading. If a filter took the headings, the order gives the lanes.
-    let mut seen = Vec::new();
+    let mut seen = HashMap::new();
     for (label, figure) in text::fields(heading.split(block).next().unwrap_or_default()) {
         let Some((gauge, rest)) = gauge_named(label) else { continue };
-        let earlier = seen.iter().filter(|earlier| **earlier == label).count();
-        let Some(lane) = u16::try_from(earlier).ok().filter(|lane| *lane < MAX_LANES) else {
+        let Some(lane) = seen.entry(label).or_insert(0..MAX_LANES).next() else {
             return Err(damaged(FORMAT.name, "it has several ports' lanes and no port's name"));
         };
-        seen.push(label);
         put(sheet, gauge, rest, lane, figure);
     }
     Ok(())

@@ -6,10 +6,7 @@ use serde::de::{self, Deserialize, Deserializer};
 
 use crate::sheet::Sheet;
 use crate::switch::damaged;
-use crate::{ParseError, json, number};
-
-/// No reply nests this deep. The XML parser recurses, so deeper text could overflow the stack.
-const MAX_DEPTH: usize = 40;
+use crate::{ParseError, json, number, spelling, xml};
 
 /// An element, named without its namespace, which changes with each release.
 #[derive(Default)]
@@ -43,19 +40,10 @@ impl Node {
     }
 
     fn from_xml(xml: &str) -> Result<Self, String> {
-        let mut depth = 0_usize;
-        for mark in regex!(r"</|/>|<[^!?]").find_iter(xml) {
-            depth = if mark.as_str().contains('/') { depth.saturating_sub(1) } else { depth + 1 };
-            if depth > MAX_DEPTH {
-                return Err("its XML nests too deeply".to_owned());
-            }
-        }
         // The wrapper takes in a prompt after the reply, and a copy that starts below the root.
         let xml = printable(xml).replace("]]>]]>", "");
         let wrapped = format!(r#"<reply xmlns:junos="junos" xmlns:xnm="xnm">{xml}</reply>"#);
-        let document = roxmltree::Document::parse(&wrapped)
-            .map_err(|error| format!("its XML is cut short or not valid ({error})"))?;
-        Ok(Self::from_element(document.root_element()))
+        Ok(Self::from_element(xml::parse(&wrapped)?.root_element()))
     }
 
     fn from_element(element: roxmltree::Node) -> Self {
@@ -180,9 +168,10 @@ impl<'de> de::Visitor<'de> for JsonElement {
             if name == "data" {
                 node.text = member.text;
             } else {
+                let name = spelling::shortened(&name);
                 let items = if member.name == ARRAY { member.children } else { vec![member] };
                 node.children
-                    .extend(items.into_iter().map(|item| Node { name: name.clone(), ..item }));
+                    .extend(items.into_iter().map(|item| Node { name: name.to_owned(), ..item }));
             }
         }
         let celsius = node.text("attributes/junos:celsius").to_owned();
@@ -215,7 +204,7 @@ mod tests {
 
     #[test]
     fn cut_or_endless_replies_are_damage() {
-        let deep = "<a>".repeat(100_000);
+        let deep = "<a>/>".repeat(100_000);
         for reply in ["<rpc-reply><t>4</t>", "<rpc-reply><t>4</t></rpc-re", "{\"t\": [{\"da", &deep]
         {
             assert!(matches!(Node::parse("test", reply), Err(ParseError::Damaged { .. })));

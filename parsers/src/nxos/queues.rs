@@ -1,5 +1,7 @@
 //! `show queuing interface`: unicast counts for each QoS group, ingress drops, and PFC by class.
 
+use std::collections::HashMap;
+
 use super::reply;
 use crate::format::Format;
 use crate::json::Json;
@@ -90,11 +92,15 @@ fn is_ingress_drop(label: &str) -> bool {
 }
 
 fn put_classes(sheet: &mut Sheet, classes: &[Class]) {
+    let mut sharing: HashMap<Option<u16>, usize> = HashMap::new();
+    for class in classes {
+        *sharing.entry(class.group).or_default() += 1;
+    }
     for class in classes {
         sheet.put_at(Metric::PfcRxFrames, Index::Priority(class.priority), class.received);
         sheet.put_at(Metric::PfcTxFrames, Index::Priority(class.priority), class.sent);
         // The default group takes every priority that has no group of its own.
-        let alone = classes.iter().filter(|other| other.group == class.group).count() == 1;
+        let alone = sharing.get(&class.group) == Some(&1);
         if let Some(queue) = class.group.filter(|_| alone) {
             sheet.put_at(
                 Metric::QueuePfcPriority,

@@ -1,5 +1,7 @@
 //! `show interfaces transceiver eeprom --dom`.
 
+use std::collections::HashSet;
+
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::reported;
@@ -59,9 +61,10 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
 fn read_gauges(block: &str, sheet: &mut Sheet) {
     put_gauge(sheet, Metric::OpticTemperatureC, 0, value(block, "Temperature"));
     put_gauge(sheet, Metric::OpticVoltageV, 0, value(block, "Vcc"));
+    let is_in_use = lanes_in_use(block);
     for (key, figure) in text::fields(block) {
         if let Some((gauge, lane)) = lane_gauge(key) {
-            if !is_unused(block, lane) {
+            if is_in_use(lane) {
                 put_gauge(sheet, gauge, lane, figure);
             }
         } else if let Some(limit) = optic::limit_named(key)
@@ -85,10 +88,15 @@ fn lane_gauge(key: &str) -> Option<(Metric, u16)> {
 
 /// A lane that the module does not have reads as a dark one. The count of media lanes is that of
 /// one application only, so a lane past it is real if its laser draws current.
-fn is_unused(block: &str, lane: u16) -> bool {
+fn lanes_in_use(block: &str) -> impl Fn(u16) -> bool {
     let lanes = number::index(value(block, "Media Lane Count")).filter(|lanes| *lanes > 0);
-    let bias = number::decimal(value(block, &format!("TX{}Bias", u32::from(lane) + 1)));
-    lanes.is_some_and(|lanes| lane >= lanes) && bias.is_none_or(|bias| bias <= 0.0)
+    let drawing: HashSet<u16> = text::fields(block)
+        .filter_map(|(key, figure)| match lane_gauge(key)? {
+            (Metric::OpticBiasMa, lane) => (number::decimal(figure)? > 0.0).then_some(lane),
+            _ => None,
+        })
+        .collect();
+    move |lane| lanes.is_none_or(|lanes| lane < lanes) || drawing.contains(&lane)
 }
 
 #[cfg(test)]

@@ -3,7 +3,10 @@
 use regex::Regex;
 
 use super::damaged;
-use crate::{ParseError, json, number};
+use crate::{ParseError, json, number, spelling};
+
+/// Far more than any table has. Each row gets a copy of every heading.
+const MAX_COLUMNS: usize = 64;
 
 /// What tells one command's table from another's, and how its lines are laid out.
 pub(crate) struct Table {
@@ -109,7 +112,8 @@ impl Table {
     fn heads(&self, line: &str) -> bool {
         self.marks.iter().all(|mark| line.contains(mark)) && {
             let cells = self.cells(line);
-            self.marks.iter().all(|mark| cells.iter().any(|(_, heading)| heading == mark))
+            cells.len() <= MAX_COLUMNS
+                && self.marks.iter().all(|mark| cells.iter().any(|(_, heading)| heading == mark))
         }
     }
 
@@ -149,8 +153,10 @@ impl Table {
 }
 
 fn row(header: &[Cell], cells: &[&str], header_printed: bool) -> Row {
-    let mut cells =
-        header.iter().zip(cells).map(|((_, name), cell)| ((*name).to_owned(), (*cell).to_owned()));
+    let mut cells = header
+        .iter()
+        .zip(cells)
+        .map(|((_, name), cell)| (spelling::shortened(name).to_owned(), (*cell).to_owned()));
     let (heading, key) = cells.next().unwrap_or_default();
     let key_heading = if header_printed { heading } else { String::new() };
     Row { key, key_heading, cells: cells.collect() }

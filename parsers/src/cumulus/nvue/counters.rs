@@ -1,5 +1,7 @@
 //! `nv show interface P counters`, whole or one of its parts.
 
+use std::collections::HashMap;
+
 use super::tree::Tree;
 use crate::format::Format;
 use crate::sheet::Sheet;
@@ -93,9 +95,9 @@ fn read(tree: &Tree, sheet: &mut Sheet) {
         }
     }
     // The rows are priority groups. The output does not say which priorities each one holds.
+    let mut shared: HashMap<u16, &str> = tree.column("rx-shared-buffer-discards").collect();
     for (group, own) in tree.column("rx-buffer-discards") {
-        let shared = tree.column("rx-shared-buffer-discards").find(|(row, _)| *row == group);
-        let parts = [Some(own), shared.map(|(_, value)| value)].map(|part| number::bytes(part?));
+        let parts = [Some(own), shared.remove(&group)].map(|part| number::bytes(part?));
         let total =
             parts.into_iter().flatten().reduce(|a, b| (a.0.saturating_add(b.0), a.1.max(b.1)));
         sheet.add(total.map(|(count, counting)| {

@@ -35,7 +35,8 @@ fn numbered<'a>(tree: &'a Tree, stem: &'a str) -> impl Iterator<Item = (u16, &'a
 fn read(tree: &Tree, sheet: &mut Sheet) {
     let get = |key| tree.get(&[key]);
     let minutes = number::decimal(get("time-since-last-clear-min"));
-    sheet.put(Metric::CountersAgeS, minutes.map(|minutes| minutes * 60.0));
+    let seconds = minutes.map(|minutes| minutes * 60.0);
+    sheet.put(Metric::CountersAgeS, seconds.filter(|seconds| seconds.is_finite()));
     sheet.put(Metric::PhyReceivedBits, number::count(get("phy-received-bits")));
     sheet.put(Metric::PhySymbolErrors, number::count(get("symbol-errors")));
     sheet.put(Metric::PhyEffectiveErrors, number::count(get("effective-errors")));
@@ -87,5 +88,12 @@ mod tests {
         read_from("nvue-phy", command, "effective-errors      5\nrs-num-corr-err-bin1  40\n")
             .has(&["phy.effective_errors = 5", "fec.histogram[bin 1] = 40"])
             .lacks(&["fec.corrected"]);
+    }
+
+    #[test]
+    fn an_age_too_large_for_seconds_is_none() {
+        read("nvue-phy", "phy-received-bits  9\ntime-since-last-clear-min  1e308\n")
+            .has(&["phy.received_bits = 9"])
+            .lacks(&["counters.age_s"]);
     }
 }

@@ -1,9 +1,12 @@
 //! Reads NVUE's three kinds of text: key and value tables, tables of records, and `key : value`.
 
 use super::tree::Leaf;
+use crate::spelling::shortened;
 
 /// The columns of a key and value table, best first. `applied` is only the configuration.
 const VALUE_COLUMNS: [&str; 2] = ["operational", "applied"];
+/// Far more than any table has. Each cell of a row is compared with every column.
+const MAX_COLUMNS: usize = 64;
 
 /// A run of words, and the offset in characters at which it starts.
 struct Cell<'a> {
@@ -47,6 +50,7 @@ impl<'a> Columns<'a> {
             .map(|(dash, text)| Cell { start: dash.start, text })
             .collect();
         columns.reverse();
+        columns.truncate(MAX_COLUMNS);
         Self(columns)
     }
 
@@ -86,14 +90,17 @@ impl<'a> Headings<'a> {
         } else if heading && (self.has_rows || self.open.len() > 3) {
             self.open.pop();
         }
-        let path =
-            self.open.iter().map(|(_, outer)| *outer).chain([key]).map(str::to_owned).collect();
+        let path = path(self.open.iter().map(|(_, outer)| *outer).chain([key]));
         self.has_rows = !heading;
         if heading {
             self.open.push((depth, key));
         }
         path
     }
+}
+
+fn path<'a>(keys: impl Iterator<Item = &'a str>) -> Vec<String> {
+    keys.map(|key| shortened(key).to_owned()).collect()
 }
 
 pub(super) fn leaves(text: &str) -> Vec<Leaf> {
@@ -125,10 +132,7 @@ pub(super) fn leaves(text: &str) -> Vec<Leaf> {
         match columns.as_ref().map(|columns| (columns, columns.value_column())) {
             Some((columns, None)) => {
                 for (column, value) in columns.name(&row) {
-                    add(
-                        title.into_iter().chain([first.text, column]).map(str::to_owned).collect(),
-                        value,
-                    );
+                    add(path(title.into_iter().chain([first.text, column])), value);
                 }
             }
             Some((columns, Some(wanted))) => {

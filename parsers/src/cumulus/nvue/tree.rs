@@ -2,7 +2,7 @@
 
 use super::tables;
 use crate::json::{self, Json};
-use crate::{ParseError, number};
+use crate::{ParseError, number, spelling};
 
 pub(super) struct Leaf {
     pub path: Vec<String>,
@@ -49,7 +49,7 @@ impl Tree {
             self.leaves.push(Leaf { path: path.clone(), value: items.join(",") });
         }
         for (key, member) in json::members(node) {
-            path.push(key.to_owned());
+            path.push(spelling::shortened(key).to_owned());
             self.gather(path, member);
             path.pop();
         }
