@@ -11,6 +11,7 @@ mod evidence;
 mod hostlist;
 mod inventory;
 mod investigation;
+mod lists;
 mod names;
 mod parallel;
 mod paste;

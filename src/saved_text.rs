@@ -1,6 +1,6 @@
 //! Reads files as people really save them, and TOML with errors that point at the line.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -14,14 +14,22 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     decode(&bytes).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The file itself, or the regular files below a folder in order, less the hidden ones.
-pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
+/// The file itself, or the regular files below a folder in order, less the hidden ones. A link to
+/// nothing is listed too, so that its reader can say so and go on.
+pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name();
-    let entries = walk.into_iter().filter_entry(is_shown);
-    entries.filter(|entry| entry.as_ref().map_or(true, |entry| entry.file_type().is_file()))
+    walk.into_iter().filter_entry(is_shown).filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+        // It leads to a folder that is being listed already.
+        Err(error) if error.loop_ancestor().is_some() => None,
+        Err(error) => {
+            let link = error.path().filter(|path| path.is_symlink() && !path.exists());
+            Some(link.map(Path::to_owned).ok_or(error))
+        }
+    })
 }
 
 /// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.

@@ -189,6 +189,7 @@ impl Analyze {
         ] {
             *old = new.or(old.take());
         }
+        old.began_at = new.began_at.or(old.began_at);
         old.rank = new.rank.or(old.rank);
         old.recent_changes.extend(new.recent_changes);
         question

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::Ui;
 use super::exit::Exit;
+use crate::collect::PortNames;
 use crate::evidence::Question;
 use crate::names::pci_address;
 use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
@@ -73,20 +74,17 @@ fn lines(platform: &Platform, role: Role, ports: &[String], peaks: bool) -> Vec<
 }
 
 fn fill(template: &Template, platform: &Platform, port: Option<&str>) -> String {
-    let name_for = |blank: &str| {
-        let port = port?;
-        let begins = |prefixes: &[&str]| prefixes.iter().any(|prefix| port.starts_with(prefix));
-        let rdma =
-            Some(port.split_once('/').unwrap_or((port, "1"))).filter(|_| begins(&RDMA_PREFIXES));
-        match blank {
-            "port" => Some(port.to_owned()),
-            "cage" => platform.cage_of(port).map(|(cage, _)| cage.to_owned()),
-            "pci" => pci_address(port),
-            "netdev" => begins(&NETDEV_PREFIXES).then(|| port.to_owned()),
-            "rdma" => rdma.map(|(device, _)| device.to_owned()),
-            "rdma_port" => rdma.map(|(_, number)| number.to_owned()),
-            _ => None,
-        }
+    let beginning_with =
+        |prefixes: &[&str]| port.filter(|port| prefixes.iter().any(|it| port.starts_with(it)));
+    let pci = port.and_then(pci_address);
+    let names = PortNames {
+        port,
+        netdev: beginning_with(&NETDEV_PREFIXES),
+        pci: pci.as_deref(),
+        rdma: beginning_with(&RDMA_PREFIXES),
+        counter_id: None,
     };
-    template.fill(|blank| name_for(blank).or_else(|| Some(format!("{{{blank}}}"))))
+    template.fill(|blank| {
+        Some(names.name_for(blank, platform).map_or_else(|| format!("{{{blank}}}"), str::to_owned))
+    })
 }

@@ -139,7 +139,12 @@ pub(super) fn read_logs(
             files.push(PathBuf::from("/dev/stdin"));
         } else if path.is_dir() {
             for file in saved_text::files_in(path) {
-                files.push(file.context("cannot read the logs")?.into_path());
+                let file = file.context("cannot read the logs")?;
+                if file.exists() {
+                    files.push(file);
+                } else {
+                    Ui::warn(&format!("{} is a link to nothing, and is left out", file.display()));
+                }
             }
         } else {
             files.push(path.clone());

@@ -219,7 +219,8 @@ impl Retest {
         round: Round,
         mut keeper: Keeper<'_>,
     ) -> anyhow::Result<(Record, Comparison)> {
-        let comparison = judge(record, &self.change, &round.assessment, round.benchmark.as_ref())?;
+        let read = (&round.assessment, &round.evidence.intake);
+        let comparison = judge(record, &self.change, read, round.benchmark.as_ref())?;
         Ok((keeper.save(round.completed(Some(comparison.clone())))?, comparison))
     }
 }

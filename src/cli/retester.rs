@@ -9,7 +9,7 @@ use super::plan::{Plan, open_diagnosis};
 use super::round::{self, Home, Keeper};
 use crate::collect::Fleet;
 use crate::diagnose::Assessment;
-use crate::evidence::Question;
+use crate::evidence::{Intake, Question};
 use crate::inventory::Inventory;
 use crate::record::{
     Benchmark, Comparison, Record, Trial, compare, retest_question, since_the_change,
@@ -65,7 +65,8 @@ impl<'a> Retester<'a> {
         round::map(&mut investigation, &mut keeper, self.ui, false)?;
         let assessment =
             round::capture_twice(&mut investigation, &mut keeper, self.ui, &diagnosis.suspects())?;
-        let comparison = judge(record, change, &assessment, investigation.benchmark())?;
+        let comparison =
+            judge(record, change, (&assessment, &Intake::default()), investigation.benchmark())?;
         self.ui.narrate(|screen| screen.paragraph(""));
         Ok((keeper.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
     }
@@ -74,10 +75,11 @@ impl<'a> Retester<'a> {
 pub(super) fn judge(
     record: &Record,
     change: &str,
-    assessment: &Assessment,
+    (assessment, intake): (&Assessment, &Intake),
     benchmark: Option<&Benchmark>,
 ) -> anyhow::Result<Comparison> {
-    let trial = Trial { change, assessment, figure: benchmark.and_then(|run| run.figure.as_ref()) };
+    let figure = benchmark.and_then(|run| run.figure.as_ref());
+    let trial = Trial { change, intake, assessment, figure };
     compare(record, record.thread(), &trial)
         .context("the record's changes do not match its rounds; `fabric-doctor verify` says where")
 }

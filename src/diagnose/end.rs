@@ -256,6 +256,11 @@ impl<'a> End<'a> {
     }
 }
 
+/// ethtool appends the board's id to the version.
+pub(super) fn firmware_version(printed: &str) -> Option<&str> {
+    printed.split_whitespace().next()
+}
+
 fn number_of(index: Index) -> Option<u16> {
     match index {
         Index::Lane(n) | Index::Priority(n) | Index::Queue(n) | Index::Bin(n) | Index::Link(n) => {

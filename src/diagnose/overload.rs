@@ -95,10 +95,5 @@ impl<'a> Subject<'a> {
 pub(super) fn places_in_words(places: impl IntoIterator<Item = Place>) -> String {
     const MOST_NAMED: usize = 4;
     let names: Vec<String> = places.into_iter().map(|place| place.to_string()).collect();
-    match names.split_at_checked(MOST_NAMED) {
-        Some((named, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", named.join(", "), rest.len())
-        }
-        _ => names.join(", "),
-    }
+    crate::lists::first_of(&names, MOST_NAMED)
 }

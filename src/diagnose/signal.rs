@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::Metric;
 
+use super::end::End;
 use super::statistics::poisson_bounds;
 use super::subject::Subject;
 use crate::inventory::Fec;
@@ -195,15 +196,14 @@ impl<'a> Subject<'a> {
     }
 
     fn device_ber(self) -> Option<RawBer> {
+        let is_live = !self.both_ends().any(End::is_down);
         let sighting = self
             .end
             .sighting(Metric::PhyRawBer)
-            .filter(|sighting| sighting.source.ber_is_current && !self.end.is_down())?;
-        Some(RawBer {
-            ber: Ber(sighting.reading.value.as_number()?),
-            counted: None,
-            by_lane: BTreeMap::new(),
-        })
+            .filter(|it| it.source.ber_is_current && is_live)?;
+        // Pure noise gets half the bits right, so a higher figure is a placeholder.
+        let ber = sighting.reading.value.as_number().filter(|ber| *ber < 0.5)?;
+        Some(RawBer { ber: Ber(ber), counted: None, by_lane: BTreeMap::new() })
     }
 
     /// With random errors, the share of codewords left untouched is exp(-BER x codeword bits).
@@ -246,6 +246,13 @@ impl<'a> Subject<'a> {
     pub fn link_flaps(self) -> Option<Rise> {
         let counts = self.both_sides().filter_map(Subject::flaps);
         counts.filter(|flaps| flaps.is_known()).max_by_key(|flaps| flaps.count)
+    }
+
+    /// This receiver lost data or its link inside the window.
+    pub fn shows_losses(self) -> bool {
+        let counts =
+            [self.uncorrected().map(|lost| lost.rise), self.damaged_frames(), self.flaps()];
+        counts.into_iter().flatten().any(Rise::happened)
     }
 
     /// The link is up, and this receiver lost nothing over a measured window.

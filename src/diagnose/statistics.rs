@@ -5,6 +5,9 @@ use statrs::statistics::{Data, OrderStatistics};
 
 use crate::units::{Delta, Seconds};
 
+/// With fewer ports the spread of their BERs cannot be estimated.
+pub(super) const SMALLEST_GROUP: usize = 4;
+
 const CONFIDENCE: f64 = 0.95;
 /// Above this count the normal approximation is good to a few parts in a million.
 const LARGE_COUNT: u64 = 2000;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::end::firmware_version;
 use super::{Finding, LinkSummary, Severity, Status, assess};
 use crate::evidence::{Gap, GapKind, Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
 use crate::runbook::{Hypothesis, Role, Runbooks};
@@ -48,7 +49,7 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
     let with =
         |status| link.hypotheses.iter().filter(move |(_, judgement)| judgement.status == status);
     let open =
-        with(Status::Undecided).filter(|(hypothesis, _)| Hypothesis::ALL[..2].contains(hypothesis));
+        with(Status::Undecided).filter(|(hypothesis, _)| Hypothesis::COUNTED.contains(hypothesis));
     let open = open.filter(|_| near.role == Some(Role::Host));
     SurveyedPort {
         port: near.port.clone(),
@@ -57,12 +58,7 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
         plane: link.plane.clone(),
         layer: near.layer.clone(),
         model: near.model.clone(),
-        // ethtool appends the board's id to the version.
-        firmware: near
-            .firmware
-            .as_ref()
-            .and_then(|text| text.split_whitespace().next())
-            .map(str::to_owned),
+        firmware: near.firmware.as_deref().and_then(firmware_version).map(str::to_owned),
         up: near.up,
         speed_gbps: near.speed_gbps,
         fec: near.fec,

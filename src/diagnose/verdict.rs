@@ -169,7 +169,7 @@ impl Case<'_, '_> {
                 .collect::<Vec<_>>()
         };
         let mut required =
-            asked(if has_symptom { &Hypothesis::ALL[..3] } else { &Hypothesis::ALL[..2] });
+            asked(if has_symptom { &Hypothesis::OF_THE_NETWORK } else { &Hypothesis::COUNTED });
         if required.is_empty() {
             required = asked(&Hypothesis::ALL);
         }

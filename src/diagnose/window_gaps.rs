@@ -2,6 +2,7 @@
 
 use super::subject::{Fabric, Subject};
 use crate::evidence::{Gap, GapKind};
+use crate::lists;
 use crate::window::{Change, Counter, Doubt};
 
 const MOST_METRICS_NAMED: usize = 3;
@@ -15,6 +16,7 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
             (Doubt::Inconsistent, GapKind::Reset),
             (Doubt::Saturated, GapKind::Saturated),
             (Doubt::NotRefreshed, GapKind::NotRefreshed),
+            (Doubt::Repeated, GapKind::NotRefreshed),
             (Doubt::NotPolled, GapKind::NotRefreshed),
             (Doubt::Clamped, GapKind::Reset),
             (Doubt::ReadOnce, GapKind::ReadOnce),
@@ -61,10 +63,5 @@ fn expects_two_readings(subject: Subject<'_>) -> bool {
 fn metrics_in_words(counters: &[&Counter]) -> String {
     let mut names: Vec<&str> = counters.iter().map(|counter| counter.metric.name()).collect();
     names.dedup();
-    match names.split_at_checked(MOST_METRICS_NAMED) {
-        Some((named, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", named.join(", "), rest.len())
-        }
-        _ => names.join(", "),
-    }
+    lists::first_of(&names, MOST_METRICS_NAMED)
 }

@@ -118,6 +118,11 @@ impl Capture {
         }
     }
 
+    /// What `sha256` should be.
+    pub fn digest(&self) -> String {
+        digest(&self.stdout, &self.stderr)
+    }
+
     /// It answers a read of the host's own parts, and not of one of its ports.
     pub fn is_about_the_host(&self) -> bool {
         self.about.as_ref().is_some_and(|about| about.port.is_empty())

@@ -111,9 +111,10 @@ pub struct Passage {
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
     Read,
-    /// A tool's error message in place of its report.
+    /// A tool's error message, about a port that another command did read.
     Failed,
-    /// Not understood. While there is any, no verdict calls the links healthy.
+    /// Not understood, or only an error message. While there is any, no verdict calls the links
+    /// healthy.
     Unread,
     /// People's own words.
     Prose,

@@ -98,10 +98,6 @@ impl Ledger {
         &mut self.evidence.question
     }
 
-    pub fn survey_mut(&mut self) -> Option<&mut super::Survey> {
-        self.evidence.survey.as_mut()
-    }
-
     pub fn intake_mut(&mut self) -> &mut super::Intake {
         &mut self.evidence.intake
     }

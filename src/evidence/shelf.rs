@@ -70,6 +70,18 @@ impl Capture {
             .context("cannot read back a temporary file; check the disk under TMPDIR")?;
         Ok(())
     }
+
+    /// Whether the last lines of stdout hold this text, wherever stdout is kept.
+    pub fn closes_with(&self, mark: &str) -> bool {
+        const LAST_LINES: usize = 8;
+        let closes =
+            |stdout: &str| stdout.lines().rev().take(LAST_LINES).any(|it| it.contains(mark));
+        if self.shelved.is_none() {
+            return closes(&self.stdout);
+        }
+        let mut whole = self.clone();
+        whole.restore().is_ok() && closes(&whole.stdout)
+    }
 }
 
 /// Serialises captures whole, each one off its shelf only for that moment.

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::diagnose::Assessment;
 use crate::evidence::Place;
+use crate::lists::distinct;
 use crate::names::SafeName;
 use crate::paste::catalogue::{self, Asked};
 use crate::runbook::{Platform, Role, Runbooks, When};
@@ -85,7 +86,7 @@ fn request(device: &str, ports: &[String], platform: &Platform) -> Request {
         let asked = ports.iter().map(|port| Asked { interface: Some(port), ..Asked::default() });
         let for_port =
             |port| stages.iter().flat_map(move |stage| catalogue::commands(platform, *stage, port));
-        catalogue::without_repeats(asked.flat_map(for_port))
+        distinct(asked.flat_map(for_port))
     };
     let mut twice = commands(&[When::Twice]);
     twice.splice(..0, catalogue::clock_of(platform).map(str::to_owned));

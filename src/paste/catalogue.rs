@@ -1,9 +1,9 @@
 //! The catalogue's commands for one port, for a person to run.
 
-use std::collections::HashSet;
-
 use fabric_doctor_parsers::asks_for;
 
+use crate::collect::PortNames;
+use crate::lists::distinct;
 use crate::names::SafeName;
 use crate::runbook::{InSweep, Platform, Privilege, Read, Runbooks, Template, Topic, When};
 
@@ -35,7 +35,7 @@ pub fn commands(platform: &Platform, when: When, port: Asked<'_>) -> Vec<String>
             .find_map(|template| fill(template, platform, port))?;
         Some(if read.privilege == Privilege::Root { format!("sudo {line}") } else { line })
     };
-    without_repeats(platform.read.iter().filter(applies).filter_map(command))
+    distinct(platform.read.iter().filter(applies).filter_map(command))
 }
 
 /// Whether a switch's report is among those that its catalogue never takes twice.
@@ -46,29 +46,24 @@ pub(super) fn reads_only_once(format: &str, runbooks: &Runbooks) -> bool {
     !stages.is_empty() && !stages.contains(&When::Twice)
 }
 
-pub fn without_repeats(lines: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    lines.filter(|line| seen.insert(line.clone())).collect()
-}
-
 /// The command that prints a device's time, from which the interval is then read.
 pub fn clock_of(platform: &Platform) -> Option<&str> {
     if platform.shell { Some("date -u") } else { platform.clock.as_deref() }
 }
 
 fn fill(template: &Template, platform: &Platform, port: Asked<'_>) -> Option<String> {
-    let rdma = port.rdma.map(|name| name.split_once('/').unwrap_or((name, "1")));
+    let Asked { interface, rdma, pci, .. } = port;
     let takes_any_name = template.as_str().starts_with("mlxlink ");
+    let adapter = rdma.filter(|_| takes_any_name).and_then(|name| name.split('/').next());
+    let names = PortNames {
+        port: interface,
+        netdev: interface,
+        pci: pci.or(adapter),
+        rdma,
+        counter_id: None,
+    };
     let name_for = |blank: &str| {
-        let name = match blank {
-            "port" | "netdev" => port.interface,
-            "cage" => platform.cage_of(port.interface?).map(|(cage, _)| cage),
-            "pci" => port.pci.or(rdma.filter(|_| takes_any_name).map(|(device, _)| device)),
-            "rdma" => rdma.map(|(device, _)| device),
-            "rdma_port" => rdma.map(|(_, number)| number),
-            _ => None,
-        };
-        Some(SafeName::new(name?).ok()?.as_str().to_owned())
+        Some(SafeName::new(names.name_for(blank, platform)?).ok()?.as_str().to_owned())
     };
     template.blanks().all(|blank| name_for(blank).is_some()).then(|| template.fill(name_for))
 }

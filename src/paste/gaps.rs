@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use fabric_doctor_parsers::{Kind, Metric};
 
-use super::{catalogue, second_reading};
+use super::second_reading;
 use crate::evidence::{Fate, Gap, GapKind, Ledger, Place, Problem};
+use crate::lists::distinct;
 use crate::runbook::Runbooks;
 use crate::topology::{Part, Topology};
 
@@ -45,12 +46,16 @@ fn of_passages(ledger: &Ledger, runbooks: &Runbooks) -> Vec<Gap> {
     lacking
         .map(|passage| {
             let entry = passage.capture.and_then(|id| ledger.entry(id));
-            let kind = match entry.and_then(crate::evidence::Entry::problem) {
+            let problem = entry.and_then(crate::evidence::Entry::problem);
+            let kind = match problem {
                 Some(Problem::ToolMissing) => GapKind::ToolMissing,
                 Some(Problem::SudoRefused(_) | Problem::NotPermitted(_)) => GapKind::NotPermitted,
                 _ => GapKind::Unreadable,
             };
-            let key = if passage.fate == Fate::Failed { "pasted-failure" } else { "pasted" };
+            let key = match problem {
+                None | Some(Problem::NotUnderstood(_)) => "pasted",
+                Some(_) => "pasted-failure",
+            };
             let figures: [(&str, &dyn Display); 2] =
                 [("place", &passage.place()), ("problem", &passage.detail)];
             let device = entry.map_or("", |entry| &entry.capture.device);
@@ -77,6 +82,6 @@ fn add_second_readings(gaps: &mut Vec<Gap>, topology: &Topology<'_>, runbooks: &
         let Some(device) = topology.device(&gap.device) else { continue };
         let ports = gap.ports.iter().filter_map(|name| device.port(name));
         let commands = ports.flat_map(|port| second_reading::commands(device, port, runbooks));
-        gap.commands = catalogue::without_repeats(commands);
+        gap.commands = distinct(commands);
     }
 }

@@ -11,7 +11,7 @@ use super::output::Output;
 use super::reader::{self, Contents};
 use super::remarks::Remarks;
 use super::unnamed::{self, Defaults};
-use super::{nics, pairing};
+use super::{failures, nics, pairing};
 use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Shelf};
 use crate::parallel;
 use crate::runbook::Runbooks;
@@ -118,6 +118,7 @@ impl Gathered {
         unnamed::name_devices(outputs, defaults, runbooks);
         unnamed::name_ports(outputs, stated.is_some(), runbooks, remarks);
         let aliases = nics::join(outputs, runbooks, remarks);
+        failures::mark_blind_spots(outputs, &aliases);
         pairing::pair(outputs, &aliases, stated, remarks);
         pairing::set_aside_single_reads(outputs, runbooks);
         parallel::for_each(outputs, |output| {
@@ -169,7 +170,8 @@ pub(super) fn fate_of(output: &Output) -> (Fate, String) {
         Err(problem @ Problem::NotUnderstood(_)) => (Fate::Unread, problem.to_string()),
         Err(problem) => {
             let is_short = output.capture.stdout.lines().count() <= LONGEST_ERROR;
-            (if is_short { Fate::Failed } else { Fate::Unread }, problem.to_string())
+            let is_harmless = is_short && !output.is_a_blind_spot;
+            (if is_harmless { Fate::Failed } else { Fate::Unread }, problem.to_string())
         }
     }
 }

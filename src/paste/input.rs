@@ -32,10 +32,10 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
     for (side, input) in inputs.iter().enumerate() {
         let known = files.len();
         if input.is_dir() {
-            for entry in saved_text::files_in(input) {
-                let entry = entry.with_context(|| format!("cannot list {}", input.display()))?;
-                let within = entry.path().strip_prefix(input).ok().map(Path::to_owned);
-                files.push(InputFile { path: entry.into_path(), side, within });
+            for path in saved_text::files_in(input) {
+                let path = path.with_context(|| format!("cannot list {}", input.display()))?;
+                let within = path.strip_prefix(input).ok().map(Path::to_owned);
+                files.push(InputFile { path, side, within });
             }
             ensure!(files.len() > known, "the folder {} holds no files", input.display());
         } else {

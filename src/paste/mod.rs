@@ -16,6 +16,7 @@ macro_rules! pattern {
 
 pub mod catalogue;
 mod cursor;
+mod failures;
 mod gaps;
 mod gather;
 mod input;

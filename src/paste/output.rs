@@ -23,6 +23,8 @@ pub(super) struct Output {
     pub slot: String,
     /// It was already in the record, with its names settled.
     pub is_old: bool,
+    /// It is an error message, and nothing else was read of its device or its port.
+    pub is_a_blind_spot: bool,
 }
 
 impl Output {
@@ -45,6 +47,7 @@ impl Output {
             clears: 0,
             slot: String::new(),
             is_old: false,
+            is_a_blind_spot: false,
         }
     }
 

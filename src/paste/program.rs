@@ -10,6 +10,8 @@ use super::wrapper::{self, Unwrapped};
 
 const MOST_STEPS: usize = 8192;
 const DEEPEST_NESTING: usize = 8;
+/// A variable that is set from itself can double at each step.
+const LONGEST_VALUE: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Step {
@@ -125,12 +127,16 @@ impl Writer<'_> {
     }
 
     fn simple(&mut self, command: &str, host: Option<&str>, depth: usize) {
+        if depth > 2 * DEEPEST_NESTING {
+            self.program.repeats = true;
+            return;
+        }
         let command = shell::substitute(command, &self.memory.variables);
         let assignment = pattern!(r#"^(?:export )?(\w+)=("[^"]*"|'[^']*'|\$\(.*\)|\S*)$"#);
         if let Some((_, [name, value])) = assignment.captures(&command).map(|found| found.extract())
         {
             self.memory.variables.remove(name);
-            if !value.contains(['$', '`']) {
+            if !value.contains(['$', '`']) && value.len() <= LONGEST_VALUE {
                 self.memory
                     .variables
                     .insert(name.to_owned(), value.trim_matches(['"', '\'']).to_owned());
@@ -312,6 +318,17 @@ mod tests {
             steps("cd /sys/class/net/rail0; cat mtu speed"),
             ["cat /sys/class/net/rail0/mtu", "cat /sys/class/net/rail0/speed"]
         );
+    }
+
+    #[test]
+    fn a_variable_cannot_double_for_ever() {
+        let line = "a=x; for i in {1..99}; do a=$a$a; done; ibstat $a";
+        assert_eq!(steps(line), ["ibstat $a"]);
+    }
+
+    #[test]
+    fn endless_redirections_do_not_overflow_the_stack() {
+        assert_eq!(steps(&format!("ibstat{}", " > a".repeat(5000))), [""; 0]);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 /// No list is written out beyond this many words.
 const LONGEST_LIST: usize = 1024;
+const WIDEST_NUMBER: usize = 10;
 
 pub(super) type Variables = HashMap<String, String>;
 
@@ -112,7 +113,9 @@ pub(super) fn list(text: &str) -> Option<Vec<String>> {
     let mut pending = words(&text);
     pending.reverse();
     let mut list = Vec::new();
-    while let Some(word) = pending.pop() {
+    // An empty range leaves no word behind, so the turns need a limit of their own.
+    for _ in 0..4 * LONGEST_LIST {
+        let Some(word) = pending.pop() else { return Some(list) };
         match alternatives(&word) {
             Some(words) => pending.extend(words.into_iter().rev()),
             None => list.push(word),
@@ -121,7 +124,7 @@ pub(super) fn list(text: &str) -> Option<Vec<String>> {
             return None;
         }
     }
-    Some(list)
+    None
 }
 
 /// What the first `{a,b}` or `{0..7}` of a word stands for.
@@ -132,7 +135,7 @@ fn alternatives(word: &str) -> Option<Vec<String>> {
     let Some((first, last)) = inside.split_once("..") else {
         return Some(inside.split(',').map(whole).collect());
     };
-    let width = if first.starts_with('0') { first.len() } else { 0 };
+    let width = if first.starts_with('0') { first.len().min(WIDEST_NUMBER) } else { 0 };
     let numbers = first.parse::<u32>().ok()?..=last.parse().ok()?;
     Some(numbers.take(LONGEST_LIST + 1).map(|n| whole(&format!("{n:0width$}"))).collect())
 }
@@ -159,5 +162,7 @@ mod tests {
         assert_eq!(list("$(seq 0 2)").unwrap(), ["0", "1", "2"]);
         assert_eq!(list("$(ibstat -l)"), None);
         assert_eq!(list("{1..999}{1..999}"), None);
+        assert_eq!(list(&("{a,b}".repeat(40) + "{2..1}")), None);
+        assert_eq!(list(&format!("{{{}..0}}", "0".repeat(70_000))).unwrap(), ["0000000000"]);
     }
 }

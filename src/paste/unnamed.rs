@@ -11,7 +11,7 @@ use crate::evidence::RemarkKind;
 use crate::names::{UNNAMED, device_key, same_device};
 use crate::runbook::{Role, Runbooks};
 
-/// Stands for a device or a port that nothing names.
+/// Keeps a switch that nothing names apart from a host that nothing names.
 const UNNAMED_SWITCH: &str = "unnamed-switch";
 
 /// The devices that output with no prompt is taken to come from.

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::disagreement::{Disagreement, between};
 use super::round::{THIS_RELEASE, keep_figures_finite};
 use super::{Closure, Comparison, Figure, Record, Round, RoundKind, Trial, compare};
 use crate::diagnose::{Assessment, assess};
-use crate::evidence::{Capture, Ledger};
+use crate::evidence::Ledger;
 use crate::runbook::Runbooks;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -62,7 +61,7 @@ impl Verification {
     fn check_hashes(&mut self, position: usize, round: &Round) {
         for (number, capture) in round.captures().enumerate() {
             self.captures += 1;
-            let recomputed = digest(capture);
+            let recomputed = capture.digest();
             let within = if number < round.evidence.captures.len() {
                 format!("captures[{number}]")
             } else {
@@ -196,12 +195,6 @@ impl Verification {
     }
 }
 
-pub(super) fn digest(capture: &Capture) -> String {
-    hex::encode(
-        Sha256::new().chain_update(&capture.stdout).chain_update(&capture.stderr).finalize(),
-    )
-}
-
 /// What the round's evidence gives, and whether a site's wording had to be taken from the round.
 pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
     let mut assessment = assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in());
@@ -236,6 +229,7 @@ pub(super) fn recompare(record: &Record, position: usize, round: &Round) -> Opti
         &round.comparison.as_ref().filter(|_| round.kind == RoundKind::Retest)?.compared_with;
     let trial = Trial {
         change: record.change_in(position)?,
+        intake: &round.evidence.intake,
         assessment: &round.assessment,
         figure: round.figure(),
     };

@@ -40,7 +40,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
         let place = Place { device: device.to_owned(), port: port.port.clone() };
         let own = marks.get(&place).map_or(&[][..], Vec::as_slice);
         let is_clean =
-            Hypothesis::ALL[..2].iter().all(|hypothesis| port.ruled_out.contains(hypothesis));
+            Hypothesis::COUNTED.iter().all(|hypothesis| port.ruled_out.contains(hypothesis));
         let unmarked = if is_clean { Standing::Clean } else { Standing::Undecided };
         let standing = own.iter().map(|(standing, _)| *standing).max().unwrap_or(unmarked);
         let mut rules: Vec<&str> = own.iter().map(|(_, rule)| *rule).collect();

@@ -25,12 +25,7 @@ pub(super) fn each<T: ToString>(items: &[T]) -> Vec<String> {
 }
 
 pub(super) fn some_of(items: &[String]) -> String {
-    match items.split_at_checked(MOST_ITEMS) {
-        Some((shown, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", shown.join(", "), rest.len())
-        }
-        _ => items.join(", "),
-    }
+    crate::lists::first_of(items, MOST_ITEMS)
 }
 
 pub(super) fn ports_in_words(ports: &[String]) -> String {

@@ -63,6 +63,7 @@ pub enum LimitName {
     GpuStarved,
     GpuSlowedShare,
     GpuClockShare,
+    NvlinkSpeedShare,
     NvlinkRepairsASecond,
     NvlinkRetryShare,
     CpuPressure,

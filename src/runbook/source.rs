@@ -28,6 +28,10 @@ pub struct Source {
     pub discards_are_buffer_drops: bool,
     /// A counter is left out until its first event.
     pub absent_is_zero: bool,
+    /// What a whole report ends with. Without it, a port that is not listed may have been cut off.
+    pub ends_with: Option<String>,
+    /// The counters' age is good to a few seconds, however old they are.
+    pub age_is_precise: bool,
     /// The printed raw BER is that of the last poll, not an average since the last clear.
     pub ber_is_current: bool,
     /// Bytes of Ethernet header that the printed MTU includes.
@@ -54,6 +58,8 @@ impl Default for Source {
             crc_omits_stomped: false,
             discards_are_buffer_drops: false,
             absent_is_zero: false,
+            ends_with: None,
+            age_is_precise: false,
             ber_is_current: false,
             mtu_header: 0,
         }

@@ -54,6 +54,11 @@ pub enum Hypothesis {
 impl Hypothesis {
     pub const ALL: [Self; 4] =
         [Self::SignalIntegrity, Self::Congestion, Self::Configuration, Self::Host];
+    /// Those that two readings of a link's counters decide.
+    pub const COUNTED: [Self; 2] = [Self::SignalIntegrity, Self::Congestion];
+    /// Those that must be ruled out before the host is blamed.
+    pub const OF_THE_NETWORK: [Self; 3] =
+        [Self::SignalIntegrity, Self::Congestion, Self::Configuration];
 
     pub fn in_words(self) -> String {
         self.to_string().replace('-', " ")

@@ -46,9 +46,7 @@ pub fn holds_captures(input: &Path) -> bool {
     }
     // Only a regular file can be read twice.
     let mut files = saved_text::files_in(input).flatten().take(FILES_TRIED);
-    files.any(|file| {
-        File::open(file.path()).is_ok_and(|file| opens_as_one(&mut BufReader::new(file)))
-    })
+    files.any(|file| File::open(file).is_ok_and(|file| opens_as_one(&mut BufReader::new(file))))
 }
 
 /// The survey that is being retested, and the reason why a host has no capture.
@@ -74,7 +72,7 @@ pub fn merge(
         }
         for file in saved_text::files_in(input) {
             let file = file.with_context(|| format!("cannot list {}", input.display()))?;
-            cut(file.path(), &file.path().display().to_string(), &mut pieces)?;
+            cut(&file, &file.display().to_string(), &mut pieces)?;
         }
     }
     let survey = |piece: &Piece| {

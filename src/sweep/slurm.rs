@@ -167,7 +167,7 @@ mod tests {
         unframe(lines.as_bytes(), folder.path(), &|| {}).unwrap();
         let files = crate::saved_text::files_in(folder.path());
         let texts: Vec<_> =
-            files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+            files.map(|file| std::fs::read_to_string(file.unwrap()).unwrap()).collect();
         assert_eq!(texts, ["b", "aa"]);
     }
 }

@@ -207,11 +207,11 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
             .iter()
             .any(|seen| seen.reading.value.as_count() > Some(TRAFFIC_BYTES))
     });
-    if facts.flag(Metric::LinkAdminUp) == Some(false) {
-        return true;
-    }
     if carried_traffic || facts.text(Metric::LagParent).is_some() {
         return false;
+    }
+    if facts.flag(Metric::LinkAdminUp) == Some(false) {
+        return true;
     }
     let up = || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp) && !is_virtual(nic));
     // An empty cage is reported as such. Short of that, an enabled twin of a live rail is a rail.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::freshness::staleness;
 use super::restart::{Restarts, wrapped_rise};
 use super::{Counter, Pair, Restart, RestartCause, interval};
-use crate::evidence::{Question, Stage};
+use crate::evidence::{Entry, Question, Stage};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Seconds, Total};
 
@@ -21,6 +21,8 @@ pub enum Change {
     Saturated,
     /// The window was shorter than the device's refresh period.
     NotRefreshed,
+    /// Both readings are the same text, although something in it moves with time.
+    Repeated,
     /// The device's polling of it is switched off.
     NotPolled,
     /// It reads 0 because a saved baseline is above it.
@@ -36,7 +38,11 @@ impl Change {
         match self {
             // A reset ties with a count, so that a lesser source cannot hide it.
             Self::Counted | Self::Wrapped | Self::Reset => 0,
-            Self::Saturated | Self::NotRefreshed | Self::NotPolled | Self::Clamped => 1,
+            Self::Saturated
+            | Self::NotRefreshed
+            | Self::Repeated
+            | Self::NotPolled
+            | Self::Clamped => 1,
             Self::Rounded | Self::MissingBefore | Self::MissingAfter => 2,
         }
     }
@@ -62,6 +68,7 @@ pub enum Doubt {
     NotPolled,
     Clamped,
     NotRefreshed,
+    Repeated,
     ReadOnce,
 }
 
@@ -129,6 +136,7 @@ impl Counter {
             (Change::Reset, _) => Some(Doubt::Cleared),
             (Change::Saturated, _) => Some(Doubt::Saturated),
             (Change::NotRefreshed, _) => Some(Doubt::NotRefreshed),
+            (Change::Repeated, _) => Some(Doubt::Repeated),
             (Change::NotPolled, _) => Some(Doubt::NotPolled),
             (Change::Clamped, _) => Some(Doubt::Clamped),
             (Change::Rounded | Change::MissingBefore | Change::MissingAfter, _) => {
@@ -156,12 +164,7 @@ pub(super) fn counter(
     let (mut before, after) = pair.counts();
     let mut first = pair.before.map(|sighting| sighting.entry);
     if first.is_none() && latest.source.absent_is_zero {
-        first = device.entries.iter().copied().find(|entry| {
-            let capture = entry.capture;
-            capture.stage == Stage::Before
-                && capture.command == latest.entry.capture.command
-                && entry.problem().is_none()
-        });
+        first = silent_first_reading(latest, port, device);
         before = first.map(|_| 0);
     }
     let second = pair.after.map(|sighting| sighting.entry);
@@ -207,6 +210,28 @@ pub(super) fn counter(
         reset,
         captures: [first, second].into_iter().flatten().map(|entry| entry.capture.id).collect(),
     }
+}
+
+/// An earlier run of the same report, which would have listed this counter had it not been 0.
+fn silent_first_reading<'a>(
+    latest: Sighting<'_>,
+    port: &Port<'_>,
+    device: &Device<'a>,
+) -> Option<Entry<'a>> {
+    let lists_the_port = |entry: &Entry<'_>| {
+        let mut sightings = port.facts.metrics().flat_map(|metric| port.facts.sightings(metric));
+        sightings.any(|sighting| sighting.entry.capture.id == entry.capture.id)
+    };
+    let is_whole = |entry: &Entry<'_>| {
+        latest.source.ends_with.as_ref().is_none_or(|end| entry.capture.closes_with(end))
+    };
+    device.entries.iter().copied().find(|entry| {
+        entry.capture.stage == Stage::Before
+            && entry.capture.command == latest.entry.capture.command
+            && entry.problem().is_none()
+            && entry.format() == latest.entry.format()
+            && (is_whole(entry) || lists_the_port(entry))
+    })
 }
 
 /// The events that surely fell inside a window that a restart cut in two.

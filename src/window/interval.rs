@@ -4,11 +4,15 @@ use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Entry, Question, ToldBy};
-use crate::topology::Port;
-use crate::units::Seconds;
+use crate::topology::{Port, Sighting};
+use crate::units::{Gbps, Seconds};
 
 /// Tools print a counter's age in steps of 6 s, so a shorter difference is mostly rounding.
 const SHORTEST_AGE_DIFFERENCE: f64 = 5.0;
+/// An age is printed in steps of 6 s, and is read at some point inside its command.
+pub(super) const AGE_SLACK: f64 = 8.0;
+/// Stands in for a speed that was not read.
+const FASTEST_PORT: Gbps = Gbps(1600.0);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Interval {
@@ -58,8 +62,19 @@ pub(super) fn between(
         (elapsed.told_by == by).then_some(elapsed.length.0)
     };
     let stated = || question.window.filter(|_| question.pasted && second.origin.is_none());
+    // Too short a time makes a good link's BER look high, so the port's own word overrules it.
+    let fits_the_age = |length: &f64| {
+        let ages = precise_age_in(before, port).zip(precise_age_in(after, port));
+        ages.is_none_or(|(then, now)| now - then <= length * 1.25 + 1.5 * AGE_SLACK)
+    };
+    let fits_the_traffic = |length: &f64| {
+        let bytes =
+            [(Metric::RxBytes, 1.0), (Metric::TxBytes, 1.0), (Metric::PhyReceivedBits, 8.0)]
+                .map(|(metric, in_a_byte)| rise_of(metric).unwrap_or(0.0) / in_a_byte);
+        bytes.iter().all(|bytes| *bytes <= most_bytes_in(Seconds(length * 1.5), port))
+    };
     [
-        (Clock::Stated, told(ToldBy::Operator).or_else(|| Some(stated()?.0))),
+        (Clock::Stated, told(ToldBy::Operator).or_else(|| Some(stated()?.0)).filter(fits_the_age)),
         (Clock::SampleTime, rise_of(Metric::CountersSampledAtS)),
         (Clock::DeviceClock, on_device()),
         (Clock::Timestamps, told(ToldBy::Timestamps)),
@@ -70,7 +85,7 @@ pub(super) fn between(
             rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE),
         ),
         // Typing adds to a sleep, so the counters' own age is the better witness.
-        (Clock::Sleep, told(ToldBy::Sleep)),
+        (Clock::Sleep, told(ToldBy::Sleep).filter(fits_the_traffic)),
     ]
     .into_iter()
     .find_map(|(clock, length)| {
@@ -78,13 +93,25 @@ pub(super) fn between(
     })
 }
 
-/// A gauge of this port as one capture gave it.
+/// What the port's line can carry in this time.
+pub(super) fn most_bytes_in(length: Seconds, port: &Port<'_>) -> f64 {
+    let speed = port.facts.number(Metric::LinkSpeedGbps).filter(|speed| *speed > 0.0);
+    speed.map_or(FASTEST_PORT, Gbps).bits_in(length) / 8.0
+}
+
+/// A figure of the whole port as one capture gave it.
 pub(super) fn gauge_in(entry: Entry<'_>, port: &Port<'_>, metric: Metric) -> Option<f64> {
-    let sightings = port.facts.sightings(metric);
-    sightings
-        .iter()
-        .find(|sighting| sighting.entry.capture.id == entry.capture.id)?
-        .reading
-        .value
-        .as_number()
+    sighting_in(entry, port, metric)?.reading.value.as_number()
+}
+
+/// The seconds since the last clear, from a tool that does not round them to minutes or hours.
+pub(super) fn precise_age_in(entry: Entry<'_>, port: &Port<'_>) -> Option<f64> {
+    let age = sighting_in(entry, port, Metric::CountersAgeS)?;
+    age.reading.value.as_number().filter(|_| age.source.age_is_precise)
+}
+
+fn sighting_in<'a>(entry: Entry<'_>, port: &Port<'a>, metric: Metric) -> Option<Sighting<'a>> {
+    port.facts.sightings(metric).iter().copied().find(|sighting| {
+        sighting.entry.capture.id == entry.capture.id && sighting.reading.index.is_none()
+    })
 }

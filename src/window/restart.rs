@@ -6,14 +6,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use fabric_doctor_parsers::{Counting, Metric};
 use serde::{Deserialize, Serialize};
 
-use super::interval::{self, Clock, gauge_in};
+use super::interval::{self, AGE_SLACK, Clock, gauge_in, most_bytes_in};
 use super::{Pair, Pairs};
 use crate::evidence::{Entry, Question};
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
-
-/// An age is printed in steps of 6 s, and is read at some point inside its command.
-const AGE_SLACK: f64 = 8.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Restart {
@@ -31,8 +28,8 @@ pub enum RestartCause {
     Clear,
     /// The tool subtracts a saved baseline, and it changed.
     NewBaseline,
-    /// The counters fell, but their age shows no clear: the readings are of different ports, or
-    /// in the wrong order.
+    /// The counters fell, but their age or their bytes show no clear: the readings are of different
+    /// ports, or in the wrong order.
     Inconsistent,
 }
 
@@ -61,8 +58,12 @@ impl Restarts {
             } else if let Some(restart) = told_by_age(before, after, fell, port, question) {
                 // Other tools read the same hardware counters, and may have passed their old values.
                 restarts.whole_port.get_or_insert(restart);
+            } else if fell && rules_out_a_clear(metric, pair, port, question) {
+                let restart = Restart::of(RestartCause::Inconsistent, None, after);
+                restarts.by_format.insert(format, restart);
             } else if fell {
-                restarts.by_format.insert(format, Restart::of(RestartCause::Clear, None, after));
+                let restart = Restart::of(RestartCause::Clear, None, after);
+                restarts.by_format.entry(format).or_insert(restart);
             }
         }
         restarts
@@ -103,6 +104,27 @@ fn has_fallen(metric: Metric, counting: Counting, pair: &Pair<'_>) -> bool {
     after < before
         && metric != Metric::LinkRecoveryCount
         && wrapped_rise(counting, before, after).is_none()
+}
+
+/// Whether a byte count fell to more than the link can have carried since a clear in the window.
+fn rules_out_a_clear(
+    metric: Metric,
+    pair: &Pair<'_>,
+    port: &Port<'_>,
+    question: &Question,
+) -> bool {
+    let (Some(first), Some(second), (Some(before), Some(after))) =
+        (pair.before, pair.after, pair.counts())
+    else {
+        return false;
+    };
+    // A switch's copy of the count may lag, and a stated interval is often a rough one.
+    let generous = |length: Seconds| Seconds(length.0 * 2.0 + 20.0);
+    let interval = || interval::between(first.entry, second.entry, port, question);
+    matches!(metric, Metric::RxBytes | Metric::TxBytes)
+        && interval().map_or(after > before / 2, |interval| {
+            after as f64 > most_bytes_in(generous(interval.length), port)
+        })
 }
 
 fn told_by_age(

@@ -143,6 +143,14 @@ fn two_readings_of_one_sample_are_not_a_clean_window() {
 }
 
 #[test]
+fn another_report_with_no_command_is_no_first_reading() {
+    let storm = r#"{"interfaces": {"Ethernet9/1": {"txQueues": {"3": {"stuckCount": 2, "recoveryCount": 2}}}}}"#;
+    let status = r#"{"interfaces": {"Ethernet9/1": {"lineProtocolStatus": "up", "interfaceStatus": "connected"}}}"#;
+    let window = window(60.0, &[("", [status, storm].map(str::to_owned))]);
+    assert_eq!(counter(&window, Metric::PfcStorms, QUEUE_3).change, Change::MissingBefore);
+}
+
+#[test]
 fn crc_errors_include_the_stomped_frames_whichever_table_gave_them() {
     let reply = |(own, stomped): (u64, u64)| {
         format!(

@@ -21,7 +21,7 @@ fn one_reading_asks_for_the_second_which_then_decides_the_same_record() {
     let desk = Desk::new();
     let first = desk.run(&["analyze", &desk.write("first.txt", reading(7000))]);
     assert_eq!(first.status, 3, "{first:?}");
-    for wanted in ["first.txt lines 4-5 (ethtool-stats)", "lines 1 (prose)", "  ethtool -S rail0\n"]
+    for wanted in ["first.txt lines 4-5 (ethtool-stats)", "line 1 (prose)", "  ethtool -S rail0\n"]
     {
         assert!(first.stdout.contains(wanted), "{wanted} in {}", first.stdout);
     }

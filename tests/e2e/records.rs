@@ -321,3 +321,31 @@ fn an_export_dates_a_start_that_was_given_as_an_age() {
         assert!(page.contains(shown), "{page}");
     }
 }
+
+#[test]
+fn a_retest_on_a_dead_link_or_beside_unread_text_cannot_tell() {
+    let down = |text: String| text.replace(": Active", ": Polling");
+    let beside_unread =
+        |text: String| text + "ops@gpu017:~$ vendortool errors\nlane 2: 9000 | 14\n";
+    for (spoil, why) in
+        [(down as fn(String) -> String, "the link is"), (beside_unread, "was not read")]
+    {
+        let desk = Desk::new();
+        faulty_record(&desk, &[]);
+        let reading = |minutes| format!("ops@gpu017:~$ {MLXLINK}\n{}", mlxlink(minutes, 100_000));
+        let before = desk.write("c.txt", reading(20));
+        let after = desk.write("d.txt", spoil(reading(21)));
+        let run = desk.run(&[
+            "retest",
+            TODAY,
+            "--change",
+            "new fibre",
+            "--before",
+            &before,
+            "--after",
+            &after,
+        ]);
+        assert_ran(&run, 3, &[why]);
+        assert_ran(&desk.run(&["verify", TODAY]), 0, &["HOLDS"]);
+    }
+}

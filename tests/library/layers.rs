@@ -5,8 +5,8 @@ use std::fs;
 use regex::Regex;
 
 /// docs/architecture.md draws the same order.
-const LAYERS: &str = "units names parallel saved_text hostlist inventory runbook transport correlate \
-    evidence topology window collect paste diagnose record store investigation preflight sweep report cli";
+const LAYERS: &str = "units lists names parallel saved_text hostlist inventory runbook transport \
+    correlate evidence topology window collect paste diagnose record store investigation preflight sweep report cli";
 
 #[test]
 fn no_module_imports_a_later_one() {

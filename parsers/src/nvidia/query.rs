@@ -1,6 +1,6 @@
 //! `nvidia-smi -q`, as text and as XML.
 
-use roxmltree::{Document, Node};
+use roxmltree::Node;
 
 use super::gpu::{self, Field, Gpu};
 use crate::format::Format;
@@ -81,11 +81,7 @@ fn parse_xml(text: &str) -> Result<Vec<Reading>, ParseError> {
     let Some(start) = text.find(OPENING) else { return Ok(Vec::new()) };
     let xml = text.find(CLOSING).and_then(|end| text.get(start..end + CLOSING.len()));
     let xml = xml.ok_or_else(|| damaged("its XML is cut short".to_owned()))?;
-    if nests_too_deep(xml) {
-        return Err(damaged("its XML nests too deeply".to_owned()));
-    }
-    let document =
-        Document::parse(xml).map_err(|error| damaged(format!("its XML is not valid ({error})")))?;
+    let document = crate::xml::parse(xml).map_err(damaged)?;
     let root = document.root_element();
     let gpus: Vec<_> = root
         .children()
@@ -95,19 +91,6 @@ fn parse_xml(text: &str) -> Result<Vec<Reading>, ParseError> {
         })
         .collect();
     Ok(read(&Gpu::new(root.children().filter_map(element)), &gpus, text))
-}
-
-/// The XML reader recurses, so a file of opening tags would overflow the stack.
-fn nests_too_deep(xml: &str) -> bool {
-    let mut depth = 0_usize;
-    xml.split('<').any(|tag| {
-        if tag.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !tag.contains("/>") {
-            depth += 1;
-        }
-        depth > 64
-    })
 }
 
 fn element<'a>(node: Node<'a, '_>) -> Option<Field<'a>> {

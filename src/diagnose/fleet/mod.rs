@@ -181,7 +181,7 @@ impl<'a> Fleet<'a> {
                 self.say("next-look", &[("link", &suspect.links[0])]),
             );
         }
-        if !Hypothesis::ALL[..2].contains(&hypothesis) {
+        if !Hypothesis::COUNTED.contains(&hypothesis) {
             return undecided(
                 self.say(&format!("{hypothesis}-wide"), &[]),
                 self.say("next-wide", &[]),

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use crate::diagnose::Severity;
-use crate::diagnose::statistics::{median, outlier_threshold};
+use crate::diagnose::statistics::{SMALLEST_GROUP, median, outlier_threshold};
 use crate::evidence::{Sign, Survey, SurveyedDevice, SurveyedPort};
 use crate::runbook::{Limit, LimitName, LinkKind, Runbooks, limit_for};
 use crate::units::Ber;
 
 /// A value that more than this share of the ports have is a second design, not an oddity.
 const ODD_SHARE: f64 = 0.25;
-/// With fewer ports the spread of their BERs cannot be estimated.
-const SMALLEST_GROUP: usize = 4;
 /// Below this a BER rests on a handful of errors.
 const LOWEST_BER: f64 = 1e-15;
 

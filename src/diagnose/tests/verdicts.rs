@@ -95,3 +95,21 @@ fn a_fault_on_a_control_is_told_but_is_not_the_verdict() {
             && with_symptom.next.contains("--device mlx5_0")
     );
 }
+
+#[test]
+fn light_alone_is_less_sure_than_light_with_losses() {
+    let unmeasured = "nic.'phy.effective_errors' = '-'";
+    for (light, losses, confidence) in [
+        (-40.0, unmeasured, Confidence::Medium),
+        (-40.0, LOST_BITS, Confidence::High),
+        (-11.0, unmeasured, Confidence::Medium),
+        (-9.2, unmeasured, Confidence::Low),
+    ] {
+        let verdict = verdict(&[&format!("nic.'optic.rx_power_dbm@lane2' = {light:.1}"), losses]);
+        assert_eq!(
+            (verdict.signature, verdict.confidence),
+            (Signature::SignalIntegrity, confidence),
+            "{light}"
+        );
+    }
+}

@@ -1,7 +1,9 @@
 //! Which outputs are subtracted, and over what time.
 
 use super::*;
+use crate::diagnose::Status;
 use crate::evidence::GapKind;
+use crate::runbook::Hypothesis;
 
 const READ: &str = "ops@n1:~$ ethtool -S rail0\n";
 
@@ -130,4 +132,80 @@ fn one_reading_gives_the_commands_for_the_second() {
     let gap = case.assessment.gaps.iter().find(|gap| gap.kind == GapKind::ReadOnce).unwrap();
     assert_eq!(gap.commands, ["sudo mlxlink -d /dev/mst/mt4129_pciconf0 -c"]);
     assert_eq!(case.signature(), "inconclusive");
+}
+
+#[test]
+fn one_output_given_twice_is_no_clean_window() {
+    let status = |second: f64| {
+        let case = files(&[("a", &mlxlink(0, 10.0)), ("b", &mlxlink(0, second))], Some(60.0));
+        case.assessment.hypotheses[&Hypothesis::SignalIntegrity].status
+    };
+    assert_eq!([11.0, 10.0].map(status), [Status::RuledOut, Status::Undecided]);
+}
+
+#[test]
+fn a_time_that_the_port_itself_shows_too_short_is_not_used() {
+    let stated = files(&[("a", &mlxlink(0, 10.0)), ("b", &mlxlink(0, 70.0))], Some(60.0));
+    assert_eq!(
+        stated.counted(Metric::PhyEffectiveErrors),
+        ["unnamed unnamed 0->0 3600 CounterAge"]
+    );
+    let slept = |bytes| {
+        paste(&format!("{READ}{}ops@n1:~$ sleep 1\n{READ}{}", stats(1, 10), stats(8, bytes))).crc()
+    };
+    assert_eq!(slept(40_000_000_000), ["n1 rail0 1->8 1 Sleep"]);
+    assert_eq!(slept(9_000_000_000_000), ["n1 rail0 1->8"]);
+}
+
+#[test]
+fn a_fall_is_no_clear_where_more_bytes_are_left_than_the_window_could_hold() {
+    let signature = |bytes, interval| {
+        let [first, second] = [stats(90_000, 1 << 60), stats(4000, bytes)];
+        files(&[("a", &format!("{READ}{first}")), ("b", &format!("{READ}{second}"))], interval)
+            .signature()
+    };
+    assert_eq!(signature(1 << 40, Some(60.0)), "signal-integrity");
+    assert_eq!(signature(1 << 55, Some(60.0)), "inconclusive");
+    assert_eq!(signature(3 << 58, None), "inconclusive");
+}
+
+#[test]
+fn a_port_is_taken_to_have_had_no_errors_only_by_a_whole_first_report() {
+    let report = |port, end| {
+        format!(
+            "ops@n1:~$ ibqueryerrors\nErrors for 0x1 \"leaf\"\n   GUID 0x1 port {port}: [SymbolErrorCounter == 9000]\n{end}"
+        )
+    };
+    let summary = "## Summary: 9 nodes checked, 1 bad nodes found\n";
+    let signature = |end| {
+        let second = report(3, "   GUID 0x1 port 4: [SymbolErrorCounter == 7000]\n");
+        files(&[("a", &report(3, end)), ("b", &(second + summary))], Some(60.0)).signature()
+    };
+    assert_eq!([summary, ""].map(signature), ["signal-integrity", "inconclusive"]);
+}
+
+#[test]
+fn an_error_message_is_unread_unless_its_port_was_read_after_all() {
+    let unread = |failed: &str| {
+        paste(&format!("{failed}\n{READ}{}{READ}{}", stats(0, 10), stats(0, 20)))
+            .lines(Fate::Unread)
+    };
+    let refusal = "Cannot get stats strings information: No such device";
+    assert_eq!(unread(&format!("{READ}{refusal}")), [""; 0]);
+    assert_eq!(unread("ops@n1:~$ mlxlink -d mlx5_0\nbash: mlxlink: command not found"), [""; 0]);
+    assert_eq!(unread(&format!("ops@n1:~$ ethtool -S rail1\n{refusal}")), ["2"]);
+    assert_eq!(unread("ops@n2:~$ mlxlink -d mlx5_0\nbash: mlxlink: command not found"), ["2"]);
+}
+
+#[test]
+fn a_link_to_nothing_in_a_folder_is_unread_and_stops_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("rail0.txt"), READ.to_owned() + &stats(0, 10)).unwrap();
+    std::os::unix::fs::symlink("gone", folder.path().join("latest")).unwrap();
+    std::os::unix::fs::symlink(".", folder.path().join("itself")).unwrap();
+    let (inputs, runbooks) = ([folder.path().to_owned()], Runbooks::built_in());
+    let ledger =
+        crate::paste::read(&inputs, None, Question::default(), Inventory::default(), runbooks);
+    let passages = ledger.unwrap().into_evidence().intake.passages;
+    assert_eq!(passages.iter().map(|it| it.fate).collect::<Vec<_>>(), [Fate::Unread, Fate::Read]);
 }

@@ -10,7 +10,7 @@ use fabric_doctor_parsers::Metric;
 use serde_json::Value;
 
 use super::round::THIS_RELEASE;
-use super::verify::{digest, reassess, recompare};
+use super::verify::{reassess, recompare};
 use super::{Closure, Record, Standing, verify};
 use crate::evidence::{Entry, Ledger};
 use identifiers::Identifiers;
@@ -76,7 +76,7 @@ fn recompute(copy: &mut Record) {
         let round = &mut copy.rounds[position];
         let benchmark = round.benchmark.iter_mut().map(|benchmark| &mut benchmark.capture);
         for capture in round.evidence.captures.iter_mut().chain(benchmark) {
-            capture.sha256 = digest(capture);
+            capture.sha256 = capture.digest();
         }
         if round.tool_version == THIS_RELEASE {
             round.assessment = reassess(round).0;

@@ -2,7 +2,7 @@
 //!
 //! Each is as long as what it replaces, since some tools' tables are read by column.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -39,7 +39,7 @@ pub(super) fn pattern(text: &str) -> Regex {
 /// Where output names a host that is no end of a link: NCCL, Slurm, LLDP, syslog, InfiniBand.
 static HOSTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?m)\bon\s+(\S+)\s+device\s|^([\w.-]+):\d+:\d+ \[\d+\] NCCL|(?i:\b(?:host ?name|sys(?:tem)?[ _-]?name|batchhost)"?[ \t]*[:=][ \t]*"?)([\w.-]+)|\s([\w.-]+) kernel:|MF0;([\w.-]+)|"([\w.-]+) (?:mlx\d_|HCA-)\d"#,
+        r#"(?m)\bon\s+(\S+)\s+device\s|^([\w.-]+):\d+:\d+ \[\d+\] NCCL|(?i:\b(?:host ?name|sys(?:tem)?[ _-]?name|batchhost)"?[ \t]*[:=][ \t]*"?)([\w.-]+)|\s([\w.-]+) kernel:|MF0;([\w.-]+)|(?:Errors|Data Counters) for (?:0x\w+ )?"(?:MF0;)?([\w.-]+)|"([\w.-]+) (?:mlx\d_|HCA-)\d"#,
     )
 });
 static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,6 +53,9 @@ static DOMAIN_OR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+(\.[\
 pub(super) struct Names {
     /// By the name in lower case.
     stand_ins: BTreeMap<String, String>,
+    taken: BTreeSet<String>,
+    /// The last number given out, for each kind and length of name.
+    last_numbers: BTreeMap<(&'static str, usize), usize>,
     spellings: Vec<String>,
     /// Matches every name, and the hosts that are numbered like one of them.
     pattern: Option<Rc<Regex>>,
@@ -125,7 +128,7 @@ impl Names {
         self.add(domain, "domain");
     }
 
-    fn add(&mut self, name: &str, kind: &str) {
+    fn add(&mut self, name: &str, kind: &'static str) {
         let key = name.to_lowercase();
         if name.len() < 2
             || is_unnamed(name)
@@ -142,10 +145,13 @@ impl Names {
         };
         let is_free = |stand_in: &String| {
             let lower = stand_in.to_lowercase();
-            lower != key
-                && !self.stand_ins.iter().any(|(real, taken)| *real == lower || taken == stand_in)
+            lower != key && !self.stand_ins.contains_key(&lower) && !self.taken.contains(stand_in)
         };
-        let stand_in = (1..usize::MAX).map(numbered).find(is_free).unwrap_or_default();
+        let last = self.last_numbers.entry((kind, name.len())).or_default();
+        let mut later = (*last + 1..usize::MAX).map(|number| (number, numbered(number)));
+        let (number, stand_in) = later.find(|(_, stand_in)| is_free(stand_in)).unwrap_or_default();
+        *last = number;
+        self.taken.insert(stand_in.clone());
         self.stand_ins.insert(key, stand_in);
         self.spellings.push(name.to_owned());
     }
@@ -225,6 +231,21 @@ fn devices(record: &Record) -> Vec<&String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_node_that_only_ibqueryerrors_names_is_found() {
+        for heading in [r#"Errors for 0x2c9 "leaf-7""#, r#"Errors for "MF0;leaf-7:MQM9700/U1""#] {
+            let found = HOSTS.captures(heading).unwrap();
+            assert_eq!(found.iter().skip(1).flatten().next().unwrap().as_str(), "leaf-7");
+        }
+    }
+
+    #[test]
+    fn a_whole_fabrics_serials_each_get_their_own_stand_in() {
+        let mut names = Names::default();
+        (0..20_000).for_each(|number| names.add(&format!("MT2318F{number:05}"), "SERIAL"));
+        assert_eq!(names.stand_ins.values().collect::<BTreeSet<_>>().len(), 20_000);
+    }
 
     #[test]
     fn each_name_keeps_one_stand_in_of_its_own_length() {

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
-use super::{Pairing, distinct, say};
-use crate::diagnose::Criterion;
+use super::{Pairing, say};
+use crate::diagnose::{Criterion, EndSummary};
 use crate::evidence::Place;
+use crate::lists::distinct;
 use crate::record::{Figure, Round};
 use crate::units::{Seconds, Share};
 
@@ -31,6 +32,9 @@ pub struct Needs {
     /// A host's part can be judged only while the job runs, or from its new logs.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub job: bool,
+    /// A link that is down counts no errors, which shows nothing mended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub link: bool,
     /// The ports where a criterion could not be measured.
     pub readings: Vec<Place>,
 }
@@ -39,6 +43,7 @@ impl Needs {
     pub(super) fn in_words(&self) -> String {
         let places: Vec<String> = self.readings.iter().map(Place::to_string).collect();
         let needs = [
+            self.link.then(|| say("needs-link", &[])),
             (!places.is_empty()).then(|| say("needs-reading", &[("place", &places.join(" and "))])),
             self.load.map(|load| say("needs-load", &[("load", &load)])),
             self.window.map(|window| say("needs-window", &[("window", &window.as_flag())])),
@@ -120,7 +125,12 @@ fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> C
         if now.metric == criterion.metric { criterion.bound } else { now.bound }.admits(now.value)
     });
     let shown = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
+    let is_down = |end: &EndSummary| end.up == Some(false);
+    let is_silent = criterion.part.is_none()
+        && link.is_some_and(|link| is_down(&link.near) || link.far.as_ref().is_some_and(is_down));
+    needs.link |= is_silent;
     let why = match (is_within, more_load, more_time) {
+        _ if is_silent => say("link-down", &[]),
         // Some rules measure nothing on an idle link, and then the load is what is missing.
         (measured, Some(needed), _) if measured.is_some() || load.is_some() => say(
             "low-load",

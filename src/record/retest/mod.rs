@@ -19,7 +19,8 @@ use swap::{Swap, SwapResult};
 
 use super::Figure;
 use crate::diagnose::{Assessment, Finding, Signature};
-use crate::evidence::Question;
+use crate::evidence::{Intake, Question};
+use crate::lists::distinct;
 use crate::record::{Record, Round};
 use crate::runbook::Runbooks;
 use crate::topology::Part;
@@ -76,6 +77,7 @@ pub struct Comparison {
 /// One change, and what was measured after it.
 pub struct Trial<'a> {
     pub change: &'a str,
+    pub intake: &'a Intake,
     pub assessment: &'a Assessment,
     pub figure: Option<&'a Figure>,
 }
@@ -221,6 +223,9 @@ impl Case<'_> {
                 statement,
                 say("next-measure", &[("needs", &self.needs.in_words())]),
             )
+        } else if let Some(unread) = self.trial.intake.unread().next() {
+            let statement = say("unread", &[("place", &unread.place())]);
+            Answer::new(CannotTell, statement, say("next-unread", &[]))
         } else if !self.criteria.is_empty() {
             Answer::new(Fixed, say("fixed", &[]), say("next-fixed", &[]))
         } else if now.verdict.signature == Signature::NoFaultFound {
@@ -283,15 +288,4 @@ impl Case<'_> {
 /// A site cannot reword these phrases, so the built-in ones always apply.
 fn say(key: &str, figures: &[(&str, &dyn Display)]) -> String {
     Runbooks::built_in().say(&format!("retest.{key}"), figures)
-}
-
-/// In the order first seen.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
 }

@@ -1,5 +1,6 @@
 //! An adapter runs other firmware than its like.
 
+use crate::diagnose::end::firmware_version;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::majority;
 
@@ -10,7 +11,6 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(if own == usual { outcome } else { outcome.with("other", usual).warning("differs") })
 }
 
-/// ethtool appends the board's id to the version.
 fn version(port: Subject<'_>) -> Option<&str> {
-    port.end.text(Metric::DeviceFirmware)?.split_whitespace().next()
+    firmware_version(port.end.text(Metric::DeviceFirmware)?)
 }

@@ -5,6 +5,9 @@ use fabric_doctor_parsers::Index;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::middle;
 
+/// Models whose name does not say so.
+const SOLD_ON_BASEBOARDS: [&str; 6] = ["H20", "H200", "B200", "B300", "GB200", "GB300"];
+
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let counts = links_up(gpu);
     let (&own, &at_first) = (counts.last()?, counts.first()?);
@@ -12,7 +15,8 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     all.push(own);
     let holders = |count: usize| all.iter().filter(|other| **other == count).count();
     // Links are lost and never gained, so any two GPUs that have more set the standard.
-    let usual = all.iter().copied().max_by_key(|count| (holders(*count) > 1, *count))?;
+    let usual =
+        all.iter().copied().max_by_key(|count| (*count > 0, holders(*count) > 1, *count))?;
     let wanted = usual.max(at_first);
     let shown = format!("{own} of {wanted} links up");
     let outcome =
@@ -32,14 +36,15 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     // Cards in slots have NVLink only where someone has fitted a bridge.
     let model = gpu.end.text(Metric::DeviceModel).unwrap_or_default();
     let is_a_card = ["PCIe", "PCIE", "NVL", "RTX"].iter().any(|word| model.contains(word));
-    let is_on_a_baseboard = ["SXM", "HBM"].iter().any(|word| model.contains(word));
+    let is_on_a_baseboard = ["SXM", "HBM"].iter().any(|word| model.contains(word))
+        || model.split(' ').any(|word| SOLD_ON_BASEBOARDS.contains(&word)) && !is_a_card;
     // Pasted output that stops early lists fewer links, and calls none of them inactive.
     let is_cut = down.is_empty() && own > 0 && gpu.host.fabric.evidence.question.pasted;
     Some(match () {
         () if is_cut => slower(gpu).unwrap_or(outcome),
         () if own < at_first => lacking().fault("went-down"),
         () if all.len() == 1 && !down.is_empty() && !is_a_card => lacking().doubt("inactive"),
-        () if usual == 0 && is_on_a_baseboard => lacking().warning("inactive"),
+        () if usual == 0 && is_on_a_baseboard => lacking().doubt("inactive"),
         () if own >= usual => slower(gpu).unwrap_or(outcome),
         () if own == 0 && is_a_card => outcome,
         () if own == 0 || holders(usual) < 2 => {
@@ -69,7 +74,7 @@ fn slower(gpu: Unit<'_>) -> Option<Outcome> {
     };
     let (link, own) = speeds(gpu).into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
     let usual = middle(gpu.siblings().chain([gpu]).flat_map(speeds).map(|(_, speed)| speed))?;
-    let least = usual * gpu.limit(LimitName::GpuClockShare)?.value;
+    let least = usual * gpu.limit(LimitName::NvlinkSpeedShare)?.value;
     let measure = Measure::at_least(Metric::NvlinkSpeedGbytesS, own, format!("{own} GB/s"), least);
     let outcome = Outcome::clear(measure).with("nvlink", link).with("usual", usual);
     (own < least).then(|| outcome.on_nvlink(Some(link)).fault("slower").at_most(Confidence::Medium))

@@ -16,7 +16,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .against(limit)
         .with("kind", kind);
     let pushed_back = subject.end.whole_rise(Metric::RxDiscards).is_some_and(Rise::happened)
-        || subject.pausing().is_some_and(|pausing| pausing.share.0 >= 0.01);
+        || subject
+            .reaches(subject.pausing().map(|it| it.share), LimitName::PausedShareWithSecondSign);
     Some(match stalls.count.as_f64() {
         0.0 => outcome,
         seconds if seconds >= limit.value || pushed_back => outcome.fault("stalled"),

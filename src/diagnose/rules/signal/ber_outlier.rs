@@ -2,11 +2,8 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::signal::BerSample;
-use crate::diagnose::statistics::{median, outlier_threshold};
+use crate::diagnose::statistics::{SMALLEST_GROUP, median, outlier_threshold};
 use crate::units::Ber;
-
-/// With fewer ports the spread cannot be estimated.
-const SMALLEST_GROUP: usize = 4;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let BerSample { kind, decades: own } = subject.ber_sample()?;

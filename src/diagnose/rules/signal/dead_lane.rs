@@ -26,6 +26,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // No link carries clean data over a dark lane, so there the module's monitor is what is wrong.
     Some(if subject.receives_cleanly() {
         outcome.doubt("contradicted")
+    } else if subject.end.is_up() == Some(true) && !subject.shows_losses() {
+        outcome.fault("dark").at_most(Confidence::Medium).placed()
     } else {
         outcome.fault("dark").placed()
     })

@@ -3,6 +3,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::units::Dbm;
 
+/// A module's power readings are good to about 10%.
+const MONITOR_ERROR_DB: f64 = 0.5;
+
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if subject.end.is_down() {
         return None;
@@ -43,13 +46,19 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = if is_rx { outcome.placed() } else { outcome };
     // On a shared module, a lane of unknown number may be another port's.
     let is_ours = lane.number.is_some() || subject.end.is_host();
+    let is_slight = (power.0 - breach.limit).abs() < MONITOR_ERROR_DB
+        && !receiver.is_some_and(Subject::shows_losses);
     Some(
         if breach.is_alarm
             && is_ours
             && !receiver.is_some_and(Subject::receives_cleanly)
             && (is_rx || receiver.is_some() || !subject.receives_cleanly())
         {
-            outcome.fault("out").at_most(Confidence::Medium)
+            outcome.fault("out").at_most(if is_slight {
+                Confidence::Low
+            } else {
+                Confidence::Medium
+            })
         } else {
             outcome.warning("out")
         },
