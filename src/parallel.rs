@@ -54,13 +54,18 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
         return serializer.collect_seq(items);
     }
     let mut list = serializer.serialize_seq(Some(items.len()))?;
-    let typical = serde_json::to_vec(&items[0]).map_or(0, |row| row.len().min(1 << 16));
-    let render = |item: &T| row(item, typical + typical / 4);
+    let render = |batch: &[T]| -> Vec<_> {
+        batch
+            .par_iter()
+            .with_min_len(16)
+            .map_init(Vec::new, |buffer, item| row(item, buffer))
+            .collect()
+    };
     std::thread::scope(|scope| {
         let (sender, rendered) = std::sync::mpsc::sync_channel(4);
         scope.spawn(move || {
             let mut batches = items.chunks(AT_A_TIME);
-            batches.try_for_each(|batch| sender.send(map(batch, render)))
+            batches.try_for_each(|batch| sender.send(render(batch)))
         });
         let mut rows = rendered.into_iter().flatten();
         rows.try_for_each(|row| list.serialize_element(&row.map_err(S::Error::custom)?))
@@ -68,12 +73,45 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
     list.end()
 }
 
-/// `to_raw_value` would parse the text again, which takes half as long as writing it.
-#[expect(unsafe_code, reason = "serde_json has no safe way to trust its own output")]
-fn row(item: &impl Serialize, room: usize) -> serde_json::Result<Box<RawValue>> {
-    let mut bytes = Vec::with_capacity(room);
-    serde_json::to_writer(&mut bytes, item)?;
-    let json = String::from_utf8(bytes).map_err(serde_json::Error::custom)?;
-    // SAFETY: serde_json's compact writer gave it, so it is one value with no space around it.
-    Ok(unsafe { RawValue::from_string_unchecked(json) })
+/// A record is mostly captured text, which sonic-rs escapes several times faster than serde_json.
+#[expect(unsafe_code, reason = "the safe way parses the text again, which takes as long")]
+fn row(item: &impl Serialize, buffer: &mut Vec<u8>) -> Result<Box<RawValue>, String> {
+    buffer.clear();
+    sonic_rs::to_writer(&mut *buffer, item).map_err(|error| error.to_string())?;
+    let json = std::str::from_utf8(buffer).map_err(|error| error.to_string())?;
+    // SAFETY: a compact JSON writer gave it, so it is one value with no space around it.
+    Ok(unsafe { RawValue::from_string_unchecked(json.to_owned()) })
+}
+
+/// glibc grows a thread's heap by one system call for every few kilobytes, unless told otherwise.
+/// Call this before any work is spread.
+#[expect(unsafe_code, reason = "the allocator's settings have no safe binding")]
+pub fn expect_large_heaps() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes the allocator's own lock, and only sets how much address space is reserved.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 64 << 20);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    #[derive(serde::Serialize)]
+    struct Table(#[serde(serialize_with = "super::rows")] Vec<Value>);
+
+    #[test]
+    fn a_long_list_reads_back_as_it_was() {
+        let row = |number: u32| {
+            let odd = char::from_u32(number).unwrap_or_default();
+            let padding = "x".repeat(number as usize % 70);
+            let figures = (u64::MAX - u64::from(number), 1.1_f64.powi(number.cast_signed() - 2500));
+            json!({"text": format!("{padding}{odd}\"\\\u{2028}😀{odd}"), "figures": figures})
+        };
+        let table = Table((0..5000).map(row).collect());
+        let text = serde_json::to_string_pretty(&table).unwrap();
+        assert_eq!(text.lines().count(), 5002);
+        assert!(serde_json::from_str::<Vec<Value>>(&text).unwrap() == table.0);
+    }
 }

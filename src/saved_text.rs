@@ -42,7 +42,11 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
 pub fn decode_owned(bytes: Vec<u8>) -> String {
     let decode = |bytes: &[u8]| encoding_of(bytes).decode(bytes).0.into_owned();
     match String::from_utf8(bytes) {
-        Ok(text) if !text.starts_with('\u{feff}') && !text.contains('\0') => text,
+        Ok(text)
+            if !text.starts_with('\u{feff}') && memchr::memchr(0, text.as_bytes()).is_none() =>
+        {
+            text
+        }
         Ok(text) => decode(text.as_bytes()),
         Err(error) => decode(error.as_bytes()),
     }

@@ -1,14 +1,13 @@
 //! Keeps records on disk, one JSON file each. Nothing else writes them.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind, IntoInnerError, Write};
-use std::num::NonZeroU64;
+use std::io::{BufWriter, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use rustix::fs::{Advice, fadvise};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -188,11 +187,10 @@ impl RecordFile {
         remove_abandoned_drafts(self.folder());
         let replace = || -> std::io::Result<()> {
             let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.folder())?;
-            let mut writer = BufWriter::with_capacity(1 << 16, Eager::new(draft.as_file()));
-            serde_json::to_writer_pretty(&mut writer, record)?;
-            writer.write_all(b"\n")?;
-            writer.into_inner().map_err(IntoInnerError::into_error)?;
-            draft.as_file().sync_all()?;
+            write_durably(draft.as_file(), |writer| {
+                serde_json::to_writer_pretty(&mut *writer, record)?;
+                writer.write_all(b"\n")
+            })?;
             draft.persist(&self.path)?;
             File::open(self.folder())?.sync_all()
         };
@@ -206,35 +204,28 @@ impl RecordFile {
     }
 }
 
-/// Sends a large record to the disk as it is written, so that little is left for the last sync.
-struct Eager<'a> {
-    file: &'a File,
-    sent: u64,
-    written: u64,
-}
-
-impl<'a> Eager<'a> {
-    fn new(file: &'a File) -> Self {
-        Self { file, sent: 0, written: 0 }
-    }
-}
-
-impl Write for Eager<'_> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        const STEP: u64 = 2 << 20;
-        let count = self.file.write(bytes)?;
-        self.written += count as u64;
-        if self.written - self.sent >= STEP {
-            // On Linux this advice starts the writing, and does not wait for it.
-            fadvise(self.file, self.sent, NonZeroU64::new(STEP), Advice::DontNeed).ok();
-            self.sent += STEP;
-        }
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.file.flush()
-    }
+/// A large file is synced while it is written, so that little is left for the last sync.
+fn write_durably(
+    file: &File,
+    write: impl FnOnce(&mut BufWriter<&File>) -> std::io::Result<()>,
+) -> std::io::Result<()> {
+    const PAUSE: Duration = Duration::from_millis(20);
+    std::thread::scope(|scope| {
+        let (writing, ended) = std::sync::mpsc::channel::<()>();
+        let syncer = scope.spawn(move || {
+            while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            std::io::Result::Ok(())
+        });
+        let mut writer = BufWriter::with_capacity(1 << 18, file);
+        write(&mut writer)?;
+        writer.flush()?;
+        drop(writing);
+        file.sync_all()?;
+        // The kernel reports a failed write to one sync only.
+        syncer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn remove_abandoned_drafts(folder: &Path) {

@@ -27,8 +27,8 @@ pub(crate) fn flag(text: &str) -> Option<bool> {
 
 /// A speed with its unit, in Gb/s: `400G`, `100GbE`, `25000Mb/s`, `2.5 Gb/sec`, `1.6T`.
 pub(crate) fn speed_gbps(text: &str) -> Option<f64> {
-    let found = regex!(r"^\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*([MGTmgt])").captures(text)?;
-    let (_, [figure, unit]) = found.extract();
+    let found = regex!(r"^\s*[0-9]{1,9}(?:\.[0-9]+)?\s*[MGTmgt]").find(text)?.as_str();
+    let (figure, unit) = found.split_at(found.len() - 1);
     let figure = number::decimal(figure).filter(|figure| *figure > 0.0)?;
     Some(match unit {
         "M" | "m" => figure / 1000.0,

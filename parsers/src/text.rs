@@ -15,7 +15,8 @@ macro_rules! regex {
 /// Removes what a terminal or an editor adds: a BOM, colour codes, CRs and non-breaking spaces.
 pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}');
-    if !(text.contains('\x1b') || text.contains('\r') || text.contains("\u{a0}")) {
+    // 0xa0 ends a non-breaking space, and some other characters that are then left as they are.
+    if memchr::memchr3(0x1b, b'\r', 0xa0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
     let plain = regex!(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r+$|\r+(\n)").replace_all(text, "$1");

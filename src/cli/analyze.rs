@@ -123,6 +123,9 @@ impl Analyze {
         } else if inputs.len() > 2 {
             return Err(Usage("pasted output is one input, or an earlier and a later one; put the files in two folders".to_owned()).into());
         } else {
+            if self.input.is_dir() {
+                crate::parallel::expect_large_heaps();
+            }
             paste::read(inputs, self.command.as_deref(), question, inventory, runbooks)?
         };
         let mut record = Record::new(decided(ledger, runbooks));

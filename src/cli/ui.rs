@@ -181,7 +181,7 @@ impl<'a> Ui<'a> {
     /// A reader that went away is no error: the exit status still tells the verdict.
     pub fn emit(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
         let flushed = |out: &mut dyn Write| {
-            let mut out = BufWriter::new(out);
+            let mut out = BufWriter::with_capacity(1 << 18, out);
             write(&mut out).and_then(|()| out.flush())
         };
         let Some(path) = &self.output.output else {

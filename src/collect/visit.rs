@@ -127,7 +127,7 @@ impl<'a> Visit<'a> {
     pub fn put_away(&mut self, ledger: Ledger) {
         self.evidence = ledger.into_evidence();
         if let Some(shelf) = &self.shelf {
-            self.evidence.captures.iter_mut().for_each(|capture| shelf.put(capture));
+            shelf.put(&mut self.evidence.captures);
         }
     }
 

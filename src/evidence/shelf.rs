@@ -43,16 +43,21 @@ impl Shelf {
         Some(Self(Arc::new(Space { file, used: AtomicU64::new(0) })))
     }
 
-    /// Takes the capture's stdout out of memory, unless the disk is full.
-    pub fn put(&self, capture: &mut Capture) {
-        if capture.shelved.is_none() {
-            let length = capture.stdout.len();
-            let offset = self.0.used.fetch_add(length as u64, Ordering::Relaxed);
-            let written = self.0.file.write_all_at(capture.stdout.as_bytes(), offset);
-            capture.shelved = written.ok().map(|()| Slot { shelf: self.clone(), offset, length });
-        }
-        if capture.shelved.is_some() {
+    /// Takes the captures' stdout out of memory, unless the disk is full.
+    pub fn put<'a>(&self, captures: impl IntoIterator<Item = &'a mut Capture>) {
+        let (old, new): (Vec<_>, Vec<_>) =
+            captures.into_iter().partition(|it| it.shelved.is_some());
+        for capture in old {
             capture.stdout = String::new();
+        }
+        let text = new.iter().map(|capture| capture.stdout.as_str()).collect::<Vec<_>>().concat();
+        let mut offset = self.0.used.fetch_add(text.len() as u64, Ordering::Relaxed);
+        if self.0.file.write_all_at(text.as_bytes(), offset).is_ok() {
+            for capture in new {
+                let length = std::mem::take(&mut capture.stdout).len();
+                capture.shelved = Some(Slot { shelf: self.clone(), offset, length });
+                offset += length as u64;
+            }
         }
     }
 }

@@ -20,6 +20,8 @@ use crate::units::Seconds;
 /// An error message is a few lines. More than that may hold something else beside it.
 const LONGEST_ERROR: usize = 6;
 const MOST_FILES_IN_MEMORY: usize = 1000;
+/// Few enough to stay in the cache, and their text is put away in one write.
+const FILES_AT_A_TIME: usize = 16;
 const MOST_PROBLEMS_QUOTED: usize = 5;
 
 #[derive(Debug, Default)]
@@ -32,39 +34,49 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn from(inputs: &[PathBuf], command: Option<&str>) -> anyhow::Result<Self> {
         let files = input::list(inputs)?;
-        let shelf = (files.len() > MOST_FILES_IN_MEMORY).then(Shelf::open).flatten();
-        let shelf = shelf.as_ref();
-        let contents = parallel::map(&files, |file| {
-            let mut contents = reader::read(file.text()?, command);
-            for output in contents.outputs.iter_mut().filter(|output| output.report.is_ok()) {
-                shelf.inspect(|shelf| shelf.put(&mut output.capture));
+        let is_large = files.len() > MOST_FILES_IN_MEMORY;
+        let shelf = is_large.then(Shelf::open).flatten();
+        let numbered: Vec<(usize, &InputFile)> = files.iter().enumerate().collect();
+        let batches = Vec::from_iter(numbered.chunks(if is_large { FILES_AT_A_TIME } else { 1 }));
+        let parts = parallel::map(&batches, |files| {
+            let mut part = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
+            files.iter().try_for_each(|&(number, file)| part.read(number, file, command))?;
+            if let Some(shelf) = &shelf {
+                let read = part.outputs.iter_mut().filter(|output| output.report.is_ok());
+                shelf.put(read.map(|output| &mut output.capture));
             }
-            anyhow::Ok((contents, Label::of_path(file.telling_path())))
+            anyhow::Ok(part)
         });
         let mut gathered = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
-        for (number, (file, contents)) in files.iter().zip(contents).enumerate() {
-            match contents {
-                Ok((contents, label)) => gathered.add(number, file, contents, label),
-                Err(error) if file.within.is_none() => return Err(error),
-                // One stray archive in a folder does not stop the rest, but it stays unread.
-                Err(error) => gathered.others.push(Passage {
-                    detail: error.root_cause().to_string(),
-                    ..passage(file.name(), Lines { first: 1, last: 1 }, Fate::Unread)
-                }),
-            }
+        for part in parts {
+            let Self { outputs, others } = part?;
+            gathered.outputs.extend(outputs);
+            gathered.others.extend(others);
         }
         gathered.refuse_if_nothing_was_read()?;
         Ok(gathered)
     }
 
-    fn add(
+    fn read(
         &mut self,
         number: usize,
         file: &InputFile,
-        contents: Contents,
-        (mut label, slot): (Label, String),
-    ) {
-        let name = file.name();
+        command: Option<&str>,
+    ) -> anyhow::Result<()> {
+        match file.text() {
+            Ok(text) => self.add(number, file, reader::read(text, command)),
+            Err(error) if file.within.is_none() => return Err(error),
+            // One stray archive in a folder does not stop the rest, but it stays unread.
+            Err(error) => self.others.push(Passage {
+                detail: error.root_cause().to_string(),
+                ..passage(file.name(), Lines { first: 1, last: 1 }, Fate::Unread)
+            }),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, number: usize, file: &InputFile, contents: Contents) {
+        let (name, (mut label, slot)) = (file.name(), Label::of_path(file.telling_path()));
         // A ticket's number looks like a host's name, so a lone file names one only beside a port.
         label.host.take_if(|_| file.within.is_none() && label.port.is_none());
         for mut output in contents.outputs {
@@ -142,7 +154,7 @@ impl Gathered {
             }
             ledger.add_read(output.capture, output.report);
         }
-        let mut order = std::collections::HashMap::new();
+        let mut order = foldhash::HashMap::default();
         for passage in passages.iter().filter(|passage| passage.capture.is_some()) {
             let next = order.len();
             order.entry(passage.file.clone()).or_insert(next);

@@ -19,6 +19,7 @@ pub(super) struct InputFile {
     pub side: usize,
     /// Its path below the folder that was given.
     pub within: Option<PathBuf>,
+    size: u64,
 }
 
 /// Every file of the inputs, in order. Nothing is read yet.
@@ -35,15 +36,16 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
             for path in saved_text::files_in(input) {
                 let path = path.with_context(|| format!("cannot list {}", input.display()))?;
                 let within = path.strip_prefix(input).ok().map(Path::to_owned);
-                files.push(InputFile { path, side, within });
+                files.push(InputFile { path, side, within, size: 0 });
             }
             ensure!(files.len() > known, "the folder {} holds no files", input.display());
         } else {
-            files.push(InputFile { path: input.clone(), side, within: None });
+            files.push(InputFile { path: input.clone(), side, within: None, size: 0 });
         }
-        let sizes =
-            parallel::map(&files[known..], |file| file.path.metadata().map_or(0, |it| it.len()));
-        bytes = sizes.into_iter().fold(bytes, u64::saturating_add);
+        parallel::for_each(&mut files[known..], |file| {
+            file.size = file.path.metadata().map_or(0, |it| it.len());
+        });
+        bytes = files[known..].iter().map(|file| file.size).fold(bytes, u64::saturating_add);
         if bytes > MOST_BYTES {
             return Err(too_large(&input.display().to_string()));
         }
@@ -76,10 +78,7 @@ impl InputFile {
         let text = if self.is_stdin() {
             read_text(std::io::stdin().lock(), 0)
         } else {
-            File::open(&self.path).map_err(Into::into).and_then(|file| {
-                let size = file.metadata().map_or(0, |file| file.len());
-                read_text(file, size)
-            })
+            File::open(&self.path).map_err(Into::into).and_then(|file| read_text(file, self.size))
         };
         text.with_context(|| format!("cannot read {}", self.name()))
     }
@@ -87,11 +86,13 @@ impl InputFile {
 
 /// The start is looked at first, so that a core dump or an endless device is not read to its end.
 fn read_text(mut source: impl Read, size: u64) -> anyhow::Result<String> {
-    let start = size.clamp(saved_text::SNIFFED_BYTES as u64, 1 << 20);
+    let start = size.saturating_add(1).clamp(saved_text::SNIFFED_BYTES as u64, 1 << 20);
     let mut bytes = Vec::with_capacity(usize::try_from(start).unwrap_or_default());
-    (&mut source).take(start).read_to_end(&mut bytes)?;
+    let is_whole = ((&mut source).take(start).read_to_end(&mut bytes)? as u64) < start;
     saved_text::refuse_binary(&bytes)?;
-    source.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    if !is_whole {
+        source.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    }
     if bytes.len() as u64 > MOST_BYTES {
         bail!(too_large("it"));
     }

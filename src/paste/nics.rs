@@ -1,8 +1,9 @@
 //! Joins the names of a host's NICs where the paste has no `ibdev2netdev` to do it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use fabric_doctor_parsers::{Metric, Value};
+use foldhash::{HashMap, HashMapExt};
 
 use super::likeness::Likeness;
 use super::output::Output;

@@ -149,7 +149,8 @@ fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>)
         )
     });
     let (mut all, mut spare): (Vec<Series>, Vec<usize>) = Default::default();
-    let mut owners: HashMap<u64, usize> = HashMap::new();
+    let mut owners: HashMap<u64, usize> =
+        HashMap::with_capacity(candidates.iter().map(|series| series.counters.len()).sum());
     for series in candidates {
         let owner = series.counters.iter().find_map(|counter| owners.get(counter)).copied();
         let is_covered = series.counters.iter().all(|counter| owners.contains_key(counter));

@@ -39,6 +39,9 @@ pub(super) fn address_in(name: &str) -> Option<String> {
 
 /// The one port that a command asks about. On Cumulus, mlxlink's `-p 17` is `swp17`.
 pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
+    if command.is_empty() {
+        return None;
+    }
     let words = shell::words(command);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let after = |options: &[&str]| {

@@ -56,7 +56,8 @@ fn last_line_of_lone_document(text: &str) -> Option<usize> {
         && memchr::memmem::find(inside.as_bytes(), b"--").is_none();
     let is_valid =
         || !inside.contains("\n{") && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    (text.is_ascii() && (is_as_printed || is_valid())).then(|| line_starts().count() + 1)
+    (text.is_ascii() && (is_as_printed || is_valid()))
+        .then(|| memchr::memchr_iter(b'\n', inside.as_bytes()).count() + 1)
 }
 
 #[derive(Default)]

@@ -1,8 +1,9 @@
 //! Gives a device and a port to outputs that name none, keeping apart what may not be the same.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use fabric_doctor_parsers::{Kind, Metric, Reading};
+use foldhash::{HashMap, HashMapExt};
 
 use super::likeness::Likeness;
 use super::output::Output;

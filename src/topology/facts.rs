@@ -29,6 +29,11 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.sightings.reserve(more);
+        self.metrics.reserve(more);
+    }
+
     pub(super) fn add(&mut self, sighting: Sighting<'a>) {
         let metric = sighting.reading.metric;
         let position = self.metrics.partition_point(|known| *known <= metric);

@@ -49,14 +49,16 @@ fn device<'a>(
     let mut facts = Facts::default();
     for entry in own_entries {
         let source = runbooks.source(entry.format());
-        for reading in
-            entry.readings().iter().filter(|reading| !source.ignore.contains(&reading.metric))
-        {
-            let sighting = Sighting { reading, entry, source };
-            match port_of(entry, reading) {
-                Some(name) => names.port(name).facts.add(sighting),
-                None => facts.add(sighting),
-            }
+        let of_one_port = |a: &Reading, b: &Reading| {
+            a.port == b.port && ![a.metric, b.metric].contains(&Metric::DeviceOsVersion)
+        };
+        for run in entry.readings().chunk_by(of_one_port) {
+            let mut kept = run.iter().filter(|it| !source.ignore.contains(&it.metric)).peekable();
+            let Some(first) = kept.peek() else { continue };
+            let facts =
+                port_of(entry, first).map_or(&mut facts, |name| &mut names.port(name).facts);
+            facts.reserve(run.len());
+            kept.for_each(|reading| facts.add(Sighting { reading, entry, source }));
         }
     }
     let mut ports = names.into_ports();

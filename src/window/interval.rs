@@ -44,6 +44,18 @@ pub enum Clock {
     CounterAge,
 }
 
+/// Typing adds to a sleep, so the counters' own age is the better witness.
+const BEST_CLOCK_FIRST: [Clock; 8] = [
+    Clock::Stated,
+    Clock::SampleTime,
+    Clock::DeviceClock,
+    Clock::Timestamps,
+    Clock::DateLines,
+    Clock::CommandTimes,
+    Clock::CounterAge,
+    Clock::Sleep,
+];
+
 pub(super) fn between(
     before: Entry<'_>,
     after: Entry<'_>,
@@ -73,23 +85,20 @@ pub(super) fn between(
                 .map(|(metric, in_a_byte)| rise_of(metric).unwrap_or(0.0) / in_a_byte);
         bytes.iter().all(|bytes| *bytes <= most_bytes_in(Seconds(length * 1.5), port))
     };
-    [
-        (Clock::Stated, told(ToldBy::Operator).or_else(|| Some(stated()?.0)).filter(fits_the_age)),
-        (Clock::SampleTime, rise_of(Metric::CountersSampledAtS)),
-        (Clock::DeviceClock, on_device()),
-        (Clock::Timestamps, told(ToldBy::Timestamps)),
-        (Clock::DateLines, told(ToldBy::DateLines)),
-        (Clock::CommandTimes, sent()),
-        (
-            Clock::CounterAge,
-            rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE),
-        ),
-        // Typing adds to a sleep, so the counters' own age is the better witness.
-        (Clock::Sleep, told(ToldBy::Sleep).filter(fits_the_traffic)),
-    ]
-    .into_iter()
-    .find_map(|(clock, length)| {
-        Some(Interval { length: Seconds(length.filter(|length| *length > 0.0)?), clock })
+    let length_by = |clock| match clock {
+        Clock::Stated => told(ToldBy::Operator).or_else(|| Some(stated()?.0)).filter(fits_the_age),
+        Clock::SampleTime => rise_of(Metric::CountersSampledAtS),
+        Clock::DeviceClock => on_device(),
+        Clock::Timestamps => told(ToldBy::Timestamps),
+        Clock::DateLines => told(ToldBy::DateLines),
+        Clock::CommandTimes => sent(),
+        Clock::CounterAge => {
+            rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE)
+        }
+        Clock::Sleep => told(ToldBy::Sleep).filter(fits_the_traffic),
+    };
+    BEST_CLOCK_FIRST.into_iter().find_map(|clock| {
+        Some(Interval { length: Seconds(length_by(clock).filter(|length| *length > 0.0)?), clock })
     })
 }
 

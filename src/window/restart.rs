@@ -47,10 +47,16 @@ impl Restarts {
         question: &Question,
     ) -> Self {
         let mut restarts = Self { whole_port: reboot(device), by_format: BTreeMap::new() };
+        let mut unbroken = None;
         for (&(metric, (format, counting), _), pair) in pairs {
             let (Some(before), Some(after)) = (pair.before, pair.after) else { continue };
             let (before, after) = (before.entry, after.entry);
             let fell = has_fallen(metric, counting, pair);
+            // A report's counters share their age and baseline, so one that rose speaks for all.
+            let reports = (before.capture.id, after.capture.id);
+            if !fell && unbroken.replace(reports) == Some(reports) {
+                continue;
+            }
             if baseline_of(before, port, device) != baseline_of(after, port, device) {
                 restarts
                     .by_format

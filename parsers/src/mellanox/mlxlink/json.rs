@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+const A_SECTIONS_ROWS: usize = 16;
+
 pub(super) enum Node<'a> {
     /// A string, number or boolean, as the tool's text form would print it.
     Scalar(Cow<'a, str>),
@@ -114,7 +116,12 @@ impl<'de> Visitor<'de> for Builder {
                     while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
                     return Ok(values);
                 }
-                member => members.push(member),
+                member => {
+                    if members.is_empty() {
+                        members.reserve(A_SECTIONS_ROWS);
+                    }
+                    members.push(member)
+                }
             }
         }
         Ok(Node::Object(members))

@@ -41,7 +41,7 @@ fn recognises(text: &str) -> bool {
 }
 
 fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
-    if regex!("Operational Info").find_iter(text).nth(1).is_some() {
+    if memchr::memmem::find_iter(text.as_bytes(), "Operational Info").nth(1).is_some() {
         return Err(ParseError::several_reports(NAME));
     }
     let report = if is_json(text) { Report::from_json(text)? } else { Report::from_text(text) };

@@ -30,16 +30,14 @@ impl<'a> Report<'a> {
     pub fn from_json(text: &'a str) -> Result<Self, ParseError> {
         let mut root: Node<'a> = json::parse_as(super::NAME, text)?;
         let sections = root.take("result").take("output").into_members();
-        let rows = sections
-            .filter(|(title, _)| title != DEVICE_SECTION)
-            .flat_map(|(_, section)| section.into_members())
-            .map(|(key, value)| (trimmed(key), value.into_text()));
+        let mut rows = Vec::with_capacity(80);
+        for (_, section) in sections.filter(|(title, _)| title != DEVICE_SECTION) {
+            section.into_members().for_each(|(key, it)| rows.push((trimmed(key), it.into_text())));
+        }
         let mut status = root.take("status");
         let failed = !matches!(&*status.take("code").into_text(), "" | "0");
         let failure = failed.then(|| status.take("message").into_text().trim().to_owned());
-        let mut all = Vec::with_capacity(80);
-        all.extend(rows);
-        Ok(Self { rows: all, failure })
+        Ok(Self { rows, failure })
     }
 
     /// The first value of this key, or `""`.
