@@ -1,5 +1,7 @@
 //! Spreads work over the cores where there is enough of it.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
@@ -50,37 +52,54 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
 ) -> Result<S::Ok, S::Error> {
     const LONG: usize = 2048;
     const AT_A_TIME: usize = 256;
+    const IN_A_PIECE: usize = 32;
     if items.len() < LONG {
         return serializer.collect_seq(items);
     }
     let mut list = serializer.serialize_seq(Some(items.len()))?;
+    let typical = serde_json::to_vec(&items[0]).map_or(0, |row| row.len().min(1 << 16));
     let render = |batch: &[T]| -> Vec<_> {
-        batch
-            .par_iter()
-            .with_min_len(16)
-            .map_init(Vec::new, |buffer, item| row(item, buffer))
-            .collect()
+        batch.par_chunks(IN_A_PIECE).map(|piece| Rendered::of(piece, typical)).collect()
     };
     std::thread::scope(|scope| {
-        let (sender, rendered) = std::sync::mpsc::sync_channel(4);
-        scope.spawn(move || {
-            let mut batches = items.chunks(AT_A_TIME);
-            batches.try_for_each(|batch| sender.send(render(batch)))
-        });
-        let mut rows = rendered.into_iter().flatten();
-        rows.try_for_each(|row| list.serialize_element(&row.map_err(S::Error::custom)?))
+        let (sender, pieces) = std::sync::mpsc::sync_channel(4);
+        // Handing over a few short rows would cost more than rendering them.
+        let mut batches = items.chunks(AT_A_TIME.max((1 << 19) / typical.max(1)));
+        scope.spawn(move || batches.try_for_each(|batch| sender.send(render(batch))));
+        pieces.into_iter().flatten().try_for_each(|piece| {
+            let piece = piece.map_err(S::Error::custom)?;
+            piece.rows().try_for_each(|row| list.serialize_element(&row))
+        })
     })?;
     list.end()
 }
 
-/// A record is mostly captured text, which sonic-rs escapes several times faster than serde_json.
-#[expect(unsafe_code, reason = "the safe way parses the text again, which takes as long")]
-fn row(item: &impl Serialize, buffer: &mut Vec<u8>) -> Result<Box<RawValue>, String> {
-    buffer.clear();
-    sonic_rs::to_writer(&mut *buffer, item).map_err(|error| error.to_string())?;
-    let json = std::str::from_utf8(buffer).map_err(|error| error.to_string())?;
-    // SAFETY: a compact JSON writer gave it, so it is one value with no space around it.
-    Ok(unsafe { RawValue::from_string_unchecked(json.to_owned()) })
+/// Items as compact JSON, one after the other.
+struct Rendered {
+    json: String,
+    rows: Vec<Range<usize>>,
+}
+
+impl Rendered {
+    /// A record is mostly captured text, which sonic-rs escapes much faster than serde_json.
+    fn of(items: &[impl Serialize], typical_length: usize) -> anyhow::Result<Self> {
+        let mut json = Vec::with_capacity((items.len() + 8) * typical_length);
+        let mut rows = Vec::with_capacity(items.len());
+        for item in items {
+            let start = json.len();
+            sonic_rs::to_writer(&mut json, item)?;
+            rows.push(start..json.len());
+        }
+        Ok(Self { json: String::from_utf8(json)?, rows })
+    }
+
+    #[expect(unsafe_code, reason = "the safe way parses the text again, which takes as long")]
+    fn rows(&self) -> impl Iterator<Item = Box<RawValue>> {
+        // SAFETY: a compact JSON writer gave each, so it is one value with no space around it.
+        self.rows.iter().map(|row| unsafe {
+            RawValue::from_string_unchecked(self.json[row.clone()].to_owned())
+        })
+    }
 }
 
 /// glibc grows a thread's heap by one system call for every few kilobytes, unless told otherwise.

@@ -137,7 +137,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let host_counters = machine::counters(&hosts);
     let fleet = fleet.map(|fleet| fleet.conclude(&mut verdict));
 
-    Assessment {
+    let assessment = Assessment {
         verdict,
         fleet,
         congestion_trees,
@@ -150,7 +150,10 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
         gaps,
         findings,
         checks,
-    }
+    };
+    drop(machines);
+    parallel::map_owned(topology.devices, drop);
+    assessment
 }
 
 impl Assessment {

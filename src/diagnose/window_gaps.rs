@@ -21,7 +21,8 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
             (Doubt::Clamped, GapKind::Reset),
             (Doubt::ReadOnce, GapKind::ReadOnce),
         ];
-        for (doubt, kind) in kinds {
+        let is_in_doubt = subject.end.window.counters().any(|it| it.delta.is_none());
+        for (doubt, kind) in kinds.into_iter().filter(|_| is_in_doubt) {
             let is_meant = |counter: &&Counter| {
                 counter.rise().doubt == Some(doubt) && counter.change != Change::Rounded
             };

@@ -1,7 +1,7 @@
 //! Keeps raw output in an unnamed file while only its readings are needed.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IoSlice};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,6 +12,8 @@ use serde::{Serialize, Serializer};
 
 use super::Capture;
 use crate::parallel;
+
+const IN_ONE_WRITE: usize = 256;
 
 #[derive(Debug, Clone)]
 pub struct Shelf(Arc<Space>);
@@ -45,15 +47,19 @@ impl Shelf {
 
     /// Takes the captures' stdout out of memory, unless the disk is full.
     pub fn put<'a>(&self, captures: impl IntoIterator<Item = &'a mut Capture>) {
-        let (old, new): (Vec<_>, Vec<_>) =
+        let (old, mut new): (Vec<_>, Vec<_>) =
             captures.into_iter().partition(|it| it.shelved.is_some());
         for capture in old {
             capture.stdout = String::new();
         }
-        let text = new.iter().map(|capture| capture.stdout.as_str()).collect::<Vec<_>>().concat();
-        let mut offset = self.0.used.fetch_add(text.len() as u64, Ordering::Relaxed);
-        if self.0.file.write_all_at(text.as_bytes(), offset).is_ok() {
-            for capture in new {
+        for batch in new.chunks_mut(IN_ONE_WRITE) {
+            let texts: Vec<_> = batch.iter().map(|it| IoSlice::new(it.stdout.as_bytes())).collect();
+            let bytes: usize = texts.iter().map(|text| text.len()).sum();
+            let mut offset = self.0.used.fetch_add(bytes as u64, Ordering::Relaxed);
+            if rustix::io::pwritev(&self.0.file, &texts, offset) != Ok(bytes) {
+                return;
+            }
+            for capture in batch {
                 let length = std::mem::take(&mut capture.stdout).len();
                 capture.shelved = Some(Slot { shelf: self.clone(), offset, length });
                 offset += length as u64;

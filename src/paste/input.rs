@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -30,10 +31,16 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
         "stdin can be only one of the inputs; save the other in a file"
     );
     let (mut files, mut bytes) = (Vec::new(), 0_u64);
-    for (side, input) in inputs.iter().enumerate() {
+    let walk =
+        |input: &PathBuf| input.is_dir().then(|| Vec::from_iter(saved_text::files_in(input)));
+    let folders: Vec<_> = std::thread::scope(|scope| {
+        let walks = Vec::from_iter(inputs.iter().map(|input| scope.spawn(move || walk(input))));
+        walks.into_iter().map(|walk| walk.join().unwrap_or_else(|it| resume_unwind(it))).collect()
+    });
+    for (side, (input, folder)) in inputs.iter().zip(folders).enumerate() {
         let known = files.len();
-        if input.is_dir() {
-            for path in saved_text::files_in(input) {
+        if let Some(paths) = folder {
+            for path in paths {
                 let path = path.with_context(|| format!("cannot list {}", input.display()))?;
                 let within = path.strip_prefix(input).ok().map(Path::to_owned);
                 files.push(InputFile { path, side, within, size: 0 });

@@ -30,6 +30,8 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub(super) fn reserve(&mut self, more: usize) {
+        // Most of a port's reports are read twice.
+        let more = if self.sightings.is_empty() { 2 * more + 1 } else { more };
         self.sightings.reserve(more);
         self.metrics.reserve(more);
     }

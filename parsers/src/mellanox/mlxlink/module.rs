@@ -22,9 +22,9 @@ pub(super) fn read(report: &Report) -> Vec<Reading> {
     sheet.put(Metric::OpticPartNumber, given("Vendor Part Number"));
     sheet.put(Metric::OpticSerial, given("Vendor Serial Number"));
     sheet.put(Metric::OpticFirmware, given("FW Version"));
-    for key in ["Cable Type", "Cable Technology", "Compliance"] {
-        sheet.put(Metric::OpticCableType, optic::cable_type(report.get(key)));
-    }
+    let descriptions = ["Cable Type", "Cable Technology", "Compliance"];
+    let medium = descriptions.into_iter().find_map(|key| optic::cable_type(report.get(key)));
+    sheet.put(Metric::OpticCableType, medium);
     for (key, metric, reader) in GAUGES {
         gauge(&mut sheet, metric, reader, report.get(key));
     }
