@@ -51,20 +51,20 @@ pub fn rows<T: Serialize + Sync, S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     const LONG: usize = 2048;
-    const AT_A_TIME: usize = 256;
-    const IN_A_PIECE: usize = 32;
+    const BYTES_AT_A_TIME: usize = 1 << 19;
+    const PIECES: usize = 8;
     if items.len() < LONG {
         return serializer.collect_seq(items);
     }
     let mut list = serializer.serialize_seq(Some(items.len()))?;
     let typical = serde_json::to_vec(&items[0]).map_or(0, |row| row.len().min(1 << 16));
+    let in_a_piece = (BYTES_AT_A_TIME / PIECES / typical.max(1)).max(1);
     let render = |batch: &[T]| -> Vec<_> {
-        batch.par_chunks(IN_A_PIECE).map(|piece| Rendered::of(piece, typical)).collect()
+        batch.par_chunks(in_a_piece).map(|piece| Rendered::of(piece, typical)).collect()
     };
     std::thread::scope(|scope| {
         let (sender, pieces) = std::sync::mpsc::sync_channel(4);
-        // Handing over a few short rows would cost more than rendering them.
-        let mut batches = items.chunks(AT_A_TIME.max((1 << 19) / typical.max(1)));
+        let mut batches = items.chunks(in_a_piece * PIECES);
         scope.spawn(move || batches.try_for_each(|batch| sender.send(render(batch))));
         pieces.into_iter().flatten().try_for_each(|piece| {
             let piece = piece.map_err(S::Error::custom)?;
@@ -83,7 +83,7 @@ struct Rendered {
 impl Rendered {
     /// A record is mostly captured text, which sonic-rs escapes much faster than serde_json.
     fn of(items: &[impl Serialize], typical_length: usize) -> anyhow::Result<Self> {
-        let mut json = Vec::with_capacity((items.len() + 8) * typical_length);
+        let mut json = Vec::with_capacity(items.len() * typical_length * 3 / 2);
         let mut rows = Vec::with_capacity(items.len());
         for item in items {
             let start = json.len();

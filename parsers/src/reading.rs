@@ -17,9 +17,9 @@ pub struct Reading {
     #[serde(flatten)]
     pub index: Option<Index>,
     pub value: Value,
-    /// When it happened, for a line of a log that has times.
+    /// Boxed, since few of a fabric's million readings have one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<EventTime>,
+    pub(crate) time: Option<Box<EventTime>>,
     #[serde(skip)]
     pub counting: Counting,
 }
@@ -48,8 +48,13 @@ impl Reading {
         Self { counting, ..self }
     }
 
+    /// When it happened, for a line of a log that has times.
+    pub fn time(&self) -> Option<EventTime> {
+        self.time.as_deref().copied()
+    }
+
     pub fn when(self, time: Option<EventTime>) -> Self {
-        Self { time, ..self }
+        Self { time: time.map(Box::new), ..self }
     }
 }
 

@@ -87,7 +87,7 @@ impl<'a> Unit<'a> {
     fn dated(self, seen: Sighting<'a>, is_new: bool) -> Event<'a> {
         let question = &self.host.fabric.evidence.question;
         let Sighting { reading, entry, .. } = seen;
-        let age = reading.time.and_then(|time| self.age(time, entry));
+        let age = reading.time().and_then(|time| self.age(time, entry));
         let window = question.window.unwrap_or(Symptom::LEAST_REACH);
         let reach = entry.capture.started_at.map(|now| question.symptom.reach(now));
         let reach = reach.unwrap_or(Symptom::LEAST_REACH);
@@ -103,7 +103,7 @@ impl<'a> Unit<'a> {
                 _ => When::Undated,
             },
         };
-        let since_boot = match (reading.time, age, entry.capture.device_clock) {
+        let since_boot = match (reading.time(), age, entry.capture.device_clock) {
             (Some(EventTime::SinceBoot(seconds)), ..) => Some(seconds),
             (_, Some(age), Some(clock)) => Some(clock.finished_s - age.0),
             _ => None,
@@ -133,7 +133,7 @@ impl<'a> Unit<'a> {
 
 /// `dmesg -T` works its times out afresh on each run, so they may differ by a second.
 fn is_same(a: &Reading, b: &Reading) -> bool {
-    let is_close = match (a.time.map(seconds), b.time.map(seconds)) {
+    let is_close = match (a.time().map(seconds), b.time().map(seconds)) {
         (Some(a), Some(b)) => (a - b).abs() <= 1.0,
         (a, b) => a.is_none() && b.is_none(),
     };
@@ -141,8 +141,8 @@ fn is_same(a: &Reading, b: &Reading) -> bool {
 }
 
 fn before_the_end(reading: &Reading, entry: Entry<'_>) -> Option<Seconds> {
-    let end = entry.readings().iter().rfind(|it| it.metric == Metric::LogLines)?.time?;
-    Some(Seconds(seconds(end) - seconds(reading.time?)))
+    let end = entry.readings().iter().rfind(|it| it.metric == Metric::LogLines)?.time()?;
+    Some(Seconds(seconds(end) - seconds(reading.time()?)))
 }
 
 fn seconds(time: EventTime) -> f64 {

@@ -32,7 +32,7 @@ pub(super) fn failure(unit: Unit<'_>, event: &Event<'_>, outcome: Outcome) -> Ou
 /// The link that an Xid's or SXid's own line names, and whether it calls the error fatal.
 pub(super) fn nvlink_error(unit: Unit<'_>, event: &Event<'_>) -> Option<(u16, bool)> {
     let seen = unit.end.port.facts.sightings(Metric::NvlinkErrorEvent).iter();
-    let same_line = seen.map(|seen| seen.reading).filter(|it| it.time == event.reading.time);
+    let same_line = seen.map(|seen| seen.reading).filter(|it| it.time() == event.reading.time());
     let links = same_line.filter_map(|reading| match reading.index? {
         Index::Link(link) => Some((link, reading.value.as_text() == Some("fatal"))),
         _ => None,

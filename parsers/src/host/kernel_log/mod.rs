@@ -79,7 +79,7 @@ mod tests {
         let readings = parse(text, None).unwrap().readings;
         let of = |metric| -> Vec<_> {
             let found = readings.iter().filter(|reading| reading.metric == metric);
-            found.map(|reading| (reading.value.to_string(), reading.time.unwrap())).collect()
+            found.map(|reading| (reading.value.to_string(), reading.time().unwrap())).collect()
         };
         let at = |value: &str, seconds| (value.to_owned(), EventTime::SinceBoot(seconds));
         assert_eq!(of(Metric::LinkEvent), [at("down", 700.0), at("up", 704.5), at("down", 900.0)]);
