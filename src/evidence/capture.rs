@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Origin;
 use super::shelf::Slot;
+use crate::names::UNNAMED;
 use crate::transport::{DeviceClock, Ending, Output};
 
 /// A capture's position in its round.
@@ -38,6 +39,9 @@ pub struct Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if [&self.device, &self.port] == [UNNAMED; 2] {
+            return f.write_str("the unnamed port");
+        }
         write!(f, "{} {}", self.device, self.port)
     }
 }

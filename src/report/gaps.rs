@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::words::{abridged, ports_in_words};
 use crate::diagnose::capitalised;
-use crate::evidence::{Gap, GapKind};
+use crate::evidence::{Gap, GapKind, Place};
 use crate::hostlist;
 
 /// What the operator can mend comes first. The table of hypotheses already says that a link was idle.
@@ -30,7 +30,8 @@ fn by_cause(gaps: Vec<&Gap>) -> Vec<String> {
         }
     }
     let line = |(gap, more): (&Gap, usize)| {
-        let place = format!("{} {}", abridged(&gap.device), ports_in_words(&gap.ports));
+        let place =
+            Place { device: abridged(&gap.device), port: ports_in_words(&gap.ports) }.to_string();
         let more = if more == 0 {
             String::new()
         } else {

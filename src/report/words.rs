@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::diagnose::{EndSummary, LinkSummary, Location, Signature, Status, Verdict, capitalised};
+use crate::evidence::Place;
 use crate::hostlist;
 use crate::record::{Change, Closure, Comparison, CriterionResult, Record};
 use crate::topology::ComponentKind;
@@ -55,12 +56,10 @@ pub(super) fn title(verdict: &Verdict) -> String {
 
 /// The arrow points at the receiver that saw a signal fault.
 pub(super) fn location(location: &Location) -> String {
-    let near = [&location.device, &location.port]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let near = match (location.device.clone(), location.port.clone()) {
+        (Some(device), Some(port)) => Place { device, port }.to_string(),
+        (device, port) => device.or(port).unwrap_or_default(),
+    };
     let arrow = match location.suspect {
         None => "↔",
         Some(_) if location.seen_at == location.far => "→",

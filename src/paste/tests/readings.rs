@@ -110,10 +110,10 @@ fn unnamed_reports_are_one_port_only_if_something_shows_time_passing() {
     );
     assert_eq!(
         errors(mlxlink(0, 90.0) + &mlxlink(7000, 92.0)),
-        ["unnamed unnamed 0->7000 120 CounterAge"]
+        ["the unnamed port 0->7000 120 CounterAge"]
     );
     let captioned = format!("Before:\n{}\nA minute later:\n{}", stats(1, 10), stats(8, 20));
-    assert_eq!(paste(&captioned).crc(), ["unnamed unnamed 1->8"]);
+    assert_eq!(paste(&captioned).crc(), ["the unnamed port 1->8"]);
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn a_time_that_the_port_itself_shows_too_short_is_not_used() {
     let stated = files(&[("a", &mlxlink(0, 10.0)), ("b", &mlxlink(0, 70.0))], Some(60.0));
     assert_eq!(
         stated.counted(Metric::PhyEffectiveErrors),
-        ["unnamed unnamed 0->0 3600 CounterAge"]
+        ["the unnamed port 0->0 3600 CounterAge"]
     );
     let slept = |bytes| {
         paste(&format!("{READ}{}ops@n1:~$ sleep 1\n{READ}{}", stats(1, 10), stats(8, bytes))).crc()
