@@ -37,7 +37,7 @@ impl Gathered {
         let is_large = files.len() > MOST_FILES_IN_MEMORY;
         let shelf = is_large.then(Shelf::open).flatten();
         let numbered: Vec<(usize, &InputFile)> = files.iter().enumerate().collect();
-        let batches = Vec::from_iter(numbered.chunks(if is_large { FILES_AT_A_TIME } else { 1 }));
+        let batches: Vec<_> = numbered.chunks(if is_large { FILES_AT_A_TIME } else { 1 }).collect();
         let parts = parallel::map(&batches, |files| {
             let mut part = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
             files.iter().try_for_each(|&(number, file)| part.read(number, file, command))?;

@@ -31,13 +31,7 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
         "stdin can be only one of the inputs; save the other in a file"
     );
     let (mut files, mut bytes) = (Vec::new(), 0_u64);
-    let walk =
-        |input: &PathBuf| input.is_dir().then(|| Vec::from_iter(saved_text::files_in(input)));
-    let folders: Vec<_> = std::thread::scope(|scope| {
-        let walks = Vec::from_iter(inputs.iter().map(|input| scope.spawn(move || walk(input))));
-        walks.into_iter().map(|walk| walk.join().unwrap_or_else(|it| resume_unwind(it))).collect()
-    });
-    for (side, (input, folder)) in inputs.iter().zip(folders).enumerate() {
+    for (side, (input, folder)) in inputs.iter().zip(walk_side_by_side(inputs)).enumerate() {
         let known = files.len();
         if let Some(paths) = folder {
             for path in paths {
@@ -58,6 +52,15 @@ pub(super) fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<InputFile>> {
         }
     }
     Ok(files)
+}
+
+/// The files of each input that is a folder.
+fn walk_side_by_side(inputs: &[PathBuf]) -> Vec<Option<Vec<walkdir::Result<PathBuf>>>> {
+    let walk = |input: &PathBuf| input.is_dir().then(|| saved_text::files_in(input).collect());
+    std::thread::scope(|scope| {
+        let walks: Vec<_> = inputs.iter().map(|input| scope.spawn(move || walk(input))).collect();
+        walks.into_iter().map(|walk| walk.join().unwrap_or_else(|it| resume_unwind(it))).collect()
+    })
 }
 
 fn too_large(name: &str) -> anyhow::Error {
