@@ -8,7 +8,7 @@ use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Depth, Target, targets};
 use super::{Pass, host, path_gaps};
 use crate::evidence::{Entry, Gap, GapKind, Ledger, Place, Problem, Stage};
-use crate::runbook::{Platform, Role, Runbooks, program_of};
+use crate::runbook::{Platform, Read, Role, Runbooks, program_of};
 use crate::topology::{Recognition, Topology, recognise};
 
 /// The gaps in collection, up to and including the stage reached.
@@ -137,7 +137,7 @@ fn of_need(need: &Need<'_>, stage: Stage, ledger: &Ledger, runbooks: &Runbooks) 
     let unsent = |kind, key, line| unsent(need, kind, key, line, runbooks);
     match need.progress(stage, ledger) {
         Progress::Met(_) | Progress::Inapplicable => None,
-        Progress::Failed(entry) => Some(of_failure(entry, gives, runbooks)),
+        Progress::Failed(entry) => Some(of_failure(entry, need.read, runbooks)),
         Progress::Next(command) => Some(unsent(GapKind::NotRun, "not-run", command.line)),
         Progress::Spared(command) => Some(unsent(GapKind::TimedOut, "spared", command.line)),
         Progress::Unsafe(name) => {
@@ -153,7 +153,7 @@ fn of_need(need: &Need<'_>, stage: Stage, ledger: &Ledger, runbooks: &Runbooks) 
     }
 }
 
-fn of_failure(entry: Entry<'_>, gives: &str, runbooks: &Runbooks) -> Gap {
+fn of_failure(entry: Entry<'_>, read: &Read, runbooks: &Runbooks) -> Gap {
     let capture = entry.capture;
     let problem = entry.problem().unwrap_or(&Problem::Silent);
     let is_in_band = ["smpquery", "perfquery", "ibtracert"].contains(&program_of(&capture.command));
@@ -176,12 +176,17 @@ fn of_failure(entry: Entry<'_>, gives: &str, runbooks: &Runbooks) -> Gap {
     });
     let brief: String = brief.collect();
     let brief = if brief.len() < command.len() { format!("{brief}...") } else { brief };
-    let figures: [(&str, &dyn Display); 4] = [
-        ("gives", &gives),
+    let program = program_of(command);
+    let package = runbooks.package_of(program).map_or(program, String::as_str);
+    let figures: [(&str, &dyn Display); 5] = [
+        ("gives", &read.gives),
         ("command", &brief),
-        ("program", &program_of(command)),
+        ("program", &program),
+        ("package", &package),
         ("problem", problem),
     ];
     let commands = Vec::from_iter((!command.is_empty()).then(|| command.clone()));
-    Gap { commands, ..Gap::worded(kind, &capture.device, key, &figures, runbooks) }
+    let gap = Gap::worded(kind, &capture.device, key, &figures, runbooks);
+    let advice = read.if_silent.clone().filter(|_| *problem == Problem::Silent);
+    Gap { commands, how: advice.unwrap_or(gap.how), ..gap }
 }

@@ -102,17 +102,8 @@ impl Findings<'_> {
         let sound = self.sound(Topic::Tools, self.host, "list", &[("list", &answered)]);
         let is_of_a_tool =
             |gap: &&Gap| gap.kind != GapKind::NotPermitted && gap.kind != GapKind::UnknownFarEnd;
-        let lacking = self.gaps_of(self.host).filter(is_of_a_tool).map(|gap| {
-            let mut item = self.limited(Topic::Tools, gap, &gap.what);
-            let program = gap.commands.first().map(|command| program_of(command));
-            let package = program.filter(|_| gap.kind == GapKind::ToolMissing);
-            if let Some(package) = package.and_then(|program| self.runbooks.package_of(program)) {
-                let figures: [(&str, &dyn Display); 2] =
-                    [("package", &package), ("device", &self.host)];
-                item.mend = Some(self.say("install", &figures));
-            }
-            item
-        });
+        let lacking = self.gaps_of(self.host).filter(is_of_a_tool);
+        let lacking = lacking.map(|gap| self.limited(Topic::Tools, gap, &gap.what));
         (!answered.is_empty()).then_some(sound).into_iter().chain(lacking).collect()
     }
 

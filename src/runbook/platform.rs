@@ -123,6 +123,8 @@ pub struct Read {
     /// A report of nothing is an answer, as for a port with no neighbour.
     #[serde(default)]
     pub may_be_empty: bool,
+    /// What to do when it prints nothing, where that has a usual cause.
+    pub if_silent: Option<String>,
     #[serde(default)]
     pub sweep: InSweep,
     /// On a followed switch it is sent for every cabled port, since congestion may sit at any.

@@ -81,7 +81,7 @@ fn a_missing_tool_is_named_in_the_report_with_what_to_do() {
     );
     assert_eq!(run.status, 1, "ethtool stands in: {run:?}");
     let report = run.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_says(&report, &["mlxlink is not installed", "Install mlxlink on gpu017"]);
+    assert_says(&report, &["mlxlink is not installed", "mstflint (for mstlink) on gpu017"]);
     assert!(
         run.stdout.lines().all(|line| line.chars().count() <= 100) && !run.stdout.contains('\x1b'),
         "{}",
@@ -124,4 +124,15 @@ fn ctrl_c_ends_a_long_window_and_keeps_all_that_was_captured() {
         (&record["verdict"]["signature"], &record["rounds"][0]["complete"]),
         (&"inconclusive".into(), &false.into())
     );
+}
+
+#[test]
+fn a_host_with_no_rdma_device_is_exit_4_and_points_to_the_driver() {
+    let (lab, scenario) = start_changed("healthy", |scenario| {
+        scenario.hosts[0].nics.clear();
+        scenario.hosts[0].extras = false;
+    });
+    let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &[]);
+    assert_eq!(run.status, 4, "{run:?}");
+    assert_says(&run.stderr, &["RDMA driver is loaded", "--device"]);
 }
