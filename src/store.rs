@@ -207,7 +207,7 @@ impl RecordFile {
 /// A large file is synced while it is written, so that little is left for the last sync.
 fn write_durably(
     file: &File,
-    write: impl FnOnce(&mut BufWriter<&File>) -> std::io::Result<()>,
+    write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
     const PAUSE: Duration = Duration::from_millis(20);
     std::thread::scope(|scope| {

@@ -92,7 +92,7 @@ impl Analyze {
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
-        ui.result(&record, |screen| {
+        ui.record(&record, |screen| {
             report::verdict(screen, &record, None);
             if let Some(round) =
                 record.latest_diagnosis().filter(|it| !it.evidence.intake.is_empty())

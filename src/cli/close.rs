@@ -35,7 +35,7 @@ impl Close {
         })?;
         let commands = commands::for_stored(&self.record, &record);
         Ui::new(&self.output, true)
-            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+            .record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::Done)
     }
 }

@@ -91,7 +91,7 @@ impl Demo {
         let mut record = keeper.finish(investigation, assessment, None)?;
         let on_screen = ui.prints_text_to_terminal();
         if on_screen {
-            ui.result(&record, |screen| report::verdict(screen, &record, None))?;
+            ui.record(&record, |screen| report::verdict(screen, &record, None))?;
         }
 
         ui.step(5, "Retest");
@@ -125,7 +125,7 @@ impl Demo {
         if let Some(folder) = &self.store {
             crate::store::Store::at(Some(folder.clone()))?.create(&mut record)?;
         }
-        ui.result(&record, |screen| {
+        ui.record(&record, |screen| {
             if !on_screen {
                 report::verdict(screen, &record, None);
                 screen.paragraph("");

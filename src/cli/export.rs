@@ -51,7 +51,7 @@ impl Export {
             );
         }
         Ui::new(&output, true)
-            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+            .record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::Done)
     }
 }

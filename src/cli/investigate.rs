@@ -205,7 +205,7 @@ impl Investigate {
             report::incident(screen, record, &commands)
         };
         if !(ui.may_prompt && record.awaits_a_live_retest()) {
-            ui.result(&record, |screen| draw(screen, &record))?;
+            ui.record(&record, |screen| draw(screen, &record))?;
             return Ok(Exit::of_record(&record));
         }
 
@@ -237,7 +237,7 @@ impl Investigate {
             });
         }
         if !ui.prints_text_to_terminal() {
-            ui.result(&record, |screen| draw(screen, &record))?;
+            ui.record(&record, |screen| draw(screen, &record))?;
         }
         Ok(Exit::of_record(&record))
     }

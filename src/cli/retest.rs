@@ -138,7 +138,7 @@ impl Retest {
             )?
         };
         let commands = commands::for_live(&self.record, &record, &self.site, &self.ssh);
-        ui.result(&record, |screen| {
+        ui.record(&record, |screen| {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
         Ok(comparison.outcome.into())

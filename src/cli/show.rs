@@ -22,7 +22,7 @@ impl Show {
         let record = self.record.find(&self.output)?.read()?;
         let commands = commands::for_stored(&self.record, &record);
         Ui::new(&self.output, true)
-            .result(&record, |screen| report::incident(screen, &record, &commands))?;
+            .record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::Done)
     }
 }

@@ -86,7 +86,7 @@ impl Sweep {
         let round = sweeper.sweep(&plan, None, &mut keeper)?;
         let record = keeper.save(round.completed(None))?;
         let commands = commands::for_live(&record.id, &record, &self.site, &self.ssh);
-        ui.result(&record, |screen| report::incident(screen, &record, &commands))?;
+        ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::of_record(&record))
     }
 

@@ -137,7 +137,18 @@ impl<'a> Ui<'a> {
             && io::stdout().is_terminal()
     }
 
-    /// Prints the result in the format asked for.
+    /// Prints the record in the format asked for.
+    pub fn record(&self, record: &Record, draw: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
+        let page = match self.output.format {
+            Format::Text | Format::Json => return self.result(record, draw),
+            Format::Csv => return self.emit(|out| report::csv(record, out)),
+            Format::Markdown => report::markdown(record),
+            Format::Html => report::html(record)?,
+        };
+        self.emit(|out| out.write_all(page.as_bytes()))
+    }
+
+    /// Prints any other result, as text or JSON.
     pub fn result(
         &self,
         json: &impl Serialize,
@@ -148,18 +159,11 @@ impl<'a> Ui<'a> {
                 serde_json::to_writer_pretty(&mut *out, json)?;
                 writeln!(out)
             }),
-            Format::Markdown => {
-                let page = report::markdown(&as_record(json)?);
-                self.emit(|out| out.write_all(page.as_bytes()))
-            }
-            Format::Html => {
-                let page = report::html(&as_record(json)?)?;
-                self.emit(|out| out.write_all(page.as_bytes()))
-            }
-            Format::Csv => {
-                let record = as_record(json)?;
-                self.emit(|out| report::csv(&record, out))
-            }
+            Format::Markdown | Format::Html | Format::Csv => Err(Usage(
+                "only a record comes as Markdown, HTML or CSV; use --format text or json"
+                    .to_owned(),
+            )
+            .into()),
             Format::Text => {
                 let text = drawn(
                     terminal_width(&io::stdout()).filter(|_| self.output.output.is_none()),
@@ -211,14 +215,6 @@ fn under<T>(bar: &ProgressBar, work: impl FnOnce(&ProgressBar) -> T) -> T {
     let result = work(bar);
     bar.finish_and_clear();
     result
-}
-
-/// Only a record has a Markdown, an HTML and a CSV form.
-fn as_record(result: &impl Serialize) -> anyhow::Result<Record> {
-    serde_json::from_slice(&serde_json::to_vec(result)?).map_err(|_| {
-        Usage("only a record comes as Markdown, HTML or CSV; use --format text or json".to_owned())
-            .into()
-    })
 }
 
 fn drawn(width: Option<usize>, draw: impl FnOnce(&mut Screen)) -> String {

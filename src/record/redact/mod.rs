@@ -29,7 +29,8 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
         (Names::in_record(original, &reported)?, Identifiers::new(&reported));
     let mut json = serde_json::to_value(original)?;
     rewrite(&mut json, "", &mut |text| names.replace(&identifiers.replace(text)));
-    let mut copy: Record = serde_json::from_value(json).context(AMBIGUOUS)?;
+    // Through text, as the store reads it: a second reader of records adds much to the binary.
+    let mut copy: Record = serde_json::from_str(&json.to_string()).context(AMBIGUOUS)?;
     copy.redacted = true;
     recompute(&mut copy);
 
