@@ -11,7 +11,8 @@ pub const SNIFFED_BYTES: usize = 4096;
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    decode(&bytes).with_context(|| format!("cannot read {}", path.display()))
+    refuse_binary(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(decode_owned(bytes))
 }
 
 /// The file itself, or the regular files below a folder in order, less the hidden ones. A link to

@@ -47,6 +47,8 @@ impl Decoder {
                 // Anything else means that a stray writer got into the body.
                 if body.ends_with(self.mark.as_bytes()) {
                     body.truncate(length);
+                    // It is kept for the whole run.
+                    body.shrink_to_fit();
                     messages.push(Message { header, body });
                 }
             } else {
