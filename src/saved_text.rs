@@ -11,8 +11,7 @@ pub const SNIFFED_BYTES: usize = 4096;
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    refuse_binary(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(decode_owned(bytes))
+    decode(bytes).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The file itself, or the regular files below a folder in order, less the hidden ones. A link to
@@ -34,9 +33,9 @@ pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> {
 }
 
 /// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.
-pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
-    refuse_binary(bytes)?;
-    Ok(encoding_of(bytes).decode(bytes).0.into_owned())
+pub fn decode(bytes: Vec<u8>) -> anyhow::Result<String> {
+    refuse_binary(&bytes)?;
+    Ok(decode_owned(bytes))
 }
 
 /// Like [`decode`] for bytes that are known to be text. Plain UTF-8 is not copied.
@@ -153,13 +152,13 @@ mod tests {
             big,
             b"Temperature : 41 \xb0C\n".to_vec(),
         ] {
-            assert_eq!(decode(&bytes).unwrap(), text);
+            assert_eq!(decode(bytes).unwrap(), text);
         }
     }
 
     #[test]
     fn binary_is_refused() {
         let bytes: Vec<u8> = (0..7).map(|n| n * 40).cycle().take(4000).collect();
-        assert!(decode(&bytes).unwrap_err().to_string().contains("binary"));
+        assert!(decode(bytes).unwrap_err().to_string().contains("binary"));
     }
 }

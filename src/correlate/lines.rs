@@ -69,7 +69,8 @@ fn as_utf8<'a>(source: impl Read + 'a) -> io::Result<impl Read + 'a> {
     if head.starts_with(GZIP_MAGIC) {
         (head, source) = peek(MultiGzDecoder::new(source))?;
     }
-    let decoded = saved_text::decode(&head).map_err(|error| io::Error::other(error.to_string()))?;
+    let decoded =
+        saved_text::decode(head.clone()).map_err(|error| io::Error::other(error.to_string()))?;
     let utf16 = [UTF_16LE, UTF_16BE].into_iter().find(|encoding| {
         head.contains(&0) && encoding.decode_without_bom_handling(&head).0 == decoded
     });

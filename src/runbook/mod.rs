@@ -91,7 +91,7 @@ impl Runbooks {
 
     /// What to install to get a host's program.
     pub fn package_of(&self, program: &str) -> Option<&String> {
-        self.platforms.values().find_map(|it| it.preflight.as_ref()?.packages.get(program))
+        self.platforms.values().find_map(|it| it.packages.get(program))
     }
 
     /// The phrase `section.name` of `phrases.toml`, filled in.

@@ -38,6 +38,9 @@ pub struct Platform {
     pub checked: Option<String>,
     pub wrapped: Option<Wrapping>,
     pub preflight: Option<AccountReads>,
+    /// Where each program comes from.
+    #[serde(default)]
+    pub packages: BTreeMap<String, String>,
     pub read: Vec<Read>,
     #[serde(default)]
     pub lacks: Vec<Lack>,
@@ -51,8 +54,6 @@ pub struct AccountReads {
     pub user: String,
     /// Prints the path of `{program}`.
     pub locate: Template,
-    /// Where each program comes from.
-    pub packages: BTreeMap<String, String>,
 }
 
 /// A second platform with the same reads, for logins that reach the CLI through a program.

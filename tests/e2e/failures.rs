@@ -81,7 +81,8 @@ fn a_missing_tool_is_named_in_the_report_with_what_to_do() {
     );
     assert_eq!(run.status, 1, "ethtool stands in: {run:?}");
     let report = run.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_says(&report, &["mlxlink is not installed", "mstflint (for mstlink) on gpu017"]);
+    let install = "Install NVIDIA's MFT (for mlxlink) or mstflint (for mstlink) on gpu017";
+    assert_says(&report, &["mlxlink is not installed", install]);
     assert!(
         run.stdout.lines().all(|line| line.chars().count() <= 100) && !run.stdout.contains('\x1b'),
         "{}",
