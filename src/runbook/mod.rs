@@ -28,6 +28,9 @@ macro_rules! compiled_in {
     };
 }
 
+/// By section, then by name.
+type Phrases = BTreeMap<String, BTreeMap<String, Template>>;
+
 #[derive(Debug, Clone)]
 pub struct Runbooks {
     pub platforms: BTreeMap<String, Platform>,
@@ -38,7 +41,7 @@ pub struct Runbooks {
     pub suspects: BTreeMap<String, Suspect>,
     pub glb_models: Vec<GlbModel>,
     sources: BTreeMap<String, Source>,
-    phrases: BTreeMap<String, BTreeMap<String, Template>>,
+    phrases: Phrases,
 }
 
 impl Runbooks {
@@ -51,8 +54,13 @@ impl Runbooks {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
         let rules =
             compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric");
-        let [probes, limits, suspects, sources, phrases, balancing] =
-            compiled_in!("": "recognise", "limits", "suspects", "sources", "phrases", "balancing");
+        let [probes, limits, suspects, sources, balancing] =
+            compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing");
+        let mut phrases = Phrases::new();
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest");
+        for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
+            phrases.entry(section).or_default().extend(more);
+        }
         Self {
             platforms: platforms.into_iter().flat_map(load_platform).collect(),
             probes: load::<platform::Probes>(probes).probe,
@@ -61,7 +69,7 @@ impl Runbooks {
             suspects: load(suspects),
             glb_models: load::<platform::Balancing>(balancing).glb,
             sources: load(sources),
-            phrases: load(phrases),
+            phrases,
         }
     }
 
@@ -94,7 +102,7 @@ impl Runbooks {
         self.platforms.values().find_map(|it| it.packages.get(program))
     }
 
-    /// The phrase `section.name` of `phrases.toml`, filled in.
+    /// The phrase `section.name` of `runbooks/phrases`, filled in.
     pub fn say(&self, key: &str, figures: &[(&str, &dyn std::fmt::Display)]) -> String {
         let phrase =
             key.split_once('.').and_then(|(section, name)| self.phrases.get(section)?.get(name));

@@ -5,5 +5,8 @@
 mod fabrics;
 mod layers;
 mod properties;
+mod quirks;
+mod rails;
+mod retests;
 mod sweeps;
 mod window;

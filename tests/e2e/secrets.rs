@@ -1,0 +1,1 @@
+//! Planted secrets and names reach no record and no redacted export.

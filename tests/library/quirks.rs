@@ -1,0 +1,1 @@
+//! The real tools' quirks, as their sources show them.

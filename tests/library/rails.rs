@@ -1,0 +1,1 @@
+//! Which ports are judged, and which are missed.

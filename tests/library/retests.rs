@@ -1,0 +1,1 @@
+//! What a retest may call fixed, on the virtual clock.
