@@ -214,6 +214,8 @@ metrics! {
     // Traffic
     RxBytes = "rx.bytes", Counter;
     TxBytes = "tx.bytes", Counter;
+    /// Both ways, of this PCI function alone. The port's bytes include those of its other functions.
+    FunctionBytes = "function.bytes", Counter;
     RxPackets = "rx.packets", Counter;
     TxPackets = "tx.packets", Counter;
     RxErrors = "rx.errors", Counter;
@@ -312,6 +314,10 @@ metrics! {
     PortRdmaDevice = "port.rdma_device", State;
     /// A virtual function or a representor.
     PortVirtual = "port.virtual", State;
+    /// A virtual function's own physical one, spelt as `port.pci_address` is.
+    PortPhysicalFunction = "port.physical_function", State;
+    /// Its adapter is in switchdev mode, where an RDMA port counts for the function it represents.
+    PortSwitchdev = "port.switchdev", State;
     /// The host's default route leaves by this interface.
     PortDefaultRoute = "port.default_route", State;
     /// The key of the port's counters in SONiC's database, such as `oid:0x1000000000002`.
@@ -368,6 +374,8 @@ metrics! {
     PcieAccessDenied = "pcie.access_denied", State;
     /// Peer-to-peer requests or completions are sent up to the root complex.
     PcieAcsRedirect = "pcie.acs_redirect", State;
+    PcieAcsRequestRedirect = "pcie.acs_request_redirect", State;
+    PcieAcsCompletionRedirect = "pcie.acs_completion_redirect", State;
     PcieReplays = "pcie.replays", Counter;
 
     // Kernel log

@@ -70,7 +70,14 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
         sheet.put(Metric::PcieNumaNode, number::count(text::value_of(&lines, "NUMA node")));
         let denied = text::value_of(&lines, "Capabilities") == "<access denied>";
         sheet.put(Metric::PcieAccessDenied, denied.then_some(true));
-        sheet.put(Metric::PcieAcsRedirect, redirects(text::value_of(&lines, "ACSCtl")));
+        let controls = text::value_of(&lines, "ACSCtl");
+        sheet.put(Metric::PcieAcsRedirect, redirects(controls));
+        for (metric, bit) in [
+            (Metric::PcieAcsRequestRedirect, "ReqRedir+"),
+            (Metric::PcieAcsCompletionRedirect, "CmpltRedir+"),
+        ] {
+            sheet.put(metric, redirects(controls).map(|_| controls.contains(bit)));
+        }
         read_link(&lines, &mut sheet);
         let secondary = bus(&lines, "secondary=");
         sheet.put(Metric::PcieSecondaryBus, secondary);

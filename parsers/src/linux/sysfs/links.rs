@@ -63,7 +63,10 @@ fn parse(text: &str) -> Vec<Reading> {
             [.., "driver"] => {
                 sheet.put(Metric::DeviceDriver, spelling::reported(listed.target_name()));
             }
-            [.., "physfn"] => sheet.put(Metric::PortVirtual, Some(true)),
+            [.., "physfn"] => {
+                sheet.put(Metric::PortVirtual, Some(true));
+                sheet.put(Metric::PortPhysicalFunction, listed.pci_address());
+            }
             ["master"] => sheet.put(Metric::LagParent, spelling::lag_master(listed.target_name())),
             _ => {}
         }
@@ -104,6 +107,7 @@ lrwxrwxrwx 1 root root 0 Mar  3 09:15 /sys/class/net/eth0/device -> ../../../vir
             ])
             .has(&["mlx5_0 device.driver = mlx5_core", "mlx5_0 port.rdma_device = true"])
             .has(&["mlx5_4 port.virtual = true", "rail0 lag.parent = bond0"])
+            .has(&["mlx5_4 port.physical_function = 0000:5e:00.0"])
             .lacks(&["mlx5_4 port.pci", "mlx5_0 rdma.netdev", "rail1", "eth0", "*"]);
     }
 
