@@ -32,6 +32,7 @@ mod ui;
 mod verify;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -111,6 +112,15 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         Ui::error(&error);
         Exit::of_error(&error)
     });
+    // Slurm ends a step, and the kernel a container, by killing all that its first process left.
+    let is_a_step = std::env::var_os("SLURM_STEP_ID").is_some() && !std::io::stderr().is_terminal();
+    if is_a_step || std::process::id() == 1 {
+        crate::transport::outwait_firmware_tools(|| {
+            Ui::warn(
+                "waiting for a hung mlxlink, since killing it can lock its adapter's firmware",
+            );
+        });
+    }
     exit as u8
 }
 

@@ -10,6 +10,7 @@ use super::{Pass, host, path_gaps};
 use crate::evidence::{Entry, Gap, GapKind, Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Read, Role, Runbooks, program_of};
 use crate::topology::{Recognition, Topology, recognise};
+use crate::transport::adapter_held_by;
 
 /// The gaps in collection, up to and including the stage reached.
 pub fn gaps(
@@ -164,6 +165,9 @@ fn of_failure(entry: Entry<'_>, read: &Read, runbooks: &Runbooks) -> Gap {
         Problem::ToolMissing => (GapKind::ToolMissing, "tool-missing"),
         Problem::SudoRefused(_) | Problem::NotPermitted(_) => {
             (GapKind::NotPermitted, "not-permitted")
+        }
+        Problem::TimedOut if adapter_held_by(&capture.command).is_some() => {
+            (GapKind::TimedOut, "left-running")
         }
         Problem::TimedOut => (GapKind::TimedOut, "timed-out"),
         _ => (GapKind::Unreadable, "unreadable"),

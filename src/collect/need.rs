@@ -8,6 +8,7 @@ use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::names::{SafeName, UnsafeName};
 use crate::runbook::{InSweep, Platform, Privilege, Read, Role, SUDO, Template, When, program_of};
 use crate::topology::Device;
+use crate::transport::adapter_held_by;
 
 /// What libibumad adds when the driver is missing, which no privilege mends.
 const NO_UMAD_MODULE: &str = "is ib_umad module loaded";
@@ -194,7 +195,7 @@ impl<'a> Need<'a> {
     }
 
     /// Two hangs in a row, so that a sick tool costs two deadlines and not one a port. A sweep
-    /// allows one.
+    /// allows one, and so does an adapter, where a firmware tool that hung is left running.
     fn tool_hangs(&self, command: &Command, ledger: &Ledger) -> bool {
         let program = program_of(&command.line);
         let is_hung = |entry: &Entry<'_>| entry.problem() == Some(&Problem::TimedOut);
@@ -203,8 +204,14 @@ impl<'a> Need<'a> {
                 && program_of(&entry.capture.command) == program
         };
         let allowed = if ledger.evidence().survey.is_some() { 1 } else { 2 };
+        let holds_its_adapter = |entry: Entry<'_>| {
+            let held = adapter_held_by(&entry.capture.command);
+            entry.capture.device == self.device.name
+                && held.is_some_and(|held| adapter_held_by(&command.line) == Some(held))
+        };
         ledger.has_timeouts()
-            && ledger.entries().rev().filter(is_its).take_while(is_hung).count() >= allowed
+            && (ledger.entries().rev().filter(is_its).take_while(is_hung).count() >= allowed
+                || ledger.entries().filter(is_hung).any(holds_its_adapter))
     }
 
     /// None when a name is not known. Only here does a device's own word enter a command line.

@@ -16,7 +16,7 @@ pub enum Problem {
     SudoRefused(String),
     #[error("not permitted: {0}")]
     NotPermitted(String),
-    #[error("it hung, and was stopped at its deadline")]
+    #[error("it hung, and was given up at its deadline")]
     TimedOut,
     #[error("its output was cut short: {0}")]
     CutShort(&'static str),

@@ -33,6 +33,9 @@ pub(super) trait Sink {
 
     /// The reason to wait no longer, once there is one.
     fn give_up(&self) -> Option<End>;
+
+    /// Whether one may be running, so that nothing may be killed.
+    fn awaits_a_firmware_tool(&self) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +59,7 @@ pub(super) enum End {
 pub(super) struct Capture<'a> {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    pub is_of_a_firmware_tool: bool,
     began: Instant,
     deadline: Duration,
     stop: &'a AtomicBool,
@@ -63,7 +67,8 @@ pub(super) struct Capture<'a> {
 
 impl<'a> Capture<'a> {
     pub fn new(deadline: Duration, stop: &'a AtomicBool) -> Self {
-        Self { stdout: Vec::new(), stderr: Vec::new(), began: Instant::now(), deadline, stop }
+        let (stdout, stderr) = (Vec::new(), Vec::new());
+        Self { stdout, stderr, is_of_a_firmware_tool: false, began: Instant::now(), deadline, stop }
     }
 }
 
@@ -83,6 +88,10 @@ impl Sink for Capture<'_> {
         } else {
             (self.began.elapsed() >= self.deadline).then_some(End::Deadline)
         }
+    }
+
+    fn awaits_a_firmware_tool(&self) -> bool {
+        self.is_of_a_firmware_tool
     }
 }
 

@@ -9,6 +9,7 @@ mod config;
 mod connector;
 mod error;
 mod failures;
+mod firmware;
 mod job;
 mod kinship;
 mod known_hosts;
@@ -26,8 +27,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use address::Address;
 pub use connector::{Choice, Connector, Options, Route};
 pub use error::{ConnectError, ConnectErrorKind};
+pub use firmware::adapter_held_by;
 pub use job::{DeviceClock, Ending, Job, Output};
 pub use link::OUTPUT_CAP;
+pub use local::outwait_firmware_tools;
 pub use password::{PASSWORD_VARIABLE, Password, PasswordSource};
 pub use session::Session;
 

@@ -1,4 +1,4 @@
-//! Child processes that are read without blocking and never outlive their owner.
+//! Child processes that are read without blocking, and that end with their owner unless it waits.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -93,7 +93,33 @@ fn family(parent: Pid) -> Vec<Pid> {
 /// Runs `command` on `stdin` until it exits or `sink` gives up.
 ///
 /// It does not wait for the pipes to close: an ssh master or a daemon may hold them for ever.
-pub(super) fn run(command: &mut Command, mut stdin: &[u8], sink: &mut dyn Sink) -> io::Result<End> {
+pub(super) fn run(command: &mut Command, stdin: &[u8], sink: &mut dyn Sink) -> io::Result<End> {
+    follow(command, stdin, sink).map(|(end, _)| end)
+}
+
+/// What is left of a command that is no longer read. Dropping it ends all that it started.
+pub(super) struct Rest {
+    process: Process,
+    stderr: Option<File>,
+}
+
+impl Rest {
+    /// Lets it end by itself. Stderr closes only when all that it started has ended too.
+    pub fn outwait(mut self) {
+        if let Some(mut stderr) = self.stderr.take() {
+            let _ = rustix::io::ioctl_fionbio(&stderr, false);
+            let _ = io::copy(&mut stderr, &mut io::sink());
+        }
+        let _ = self.process.0.wait();
+    }
+}
+
+/// As [`run`], but the caller decides what becomes of the command. Its stdout is closed.
+pub(super) fn follow(
+    command: &mut Command,
+    mut stdin: &[u8],
+    sink: &mut dyn Sink,
+) -> io::Result<(End, Rest)> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut process = Process::spawn(command)?;
     let mut input = non_blocking(process.0.stdin.take())?;
@@ -112,7 +138,8 @@ pub(super) fn run(command: &mut Command, mut stdin: &[u8], sink: &mut dyn Sink) 
             sink.take(*stream, bytes);
         }
         if let Some(end) = end.filter(|_| !flowing).or_else(|| sink.give_up()) {
-            return Ok(end);
+            let [_, (_, stderr)] = outputs;
+            return Ok((end, Rest { process, stderr }));
         }
         if !flowing {
             let readable = outputs.iter().filter_map(|(_, pipe)| pipe.as_ref());

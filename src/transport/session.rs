@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::batch::{Batch, run_lean};
+use super::batch::{Abandoned, Batch, run_lean};
 use super::connector::{Dialler, Opened};
 use super::link::{Capture, End, Link, SIGNAL_STATUSES, text};
-use super::{Address, ConnectError, Ending, Job, Output, Route, clock};
+use super::{Address, ConnectError, Ending, Job, Output, Route, adapter_held_by, clock};
 
 /// One device's connection. Dropping it closes the connection.
 ///
@@ -20,6 +20,7 @@ pub struct Session {
     lost: Option<ConnectError>,
     runs_scripts: bool,
     runs_lean_scripts: bool,
+    abandoned: Abandoned,
 }
 
 /// The state of one `run_each`, `run_batch` or `run_lean`.
@@ -38,6 +39,7 @@ impl Session {
             lost: None,
             runs_scripts: true,
             runs_lean_scripts: true,
+            abandoned: Abandoned::default(),
         }
     }
 
@@ -69,19 +71,24 @@ impl Session {
         let mut outputs = vec![None; jobs.len()];
         // Another script follows only for jobs behind a stuck one, or after a lost connection.
         while self.runs_scripts {
+            let hung = jobs.iter().zip(&outputs).filter(|(_, output)| is_hung(output.as_ref()));
+            let held: Vec<_> = hung.filter_map(|(job, _)| adapter_held_by(&job.line)).collect();
+            let is_free =
+                |job: &Job| adapter_held_by(&job.line).is_none_or(|it| !held.contains(&it));
             let due: Vec<_> = jobs
                 .iter()
                 .zip(&mut outputs)
-                .filter(|(_, output)| is_due(output.as_ref()))
+                .filter(|(job, output)| is_due(output.as_ref()) && is_free(job))
                 .collect();
             if due.is_empty() {
                 return outputs;
             }
-            let Some(link) = self.ready_link(&call) else { return outputs };
-            let mut batch = Batch::new(due.iter().map(|(job, _)| *job), stop);
+            let Some((link, abandoned)) = self.ready_link(&call) else { return outputs };
+            let mut batch = Batch::new(due.iter().map(|(job, _)| *job), abandoned, stop);
             let end = batch.run(link);
             let mut progressed = false;
-            for ((_, slot), output) in due.into_iter().zip(batch.into_outputs(end)) {
+            for ((job, slot), output) in due.into_iter().zip(batch.into_outputs(end)) {
+                self.abandoned.note(job, output.as_ref(), end == End::Lost);
                 if output.is_some() {
                     *slot = output;
                     progressed = true;
@@ -108,8 +115,11 @@ impl Session {
         let mut done = 0;
         // Another script follows after a flood, a long run of slow jobs or a lost connection.
         while done < jobs.len() && self.runs_lean_scripts && self.runs_scripts {
-            let Some(link) = self.ready_link(&call) else { return outputs };
-            let (end, started) = run_lean(&jobs[done..], link, stop);
+            let Some((link, abandoned)) = self.ready_link(&call) else { return outputs };
+            let (end, started) = run_lean(&jobs[done..], abandoned, link, stop);
+            for (position, job) in jobs[done..].iter().enumerate() {
+                self.abandoned.note(job, started.get(position), end == End::Lost);
+            }
             let progressed = !started.is_empty();
             for output in started {
                 let ending = outputs[done].insert(output).ending;
@@ -133,9 +143,13 @@ impl Session {
 
     fn run_one(&mut self, job: &Job, call: &mut Call) -> Option<Output> {
         let mut interrupted: Option<Output> = None;
-        while let Some(link) = self.ready_link(call) {
+        // With no script there is no lock to wait on.
+        while !self.abandoned.bars(job)
+            && let Some((link, _)) = self.ready_link(call)
+        {
             let started_at = clock::now();
             let mut capture = Capture::new(job.deadline, call.stop);
+            capture.is_of_a_firmware_tool = adapter_held_by(&job.line).is_some();
             let (ending, exit_status) = match link.run(&job.line, &[], &mut capture) {
                 End::Exited(status) if SIGNAL_STATUSES.contains(&status) => (Ending::Killed, None),
                 End::Exited(status) => (Ending::Finished, Some(status)),
@@ -154,6 +168,7 @@ impl Session {
                 stdout: text(capture.stdout),
                 stderr: text(capture.stderr),
             };
+            self.abandoned.note(job, Some(&output), false);
             if ending != Ending::ConnectionLost {
                 return Some(output);
             }
@@ -171,8 +186,8 @@ impl Session {
         }
     }
 
-    /// The link, reopened if need be, unless the call must end.
-    fn ready_link(&mut self, call: &Call) -> Option<&mut (dyn Link + 'static)> {
+    /// The link, reopened if need be, and what was left running behind it, unless the call must end.
+    fn ready_link(&mut self, call: &Call) -> Option<(&mut (dyn Link + 'static), &Abandoned)> {
         if self.lost.is_some() || call.stop.load(Ordering::Relaxed) {
             return None;
         }
@@ -180,7 +195,7 @@ impl Session {
         if self.link.is_none() {
             self.reopen(call.stop);
         }
-        self.link.as_deref_mut()
+        Some((self.link.as_deref_mut()?, &self.abandoned))
     }
 
     fn reopen(&mut self, stop: &AtomicBool) {

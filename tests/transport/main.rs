@@ -3,6 +3,7 @@
 
 mod batch;
 mod commands;
+mod firmware;
 mod fleet;
 mod host_keys;
 mod lean;

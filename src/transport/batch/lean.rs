@@ -1,7 +1,7 @@
-//! Runs jobs in turn, as a script that starts no process but the commands themselves.
+//! Runs jobs in turn, as a script that starts hardly a process but the commands themselves.
 //!
 //! The commands write straight to the connection, so their deadlines and the cap are kept here.
-//! One `timeout` around the script ends a command that was given up.
+//! One `timeout` around the script ends a command that was given up, unless it is a firmware tool.
 
 use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,18 +10,24 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 
 use super::sections::{Section, Sections};
-use super::{GRACE, new_mark, script};
+use super::spared::{self, Abandoned};
+use super::{GRACE, TIMEOUT_STATUS, new_mark, script};
 use crate::transport::clock::{self, time_at, uptime};
 use crate::transport::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
-use crate::transport::{DeviceClock, Ending, Job, Output};
+use crate::transport::{DeviceClock, Ending, Job, Output, adapter_held_by};
 
 /// Room for the line that closes an output of exactly the cap.
 const LONGEST_CLOSING: usize = 256;
+
+/// Puts a command in a process group of its own, out of reach of the script's `timeout`. Unlike
+/// `setsid`, it keeps the terminal that sudo ties its ticket to. SIGCONT ends nothing.
+const APART: &str = "timeout -s CONT 86400";
 
 /// The outputs of the jobs that started, which are the first ones. There are none where the device
 /// does not run the script.
 pub(in crate::transport) fn run_lean(
     jobs: &[Job],
+    abandoned: &Abandoned,
     link: &mut dyn Link,
     stop: &AtomicBool,
 ) -> (End, Vec<Output>) {
@@ -29,10 +35,14 @@ pub(in crate::transport) fn run_lean(
     let longest = jobs.iter().map(script::time_limit).max().unwrap_or_default();
     let span = longest.as_secs();
     let mut script = format!(
-        "{{\nunset mark span now last next status\nmark={mark} span={span}\n{}",
+        "{{\nunset mark span now last next status\nmark={mark} span={span}\n{}{}",
+        spared::FUNCTION,
         include_str!("lean.sh")
     );
     for job in jobs {
+        if let Some(call) = abandoned.call_for(job) {
+            let _ = write!(script, "{call} {APART} ");
+        }
         let _ = writeln!(script, "{}\nreport", job.line);
     }
     script += "} </dev/null\n";
@@ -111,6 +121,8 @@ impl Lean<'_> {
                 (Some(mut report), Some(stderr)) => {
                     let ending = if report.stdout.len().max(stderr.len()) > OUTPUT_CAP {
                         Ending::OutputCapped
+                    } else if report.status == TIMEOUT_STATUS {
+                        Ending::TimedOut
                     } else if SIGNAL_STATUSES.contains(&report.status) {
                         Ending::Killed
                     } else {
@@ -185,6 +197,11 @@ impl Sink for Lean<'_> {
         } else {
             (self.heard.elapsed() >= self.allowance()).then_some(End::Deadline)
         }
+    }
+
+    fn awaits_a_firmware_tool(&self) -> bool {
+        let mut unreported = self.jobs.iter().skip(self.reports.len().saturating_sub(1));
+        unreported.any(|job| adapter_held_by(&job.line).is_some())
     }
 }
 

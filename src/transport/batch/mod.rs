@@ -1,12 +1,14 @@
 //! Runs many jobs as one script and follows each job's progress.
 //!
 //! The device enforces deadlines where it can. A job that it cannot end (no `timeout`, a command
-//! under sudo, a process stuck in the kernel) is given up here, and holds up only its own lane.
+//! under sudo, a process stuck in the kernel) or must not (a firmware tool) is given up here, and
+//! holds up only its own lane.
 
 mod lean;
 mod message;
 mod script;
 mod sections;
+mod spared;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -15,10 +17,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 pub(super) use self::lean::run_lean;
 use self::message::{Decoder, Message};
+pub(super) use self::spared::Abandoned;
 use super::clock::{self, Origin, time_at, uptime};
 use super::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
 use super::random::random_bytes;
-use super::{DeviceClock, Ending, Job, Output};
+use super::{DeviceClock, Ending, Job, Output, adapter_held_by};
 
 /// Covers the second between `timeout`'s SIGTERM and SIGKILL, and the report's journey.
 const GRACE: Duration = Duration::from_secs(2);
@@ -59,11 +62,15 @@ struct Exit {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(jobs: impl Iterator<Item = &'a Job>, stop: &'a AtomicBool) -> Self {
+    pub fn new(
+        jobs: impl Iterator<Item = &'a Job>,
+        abandoned: &Abandoned,
+        stop: &'a AtomicBool,
+    ) -> Self {
         let jobs: Vec<_> = jobs.map(Progress::new).collect();
         let mark = new_mark();
         Self {
-            script: script::write(jobs.iter().map(|progress| progress.job), &mark),
+            script: script::write(jobs.iter().map(|progress| progress.job), &mark, abandoned),
             jobs,
             decoder: Decoder::new(mark),
             stop,
@@ -156,6 +163,10 @@ impl Sink for Batch<'_> {
             return Some(End::Stopped);
         }
         (Instant::now() >= self.deadline()).then_some(End::Deadline)
+    }
+
+    fn awaits_a_firmware_tool(&self) -> bool {
+        self.jobs.iter().any(|it| !it.reported && adapter_held_by(&it.job.line).is_some())
     }
 }
 

@@ -19,16 +19,16 @@ say() {
   [ "$sent" = 0 ] || exit
 }
 
-# timed JOB SECONDS COMMAND...: its stdout goes to descriptor 5, and its stderr to stdout.
+# timed JOB COMMAND...: its stdout goes to descriptor 5, and its stderr to stdout.
 timed() {
   read -r began _ </proc/uptime
-  (trap - PIPE; shift; limited "$@" 2>&1 >&5 3>&- 4>&- 5>&-)
+  (trap - PIPE; shift; "$@" 2>&1 >&5 3>&- 4>&- 5>&-)
   status=$?
   read -r ended _ </proc/uptime
   say "exit $1 $status $began $ended"
 }
 
-# run JOB SECONDS COMMAND...: the dots keep trailing newlines.
+# run JOB COMMAND...: the dots keep trailing newlines.
 run() {
   say "start $1"
   out=$({ err=$(timed "$@" | head -c "$cap"; echo .); say "stderr $1" "$err"; } 5>&1 | head -c "$cap"; echo .)

@@ -3,15 +3,22 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use super::spared::{self, Abandoned};
 use crate::transport::{Job, OUTPUT_CAP};
 
 /// The script for `jobs`, whose messages carry `mark`.
 ///
 /// It is one compound command, so a script cut short by a lost connection runs nothing.
-pub(super) fn write<'a>(jobs: impl Iterator<Item = &'a Job>, mark: &str) -> String {
+pub(super) fn write<'a>(
+    jobs: impl Iterator<Item = &'a Job>,
+    mark: &str,
+    abandoned: &Abandoned,
+) -> String {
     let mut lanes: Vec<(&str, String)> = Vec::new();
     for (index, job) in jobs.enumerate() {
-        let line = format!("run {index} {} {}\n", time_limit(job).as_secs(), job.line);
+        let limited = || format!("limited {}", time_limit(job).as_secs());
+        let manner = abandoned.call_for(job).unwrap_or_else(limited);
+        let line = format!("run {index} {manner} {}\n", job.line);
         match lanes.iter_mut().find(|(name, _)| *name == job.lane) {
             Some((_, body)) => body.push_str(&line),
             None => lanes.push((&job.lane, line)),
@@ -19,7 +26,7 @@ pub(super) fn write<'a>(jobs: impl Iterator<Item = &'a Job>, mark: &str) -> Stri
     }
     // One byte over the cap tells a cut output from one that just fits.
     let cap = OUTPUT_CAP + 1;
-    let prelude = include_str!("prelude.sh");
+    let prelude = [include_str!("prelude.sh"), spared::FUNCTION].concat();
     let mut script =
         format!("{{\nunset mark cap\nmark={mark} cap={cap}\n{prelude}\necho | {{\nshare_token\n");
     for (_, body) in lanes {

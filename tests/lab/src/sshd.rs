@@ -255,6 +255,14 @@ impl Sshd {
     pub fn drop_connections(&self) {
         kill_all(descendants(self.process.0.id()));
     }
+
+    /// As a network that fails does: the connections end, and their commands get no signal.
+    pub fn cut_wires(&self) {
+        let is_sshd = |id: &u32| {
+            fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|it| it.starts_with("sshd"))
+        };
+        kill_all(descendants(self.process.0.id()).into_iter().filter(is_sshd).collect());
+    }
 }
 
 /// Writes an unencrypted key pair of an `ssh-keygen -t` type at `path` and `path.pub`.

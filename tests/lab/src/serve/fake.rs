@@ -9,10 +9,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use super::locale::translated;
 use super::protocol::{self, DISPATCHER, Message, Quarters, Request, SOCKET};
 use super::quarters::real_program;
+use super::semaphores::semaphore_taken_by;
 use crate::render::Answer;
 
 const SOCKET_VARIABLE: &str = "FABRIC_DOCTOR_LAB_SOCKET";
@@ -88,6 +90,7 @@ fn dispatch(socket: &Path) -> Result<i32> {
 fn confine(script: &str, quarters: &Quarters) -> String {
     script
         .replace(" /sys/", &format!(" {NOWHERE}/sys/"))
+        .replace("'/sys/bus/pci/devices/", &format!("'{}/", quarters.pci.display()))
         .replace("< /proc/uptime", "</proc/uptime")
         .replace("</proc/uptime", &format!("<'{}'", quarters.uptime.display()))
         .replace("PATH=", "IGNORED_PATH=")
@@ -103,6 +106,12 @@ fn tool(socket: &Path, argv: &[String]) -> Result<i32> {
     {
         let real = real_program(name).with_context(|| format!("{name} is not installed"))?;
         return Err(Command::new(real).arg0(name).args(args).exec().into());
+    }
+    if semaphore_taken_by(&argv).is_some() {
+        // The real tool's handler only sets a flag.
+        for signal in [SIGINT, SIGQUIT, SIGTERM] {
+            signal_hook::flag::register(signal, std::sync::Arc::default())?;
+        }
     }
     answer(socket, argv)
 }

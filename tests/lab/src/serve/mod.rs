@@ -4,6 +4,7 @@ mod fake;
 mod locale;
 mod protocol;
 mod quarters;
+mod semaphores;
 mod server;
 
 use std::collections::BTreeMap;
@@ -68,7 +69,9 @@ impl Lab {
             let plain = name.starts_with(char::is_alphanumeric)
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
             ensure!(plain, "{name:?} cannot be an SSH alias; give odd names with port.lldp_system");
-            let quarters = Quarters::create(&dir.join("devices").join(&name), device, &fake)?;
+            let functions = world.fabric.links_of(device).map(|link| link.pci.as_str());
+            let folder = dir.join("devices").join(&name);
+            let quarters = Quarters::create(&folder, device, functions, &fake)?;
             if !quarters.greeting.is_empty() {
                 let banner = dir.join(format!("{name}.banner"));
                 fs::write(&banner, &quarters.greeting)?;
@@ -129,9 +132,11 @@ impl Lab {
         self.server.state().log.clone()
     }
 
-    /// The commands received that would have changed a real device.
+    /// The commands received that would have changed a real device, and each firmware tool that
+    /// was killed or that ran beside another on its adapter.
     pub fn changes(&self) -> Vec<String> {
-        self.server.state().world.changes().to_vec()
+        let state = self.server.state();
+        [state.world.changes(), &state.semaphores.mishaps].concat()
     }
 
     /// Files that commands have left in any device's working folder, as an injected `touch` would.
@@ -167,13 +172,14 @@ impl Lab {
         let id = found.with_context(|| format!("the scenario has no device {device}"))?.id;
         let now = state.started.elapsed().as_secs_f64();
         state.world.fabric.happen(now, EventKind::Reboot, id, None);
-        self.drop_connections();
+        state.semaphores.reset();
+        self.sshd.drop_connections();
         Ok(())
     }
 
-    /// Cuts every open connection. New logins still work.
+    /// Cuts every open connection. What runs on a device goes on, and new logins still work.
     pub fn drop_connections(&self) {
-        self.sshd.drop_connections();
+        self.sshd.cut_wires();
     }
 }
 

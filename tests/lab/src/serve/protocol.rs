@@ -35,6 +35,8 @@ pub(super) struct Quarters {
     pub has_shell: bool,
     pub bin: PathBuf,
     pub home: PathBuf,
+    /// An empty folder for each PCI function, which a script can lock.
+    pub pci: PathBuf,
     pub uptime: PathBuf,
     pub shell: PathBuf,
     pub greeting: String,

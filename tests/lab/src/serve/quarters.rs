@@ -13,11 +13,16 @@ use crate::model::Device;
 use crate::render;
 
 /// The only real programs on a device's PATH. None of them knows of networks or hardware.
-const UTILITIES: &str = "awk base64 cut date dd echo env false head kill mkdir mkfifo mktemp od printf \
+const UTILITIES: &str = "awk base64 cut date dd echo env false flock head kill mkdir mkfifo mktemp od printf \
                          rm sed sh sleep sort tail tee test timeout touch tr true wc";
 
 impl Quarters {
-    pub fn create(folder: &Path, device: &Device, fake: &Path) -> Result<Self> {
+    pub fn create<'a>(
+        folder: &Path,
+        device: &Device,
+        functions: impl Iterator<Item = &'a str>,
+        fake: &Path,
+    ) -> Result<Self> {
         let shell = device.system().login_shell.as_deref().unwrap_or("sh");
         let quarters = Self {
             shell: real_program(shell).with_context(|| format!("{shell} is not installed"))?,
@@ -25,10 +30,14 @@ impl Quarters {
             has_shell: render::has_shell(device),
             bin: folder.join("bin"),
             home: folder.join("home"),
+            pci: folder.join("pci"),
             uptime: folder.join("uptime"),
         };
         fs::create_dir_all(&quarters.bin)?;
         fs::create_dir_all(&quarters.home)?;
+        for address in functions {
+            fs::create_dir_all(quarters.pci.join(address))?;
+        }
         fs::write(&quarters.uptime, "")?;
         for tool in render::tools(device) {
             symlink(fake, quarters.bin.join(tool))?;

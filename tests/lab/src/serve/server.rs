@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::protocol::{self, Message, Quarters, Request};
+use super::semaphores::{Semaphores, semaphore_taken_by};
 use crate::world::World;
 
 /// Half the step of a real `/proc/uptime`.
@@ -30,6 +31,7 @@ pub struct Received {
 pub(super) struct State {
     pub world: World,
     pub log: Vec<Received>,
+    pub semaphores: Semaphores,
     pub started: Instant,
     /// Each device's name and files, by address.
     pub devices: BTreeMap<String, (String, Quarters)>,
@@ -50,24 +52,33 @@ impl Shared {
         let (device, quarters) = state.devices.get(&address).context("no such device")?.clone();
         let elapsed = state.started.elapsed();
         state.log.push(Received { device: device.clone(), elapsed, request: request.clone() });
-        let answer = match &request {
-            Request::Tool { argv } => Some(state.world.run(&device, argv, elapsed)),
-            Request::Exec { .. } => None,
-        };
-        drop(state);
-        if let Some(answer) = answer {
-            while let Some(left) = answer.latency.checked_sub(self.since(elapsed)?) {
-                wait(stream, left.min(STOP_TICK))?;
+        if let Request::Tool { argv } = &request {
+            let answer = state.world.run(&device, argv, elapsed);
+            let adapter = semaphore_taken_by(argv).map(|it| (device.clone(), it.to_owned()));
+            adapter.iter().for_each(|adapter| state.semaphores.take(adapter));
+            drop(state);
+            let ran = self.let_pass(answer.latency, elapsed, stream);
+            if let Some(adapter) = &adapter {
+                self.lock().semaphores.leave(adapter, ran.is_err());
             }
+            ran?;
             self.tick(&device, &quarters)?;
             return protocol::send(stream, &answer);
         }
+        drop(state);
         self.tick(&device, &quarters)?;
         protocol::send(stream, &quarters)?;
         loop {
             wait(stream, UPTIME_TICK)?;
             self.tick(&device, &quarters)?;
         }
+    }
+
+    fn let_pass(&self, latency: Duration, from: Duration, stream: &UnixStream) -> Result<()> {
+        while let Some(left) = latency.checked_sub(self.since(from)?) {
+            wait(stream, left.min(STOP_TICK))?;
+        }
+        Ok(())
     }
 
     fn running(&self) -> Result<MutexGuard<'_, State>> {
@@ -111,8 +122,14 @@ impl Server {
         let listener = UnixListener::bind(&socket).with_context(|| {
             format!("cannot listen on {}; try a shorter TMPDIR", socket.display())
         })?;
-        let state =
-            State { world, log: Vec::new(), started: Instant::now(), devices, stopped: false };
+        let state = State {
+            world,
+            log: Vec::new(),
+            semaphores: Semaphores::default(),
+            started: Instant::now(),
+            devices,
+            stopped: false,
+        };
         let shared = Shared(Arc::new(Mutex::new(state)));
         let served = shared.clone();
         let listener = thread::spawn(move || {
