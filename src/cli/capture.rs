@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::exit::{Exit, Interrupted, Usage};
-use super::options::{self, Format, OutputOptions, SshOptions};
+use super::options::{self, OutputOptions, SshOptions};
 use super::{Ui, plan};
 use crate::collect::Fleet;
 use crate::names::short_name;
@@ -33,8 +33,8 @@ pub(super) struct Capture {
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     command_timeout: Option<Duration>,
     /// Write to this file, or to HOST.json in this folder, instead of stdout
-    #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[arg(long = "output", value_name = "FILE")]
+    file_or_folder: Option<PathBuf>,
     /// Print short lines, which srun does not mix with other nodes'
     #[arg(long, hide = true)]
     framed: bool,
@@ -47,10 +47,13 @@ impl Capture {
         options::name(&host)
             .map_err(|problem| Usage(format!("{problem}; name this node with --host")))?;
         let file = self
-            .output
+            .file_or_folder
             .clone()
             .map(|path| if path.is_dir() { path.join(format!("{host}.json")) } else { path });
-        let output = OutputOptions { format: Format::Json, output: file };
+        if let Some(file) = &file {
+            super::output::check(file, None, None)?;
+        }
+        let output = OutputOptions { format: None, output: file };
         let (ui, mut fleet) = (Ui::new(&output, true), SshOptions::default().fleet(false)?);
         let node = ui.busy("Reading this node twice; keep the load running", || {
             NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)

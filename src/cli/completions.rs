@@ -4,7 +4,7 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use super::exit::Exit;
-use super::options::{Format, OutputOptions};
+use super::options::OutputOptions;
 use super::{Cli, Ui};
 
 /// Print the script that completes this command in a shell
@@ -20,7 +20,7 @@ impl Completions {
         // The generator panics on a closed pipe, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "fabric-doctor", &mut script);
-        let output = OutputOptions { format: Format::Text, output: None };
+        let output = OutputOptions { format: None, output: None };
         Ui::new(&output, true).emit(|out| out.write_all(&script))?;
         Ok(Exit::Done)
     }

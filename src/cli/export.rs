@@ -31,15 +31,8 @@ pub(super) struct Export {
 
 impl Export {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let ending = self.output.as_ref().and_then(|path| path.extension()?.to_str());
-        let format = self.format.unwrap_or(match ending {
-            Some("html" | "htm") => Format::Html,
-            Some("md") => Format::Markdown,
-            Some("csv") => Format::Csv,
-            Some("txt") => Format::Text,
-            _ => Format::Json,
-        });
-        let output = OutputOptions { format, output: self.output.clone() };
+        let mut output = OutputOptions { format: self.format, output: self.output.clone() };
+        output.format = output.format().or(Some(Format::Json));
         let mut record = self.record.find(&output)?.read()?;
         let mut commands = commands::for_stored(&self.record, &record);
         if self.redact {

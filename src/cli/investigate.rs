@@ -133,7 +133,6 @@ impl SymptomOptions {
 
 impl Investigate {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);

@@ -17,6 +17,7 @@ mod list;
 mod load;
 mod man;
 mod options;
+mod output;
 mod parse;
 mod plan;
 mod request;
@@ -35,7 +36,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use exit::Exit;
 use ui::Ui;
@@ -88,7 +89,10 @@ pub fn run() -> ExitCode {
 
 /// Runs a command line, the program's name first, and gives its exit status.
 pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let outcome = match Cli::parse_from(words).command {
+    let arguments = Cli::command().get_matches_from(words);
+    let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    let checked = arguments.subcommand().map_or(Ok(()), |(_, it)| output::check_arguments(it));
+    let outcome = checked.and_then(|()| match cli.command {
         Command::Investigate(command) => command.run(),
         Command::Sweep(command) => command.run(),
         Command::Capture(command) => command.run(),
@@ -107,7 +111,7 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         Command::Rules(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
-    };
+    });
     let exit = outcome.unwrap_or_else(|error| {
         Ui::error(&error);
         Exit::of_error(&error)

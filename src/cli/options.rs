@@ -1,12 +1,11 @@
 //! Flags that several subcommands share, and their validation.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -17,18 +16,19 @@ use crate::collect::SshFleet;
 use crate::inventory::Inventory;
 use crate::names::SafeName;
 use crate::runbook::{Hypothesis, Runbooks};
-use crate::store::{RecordFile, Store};
+use crate::store::{self, RecordFile, Store};
 use crate::transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
 
+pub(super) const STORE_VARIABLE: &str = "FABRIC_DOCTOR_STORE";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIME: Duration = Duration::from_hours(24 * 366);
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct OutputOptions {
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    pub format: Format,
+    /// How to print the result [default: by the ending of --output, else text]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
     /// Write the result to this file instead of stdout
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -64,7 +64,7 @@ pub(super) struct InventoryOption {
 #[derive(Args)]
 pub(super) struct StoreOption {
     /// Keep records in this folder [default: $XDG_DATA_HOME/fabric-doctor]
-    #[arg(long, value_name = "DIR", env = "FABRIC_DOCTOR_STORE", hide_env_values = true)]
+    #[arg(long, value_name = "DIR", env = STORE_VARIABLE, hide_env_values = true)]
     pub store: Option<PathBuf>,
 }
 
@@ -109,16 +109,17 @@ enum Transport {
 }
 
 impl OutputOptions {
-    /// Fails now, where it would otherwise fail after the window.
-    pub fn check(&self) -> anyhow::Result<()> {
-        let Some(path) = &self.output else { return Ok(()) };
-        let has_a_folder = path.parent().is_some_and(|folder| folder.join(".").is_dir());
-        ensure!(
-            has_a_folder && !path.is_dir(),
-            "cannot write {}; give --output a file in a folder that exists",
-            path.display()
-        );
-        Ok(())
+    /// The format asked for, by name or by the file's ending.
+    pub fn format(&self) -> Option<Format> {
+        let ending = || self.output.as_ref()?.extension()?.to_str().map(str::to_ascii_lowercase);
+        self.format.or_else(|| match ending()?.as_str() {
+            "json" => Some(Format::Json),
+            "html" | "htm" => Some(Format::Html),
+            "md" | "markdown" => Some(Format::Markdown),
+            "csv" => Some(Format::Csv),
+            "txt" => Some(Format::Text),
+            _ => None,
+        })
     }
 }
 
@@ -130,13 +131,8 @@ impl StoreOption {
     /// Finds a record, and refuses an `--output` that would be written over it.
     pub fn find(&self, reference: &str, output: &OutputOptions) -> anyhow::Result<RecordFile> {
         let file = self.open()?.find(reference)?;
-        let real = |path: &Path| path.canonicalize().ok();
-        if output
-            .output
-            .as_deref()
-            .and_then(real)
-            .is_some_and(|path| Some(path) == real(file.path()))
-        {
+        let target = output.output.as_ref().and_then(|path| path.metadata().ok());
+        if target.is_some_and(|target| store::is_same_file(file.path(), &target)) {
             return Err(
                 Usage("--output names the record itself; give another file".to_owned()).into()
             );

@@ -87,7 +87,6 @@ struct PasteOptions {
 
 impl Retest {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let benchmark = self.load.saved_benchmark()?;

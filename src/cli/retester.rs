@@ -12,7 +12,8 @@ use crate::diagnose::Assessment;
 use crate::evidence::{Intake, Question};
 use crate::inventory::Inventory;
 use crate::record::{
-    Benchmark, Comparison, Record, Trial, compare, retest_question, since_the_change,
+    Benchmark, CHANGES_DO_NOT_MATCH, Comparison, Record, Trial, compare, retest_question,
+    since_the_change,
 };
 use crate::runbook::Runbooks;
 
@@ -80,6 +81,5 @@ pub(super) fn judge(
 ) -> anyhow::Result<Comparison> {
     let figure = benchmark.and_then(|run| run.figure.as_ref());
     let trial = Trial { change, intake, assessment, figure };
-    compare(record, record.thread(), &trial)
-        .context("the record's changes do not match its rounds; `fabric-doctor verify` says where")
+    compare(record, record.thread(), &trial).context(CHANGES_DO_NOT_MATCH)
 }

@@ -93,7 +93,11 @@ impl<'a> Keeper<'a> {
                     record.put(round, self.change);
                     *record
                 }
-                None => Record { simulated: true, ..Record::new(round) },
+                None => {
+                    let mut record = Record::new(round);
+                    record.relabel(|record| record.simulated = true);
+                    record
+                }
             }),
         }
     }

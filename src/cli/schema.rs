@@ -20,7 +20,7 @@ pub(super) struct Schema {
 
 impl Schema {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let output = OutputOptions { format: Format::Json, output: self.output.clone() };
+        let output = OutputOptions { format: Some(Format::Json), output: self.output.clone() };
         Ui::new(&output, true).result(&schemars::schema_for!(Record), |_| {})?;
         Ok(Exit::Done)
     }

@@ -70,7 +70,6 @@ enum Way {
 
 impl Sweep {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        self.output.check()?;
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);

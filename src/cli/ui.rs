@@ -1,8 +1,6 @@
 //! Results go to stdout or a file; steps, progress and errors go to stderr.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, IsTerminal, Write};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -12,6 +10,7 @@ use serde::Serialize;
 
 use super::exit::Usage;
 use super::options::{Format, OutputOptions};
+use super::output;
 use crate::record::Record;
 use crate::report::{self, Screen, printable, wrapping};
 use crate::sweep::Tally;
@@ -132,17 +131,18 @@ impl<'a> Ui<'a> {
 
     /// Whether the result lands on the screen that the steps are shown on.
     pub fn prints_text_to_terminal(&self) -> bool {
-        self.output.format == Format::Text
+        matches!(self.output.format, None | Some(Format::Text))
             && self.output.output.is_none()
             && io::stdout().is_terminal()
     }
 
     /// Prints the record in the format asked for.
     pub fn record(&self, record: &Record, draw: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
-        let page = match self.output.format {
-            Format::Text | Format::Json => return self.result(record, draw),
+        let page = match self.output.format().unwrap_or(Format::Text) {
+            Format::Text => return self.text(draw),
+            Format::Json => return self.emit(|out| record.write_json(out)),
             Format::Csv => return self.emit(|out| report::csv(record, out)),
-            Format::Markdown => report::markdown(record),
+            Format::Markdown => report::markdown(record)?,
             Format::Html => report::html(record)?,
         };
         self.emit(|out| out.write_all(page.as_bytes()))
@@ -154,49 +154,41 @@ impl<'a> Ui<'a> {
         json: &impl Serialize,
         draw: impl FnOnce(&mut Screen),
     ) -> anyhow::Result<()> {
-        match self.output.format {
-            Format::Json => self.emit(|out| {
+        match self.output.format() {
+            Some(Format::Json) => self.emit(|out| {
                 serde_json::to_writer_pretty(&mut *out, json)?;
                 writeln!(out)
             }),
-            Format::Markdown | Format::Html | Format::Csv => Err(Usage(
-                "only a record comes as Markdown, HTML or CSV; use --format text or json"
-                    .to_owned(),
-            )
-            .into()),
-            Format::Text => {
-                let text = drawn(
-                    terminal_width(&io::stdout()).filter(|_| self.output.output.is_none()),
-                    draw,
-                );
-                let coloured = self.output.output.is_none()
-                    && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-                self.emit(|out| {
-                    if coloured {
-                        out.write_all(text.as_bytes())
-                    } else {
-                        write!(out, "{}", anstream::adapter::strip_str(&text))
-                    }
-                })
+            Some(Format::Markdown | Format::Html | Format::Csv) if self.output.format.is_some() => {
+                Err(Usage(
+                    "only a record comes as Markdown, HTML or CSV; use --format text or json"
+                        .to_owned(),
+                )
+                .into())
             }
+            _ => self.text(draw),
         }
     }
 
-    /// A reader that went away is no error: the exit status still tells the verdict.
+    fn text(&self, draw: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
+        let is_for_stdout = self.output.output.is_none();
+        let text = drawn(terminal_width(&io::stdout()).filter(|_| is_for_stdout), draw);
+        let coloured = is_for_stdout
+            && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        self.emit(|out| {
+            if coloured {
+                out.write_all(text.as_bytes())
+            } else {
+                write!(out, "{}", anstream::adapter::strip_str(&text))
+            }
+        })
+    }
+
     pub fn emit(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-        let flushed = |out: &mut dyn Write| {
-            let mut out = BufWriter::with_capacity(1 << 18, out);
-            write(&mut out).and_then(|()| out.flush())
-        };
-        let Some(path) = &self.output.output else {
-            return match flushed(&mut io::stdout().lock()) {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-                written => written.context("cannot write the result"),
-            };
-        };
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
-        file.and_then(|mut file| flushed(&mut file))
-            .with_context(|| format!("cannot write {}; check --output", path.display()))
+        match &self.output.output {
+            Some(path) => output::write(path, write),
+            None => output::stream(io::stdout().lock(), write).context("cannot write the result"),
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::report;
 
 /// Check a record's hashes, and recompute its figures and verdict from its captures
 ///
-/// It needs no network. It exits 1 when the record does not hold.
+/// It needs no network. It exits 0 only when the record holds, 1 when it does not, and 3 when
+/// another build wrote what this one cannot confirm.
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor verify from-the-vendor.json")]
 pub(super) struct Verify {
@@ -22,9 +23,16 @@ pub(super) struct Verify {
 
 impl Verify {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let found = record::verify(&self.record.find(&self.output)?.read()?);
+        let record = self.record.find(&self.output)?.read()?;
+        let (found, digest) = (record::verify(&record), record.digest()?);
+        let mut json = serde_json::to_value(&found)?;
+        json["digest"] = digest.as_str().into();
         Ui::new(&self.output, true)
-            .result(&found, |screen| report::verification(screen, &found))?;
-        Ok(if found.result == Standing::DoesNotHold { Exit::Fault } else { Exit::Done })
+            .result(&json, |screen| report::verification(screen, &found, &digest))?;
+        Ok(match found.result {
+            Standing::Holds => Exit::Done,
+            Standing::JudgedDifferently => Exit::Inconclusive,
+            Standing::DoesNotHold => Exit::Fault,
+        })
     }
 }

@@ -22,6 +22,9 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// What a record shows as the way that such a device was reached.
+    pub const TRANSPORT: &str = "replay";
+
     pub fn new(recordings: Vec<Recorded>) -> Self {
         Self { recordings, elapsed: Duration::ZERO }
     }
@@ -37,8 +40,10 @@ impl Replay {
 
 impl Fleet for Replay {
     fn run(&mut self, batches: &[Batch]) -> Vec<Reply> {
-        let route =
-            Route { transport: "replay".to_owned(), reason: "simulated captures".to_owned() };
+        let route = Route {
+            transport: Self::TRANSPORT.to_owned(),
+            reason: "simulated captures".to_owned(),
+        };
         let reply = |batch: &Batch| Reply {
             outputs: batch.jobs.iter().map(|job| self.take(&batch.device, &job.line)).collect(),
             route: Some(route.clone()),

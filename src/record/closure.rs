@@ -1,10 +1,13 @@
 //! The root-cause statement that closes a record. Only the cause is the operator's own wording.
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{CriterionResult, Record, RetestOutcome, Round, steps_to_restore};
+use super::{
+    CHANGES_DO_NOT_MATCH, CriterionResult, Record, RecordStatus, RetestOutcome, Round,
+    THIS_RELEASE, steps_to_restore,
+};
 use crate::diagnose::{Signature, Status};
 use crate::runbook::Hypothesis;
 
@@ -31,6 +34,9 @@ pub struct Closure {
     pub restore: Vec<String>,
     /// The positions in `rounds` of the diagnosis and the retests that it rests on.
     pub rests_on: Vec<usize>,
+    /// The build that wrote it, as in a round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_version: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -64,8 +70,10 @@ impl Record {
                 "{why}\nRetest until it passes, or close with --unproven, which the record will say."
             );
         }
-        self.root_cause = Closure::of(self, self.thread(), cause, now);
-        self.sum_up();
+        let closure = Closure::of(self, self.thread(), cause, now);
+        self.root_cause = Some(closure.context(CHANGES_DO_NOT_MATCH)?);
+        self.status = RecordStatus::Closed;
+        self.saved.outdate(None);
         Ok(())
     }
 }
@@ -131,6 +139,7 @@ impl Closure {
             refuted_if: verdict.refuted_if.clone(),
             restore: steps_to_restore(assessment),
             rests_on,
+            tool_version: Some(THIS_RELEASE.to_owned()),
         })
     }
 }

@@ -2,12 +2,15 @@
 
 mod benchmark;
 mod closure;
+mod digest;
 mod disagreement;
 mod finite;
 mod history;
 mod redact;
 mod retest;
 mod round;
+mod saved;
+mod seal;
 mod summary;
 mod verify;
 
@@ -21,12 +24,11 @@ pub use benchmark::{Benchmark, Figure};
 pub use closure::Closure;
 pub use disagreement::Disagreement;
 pub use history::earlier_readings;
-pub use redact::redact;
 pub use retest::{
     Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, since_the_change,
     steps_to_restore,
 };
-pub use round::{Round, RoundKind};
+pub use round::{Round, RoundKind, THIS_RELEASE};
 pub use summary::{Repeat, Summary, link_named, repeats};
 pub use verify::{Standing, Verification, verify};
 
@@ -37,6 +39,8 @@ use crate::runbook::Hypothesis;
 
 /// Raised when a record can no longer be read the old way.
 pub const FORMAT: u32 = 1;
+pub const CHANGES_DO_NOT_MATCH: &str =
+    "the record's changes do not match its rounds; `fabric-doctor verify` says where";
 
 /// One incident: its evidence, the verdict that follows from it, and the retests of each change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -63,6 +67,8 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub root_cause: Option<Closure>,
     pub rounds: Vec<Round>,
+    #[serde(skip)]
+    saved: saved::Saved,
 }
 
 #[derive(
@@ -127,32 +133,46 @@ impl Record {
             exit_criteria: Vec::new(),
             root_cause: None,
             rounds: vec![diagnosis],
+            saved: saved::Saved::default(),
         };
+        record.seal(0);
         record.sum_up();
         record
     }
 
     /// Appends a round, or brings up to date the one that began at the same moment.
     pub fn put(&mut self, round: Round, change: Option<&str>) {
-        let is_running =
-            |known: &&mut Round| !known.complete && known.started_at == round.started_at;
-        if let Some(running) = self.rounds.iter_mut().find(is_running) {
-            *running = round;
+        let is_running = |known: &Round| !known.complete && known.started_at == round.started_at;
+        let (kind, running) = (round.kind, self.rounds.iter().position(is_running));
+        let position = running.unwrap_or(self.rounds.len());
+        if running.is_some() {
+            self.rounds[position] = round;
         } else {
             self.changes.extend(change.map(|text| Change {
                 text: text.to_owned(),
                 recorded_at: round.started_at,
-                round: self.rounds.len(),
+                round: position,
                 outcome: None,
             }));
             self.rounds.push(round);
         }
-        self.sum_up();
+        self.seal(position);
+        // What another build made of its own diagnosis stays in its words.
+        if kind == RoundKind::Diagnosis {
+            self.sum_up_diagnosis();
+        }
+        self.sum_up_retests();
     }
 
     /// Makes the top level agree with the rounds.
     fn sum_up(&mut self) {
-        let after = self.latest_retest().and_then(|(_, retest)| retest.figure().cloned());
+        self.sum_up_diagnosis();
+        self.sum_up_retests();
+        self.status =
+            if self.root_cause.is_some() { RecordStatus::Closed } else { RecordStatus::Open };
+    }
+
+    fn sum_up_diagnosis(&mut self) {
         let diagnosis = self.rounds.iter().rfind(|round| round.kind == RoundKind::Diagnosis);
         if let Some(round) = diagnosis {
             self.verdict.clone_from(&round.assessment.verdict);
@@ -161,14 +181,16 @@ impl Record {
             self.gaps.clone_from(&round.assessment.gaps);
             self.exit_criteria.clone_from(&round.assessment.exit_criteria);
             self.exit_criteria.extend(round.symptom_criterion());
-            let reported = round.evidence.question.symptom.clone();
-            self.symptom = MeasuredSymptom { reported, before: round.figure().cloned(), after };
+            self.symptom.reported.clone_from(&round.evidence.question.symptom);
+            self.symptom.before = round.figure().cloned();
         }
+    }
+
+    fn sum_up_retests(&mut self) {
+        self.symptom.after = self.latest_retest().and_then(|(_, retest)| retest.figure().cloned());
         for change in &mut self.changes {
             change.outcome = self.rounds.get(change.round).and_then(|round| round.outcome);
         }
-        self.status =
-            if self.root_cause.is_some() { RecordStatus::Closed } else { RecordStatus::Open };
     }
 
     pub fn latest_diagnosis(&self) -> Option<&Round> {
@@ -233,6 +255,13 @@ impl Record {
             && !self.exit_criteria.is_empty()
             && !self.is_fixed()
     }
+}
+
+/// A copy that can leave the site. It holds no field that this build does not know.
+pub fn redact(original: &Record) -> anyhow::Result<Record> {
+    let mut copy = redact::redact(original)?;
+    copy.relabel(|copy| copy.redacted = true);
+    Ok(copy)
 }
 
 fn is_a_fault(signature: Signature) -> bool {

@@ -10,7 +10,8 @@ use crate::evidence::{Capture, Evidence};
 use crate::parallel;
 use crate::runbook::{Procedure, Runbooks};
 
-pub(super) const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// The version, and a fingerprint of the source: two builds of one version may judge differently.
+pub const THIS_RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Round {
@@ -23,7 +24,11 @@ pub struct Round {
     pub started_at: DateTime<Utc>,
     /// False while it runs, and for good if it was interrupted.
     pub complete: bool,
+    /// The release that wrote it and, after a `+`, the fingerprint of that build's source.
     pub tool_version: String,
+    /// A hash of its position and its change, and of the record's `id`, `simulated` and `redacted`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
     /// The findings' procedures are known to be the release's own, and not a site's.
     #[serde(default)]
     pub built_in_procedures: bool,
@@ -68,6 +73,7 @@ impl Round {
             started_at,
             complete: false,
             tool_version: THIS_RELEASE.to_owned(),
+            seal: None,
             built_in_procedures: false,
             benchmark: None,
             assessment,
@@ -91,6 +97,11 @@ impl Round {
     pub fn completed(self, comparison: Option<Comparison>) -> Self {
         let outcome = comparison.as_ref().map(|comparison| comparison.outcome);
         Self { complete: true, outcome, comparison, ..self }
+    }
+
+    /// A build that knows no seals drops them when it saves, with whatever else it does not know.
+    pub(super) fn is_of_this_build(&self) -> bool {
+        self.tool_version == THIS_RELEASE && self.seal.is_some()
     }
 
     pub(super) fn ended_at(&self) -> DateTime<Utc> {

@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::disagreement::{Disagreement, between};
 use super::round::{THIS_RELEASE, keep_figures_finite};
-use super::{Closure, Comparison, Figure, Record, Round, RoundKind, Trial, compare};
+use super::seal::Marks;
+use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial, compare};
+use crate::collect::Replay;
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::Ledger;
 use crate::runbook::Runbooks;
@@ -21,7 +23,7 @@ pub struct Verification {
     pub altered: Vec<Disagreement>,
     /// Figures and statements that do not follow from the captures, or from the rounds.
     pub unfounded: Vec<Disagreement>,
-    /// What this release makes otherwise of rounds that another release wrote.
+    /// What this build makes otherwise of what another build wrote, or has no means to check.
     pub judged_differently: Vec<Disagreement>,
     pub other_releases: BTreeSet<String>,
     /// What is taken on trust.
@@ -45,9 +47,12 @@ pub fn verify(record: &Record) -> Verification {
     };
     for (position, round) in record.rounds.iter().enumerate() {
         found.check_hashes(position, round);
+        found.check_seal(record, position, round);
         found.check_round(record, position, round);
     }
     found.check_top(record);
+    found.check_changes(record);
+    found.check_closure(record);
     found.name_what_is_trusted(record);
     if !found.altered.is_empty() || !found.unfounded.is_empty() {
         found.result = Standing::DoesNotHold;
@@ -78,6 +83,40 @@ impl Verification {
         }
     }
 
+    fn check_seal(&mut self, record: &Record, position: usize, round: &Round) {
+        let (marks, path) = (record.marks(), format!("rounds[{position}].seal"));
+        let recomputed = record.seal_of(position, round, marks);
+        let disagreement = |recorded: &str| Disagreement {
+            path,
+            about: "the record's id and marks, and this round's position, time and change"
+                .to_owned(),
+            recorded: recorded.to_owned(),
+            recomputed: recomputed.clone(),
+        };
+        let Some(seal) = &round.seal else {
+            return self.blame(false, Some(&round.tool_version), vec![disagreement("absent")]);
+        };
+        if *seal == recomputed {
+            return;
+        }
+        let all = [(false, false), (false, true), (true, false), (true, true)];
+        let mut all = all.into_iter().map(|(simulated, redacted)| Marks { simulated, redacted });
+        let found = match all.find(|other| record.seal_of(position, round, *other) == *seal) {
+            Some(sealed) => [
+                between("simulated", &marks.simulated, &sealed.simulated),
+                between("redacted", &marks.redacted, &sealed.redacted),
+            ]
+            .concat(),
+            None => vec![disagreement(seal)],
+        };
+        self.add_once(found);
+    }
+
+    fn add_once(&mut self, mut found: Vec<Disagreement>) {
+        found.retain(|it| !self.unfounded.contains(it));
+        self.unfounded.extend(found);
+    }
+
     fn check_round(&mut self, record: &Record, position: usize, round: &Round) {
         let at = |field: &str| format!("rounds[{position}]{field}");
         let (assessment, has_site_wording) = reassess(round);
@@ -102,46 +141,66 @@ impl Verification {
             &limits.collect::<Vec<_>>(),
             &built_in.collect(),
         ));
-        self.blame(round, differences);
+        self.blame(round.is_of_this_build(), Some(&round.tool_version), differences);
 
         let outcome = round.comparison.as_ref().map(|comparison| comparison.outcome);
         self.unfounded.extend(between(&at(".outcome"), &round.outcome, &outcome));
     }
 
-    /// The top level only repeats the rounds, so no release can differ on most of it.
+    /// The top level only repeats the rounds, so no build can differ on most of it.
     fn check_top(&mut self, record: &Record) {
         let mut summed_up = record.clone();
         summed_up.sum_up();
+        summed_up.format = record.format.clamp(1, FORMAT);
         summed_up.created_at =
             record.rounds.first().map_or(record.created_at, |round| round.started_at);
+        let contacts = record.rounds.iter().flat_map(|round| &round.evidence.contacts);
+        let mut routes = contacts.filter_map(|contact| contact.route.as_ref());
+        summed_up.simulated |= routes.any(|route| route.transport == Replay::TRANSPORT);
         let top = |record: Record| Record { rounds: Vec::new(), ..record };
-        let (worded, copied): (Vec<_>, Vec<_>) = between("", &top(record.clone()), &top(summed_up))
-            .into_iter()
-            .partition(|difference| {
-                difference.path.starts_with("exit_criteria")
-                    && difference.about.starts_with(Figure::RULE)
+        let (worked_out, copied): (Vec<_>, Vec<_>) =
+            between("", &top(record.clone()), &top(summed_up)).into_iter().partition(|it| {
+                it.path.starts_with("exit_criteria") && it.about.starts_with(Figure::RULE)
+                    || it.path.starts_with("symptom.after")
             });
-        self.unfounded.extend(copied);
-        let Some(diagnosis) = record.latest_diagnosis() else { return };
-        self.blame(diagnosis, worded);
-        if let Some(closure) = &record.root_cause {
-            // A retest may have ended after the close. One that ended before cannot be left out.
-            let rests_on = record.thread().into_iter().filter(|position| {
-                let round = record.rounds.get(*position);
-                closure.rests_on.contains(position)
-                    || round.is_some_and(|round| round.ended_at() <= closure.closed_at)
-            });
-            let recomputed =
-                Closure::of(record, rests_on.collect(), &closure.cause, closure.closed_at);
-            self.blame(diagnosis, between("root_cause", &Some(closure), &recomputed.as_ref()));
-        }
+        self.add_once(copied);
+        let other = record.rounds.iter().find(|round| !round.is_of_this_build());
+        self.blame(other.is_none(), other.map(|round| &round.tool_version), worked_out);
     }
 
-    fn blame(&mut self, round: &Round, differences: Vec<Disagreement>) {
-        if round.tool_version == THIS_RELEASE {
+    /// Each retest has one change, of its own time, and there is no other.
+    fn check_changes(&mut self, record: &Record) {
+        let retests =
+            record.rounds.iter().enumerate().filter(|(_, it)| it.kind == RoundKind::Retest);
+        let row =
+            |round, recorded_at| serde_json::json!({ "round": round, "recorded_at": recorded_at });
+        let due: Vec<_> =
+            retests.map(|(position, round)| row(position, round.started_at)).collect();
+        let listed = record.changes.iter().map(|it| row(it.round, it.recorded_at)).collect();
+        self.unfounded.extend(between("changes", &listed, &due));
+    }
+
+    fn check_closure(&mut self, record: &Record) {
+        let Some(closure) = &record.root_cause else { return };
+        // A retest may have ended after the close. One that ended before cannot be left out.
+        let rests_on = record.thread().into_iter().filter(|position| {
+            let round = record.rounds.get(*position);
+            closure.rests_on.contains(position)
+                || round.is_some_and(|round| round.ended_at() <= closure.closed_at)
+        });
+        let writer = closure.tool_version.as_ref();
+        let recomputed = Closure::of(record, rests_on.collect(), &closure.cause, closure.closed_at)
+            .map(|afresh| Closure { tool_version: writer.cloned(), ..afresh });
+        let differences = between("root_cause", &Some(closure), &recomputed.as_ref());
+        self.blame(writer.is_some_and(|writer| writer == THIS_RELEASE), writer, differences);
+    }
+
+    /// Only this build's own work can be called edited for differing.
+    fn blame(&mut self, is_own: bool, writer: Option<&String>, differences: Vec<Disagreement>) {
+        if is_own {
             self.unfounded.extend(differences);
         } else {
-            self.other_releases.insert(round.tool_version.clone());
+            self.other_releases.extend(writer.filter(|writer| *writer != THIS_RELEASE).cloned());
             self.judged_differently.extend(differences);
         }
     }
@@ -160,7 +219,7 @@ impl Verification {
         let trusted = [
             (
                 true,
-                "The operator's words (symptom, changes, cause), the inventory, and each capture's command and times.",
+                "The symptom and the cause in the operator's words, the inventory, each capture's command and times, any field that this build does not know, and that no later round was dropped. The digest covers them all: compare it with the one in the ticket.",
             ),
             (
                 any(|round| round.evidence.limits.iter().any(|limit| limit.site_file.is_some())),

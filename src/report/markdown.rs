@@ -5,10 +5,11 @@ use std::fmt::Write;
 use super::{fleet, printable, words};
 use crate::diagnose::{Assessment, Severity, Signature};
 use crate::record::{Comparison, Record, link_named};
+use crate::units::counted;
 
 const MOST_LISTED: usize = 5;
 
-pub fn markdown(record: &Record) -> String {
+pub fn markdown(record: &Record) -> anyhow::Result<String> {
     let (verdict, mut page) = (&record.verdict, Page::default());
     page.heading(2, &words::title(verdict));
     for notice in words::notices(record) {
@@ -49,16 +50,18 @@ pub fn markdown(record: &Record) -> String {
         page.table(&header, rows.into_iter());
     }
     let footer = format!(
-        "Record {}, {}, opened {}.",
+        "Record {}, {}, opened {}, {}.",
         record.id,
         record.status,
-        words::time(record.created_at)
+        words::time(record.created_at),
+        counted(record.rounds.len(), "round")
     );
     page.block(&format!(
-        "{} Its JSON export holds the raw output, and `fabric-doctor verify` checks it.",
-        escaped(&footer)
+        "{} Its JSON export holds the raw output. `fabric-doctor verify` checks it, and must print the digest `{}`.",
+        escaped(&footer),
+        record.digest()?
     ));
-    page.0.trim_end().to_owned() + "\n"
+    Ok(page.0.trim_end().to_owned() + "\n")
 }
 
 fn many_links(page: &mut Page, assessment: &Assessment) {

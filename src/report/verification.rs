@@ -2,13 +2,15 @@
 
 use super::Screen;
 use super::layout::{BAD, GOOD, UNSURE};
-use crate::record::{Disagreement, Standing, Verification};
+use crate::record::{Disagreement, Standing, THIS_RELEASE, Verification};
 
 const MOST_NAMED: usize = 8;
 
-pub fn verification(screen: &mut Screen, found: &Verification) {
-    let releases = found.other_releases.iter().cloned().collect::<Vec<_>>().join(", ");
-    let this_release = env!("CARGO_PKG_VERSION");
+pub fn verification(screen: &mut Screen, found: &Verification, digest: &str) {
+    let writer = match Vec::from_iter(found.other_releases.iter().cloned()).join(" and ") {
+        builds if builds.is_empty() => "another build".to_owned(),
+        builds => format!("build {builds}"),
+    };
     let hashes = match found.captures {
         1 => "The one capture matches its hash".to_owned(),
         captures => format!("All {captures} captures match their hashes"),
@@ -23,16 +25,16 @@ pub fn verification(screen: &mut Screen, found: &Verification) {
         ),
         Standing::JudgedDifferently => (
             UNSURE,
-            "JUDGED DIFFERENTLY",
+            "CANNOT CONFIRM",
             format!(
-                "{hashes}, and the summary agrees with the rounds. The record says that release {releases} wrote it, and release {this_release} judges the same captures differently. Only release {releases} can confirm the figures below."
+                "{hashes}, and the summary agrees with the rounds. But {writer} wrote some or all of it, and this one, {THIS_RELEASE}, cannot confirm what is named below. Verify it with the build that wrote it, or compare the digest with one that you trust."
             ),
         ),
         Standing::DoesNotHold if found.altered.is_empty() => (
             BAD,
             "DOES NOT HOLD",
             format!(
-                "{hashes}, but what is named below does not follow from the raw output. Either it was edited, or a capture was edited and hashed again."
+                "{hashes}, but what is named below does not follow from the rest. Either it was edited, or a capture was edited and hashed again."
             ),
         ),
         Standing::DoesNotHold => {
@@ -43,6 +45,7 @@ pub fn verification(screen: &mut Screen, found: &Verification) {
     screen.blank();
     screen.paragraph(&statement);
     screen.blank();
+    screen.labelled("Digest", digest);
     let altered = found
         .altered
         .iter()

@@ -76,8 +76,10 @@ fn the_frozen_record_of_format_1_still_opens() {
         );
     }
     // The rules may have moved on since, but the captures must be read and hashed as they were.
-    let found = desk.run(&["verify", "frozen", "--format", "json"]).json();
+    let verified = desk.run(&["verify", "frozen", "--format", "json"]);
+    let found = verified.json();
     assert!(found["captures"].as_u64().unwrap() > 0 && found["altered"] == json!([]), "{found:#}");
+    assert_eq!((verified.status, &found["unfounded"]), (3, &json!([])));
 }
 
 #[test]
@@ -99,6 +101,13 @@ fn verify_names_each_edit() {
         ("/root_cause/did_not_help", json!([]), "root_cause.did_not_help"),
         ("/root_cause/rests_on", json!([0, 2]), "root_cause"),
         ("/status", json!("open"), "status"),
+        ("/simulated", json!(true), "simulated is true"),
+        ("/redacted", json!(true), "redacted is true"),
+        ("/format", json!(0), "format is 0"),
+        ("/id", json!("20200101-gpu001-0000"), "rounds[0].seal"),
+        ("/changes/0/text", json!("new optic"), "rounds[1].seal"),
+        ("/changes/0/recorded_at", json!("2020-01-01T00:00:00Z"), "changes[0].recorded_at"),
+        ("/rounds/0/built_in_procedures", json!(false), "rounds[0].seal"),
     ] {
         let file = edited(&desk, &record, |record| *record.pointer_mut(pointer).unwrap() = value);
         assert_ran(&desk.run(&["verify", &file]), 1, &["DOES NOT HOLD", named]);
@@ -130,9 +139,52 @@ fn another_release_judging_differently_is_not_called_an_edit() {
         edited(&desk, &record, |record| record["verdict"]["confidence"] = json!("low"));
     assert_ran(
         &desk.run(&["verify", &consistent]),
-        0,
-        &["JUDGED DIFFERENTLY", "0.0.1", "rounds[0].verdict.confidence"],
+        3,
+        &["CANNOT CONFIRM", "0.0.1", "rounds[0].verdict.confidence"],
     );
+    // Another build of this very version is told apart too.
+    for version in [env!("CARGO_PKG_VERSION"), concat!(env!("CARGO_PKG_VERSION"), "+0123456789")] {
+        let file = edited(&desk, &record, |record| {
+            record["verdict"]["confidence"] = json!("low");
+            record["rounds"][0]["tool_version"] = json!(version);
+        });
+        assert_ran(&desk.run(&["verify", &file]), 3, &["CANNOT CONFIRM"]);
+    }
+}
+
+#[test]
+fn a_demo_cannot_be_passed_off_as_real() {
+    let desk = Desk::new();
+    let record = desk.run(&["demo", "idle", "--format", "json"]).json();
+    assert_ran(&desk.run(&["verify", &edited(&desk, &record, |_| {})]), 0, &["HOLDS"]);
+    for seal in [record["rounds"][0]["seal"].clone(), Value::Null] {
+        let file = edited(&desk, &record, |record| {
+            (record["simulated"], record["rounds"][0]["seal"]) = (json!(false), seal)
+        });
+        assert_ran(&desk.run(&["verify", &file]), 1, &["simulated is false"]);
+    }
+}
+
+#[test]
+fn a_ticket_pins_the_record_by_its_digest() {
+    let desk = Desk::new();
+    faulty_record(&desk, &[]);
+    let ticket = retest_pasted(&desk, TODAY, "cleaned", 70_000, &["--format", "markdown"]).stdout;
+    let digest_of = |record: &str| {
+        let found = desk.run(&["verify", record, "--format", "json"]).json();
+        found["digest"].as_str().unwrap().to_owned()
+    };
+    let (digest, record) = (digest_of(TODAY), desk.records().remove(0));
+    assert!(digest.len() == 64 && ticket.contains(&digest), "{ticket}");
+    assert_ran(&desk.run(&["verify", TODAY]), 0, &[&digest]);
+    assert_ran(&desk.run(&["export", TODAY, "--format", "html"]), 0, &[&digest]);
+    assert_eq!(digest_of(&edited(&desk, &record, Value::sort_all_objects)), digest);
+    let without_the_retest = edited(&desk, &record, |record| {
+        record["rounds"].as_array_mut().unwrap().pop();
+        record["changes"] = json!([]);
+    });
+    assert_ne!(digest_of(&without_the_retest), digest);
+    assert_ne!(digest_of(&edited(&desk, &record, |it| it["rounds"][0]["new"] = json!(1))), digest);
 }
 
 #[test]
@@ -308,7 +360,7 @@ fn export_takes_its_format_from_the_file_and_spares_the_record() {
         assert!(std::fs::read_to_string(desk.path(name)).unwrap().starts_with(start), "{name}");
     }
     let over_itself = desk.run(&["export", TODAY, "--redact", "--output", file.to_str().unwrap()]);
-    assert_ran(&over_itself, 2, &["the record itself"]);
+    assert_ran(&over_itself, 2, &["the stored record"]);
     assert_eq!(std::fs::read(&file).unwrap(), std::fs::read(desk.path("r.json")).unwrap());
 }
 

@@ -31,6 +31,7 @@ pub fn html(record: &Record) -> anyhow::Result<String> {
         templates.add_template(name, source)?;
     }
     let mut page = view(record);
+    page["digest"] = record.digest()?.into();
     make_printable(&mut page);
     Ok(templates.get_template("page.html")?.render(Serde(page))? + "\n")
 }

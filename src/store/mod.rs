@@ -1,22 +1,21 @@
 //! Keeps records on disk, one JSON file each. Nothing else writes them.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+mod draft;
+mod turn;
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::RecvTimeoutError;
-use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+
+pub use draft::{Draft, folder_of};
+use turn::Turn;
 
 use crate::record::{FORMAT, Record, Summary};
 use crate::saved_text;
-
-const DRAFT_PREFIX: &str = ".fabric-doctor-draft-";
-/// No save takes this long, so an older draft was left by a process that was killed.
-const ABANDONED_AFTER: Duration = Duration::from_hours(1);
 
 pub struct Store {
     folder: PathBuf,
@@ -57,13 +56,14 @@ impl Store {
     /// Saves a new record, lengthening its id if another has it.
     pub fn create(&self, record: &mut Record) -> anyhow::Result<RecordFile> {
         self.prepare()?;
-        let _lock = lock(&self.folder)?;
-        while self.path_of(&record.id).exists() {
-            record.id.push('x');
+        loop {
+            let file = RecordFile { path: self.path_of(&record.id) };
+            let turn = file.turn()?;
+            if !file.path.exists() {
+                return file.write(turn, record).map(|()| file);
+            }
+            record.relabel(|record| record.id.push('x'));
         }
-        let file = RecordFile { path: self.path_of(&record.id) };
-        file.write(record)?;
-        Ok(file)
     }
 
     /// Finds a record by its path, its id, or the start of its id.
@@ -71,8 +71,10 @@ impl Store {
         let direct = [self.path_of(reference), PathBuf::from(reference)]
             .into_iter()
             .find(|path| path.is_file());
+        // Writers take turns by the file's real name.
+        let file = |path: PathBuf| RecordFile { path: fs::canonicalize(&path).unwrap_or(path) };
         if let Some(path) = direct {
-            return Ok(RecordFile { path: fs::canonicalize(&path).unwrap_or(path) });
+            return Ok(file(path));
         }
         let ids: Vec<String> = self
             .ids()
@@ -80,7 +82,7 @@ impl Store {
             .filter(|id| id.starts_with(reference) && !reference.is_empty())
             .collect();
         match &ids[..] {
-            [id] => Ok(RecordFile { path: self.path_of(id) }),
+            [id] => Ok(file(self.path_of(id))),
             [] => bail!(
                 "no record in {} starts with {reference:?}, and no file has that name; `fabric-doctor list` shows the ids, or give --store",
                 self.folder.display()
@@ -111,7 +113,8 @@ impl Store {
 
     /// A record goes by its file's name, which is what `find` looks for, whatever id it claims.
     fn summary(&self, id: String) -> anyhow::Result<Summary> {
-        let summary = RecordFile { path: self.path_of(&id) }.parse()?;
+        let summary =
+            RecordFile { path: self.path_of(&id) }.parse(|text| serde_json::from_str(&text))?;
         Ok(Summary { id, ..summary })
     }
 
@@ -143,7 +146,7 @@ impl RecordFile {
     }
 
     pub fn read(&self) -> anyhow::Result<Record> {
-        let record: Record = self.parse()?;
+        let record = self.parse(Record::from_json)?;
         if record.latest_diagnosis().is_none() {
             bail!(
                 "{} is not a whole fabric-doctor record: it holds no diagnosis",
@@ -153,7 +156,7 @@ impl RecordFile {
         Ok(record)
     }
 
-    fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+    fn parse<T>(&self, read: impl FnOnce(String) -> serde_json::Result<T>) -> anyhow::Result<T> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
@@ -167,7 +170,7 @@ impl RecordFile {
                 self.path.display()
             );
         }
-        serde_json::from_str(&text).with_context(damaged)
+        read(text).with_context(damaged)
     }
 
     /// Changes the record as it is on disk now, so that two processes never undo each other.
@@ -175,76 +178,56 @@ impl RecordFile {
         &self,
         change: impl FnOnce(&mut Record) -> anyhow::Result<()>,
     ) -> anyhow::Result<Record> {
-        let _lock = lock(self.folder())?;
+        let turn = self.turn()?;
         let mut record = self.read()?;
-        change(&mut record)?;
-        self.write(&record)?;
+        record.amend(change)?;
+        self.write(turn, &record)?;
         Ok(record)
     }
 
-    /// The new version replaces the old only once it is whole on disk. It is private to the user.
-    fn write(&self, record: &Record) -> anyhow::Result<()> {
-        remove_abandoned_drafts(self.folder());
-        let replace = || -> std::io::Result<()> {
-            let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.folder())?;
-            write_durably(draft.as_file(), |writer| {
-                serde_json::to_writer_pretty(&mut *writer, record)?;
-                writer.write_all(b"\n")
-            })?;
-            draft.persist(&self.path)?;
-            File::open(self.folder())?.sync_all()
-        };
-        replace().with_context(|| {
-            format!("cannot save {}; any earlier version is still whole", self.path.display())
-        })
+    fn turn(&self) -> anyhow::Result<Turn> {
+        Turn::at(&self.path).with_context(|| self.unsaved())
     }
 
-    fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    fn write(&self, turn: Turn, record: &Record) -> anyhow::Result<()> {
+        turn.save(|out| record.write_json(out)).with_context(|| self.unsaved())
+    }
+
+    fn unsaved(&self) -> String {
+        format!("cannot save {}; any earlier version is still whole", self.path.display())
     }
 }
 
-/// A large file is synced while it is written, so that little is left for the last sync.
-fn write_durably(
-    file: &File,
-    write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
-) -> std::io::Result<()> {
-    const PAUSE: Duration = Duration::from_millis(20);
-    std::thread::scope(|scope| {
-        let (writing, ended) = std::sync::mpsc::channel::<()>();
-        let syncer = scope.spawn(move || {
-            while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
-                file.sync_data()?;
-            }
-            std::io::Result::Ok(())
-        });
-        let mut writer = BufWriter::with_capacity(1 << 18, file);
-        write(&mut writer)?;
-        writer.flush()?;
-        drop(writing);
-        file.sync_all()?;
-        // The kernel reports a failed write to one sync only.
-        syncer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+/// Through symbolic links and hard ones alike.
+pub fn is_same_file(path: &Path, other: &Metadata) -> bool {
+    path.metadata().is_ok_and(|own| (own.dev(), own.ino()) == (other.dev(), other.ino()))
 }
 
-fn remove_abandoned_drafts(folder: &Path) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    for draft in
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX))
-    {
-        let age =
-            draft.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
-        if age.is_some_and(|age| age > ABANDONED_AFTER) {
-            fs::remove_file(draft.path()).ok();
-        }
+/// The id of the stored record that a path leads to. Outside `stores`, a record that is named for
+/// its id is taken to be in another store, unless it is a copy of the one called `subject`.
+pub fn record_at(path: &Path, stores: &[Store], subject: Option<&str>) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Head {
+        id: String,
+        #[serde(rename = "format")]
+        _format: u32,
     }
-}
-
-/// The folder is locked, since a record's own file is replaced at every save.
-fn lock(folder: &Path) -> anyhow::Result<File> {
-    let handle = File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
-    // Some network file systems lock no folders. Saves there are still atomic.
-    handle.lock().ok();
-    Ok(handle)
+    let file = path.metadata().ok().filter(Metadata::is_file)?;
+    let head = || serde_json::from_str::<Head>(&saved_text::read(path).ok()?).ok();
+    let is_named_as_one = |name: &str| {
+        name.split('-')
+            .next()
+            .is_some_and(|day| chrono::NaiveDate::parse_from_str(day, "%Y%m%d").is_ok())
+    };
+    let listed = stores.iter().find_map(|store| {
+        store.ids().into_iter().find(|id| is_same_file(&store.path_of(id), &file))
+    });
+    // A damaged record is known by its name. A store's folder may hold other JSON too.
+    if let Some(id) = listed {
+        return (is_named_as_one(&id) || head().is_some()).then_some(id);
+    }
+    let real = path.canonicalize().ok()?;
+    let name = real.file_name()?.to_str()?.strip_suffix(".json")?;
+    let is_a_copy = subject.is_some_and(|subject| name.starts_with(subject));
+    (is_named_as_one(name) && !is_a_copy).then(head)?.map(|it| it.id).filter(|id| id == name)
 }
