@@ -1,4 +1,4 @@
-//! The same faults on every switch OS, through the real sshd.
+//! The same faults on every switch OS. Each OS is also read once over each real transport.
 
 use std::fmt::Write;
 
@@ -7,7 +7,7 @@ use fabric_doctor_lab::{Lab, Request, Scenario};
 use serde_json::Value;
 
 use crate::read_only::catalogue;
-use crate::support::{Desk, Route, Run, assert_not_stale, repository_file, side_by_side};
+use crate::support::{Desk, Route, assert_not_stale, repository_file, side_by_side, simulate};
 
 /// Each OS, and its name for the port of `mlx5_0`.
 pub const PLATFORMS: [(&str, &str); 5] = [
@@ -34,11 +34,16 @@ pub fn scenario(platform: &str, nic: &str, switch: &str) -> Scenario {
     toml::from_str(&text).unwrap()
 }
 
-/// Runs to the expected verdict, and checks what reached the switch.
-fn investigate(mut scenario: Scenario, route: Route, signature: &str, window_s: u64) -> Value {
+fn expecting(mut scenario: Scenario, signature: &str, window_s: u64) -> Scenario {
     // SONiC's default of 10 s would need a longer window.
     scenario.switches[0].sonic.queue_poll_s = 1.0;
     (scenario.expect.signature, scenario.expect.window_s) = (signature.to_owned(), window_s);
+    scenario
+}
+
+/// Runs to the expected verdict over a real route, and checks what reached the switch.
+fn investigate(scenario: Scenario, route: Route, signature: &str, window_s: u64) -> Value {
+    let scenario = expecting(scenario, signature, window_s);
     let lab = Lab::start(scenario.clone()).unwrap();
     let record = Desk::new().investigate(&lab, route, &scenario, &[]).assert_verdict(&scenario);
     assert_only_its_own_commands(&lab, "leaf03", &scenario.title);
@@ -93,22 +98,22 @@ fn drops_on_the_switchs_egress_are_congestion() {
 
 #[test]
 fn an_mtu_that_differs_between_the_ends_is_configuration() {
-    side_by_side(PLATFORMS, |(platform, _)| {
-        let scenario = scenario(platform, "port.mtu = 1500", "");
-        let record = investigate(scenario, Route::Builtin, "configuration", 3);
-        assert_eq!(record["verdict"]["rule"], "mtu-mismatch");
-        assert_eq!(record["links"][0]["far"]["mtu"], 1500, "{platform}");
-    });
+    for (platform, _) in PLATFORMS {
+        let scenario = expecting(scenario(platform, "port.mtu = 1500", ""), "configuration", 3);
+        let round = simulate(&scenario, |_| {});
+        assert_eq!(round["verdict"]["rule"], "mtu-mismatch");
+        assert_eq!(round["links"][0]["far"]["mtu"], 1500, "{platform}");
+    }
 }
 
 #[test]
 fn old_totals_on_a_healthy_link_are_no_fault() {
-    side_by_side(PLATFORMS, |(platform, _)| {
+    for (platform, _) in PLATFORMS {
         let scenario = scenario(platform, OLD_TOTALS, "system.uptime_days = 240");
         // A clean link needs 7.5 s at 400G to show a BER below 1e-12.
-        let record = investigate(scenario, Route::Builtin, "no-fault-found", 9);
-        assert_eq!(record["hypotheses"]["configuration"]["status"], "ruled-out", "{platform}");
-    });
+        let round = simulate(&expecting(scenario, "no-fault-found", 9), |_| {});
+        assert_eq!(round["hypotheses"]["configuration"]["status"], "ruled-out", "{platform}");
+    }
 }
 
 #[test]
@@ -118,20 +123,28 @@ fn root_on_junos_reaches_the_cli_through_its_shell() {
     assert_seen_at(&record, "leaf03", "et-0/0/14");
 }
 
-fn from_the_switch(lab: &Lab, port: &str) -> Run {
-    let args = ["investigate", "--switch", "leaf03", "--switch-port", port, "--window", "3"];
-    Desk::new().run_in(lab, Route::Builtin, &args)
+fn from_the_switch(scenario: Scenario, port: &str) -> Value {
+    simulate(&expecting(scenario, "signal-integrity", 3), |question| {
+        question.host = None;
+        (question.switch, question.switch_port) = (Some("leaf03".into()), Some(port.into()));
+    })
 }
 
 #[test]
 fn a_switch_port_can_be_investigated_with_no_host() {
-    side_by_side(PLATFORMS, |(platform, port)| {
-        let lab = Lab::start(scenario(platform, BAD_SIGNAL_AT_THE_SWITCH, "")).unwrap();
-        let verdict = &from_the_switch(&lab, port).json()["verdict"];
-        assert_eq!(verdict["signature"], "signal-integrity", "{platform}: {verdict:#}");
-        assert!(verdict["location"]["device"] == "leaf03" && verdict["location"]["port"] == port);
-        assert_only_its_own_commands(&lab, "leaf03", platform);
-    });
+    for (platform, port) in PLATFORMS {
+        let round = from_the_switch(scenario(platform, BAD_SIGNAL_AT_THE_SWITCH, ""), port);
+        let location = &round["verdict"]["location"];
+        assert!(location["device"] == "leaf03" && location["port"] == port, "{location:#}");
+    }
+}
+
+/// `leaf03` of one OS, cabled to a `spine01` of another that receives badly.
+fn two_switches(leaf: &str, spine: &str) -> Scenario {
+    let mut scenario = scenario(leaf, "mtu = 9216\nto_host.ber = [3e-3]", "");
+    scenario.hosts[0].name = "spine01".to_owned();
+    scenario.hosts[0].acts_as = Some(toml::Value::from(spine).try_into().unwrap());
+    scenario
 }
 
 #[test]
@@ -142,16 +155,19 @@ fn a_link_between_two_switches_is_read_at_both_ends() {
         ("sonic", "Ethernet0"),
         ("junos", "et-0/0/1"),
     ];
-    side_by_side(PLATFORMS.into_iter().zip(spines), |((platform, port), (spine, far_port))| {
-        let mut scenario = scenario(platform, "mtu = 9216\nto_host.ber = [3e-3]", "");
-        scenario.hosts[0].name = "spine01".to_owned();
-        scenario.hosts[0].acts_as = Some(toml::Value::from(spine).try_into().unwrap());
-        let lab = Lab::start(scenario).unwrap();
-        let record = from_the_switch(&lab, port).json();
-        assert_eq!(record["verdict"]["signature"], "signal-integrity", "{:#}", record["verdict"]);
-        assert_seen_at(&record, "spine01", far_port);
-        assert_only_its_own_commands(&lab, "spine01", spine);
-    });
+    for ((platform, port), (spine, far_port)) in PLATFORMS.into_iter().zip(spines) {
+        assert_seen_at(&from_the_switch(two_switches(platform, spine), port), "spine01", far_port);
+    }
+}
+
+#[test]
+fn starting_from_a_switch_sends_each_end_only_its_own_commands() {
+    let lab = Lab::start(two_switches("cumulus", "eos")).unwrap();
+    let args = ["investigate", "--switch", "leaf03", "--switch-port", "swp14", "--window", "3"];
+    let record = Desk::new().run_in(&lab, Route::Builtin, &args).json();
+    assert_seen_at(&record, "spine01", "Ethernet1/1");
+    assert_only_its_own_commands(&lab, "leaf03", "cumulus");
+    assert_only_its_own_commands(&lab, "spine01", "eos");
 }
 
 #[test]

@@ -4,7 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use fabric_doctor::harness::{Inventory, Question};
 use fabric_doctor_lab::{Lab, Scenario};
+use fabric_doctor_scoreboard::{investigate, question_for};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -116,29 +118,41 @@ impl Run {
 
     /// Checks the signature, its exit status and the place, and returns the record.
     pub fn assert_verdict(&self, scenario: &Scenario) -> Value {
-        let (record, expect) = (self.json(), &scenario.expect);
-        let verdict = &record["verdict"];
-        let context = format!(
-            "{}: {verdict:#}\n{:#}\n{:#}",
-            scenario.title, record["hypotheses"], record["gaps"]
-        );
-        assert_eq!(verdict["signature"], expect.signature.as_str(), "{context}");
-        let status = match expect.signature.as_str() {
+        let record = self.json();
+        assert_as_expected(&record, scenario);
+        let status = match scenario.expect.signature.as_str() {
             "no-fault-found" => 0,
             "inconclusive" => 3,
             _ => 1,
         };
-        assert_eq!(self.status, status, "{context}");
-        for (key, expected) in [("device", &expect.device), ("port", &expect.port)] {
-            assert!(
-                expected.as_ref().is_none_or(|name| verdict["location"][key] == name.as_str()),
-                "{key}; {context}"
-            );
-        }
-        let part = &verdict["location"]["part"]["name"];
-        assert!(expect.part.as_ref().is_none_or(|name| part == name.as_str()), "part; {context}");
+        assert_eq!(self.status, status, "{:#}", record["verdict"]);
         record
     }
+}
+
+/// Runs a round on the virtual clock, checks its verdict, and returns it as the record words it.
+pub fn simulate(scenario: &Scenario, ask: impl FnOnce(&mut Question)) -> Value {
+    let mut question = question_for(scenario);
+    ask(&mut question);
+    let (_, assessment) = investigate(scenario, question, Inventory::default()).unwrap();
+    let round = serde_json::to_value(assessment).unwrap();
+    assert_as_expected(&round, scenario);
+    round
+}
+
+fn assert_as_expected(record: &Value, scenario: &Scenario) {
+    let (verdict, expect) = (&record["verdict"], &scenario.expect);
+    let context =
+        format!("{}: {verdict:#}\n{:#}\n{:#}", scenario.title, record["hypotheses"], record["gaps"]);
+    assert_eq!(verdict["signature"], expect.signature.as_str(), "{context}");
+    for (key, expected) in [("device", &expect.device), ("port", &expect.port)] {
+        assert!(
+            expected.as_ref().is_none_or(|name| verdict["location"][key] == name.as_str()),
+            "{key}; {context}"
+        );
+    }
+    let part = &verdict["location"]["part"]["name"];
+    assert!(expect.part.as_ref().is_none_or(|name| part == name.as_str()), "part; {context}");
 }
 
 pub fn start(name: &str) -> (Lab, Scenario) {
