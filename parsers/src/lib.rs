@@ -37,16 +37,20 @@ mod reading;
 mod registry;
 mod sheet;
 mod shell;
+mod sign;
 mod sonic;
 mod spelling;
 mod split;
 mod switch;
 #[cfg(test)]
 mod testing;
+mod unmapped;
 mod xml;
 
 pub use error::ParseError;
 pub use metric::{Kind, Metric, ModuleLimit};
 pub use reading::{Counting, EventTime, Index, Reading, Value};
 pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};
+pub use sign::{Area, Sign};
 pub use split::{parse_any, split};
+pub use unmapped::unmapped_counts;

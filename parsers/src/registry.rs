@@ -98,15 +98,16 @@ fn read(format: &Format, text: &str) -> Result<Parsed, ParseError> {
 
 /// Text cut by grep has lost its headings, so only the command can vouch for it.
 fn read_fragment(asked: &[&Format], text: &str) -> Result<Parsed, ParseError> {
-    let mut failure = ParseError::Unrecognised;
+    let (mut failure, mut unmapped) = (ParseError::Unrecognised, None);
+    let is_mapped = |reading: &Reading| reading.metric != crate::Metric::CountersUnmapped;
     for format in asked {
         match read(format, text) {
-            Ok(parsed) if !parsed.readings.is_empty() => return Ok(parsed),
-            Ok(_) => {}
+            Ok(parsed) if parsed.readings.iter().any(is_mapped) => return Ok(parsed),
+            Ok(parsed) => unmapped = unmapped.or(Some(parsed).filter(|it| !it.readings.is_empty())),
             Err(error) => failure = error,
         }
     }
-    Err(tool_error(text).unwrap_or(failure))
+    tool_error(text).map_or(unmapped.ok_or(failure), Err)
 }
 
 fn tool_error(text: &str) -> Option<ParseError> {

@@ -227,7 +227,8 @@ impl<'a> End<'a> {
 
     pub fn is_up(&self) -> Option<bool> {
         // A port that waits for a subnet manager has a working link.
-        let trained = matches!(self.text(Metric::IbState), Some("init" | "armed"));
+        let trained = matches!(self.text(Metric::IbState), Some("init" | "armed"))
+            || self.flag(Metric::LinkTrained) == Some(true);
         if trained { Some(true) } else { self.flag(Metric::LinkUp) }
     }
 

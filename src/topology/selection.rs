@@ -198,7 +198,9 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     if facts.flag(Metric::LinkUp) != Some(false) || facts.was_ever(Metric::LinkUp) {
         return false;
     }
-    if matches!(facts.text(Metric::IbState), Some("init" | "armed")) {
+    if matches!(facts.text(Metric::IbState), Some("init" | "armed"))
+        || facts.flag(Metric::LinkTrained) == Some(true)
+    {
         return false;
     }
     let carried_traffic = [Metric::RxBytes, Metric::TxBytes].into_iter().any(|metric| {

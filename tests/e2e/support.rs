@@ -142,8 +142,10 @@ pub fn simulate(scenario: &Scenario, ask: impl FnOnce(&mut Question)) -> Value {
 
 fn assert_as_expected(record: &Value, scenario: &Scenario) {
     let (verdict, expect) = (&record["verdict"], &scenario.expect);
-    let context =
-        format!("{}: {verdict:#}\n{:#}\n{:#}", scenario.title, record["hypotheses"], record["gaps"]);
+    let context = format!(
+        "{}: {verdict:#}\n{:#}\n{:#}",
+        scenario.title, record["hypotheses"], record["gaps"]
+    );
     assert_eq!(verdict["signature"], expect.signature.as_str(), "{context}");
     for (key, expected) in [("device", &expect.device), ("port", &expect.port)] {
         assert!(

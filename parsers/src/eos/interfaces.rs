@@ -6,9 +6,9 @@ use crate::json::{self, Json};
 use crate::sheet::Sheet;
 use crate::spelling::{flag, mac, reported, speed_gbps};
 use crate::switch::blocks::{self, capture};
-use crate::switch::table::Table;
+use crate::switch::table::{Row, Table};
 use crate::switch::{Outcome, elapsed, put_counts, switch_format};
-use crate::{Metric, number};
+use crate::{Metric, number, unmapped};
 
 pub(super) const FORMAT: Format = switch_format!(
     "eos-interfaces",
@@ -99,6 +99,10 @@ fn read_json(port: &Json, sheet: &mut Sheet) {
     for (key, _, metric) in COUNTERS {
         sheet.put(metric, count(counters, key));
     }
+    let details = ["inputErrorsDetail", "outputErrorsDetail"].map(|key| counters.get(key));
+    let details: Vec<Row> =
+        details.into_iter().flatten().map(|it| Row::from_json("", it)).collect();
+    put_unmapped(sheet, details.iter().flat_map(Row::counts));
     put_counts(sheet, &[("in", Metric::RxPackets), ("out", Metric::TxPackets)], |way| {
         let kinds = ["Ucast", "Multicast", "Broadcast"];
         number::sum(kinds.map(|kind| count(counters, &format!("/{way}{kind}Pkts"))))
@@ -125,7 +129,10 @@ fn read_text(block: &str, sheet: &mut Sheet) {
     ))));
     sheet.put(Metric::RxBytes, number::count(find(regex!(r"packets input, ([0-9]+) bytes"))));
     sheet.put(Metric::TxBytes, number::count(find(regex!(r"packets output, ([0-9]+) bytes"))));
-    for (figure, words) in block.split([',', '\n']).filter_map(|item| item.trim().split_once(' ')) {
+    let items = || block.split([',', '\n']).filter_map(|item| item.trim().split_once(' '));
+    let rest = items().filter(|(_, words)| COUNTERS.iter().all(|(_, label, _)| label != words));
+    put_unmapped(sheet, rest.filter_map(|(figure, words)| Some((words, number::count(figure)?))));
+    for (figure, words) in items() {
         if let Some((_, _, metric)) = COUNTERS.iter().find(|(_, label, _)| *label == words) {
             sheet.put(*metric, number::count(figure));
         }
@@ -138,6 +145,7 @@ fn read_errors(text: &str, sheet: &mut Sheet) -> Outcome {
             for (key, _, metric) in ERROR_COUNTERS {
                 sheet.put(metric, count(port, key));
             }
+            put_unmapped(sheet, Row::from_json("", port).counts());
         });
     }
     for row in ERROR_TABLE.rows(ERRORS.name, text)? {
@@ -145,8 +153,16 @@ fn read_errors(text: &str, sheet: &mut Sheet) -> Outcome {
         for (_, heading, metric) in ERROR_COUNTERS {
             sheet.put(metric, row.count(heading));
         }
+        put_unmapped(sheet, row.counts());
     }
     Ok(())
+}
+
+/// The MAC's symbol errors count here too: their 0 clears no link, but their rise is a sign.
+fn put_unmapped<'a>(sheet: &mut Sheet, counts: impl Iterator<Item = (&'a str, u64)>) {
+    let rest = counts.filter(|(key, _)| !["fcsErrors", "inErrors", "outErrors"].contains(key));
+    let named = rest.map(|(key, n)| (if key == "Symbol" { "Symbol errors" } else { key }, n));
+    sheet.add(unmapped::reading(named));
 }
 
 #[cfg(test)]

@@ -35,6 +35,11 @@ pub(super) enum Width {
     MaybeNarrow,
 }
 
+pub(super) fn is_mapped(key: &str) -> bool {
+    // Errors that FEC corrected, lane by lane, and a lane's loss of block lock are the PHY's detail.
+    key.contains("Lane") || COUNTERS.iter().any(|(_, keys, _)| keys.contains(&key))
+}
+
 pub(super) fn put(sheet: &mut Sheet, width: Width, find: impl Fn(&str) -> Option<u64>) {
     for (metric, keys, bits) in COUNTERS {
         let parts: Vec<u64> = keys.iter().filter_map(|key| find(key)).collect();

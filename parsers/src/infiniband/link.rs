@@ -13,6 +13,7 @@ pub(super) fn put_state(sheet: &mut Sheet, logical: &str, physical: &str) -> boo
     let enabled = physical.as_ref().map(|state| !state.contains("disabled"));
     sheet.put(Metric::IbState, state);
     sheet.put(Metric::LinkUp, up);
+    sheet.put(Metric::LinkTrained, trained.filter(|trained| *trained && up == Some(false)));
     sheet.put(Metric::LinkAdminUp, enabled.or(up.filter(|up| *up)));
     if up == Some(false) {
         let reason = physical.as_deref().and_then(|state| state.split_whitespace().next());

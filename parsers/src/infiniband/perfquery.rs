@@ -6,7 +6,7 @@ use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::switch::blocks::{capture, expect_one_port, headed_or_whole};
 use crate::switch::{Outcome, damaged, switch_format};
-use crate::{Metric, number};
+use crate::{Metric, number, text, unmapped};
 
 pub(super) const FORMAT: Format = switch_format!("perfquery", ["perfquery"], recognises, read);
 
@@ -41,6 +41,10 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
             let count = number::count(dotted(block, key));
             count.filter(|count| *count > 0 || counts_waits || key != "PortXmitWait")
         });
+        let counts = text::fields(block).filter(|(key, _)| !counters::is_mapped(key));
+        sheet.add(unmapped::reading(counts.filter_map(|(key, value)| {
+            Some((key, number::count(value.trim_start_matches('.'))?))
+        })));
         sheet.put(Metric::IbTick, number::hex(dotted(block, "Tick")));
     }
     Ok(())

@@ -6,7 +6,7 @@ use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::{self, flag};
 use crate::switch::{Outcome, elapsed, put_counts, put_storms, switch_format};
-use crate::{Index, Metric, Reading, counter, number};
+use crate::{Index, Metric, Reading, counter, number, unmapped};
 
 pub(super) const FORMAT: Format =
     switch_format!("junos-interfaces", ["show interfaces !queue !diagnostics"], recognises, read);
@@ -65,6 +65,11 @@ fn read_link(port: &Node, sheet: &mut Sheet) {
 
 fn read_counters(port: &Node, sheet: &mut Sheet) {
     put_counts(sheet, &COUNTERS, |path| port.count(path));
+    let lists = ["input-error-list", "output-error-list", "ethernet-mac-statistics"];
+    let rest = lists.iter().flat_map(|list| port.children(list)).flat_map(Node::all_children);
+    let is_mapped = |name| COUNTERS.iter().any(|(path, _)| path.rsplit('/').next() == Some(name));
+    let rest = rest.filter(|counter| !is_mapped(counter.name()));
+    sheet.add(unmapped::reading(rest.filter_map(|it| Some((it.name(), it.count("")?)))));
     sheet.put(Metric::PhyRawBer, number::ber(port.text("ethernet-fec-statistics/pre-fec-ber")));
     sheet.add(ecn_total(port.text("output-error-list/ecn-marked-packets")));
     for pfc in port.find("ethernet-mac-pfc-statistics") {

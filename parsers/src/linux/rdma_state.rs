@@ -22,6 +22,8 @@ impl PortState<'_> {
     pub fn write(&self, sheet: &mut Sheet) {
         sheet.put(Metric::LinkLayer, self.layer);
         sheet.put(Metric::LinkUp, self.up());
+        let is_trained = self.physical.to_ascii_lowercase().replace('_', "").contains("linkup");
+        sheet.put(Metric::LinkTrained, (is_trained && self.up() == Some(false)).then_some(true));
         let disabled =
             spelling::reported(self.physical).map(|s| s.to_ascii_lowercase().contains("disabled"));
         // A RoCE port reads Disabled whenever its netdev has no carrier, a broken link included.

@@ -3,8 +3,8 @@
 use super::rdma_counters::driver_counter;
 use super::rdma_rows::{self, Row};
 use crate::format::Format;
-use crate::number;
 use crate::sheet::Sheet;
+use crate::{number, unmapped};
 
 const NAME: &str = "rdma-statistic";
 
@@ -19,9 +19,10 @@ pub(super) const FORMAT: Format = Format {
 };
 
 fn read_row(row: &Row, sheet: &mut Sheet) {
-    sheet.add(
-        row.pairs.iter().filter_map(|(name, count)| driver_counter(name, number::count(count)?)),
-    );
+    let counts =
+        || row.pairs.iter().filter_map(|(name, count)| Some((name, number::count(count)?)));
+    sheet.add(counts().filter_map(|(name, count)| driver_counter(name, count)));
+    sheet.add(unmapped::reading(counts().filter(|(name, _)| driver_counter(name, 0).is_none())));
 }
 
 #[cfg(test)]

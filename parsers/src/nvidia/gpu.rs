@@ -72,6 +72,14 @@ const STATES: &[(Metric, Names)] = &[
     (Metric::GpuFabricBandwidth, &["health/bandwidth", "fabric.health.bandwidth"]),
 ];
 
+/// The elements are from real XML. That text spells them with blanks is unverified.
+const FABRIC_TROUBLES: [Names; 4] = [
+    &["Route Unhealthy", "route_unhealthy"],
+    &["Incorrect Configuration", "incorrect_configuration"],
+    &["Route Recovery in progress", "route_recovery_in_progress"],
+    &["Access Timeout Recovery", "access_timeout_recovery"],
+];
+
 /// Why the clocks are held down: the reason's bit in NVML's mask, and its names.
 struct Reason(u64, Names);
 
@@ -127,6 +135,7 @@ impl<'a> Gpu<'a> {
         for &(metric, names) in STATES {
             sheet.put(metric, self.get(names).map(str::to_lowercase));
         }
+        sheet.put(Metric::GpuFabricHealth, self.fabric_health());
         sheet.put(Metric::GpuIdle, self.is_active(&IDLE));
         sheet.put(Metric::GpuPowerCap, self.is_active(&POWER_CAP));
         sheet.put(Metric::GpuHwSlowdown, self.is_active(&HW_SLOWDOWN));
@@ -148,6 +157,17 @@ impl<'a> Gpu<'a> {
     /// The driver's version, without the notice that driver 610 puts after it.
     pub fn driver(&self) -> Option<&'a str> {
         self.get(&["Driver Version", "driver_version"])?.split_whitespace().next()
+    }
+
+    /// The first thing that the fabric's health report finds wrong, or else its summary.
+    fn fabric_health(&self) -> Option<String> {
+        let is_wrong = |value: &&str| !["False", "None"].contains(value);
+        let detail = FABRIC_TROUBLES.iter().find_map(|names| {
+            let value = self.get(names).filter(is_wrong)?;
+            Some(format!("{}: {value}", names[0]))
+        });
+        let summary = self.get(&["health/summary", "fabric.health.summary"]);
+        detail.or(summary.map(str::to_owned)).map(|health| health.to_lowercase())
     }
 
     fn is_active(&self, &Reason(bit, names): &Reason) -> Option<bool> {

@@ -12,7 +12,7 @@ pub(super) const TEXT: Format = Format {
     asked_by: |command| super::asks_with(command, &["-q", "-a", "--query"]),
     recognises: |text| {
         text.contains("=NVSMI LOG=")
-            || regex!(r"(?m)^\s*(Clocks (Event|Throttle) Reasons|GPU Link Info|HW (Thermal |Power Brake )?Slowdown\s+:.*)\s*$").is_match(text)
+            || regex!(r"(?m)^\s*(Clocks (Event|Throttle) Reasons|GPU Link Info|(CliqueId|ClusterUUID)\s+:.*|HW (Thermal |Power Brake )?Slowdown\s+:.*)\s*$").is_match(text)
     },
     parse: parse_text,
 };
@@ -195,6 +195,15 @@ GPU 00000000:AB:00.0
         read_from("nvidia-smi-query", "nvidia-smi -q | grep Brake", line)
             .has(&["gpu.power_brake = true"]);
         assert!(matches!(parse(&line.repeat(2), None), Err(ParseError::Damaged { .. })));
+    }
+
+    #[test]
+    fn the_fabrics_health_is_its_summary_or_what_it_finds_wrong() {
+        let report = "Fabric\n CliqueId : 7\n Health\n  Summary : Limited Capacity\n";
+        read("nvidia-smi-query", report).has(&["gpu.fabric_health = limited capacity"]);
+        let details = "Route Unhealthy : False\nIncorrect Configuration : No Partition\n";
+        read("nvidia-smi-query", &format!("{report}{details}"))
+            .has(&["gpu.fabric_health = incorrect configuration: no partition"]);
     }
 
     #[test]

@@ -1,11 +1,13 @@
 //! `show interface counters errors`. Its `FCS-Err` leaves out the stomped frames.
 
+use std::collections::BTreeMap;
+
 use super::{port_row, reply};
-use crate::Metric;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::table::{Spacing, Table};
+use crate::switch::table::{Row, Spacing, Table};
 use crate::switch::{Outcome, switch_format};
+use crate::{Metric, unmapped};
 
 /// Five tables in a row, each with every port. Without their headers they cannot be told apart.
 const TABLES: Table =
@@ -35,13 +37,16 @@ fn recognises(text: &str) -> bool {
 }
 
 fn read(text: &str, sheet: &mut Sheet) -> Outcome {
+    let mut rest = Unmapped::new();
     if let Some(reply) = reply::parse(FORMAT.name, text)? {
         for row in reply::rows(&reply, &["interface"]) {
             sheet.on(reply::text(row, "interface"));
             for (key, _, metric) in COUNTERS {
                 sheet.put(metric, reply::count(row, key));
             }
+            note_unmapped(&mut rest, &Row::from_json(&reply::text(row, "interface"), row));
         }
+        put_unmapped(sheet, rest);
         return Ok(());
     }
     let rows = TABLES.rows(FORMAT.name, text)?;
@@ -55,8 +60,27 @@ fn read(text: &str, sheet: &mut Sheet) -> Outcome {
         for (_, heading, metric) in COUNTERS {
             sheet.put(metric, row.count(heading));
         }
+        note_unmapped(&mut rest, &row);
     }
+    put_unmapped(sheet, rest);
     Ok(())
+}
+
+/// By port, since each port has a row in every table.
+type Unmapped = BTreeMap<String, Vec<(String, u64)>>;
+
+/// The MAC's symbol errors count here too: their 0 clears no link, but their rise is a sign.
+fn note_unmapped(rest: &mut Unmapped, row: &Row) {
+    let is_mapped = |name: &str| {
+        let mut mapped = COUNTERS.iter().filter(|(.., metric)| *metric != Metric::PhySymbolErrors);
+        mapped.any(|(key, heading, _)| [key, heading].contains(&&name))
+    };
+    let counts = row.counts().filter(|(name, _)| !is_mapped(name));
+    rest.entry(row.key.clone()).or_default().extend(counts.map(|(name, n)| (name.to_owned(), n)));
+}
+
+fn put_unmapped(sheet: &mut Sheet, rest: Unmapped) {
+    sheet.add(rest.into_iter().filter_map(|(port, all)| Some(unmapped::reading(all)?.on(port))));
 }
 
 const FIRST_TABLE: Table =
@@ -65,8 +89,7 @@ const FIRST_TABLE: Table =
 /// Three tables have six columns. A filter on a port's name keeps its row in all three, and only
 /// then is its first row known to be from the first table.
 fn one_ports_first_rows(text: &str) -> String {
-    let mut by_port: std::collections::BTreeMap<&str, Vec<&str>> =
-        std::collections::BTreeMap::new();
+    let mut by_port: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for line in text.lines().filter(|line| line.split_whitespace().count() == 7) {
         by_port.entry(line.split_whitespace().next().unwrap_or_default()).or_default().push(line);
     }

@@ -10,7 +10,9 @@ use crate::json::Json;
 use crate::sheet::Sheet;
 use crate::spelling::{self, flag, reported};
 use crate::switch::blocks::{capture, each_port};
+use crate::switch::table::Row;
 use crate::switch::{Outcome, elapsed, switch_format};
+use crate::unmapped;
 use crate::{Metric, number};
 
 pub(super) const FORMAT: Format = switch_format!(
@@ -120,6 +122,9 @@ fn read_row(row: &Json, sheet: &mut Sheet) {
     for (key, _, metric) in COUNTERS {
         sheet.put(metric, reply::count(row, key));
     }
+    let all = Row::from_json("", row);
+    let rest = all.counts().filter(|(name, _)| COUNTERS.iter().all(|(key, ..)| key != name));
+    sheet.add(unmapped::reading(rest));
 }
 
 fn read_text(block: &str, sheet: &mut Sheet) {
@@ -139,6 +144,7 @@ fn read_text(block: &str, sheet: &mut Sheet) {
     link.put(sheet);
     sheet.put(Metric::RxBytes, number::count(find(regex!(r"input packets +([0-9]+) bytes"))));
     sheet.put(Metric::TxBytes, number::count(find(regex!(r"output packets +([0-9]+) bytes"))));
+    let mut rest = Vec::new();
     for found in regex!(r"([0-9]+) ([A-Za-z]+(?: [A-Za-z]+)*)").captures_iter(block) {
         let (_, [figure, words]) = found.extract();
         let is_label = |label: &str| label == words || Some(label) == words.strip_suffix('s');
@@ -146,8 +152,11 @@ fn read_text(block: &str, sheet: &mut Sheet) {
             COUNTERS.iter().find(|(_, label, _)| !label.is_empty() && is_label(label))
         {
             sheet.put(*metric, number::count(figure));
+        } else {
+            rest.extend(number::count(figure).map(|count| (words, count)));
         }
     }
+    sheet.add(unmapped::reading(rest));
 }
 
 #[cfg(test)]

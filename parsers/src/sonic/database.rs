@@ -10,7 +10,7 @@ use super::pfc::put_priority_list;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::switch::{Outcome, damaged, put_counts, switch_format};
-use crate::{Index, Metric, ParseError, number};
+use crate::{Index, Metric, ParseError, number, unmapped};
 
 pub(super) const COUNTER_ID: Format = switch_format!(
     "sonic-counter-id",
@@ -93,6 +93,11 @@ fn read_counters(text: &str, sheet: &mut Sheet) -> Outcome {
             sheet.put_at(metric, Index::Priority(priority), stat(&format!("PFC_{priority}_{key}")));
         }
     }
+    let rest = stats.iter().filter_map(|(key, count)| {
+        let name = key.strip_prefix("SAI_PORT_STAT_")?;
+        Some((name, number::count(count)?)).filter(|_| PORT_STATS.iter().all(|it| it.0 != name))
+    });
+    sheet.add(unmapped::reading(rest));
     put_bins(sheet, (0..16).map(|bin| (bin, stat(&format!("IF_IN_FEC_CODEWORD_ERRORS_S{bin}")))));
     Ok(())
 }

@@ -54,6 +54,11 @@ impl Row {
         number::count(self.cell(heading))
     }
 
+    /// Every cell that is a count, with its heading.
+    pub fn counts(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.cells.iter().filter_map(|(name, cell)| Some((name.as_str(), number::count(cell)?)))
+    }
+
     /// The counts under headings such as `PFC3`, each with its heading's number.
     pub fn numbered<'a>(
         &'a self,

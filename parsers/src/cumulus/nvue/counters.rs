@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::tree::Tree;
+use super::tree::{Leaf, Tree};
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::{Index, Metric, Reading, number};
+use crate::{Index, Metric, Reading, number, unmapped};
 
 const NAME: &str = "nvue-counters";
 
@@ -84,6 +84,13 @@ pub(super) fn read_totals(tree: &Tree, sheet: &mut Sheet) {
 
 fn read(tree: &Tree, sheet: &mut Sheet) {
     read_totals(tree, sheet);
+    // The numbered rows of queues and priorities are read below.
+    let rest = tree.leaves.iter().filter(|leaf| {
+        !TOTALS.iter().any(|(_, keys)| leaf.ends_with(keys))
+            && leaf.path.iter().all(|key| number::index(key).is_none())
+    });
+    let name = |leaf: &Leaf| leaf.path[leaf.path.len().saturating_sub(2)..].join(" ");
+    sheet.add(unmapped::reading(rest.filter_map(|it| Some((name(it), number::count(&it.value)?)))));
     for (columns, index) in
         [(BY_PRIORITY, Index::Priority as fn(u16) -> Index), (BY_QUEUE, Index::Queue)]
     {

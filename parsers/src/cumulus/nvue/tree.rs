@@ -15,7 +15,7 @@ impl Leaf {
         self.path.last().map_or("", String::as_str)
     }
 
-    fn ends_with(&self, keys: &[&str]) -> bool {
+    pub fn ends_with(&self, keys: &[&str]) -> bool {
         keys.len() <= self.path.len()
             && self.path.iter().rev().zip(keys.iter().rev()).all(|(a, b)| same_key(a, b))
     }

@@ -12,7 +12,7 @@ pub(super) fn read(line: &str) -> Vec<Reading> {
         .unwrap_or_default()
 }
 
-fn groups<'a, const N: usize>(pattern: &Regex, text: &'a str) -> Option<[&'a str; N]> {
+pub(super) fn groups<'a, const N: usize>(pattern: &Regex, text: &'a str) -> Option<[&'a str; N]> {
     Some(pattern.captures(text)?.extract().1)
 }
 
@@ -45,12 +45,17 @@ fn of_a_gpu(line: &str) -> Option<Vec<Reading>> {
     Some(vec![Reading::new(Metric::GpuErrorEvent, what).on(address)])
 }
 
-/// `DRIVER ADDRESS: message`, or with a netdev before the colon.
-fn of_a_function(line: &str) -> Option<Vec<Reading>> {
-    let prefix =
-        regex!(r"([\w-]+) ([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])((?: [^\s:]+)?): (.*)");
+/// The parts of `DRIVER ADDRESS NETDEV: message`. The netdev may be empty.
+pub(super) fn function_and_message(line: &str) -> Option<[&str; 4]> {
+    let prefix = regex!(
+        r"([\w-]+) ([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])(?::pcie[0-9]+)?((?: [^\s:]+)?)(?: \([a-z_ ]+\))*: (.*)"
+    );
     let [driver, address, netdev, message] = groups(prefix, line)?;
-    let netdev = netdev.trim();
+    Some([driver, address, netdev.trim(), message])
+}
+
+fn of_a_function(line: &str) -> Option<Vec<Reading>> {
+    let [driver, address, netdev, message] = function_and_message(line)?;
     if let Some([state]) = groups(regex!(r"^(?i:(?:NIC )?Link (?:is )?(up|down))\b"), message)
         && !netdev.is_empty()
     {
@@ -99,6 +104,8 @@ fn device_message(message: &str) -> Option<Reading> {
             _ => "nonfatal",
         };
         Some(Reading::new(Metric::PcieErrorEvent, severity))
+    } else if regex!(r"Slot\(.*\): (Link Down|Card not present)").is_match(message) {
+        Some(Reading::new(Metric::PcieErrorEvent, "link-down"))
     } else if let Some(event) = after("Port module event[error]: ") {
         Some(Reading::new(Metric::OpticErrorEvent, event.splitn(3, ", ").last()?))
     } else if let Some(event) = after("Port module event: ") {
@@ -110,10 +117,14 @@ fn device_message(message: &str) -> Option<Reading> {
     } else {
         let troubles = [
             ("TX timeout detected", "tx-timeout"),
+            ("Tx Timeout triggered", "tx-timeout"),
+            ("NETDEV WATCHDOG", "tx-timeout"),
             ("High temperature on sensors", "high-temperature"),
+            ("Chip temperature has gone above", "high-temperature"),
             ("device's health compromised", "firmware-health"),
-            ("health recovery flow aborted", "fatal"),
-            ("PCI slot is unavailable", "fatal"),
+            ("Will cause a leak of a command resource", "firmware-health"),
+            ("Error (timeout: ", "firmware-health"),
+            ("Non-fatal firmware reset event", "firmware-health"),
         ];
         let (_, trouble) = troubles.into_iter().find(|(mark, _)| message.contains(mark))?;
         Some(Reading::new(Metric::DeviceErrorEvent, trouble))

@@ -1,5 +1,6 @@
 //! The kernel's log, from `dmesg` or `journalctl -k`: what happened to each device, and when.
 
+mod failures;
 mod messages;
 mod stamp;
 
@@ -18,7 +19,7 @@ pub(super) const FORMAT: Format = Format {
     },
     recognises: |text| {
         regex!(
-            r"(?m)^\s*(<[0-9]>)?\[ *[0-9]+\.[0-9]{6}\] |^\s*\[\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}\] |(^| )kernel: |NVRM: (Xid |GPU [0-9a-f]{4}:)|SXid \(PCI|\b(mlx5_core|pcieport) [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7][: ]"
+            r"(?m)^\s*(<[0-9]>)?\[ *[0-9]+\.[0-9]{6}\] |^\s*\[\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}\] |(^| )kernel: |NVRM: (Xid |GPU [0-9a-f]{4}:)|SXid \(PCI|\b(mlx5_core|bnxt_en|ionic|pcieport) [0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7][: ]"
         )
         .is_match(text)
             && !text::contains_any(text, &["NCCL INFO", "NCCL WARN"])
@@ -29,9 +30,11 @@ pub(super) const FORMAT: Format = Format {
 fn parse(text: &str) -> Vec<Reading> {
     let mut readings = Vec::new();
     let (mut lines, mut last_time) = (0_u64, None);
+    let mut failures = failures::Failures::default();
     for line in text.lines().map(str::trim) {
         let time = stamp::time_of(line);
-        let found = messages::read(line);
+        let mut found = messages::read(line);
+        found.extend(failures.read(line));
         if time.is_some() || !found.is_empty() || line.contains("kernel: ") {
             lines += 1;
             last_time = time.or(last_time);
@@ -58,7 +61,8 @@ fn bus_error_totals(events: &[Reading]) -> impl Iterator<Item = Reading> {
     for event in events.iter().filter(|event| event.metric == Metric::PcieErrorEvent) {
         let metric = match event.value.as_text() {
             Some("correctable") => Metric::PcieCorrectableErrors,
-            _ => Metric::PcieUncorrectableErrors,
+            Some("fatal" | "nonfatal") => Metric::PcieUncorrectableErrors,
+            _ => continue,
         };
         *totals.entry((event.port.as_deref().unwrap_or_default(), metric)).or_default() += 1;
     }

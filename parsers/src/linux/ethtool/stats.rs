@@ -1,11 +1,12 @@
 //! `ethtool -S`: a driver's counters. Most of its thousands of lines are per queue, and unused.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::stats_names::{BNXT_PORT, BY_LANE, BY_PRIORITY, Names, PORT, PORT_32_BIT};
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::{Index, Metric, ParseError, Reading, counter, number, text};
+use crate::{Index, Metric, ParseError, Reading, counter, number, unmapped};
 
 const NAME: &str = "ethtool-stats";
 const HEADING: &str = "NIC statistics:";
@@ -29,19 +30,22 @@ fn is_a_drivers_own(name: &str) -> bool {
 }
 
 fn counts(text: &str) -> impl Iterator<Item = (&str, u64)> {
-    text::fields(text).filter_map(|(name, value)| Some((name, number::count(value)?)))
+    // bnxt_en starts a ring's rows with `[3]:`.
+    let rows = text.lines().filter_map(|line| line.rsplit_once(':'));
+    rows.filter_map(|(name, value)| Some((name.trim(), number::count(value.trim())?)))
 }
 
 struct Counters<'a>(HashMap<&'a str, u64>);
 
 impl Counters<'_> {
-    fn total(&self, sum: &str) -> Option<u64> {
-        let mut parts = sum.split('+').map(|name| self.0.get(name).copied());
+    /// Takes the counters out, so that the unmapped ones are left.
+    fn total(&mut self, sum: &str) -> Option<u64> {
+        let mut parts = sum.split('+').map(|name| self.0.remove(name));
         let first = parts.next()??;
         parts.flatten().try_fold(first, u64::checked_add)
     }
 
-    fn find(&self, table: Names, index: u16) -> impl Iterator<Item = (Metric, u64)> {
+    fn find(&mut self, table: Names, index: u16) -> impl Iterator<Item = (Metric, u64)> {
         let index = index.to_string();
         table.iter().filter_map(move |(metric, names)| {
             Some((*metric, names.iter().find_map(|name| self.total(&name.replace('#', &index)))?))
@@ -63,8 +67,9 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
 
     let mut sheet = Sheet::default();
     let bnxt = BNXT_MARKS.iter().any(|mark| counters.0.contains_key(mark));
-    let port = counters.find(PORT, 0).chain(counters.find(if bnxt { BNXT_PORT } else { &[] }, 0));
-    sheet.add(port.map(|(metric, count)| Reading::new(metric, count)));
+    for table in [PORT, if bnxt { BNXT_PORT } else { &[] }] {
+        sheet.add(counters.find(table, 0).map(|(metric, count)| Reading::new(metric, count)));
+    }
     sheet.add(
         counters.find(PORT_32_BIT, 0).map(|(metric, count)| counter::wrapping_32(metric, count)),
     );
@@ -77,7 +82,14 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
             );
         }
     }
+    let rest = counters.0.into_iter().map(|(name, count)| (of_any_queue(name), count));
+    sheet.add(unmapped::reading(rest));
     Ok(sheet.finish())
+}
+
+/// `rx12_wqe_err` as `rx#_wqe_err`, so that a port's queues add up to one counter.
+fn of_any_queue(name: &str) -> Cow<'_, str> {
+    regex!(r"^(rx_?|tx_?|ch|\[)[0-9]+(?:(\]):|(_))").replace(name, "$1#$2$3")
 }
 
 #[cfg(test)]

@@ -29,6 +29,8 @@ pub(super) const PORT: Names = &[
             "HwIfOutUcastPkts+HwIfOutMcastPkts+HwIfOutBcastPkts",
         ],
     ),
+    (Metric::RdmaRxBytes, &["rx_vport_rdma_unicast_bytes"]),
+    (Metric::RdmaTxBytes, &["tx_vport_rdma_unicast_bytes"]),
     (Metric::RxErrors, &["HwIfInErrors"]),
     (Metric::TxErrors, &["tx_errors_phy", "tx_err", "frames_tx_bad", "HwIfOutErrors"]),
     (Metric::RxCrcErrors, &["rx_crc_errors_phy", "rx_fcs_err_frames", "frames_rx_bad_fcs"]),

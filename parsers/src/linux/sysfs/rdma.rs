@@ -7,7 +7,7 @@ use crate::linux::rdma_counters::{driver_counter, infiniband_counter, traffic_co
 use crate::linux::rdma_state::PortState;
 use crate::rdma_port::RdmaNames;
 use crate::sheet::Sheet;
-use crate::{Metric, Reading, number, spelling};
+use crate::{Metric, Reading, number, spelling, unmapped};
 
 pub(super) fn read_device(device: &str, entries: Vec<Entry>, sheet: &mut Sheet) {
     let get = |file| Entry::find(&entries, &[file]);
@@ -49,10 +49,11 @@ pub(super) fn read_port(entries: &[Entry], sheet: &mut Sheet) {
         forced.and_then(number::decimal).filter(|class| *class >= 0.0),
     );
 
+    let counts = || {
+        entries.iter().filter_map(|entry| Some((*entry.path.last()?, number::count(entry.value)?)))
+    };
     let counters = |read: fn(&str, u64) -> Option<Reading>| {
-        entries
-            .iter()
-            .filter_map(move |entry| read(entry.path.last()?, number::count(entry.value)?))
+        counts().filter_map(move |(name, count)| read(name, count))
     };
     sheet.add(counters(traffic_counter));
     sheet.add(counters(driver_counter));
@@ -60,4 +61,9 @@ pub(super) fn read_port(entries: &[Entry], sheet: &mut Sheet) {
     if !state.is_ethernet() {
         sheet.add(counters(infiniband_counter));
     }
+    let is_mapped = |name: &str| {
+        driver_counter(name, 0).is_some()
+            || layer == Some("infiniband") && infiniband_counter(name, 0).is_some()
+    };
+    sheet.add(unmapped::reading(counts().filter(|(name, _)| !is_mapped(name))));
 }
