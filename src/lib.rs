@@ -38,8 +38,13 @@ pub mod harness {
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
+    pub use crate::evidence::{Place, Via};
     pub use crate::inventory::Inventory;
     pub use crate::investigation::Investigation;
+    pub use crate::record::{
+        Comparison, Record, RetestOutcome, Round, RoundKind, Standing, Trial, retest_question,
+        since_the_change, verify,
+    };
     pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;
     pub use crate::runbook::{Hypothesis, Runbooks};

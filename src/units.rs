@@ -57,6 +57,7 @@ impl Seconds {
     pub fn as_flag(self) -> String {
         match self.0 {
             seconds if seconds <= 180.0 => format!("{:.0}s", seconds.ceil().max(1.0)),
+            seconds if seconds > 10_800.0 => format!("{:.0}h", (seconds / 3600.0).ceil()),
             seconds => format!("{:.0}m", (seconds / 60.0).ceil()),
         }
     }
@@ -171,5 +172,6 @@ mod tests {
         assert_eq!(Gbps(2.5).to_string(), "2.5G");
         assert_eq!(Seconds(7.06).as_flag(), "8s");
         assert_eq!(Seconds(1141.0).as_flag(), "20m");
+        assert_eq!(Seconds(132_000.0).as_flag(), "37h");
     }
 }

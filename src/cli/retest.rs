@@ -10,14 +10,14 @@ use super::exit::{Exit, Usage};
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{Plan, open_diagnosis};
-use super::retester::{Retester, judge};
+use super::retester::Retester;
 use super::round::{Home, Keeper};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
 use crate::diagnose::assess;
 use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
-use crate::record::{Benchmark, Comparison, Record, Round, since_the_change};
+use crate::record::{Benchmark, Comparison, Record, Round, Trial, since_the_change};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
 use crate::{paste, report};
@@ -218,8 +218,7 @@ impl Retest {
         round: Round,
         mut keeper: Keeper<'_>,
     ) -> anyhow::Result<(Record, Comparison)> {
-        let read = (&round.assessment, &round.evidence.intake);
-        let comparison = judge(record, &self.change, read, round.benchmark.as_ref())?;
+        let comparison = record.judge(&Trial::of(&self.change, &round))?;
         Ok((keeper.save(round.completed(Some(comparison.clone())))?, comparison))
     }
 }

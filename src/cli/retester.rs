@@ -2,19 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
-
 use super::Ui;
 use super::plan::{Plan, open_diagnosis};
 use super::round::{self, Home, Keeper};
 use crate::collect::Fleet;
-use crate::diagnose::Assessment;
-use crate::evidence::{Intake, Question};
+use crate::evidence::Question;
 use crate::inventory::Inventory;
-use crate::record::{
-    Benchmark, CHANGES_DO_NOT_MATCH, Comparison, Record, Trial, compare, retest_question,
-    since_the_change,
-};
+use crate::record::{Benchmark, Comparison, Record, Trial, retest_question, since_the_change};
 use crate::runbook::Runbooks;
 
 pub(super) struct Retester<'a> {
@@ -66,20 +60,10 @@ impl<'a> Retester<'a> {
         round::map(&mut investigation, &mut keeper, self.ui, false)?;
         let assessment =
             round::capture_twice(&mut investigation, &mut keeper, self.ui, &diagnosis.suspects())?;
+        let (evidence, benchmark) = (investigation.evidence(), investigation.benchmark());
         let comparison =
-            judge(record, change, (&assessment, &Intake::default()), investigation.benchmark())?;
+            record.judge(&Trial { change, evidence, assessment: &assessment, benchmark })?;
         self.ui.narrate(|screen| screen.paragraph(""));
         Ok((keeper.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
     }
-}
-
-pub(super) fn judge(
-    record: &Record,
-    change: &str,
-    (assessment, intake): (&Assessment, &Intake),
-    benchmark: Option<&Benchmark>,
-) -> anyhow::Result<Comparison> {
-    let figure = benchmark.and_then(|run| run.figure.as_ref());
-    let trial = Trial { change, intake, assessment, figure };
-    compare(record, record.thread(), &trial).context(CHANGES_DO_NOT_MATCH)
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::flap_wait;
 use super::machine::HostPart;
 use super::outcome::Outcome;
 use super::placement::Placement;
@@ -91,7 +93,15 @@ impl Finding {
             placement: (outcome.placed && severity > Severity::Note)
                 .then(|| placement::place(subject)),
         };
-        Self::at(rule, page, outcome, site, subject.fabric)
+        let counts_flaps = outcome.measure.metric == Metric::LinkDownCount.name();
+        let mut finding = Self::at(rule, page, outcome, site, subject.fabric)?;
+        if counts_flaps && finding.is_fault() {
+            // Flaps over an unknown time are taken as one in a minute.
+            let unknown = || statistics::clean_time_needed(1.0, Seconds(60.0));
+            let own = finding.clean_time_needed.unwrap_or_else(unknown);
+            finding.clean_time_needed = flap_wait(subject).filter(|wait| *wait > own).or(Some(own));
+        }
+        Some(finding)
     }
 
     pub(super) fn at(

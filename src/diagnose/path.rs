@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::flap_history;
 use super::subject::{Fabric, MeasuredLink, Subject};
 use super::traffic::Direction;
 use super::{Finding, Judgement, hypotheses};
@@ -46,6 +47,10 @@ pub struct EndSummary {
     pub rdma_device: Option<String>,
     pub netdev: Option<String>,
     pub pci_address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mac: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guid: Option<String>,
     pub lag: Option<String>,
     pub model: Option<String>,
     /// A NIC's firmware, or a switch's OS release.
@@ -73,6 +78,9 @@ pub struct EndSummary {
     /// The priority that carried most of its bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_priority: Option<u16>,
+    /// The time since its flap counter was cleared or, where that is not given, since it booted.
+    #[serde(rename = "flap_count_age_s", skip_serializing_if = "Option::is_none")]
+    pub flap_count_age: Option<Seconds>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -96,6 +104,7 @@ impl LinkSummary {
     pub fn figures(&self) -> Vec<Option<f64>> {
         let mut figures = vec![self.load.map(|it| it.0), self.window.map(|it| it.0)];
         for end in std::iter::once(&self.near).chain(&self.far) {
+            figures.push(end.flap_count_age.map(|it| it.0));
             figures.extend([end.speed_gbps.map(|it| it.0), end.raw_ber.map(|it| it.0)]);
             figures.extend(
                 [end.rx_load, end.tx_load, end.paused, end.throttled].map(|it| Some(it?.0)),
@@ -145,6 +154,7 @@ pub(super) fn summarise<'a>(
 fn summarise_end(subject: Subject<'_>) -> EndSummary {
     let end = subject.end;
     let text = |metric| end.text(metric).map(str::to_owned);
+    let own = |metric| end.port.facts.text(metric).filter(|_| end.is_host()).map(str::to_owned);
     let optic = Optic {
         vendor: text(Metric::OpticVendor),
         part_number: text(Metric::OpticPartNumber),
@@ -173,6 +183,9 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         rdma_device: end.port.rdma.clone(),
         netdev: end.port.interface.clone().filter(|_| end.is_host()),
         pci_address: end.port.pci.clone(),
+        mac: own(Metric::PortMac),
+        guid: own(Metric::PortGuid),
+        flap_count_age: flap_history(end).map(|(_, age)| age),
         lag: text(Metric::LagParent),
         model: text(Metric::DeviceModel),
         firmware: text(Metric::DeviceFirmware).or_else(|| text(Metric::DeviceOsVersion)),

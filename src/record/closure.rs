@@ -9,7 +9,7 @@ use super::{
     THIS_RELEASE, steps_to_restore,
 };
 use crate::diagnose::{Signature, Status};
-use crate::runbook::Hypothesis;
+use crate::runbook::{Hypothesis, Runbooks};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Closure {
@@ -86,7 +86,13 @@ impl Closure {
         cause: &str,
         closed_at: DateTime<Utc>,
     ) -> Option<Self> {
-        let (diagnosis, retests) = record.rounds_at(&rests_on)?;
+        let (diagnosis, mut retests) = record.rounds_at(&rests_on)?;
+        let stands = record.standing_among(rests_on.clone()).map(|(position, _)| position);
+        let counted = rests_on.iter().position(|position| Some(*position) == stands);
+        let unmeasured = retests.split_off(counted.unwrap_or(retests.len()));
+        let unmeasured = unmeasured.iter().map(|(change, _)| {
+            Runbooks::built_in().say("retest.later-unmeasured", &[("change", change)])
+        });
         let assessment = &diagnosis.assessment;
         let verdict = &assessment.verdict;
         let comparisons = || retests.iter().filter_map(|(_, round)| round.comparison.as_ref());
@@ -135,7 +141,7 @@ impl Closure {
             change: Some(cure.join("; then ")).filter(|cure| !cure.is_empty()),
             did_not_help: changes(failed).collect(),
             before_and_after: last.map(|last| last.criteria.clone()).unwrap_or_default(),
-            caveats: last.map(|last| last.warnings.clone()).unwrap_or_default(),
+            caveats: last.iter().flat_map(|last| last.warnings.clone()).chain(unmeasured).collect(),
             refuted_if: verdict.refuted_if.clone(),
             restore: steps_to_restore(assessment),
             rests_on,

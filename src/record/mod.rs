@@ -25,7 +25,7 @@ pub use closure::Closure;
 pub use disagreement::Disagreement;
 pub use history::earlier_readings;
 pub use retest::{
-    Comparison, CriterionResult, RetestOutcome, Trial, compare, retest_question, since_the_change,
+    Comparison, CriterionResult, RetestOutcome, Trial, retest_question, since_the_change,
     steps_to_restore,
 };
 pub use round::{Round, RoundKind, THIS_RELEASE};
@@ -39,7 +39,7 @@ use crate::runbook::Hypothesis;
 
 /// Raised when a record can no longer be read the old way.
 pub const FORMAT: u32 = 1;
-pub const CHANGES_DO_NOT_MATCH: &str =
+const CHANGES_DO_NOT_MATCH: &str =
     "the record's changes do not match its rounds; `fabric-doctor verify` says where";
 
 /// One incident: its evidence, the verdict that follows from it, and the retests of each change.
@@ -206,10 +206,17 @@ impl Record {
         rounds.filter(|(_, round)| counts(round)).map(|(position, _)| position).collect()
     }
 
-    /// The last finished retest of the latest diagnosis, with its position.
+    /// The retest that the record stands on, with its position: the last finished one of the latest
+    /// diagnosis, unless that could measure nothing after one that passed.
     pub fn latest_retest(&self) -> Option<(usize, &Round)> {
-        let position = self.thread().into_iter().skip(1).next_back()?;
-        Some((position, self.rounds.get(position)?))
+        self.standing_among(self.thread())
+    }
+
+    fn standing_among(&self, positions: Vec<usize>) -> Option<(usize, &Round)> {
+        retest::standing(positions.into_iter().filter_map(|position| {
+            let round = self.rounds.get(position)?;
+            Some(((position, round), round.outcome?, &round.comparison.as_ref()?.needs))
+        }))
     }
 
     /// The change that the retest at this position tried.

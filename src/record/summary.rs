@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Change, RecordStatus, is_a_fault};
+use super::retest::{Needs, standing};
+use super::{Change, RecordStatus, RetestOutcome, RoundKind, is_a_fault};
 use crate::diagnose::{EndSummary, LinkSummary, Signature, Verdict};
 use crate::names::is_unnamed;
 use crate::names::{same_device, short_name};
@@ -23,6 +24,29 @@ pub struct Summary {
     pub changes: Vec<Change>,
     #[serde(skip_serializing)]
     pub links: Vec<LinkSummary>,
+    /// The answer of the retest that the record stands on.
+    #[serde(rename(deserialize = "rounds"), deserialize_with = "standing_outcome")]
+    pub retest: Option<RetestOutcome>,
+}
+
+fn standing_outcome<'de, D: Deserializer<'de>>(
+    rounds: D,
+) -> Result<Option<RetestOutcome>, D::Error> {
+    #[derive(Deserialize)]
+    struct Round {
+        kind: RoundKind,
+        comparison: Option<Answer>,
+    }
+    #[derive(Deserialize)]
+    struct Answer {
+        outcome: RetestOutcome,
+        #[serde(default)]
+        needs: Needs,
+    }
+    let rounds = Vec::<Round>::deserialize(rounds)?;
+    let retests = rounds.rsplit(|round| round.kind == RoundKind::Diagnosis).next();
+    let answers = retests.into_iter().flatten().filter_map(|round| round.comparison.as_ref());
+    Ok(standing(answers.map(|answer| (answer.outcome, answer.outcome, &answer.needs))))
 }
 
 /// A link or a module at fault in more than one record.

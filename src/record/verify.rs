@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::disagreement::{Disagreement, between};
+use super::retest::compare;
 use super::round::{THIS_RELEASE, keep_figures_finite};
 use super::seal::Marks;
-use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial, compare};
+use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial};
 use crate::collect::Replay;
 use crate::diagnose::{Assessment, assess};
 use crate::evidence::Ledger;
@@ -286,11 +287,6 @@ pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
 pub(super) fn recompare(record: &Record, position: usize, round: &Round) -> Option<Comparison> {
     let earlier =
         &round.comparison.as_ref().filter(|_| round.kind == RoundKind::Retest)?.compared_with;
-    let trial = Trial {
-        change: record.change_in(position)?,
-        intake: &round.evidence.intake,
-        assessment: &round.assessment,
-        figure: round.figure(),
-    };
+    let trial = Trial::of(record.change_in(position)?, round);
     compare(record, earlier.iter().copied().filter(|earlier| *earlier < position).collect(), &trial)
 }

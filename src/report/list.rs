@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Screen, words};
-use crate::record::{Repeat, Summary};
+use crate::record::{Repeat, RetestOutcome, Summary};
 
 pub fn list(screen: &mut Screen, records: &[Summary], repeats: &[Repeat], store: &Path) {
     if records.is_empty() {
@@ -18,7 +18,10 @@ pub fn list(screen: &mut Screen, records: &[Summary], repeats: &[Repeat], store:
             format!("{}{}", record.status, if record.simulated { " (demo)" } else { "" }),
             record.verdict.signature.to_string(),
             place.join(" "),
-            record.changes.last().map(words::outcome).unwrap_or_default(),
+            match record.retest {
+                Some(RetestOutcome::Fixed) => RetestOutcome::Fixed.to_string(),
+                _ => record.changes.last().map(words::outcome).unwrap_or_default(),
+            },
         ]
     };
     screen.table(

@@ -2,7 +2,9 @@
 
 use fabric_doctor::harness::{Runbooks, rules_manual};
 use fabric_doctor_lab::Scenario;
+use fabric_doctor_scoreboard::Incident;
 
+use crate::retests::stored;
 use crate::samples::assert_ran;
 use crate::support::{
     Desk, Route, Run, assert_not_stale, repository_file, side_by_side, start, start_changed,
@@ -108,7 +110,8 @@ fn an_inventory_speed_in_megabits_is_refused() {
 
 #[test]
 fn a_sites_limit_decides_and_is_kept_in_the_record() {
-    let ((lab, scenario), desk) = (start("healthy"), Desk::new());
+    let ((lab, mut scenario), desk) = (start("healthy"), Desk::new());
+    scenario.expect.window_s = 1;
     desk.write("site/limits.toml", "[[limit]]\nname = 'raw-ber'\npart_number = 'LAB-400G-DR4'\nvalue = 1e-11\nsource = 'a strict site'\n");
     let record = desk
         .investigate(&lab, Route::Builtin, &scenario, &["--runbooks", "site", "--device", "mlx5_0"])
@@ -145,7 +148,7 @@ fn the_inventory_names_the_switch_and_the_speed_where_lldp_cannot() {
 fn a_baseline_host_shows_that_every_rail_is_slow() {
     let text = "[[host]]\n[[host.nic]]\ncount = 2\nspeed_gbps = 200\n[[host]]\nname = 'gpu018'\n[[host.nic]]\ncount = 2";
     let mut scenario: Scenario = toml::from_str(text).unwrap();
-    scenario.expect.signature = "configuration".into();
+    (scenario.expect.signature, scenario.expect.window_s) = ("configuration".into(), 1);
     let lab = fabric_doctor_lab::Lab::start(scenario.clone()).unwrap();
     let record = Desk::new()
         .investigate(&lab, Route::Builtin, &scenario, &["--baseline-host", "gpu018"])
@@ -156,17 +159,15 @@ fn a_baseline_host_shows_that_every_rail_is_slow() {
 #[test]
 fn a_link_far_worse_than_in_an_earlier_record_gets_a_warning() {
     let desk = Desk::new();
-    let findings = |ber: f64| {
-        let scenario: Scenario = toml::from_str(&format!(
-            "[[host]]\n[[host.nic]]\nto_host.ber = [{ber:e}, {ber:e}, {ber:e}, {ber:e}]"
-        ))
-        .unwrap();
-        let lab = fabric_doctor_lab::Lab::start(scenario.clone()).unwrap();
-        desk.investigate(&lab, Route::Builtin, &scenario, &[]).json()["rounds"][0]["findings"]
-            .to_string()
+    let with_ber = |ber: f64| -> Scenario {
+        let nic = format!("to_host.ber = [{ber:e}, {ber:e}, {ber:e}, {ber:e}]");
+        toml::from_str(&format!("[expect]\nwindow_s = 1\n[[host]]\n[[host.nic]]\n{nic}")).unwrap()
     };
-    assert!(!findings(5e-10).contains("ber-worsened"));
-    assert!(findings(5e-7).contains(r#""rule":"ber-worsened","case":"worse","hypothesis":"signal-integrity","severity":"warning""#));
+    let earlier = stored(&desk, &Incident::of(&with_ber(5e-10)).unwrap());
+    assert!(!earlier["rounds"][0]["findings"].to_string().contains("ber-worsened"));
+    let lab = fabric_doctor_lab::Lab::start(with_ber(5e-7)).unwrap();
+    let record = desk.investigate(&lab, Route::Builtin, &with_ber(5e-7), &[]).json();
+    assert!(record["rounds"][0]["findings"].to_string().contains(r#""rule":"ber-worsened","case":"worse","hypothesis":"signal-integrity","severity":"warning""#));
 }
 
 #[test]

@@ -1,10 +1,18 @@
 //! From a fault to a closed record that verifies, against the lab.
 
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use fabric_doctor::harness::{Inventory, Question};
 use fabric_doctor_lab::{Lab, Scenario};
+use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use serde_json::{Value, json};
 
-use crate::samples::{assert_follows_the_schema, assert_ran, edited, nccl_tests};
-use crate::support::{Desk, Route, Run, side_by_side, start, start_changed};
+use crate::samples::{
+    MLXLINK, assert_follows_the_schema, assert_ran, edited, faulty_record, mlxlink, nccl_tests,
+    retest_pasted,
+};
+use crate::support::{Desk, Route, Run, side_by_side, start};
 
 fn retest(desk: &Desk, lab: &Lab, record: &str, change: &str, more: &[&str]) -> Run {
     desk.run_in(lab, Route::Builtin, &[&["retest", record, "--change", change], more].concat())
@@ -27,110 +35,135 @@ fn investigated(lab: &Lab, scenario: &Scenario, more: &[&str]) -> (Desk, Value) 
     (desk, record)
 }
 
-#[test]
-fn each_signature_goes_from_a_wrong_fix_to_a_closed_record_that_verifies() {
-    let cases = [
-        ("dirty-lane", "cleaned both connectors", "Swap the fibre", "Raw BER at gpu017 mlx5_3"),
-        ("incast", "cleaned both connectors", "find the egress port", "Pauses at gpu017 mlx5_3"),
-        ("half-speed", "rebooted the host", "leaf03 swp17", "Traffic by port"),
-        ("narrow-pcie", "reseated the card", "Move the card", "Pauses at gpu017 mlx5_3"),
-    ];
-    side_by_side(cases, |(name, wrong_fix, proposal, chart)| {
-        let (lab, scenario) = start(name);
-        let (desk, first) = investigated(&lab, &scenario, &[]);
-        let id = text(&first["id"]);
-        let failed = comparison(&retest(&desk, &lab, id, wrong_fix, &[]), 1);
-        assert!(
-            text(&failed["refuted"]).contains(wrong_fix)
-                && text(&failed["next"]).contains(proposal),
-            "{failed:#}"
-        );
-        assert_ran(
-            &desk.run(&["close", id, "--cause", "a guess"]),
-            4,
-            &["not fixed", "--unproven"],
-        );
+/// Puts a record from the virtual clock in the store, and returns it.
+pub fn stored(desk: &Desk, incident: &Incident) -> Value {
+    let record = serde_json::to_value(&incident.record).unwrap();
+    let file = format!(".local/share/fabric-doctor/{}.json", incident.record.id);
+    desk.write(&file, record.to_string());
+    record
+}
 
-        lab.mend();
-        // PCIe stalls are counted in seconds, and three of them take over 5 s to show gone.
-        let passed = comparison(&retest(&desk, &lab, id, "the right fix", &["--window", "7s"]), 0);
-        assert_eq!(passed["warnings"], json!([]), "{name}");
-        let record =
-            desk.run(&["close", id, "--cause", "the real cause", "--format", "json"]).json();
-        let cause = &record["root_cause"];
-        assert_eq!(
-            [&record["status"], &cause["cause"], &cause["change"], &cause["did_not_help"][0]],
-            ["closed", "the real cause", "the right fix", wrong_fix]
-        );
-        assert_eq!(
-            (&cause["proven"], cause["rivals"].as_array().unwrap().len()),
-            (&json!(true), 3)
-        );
-        assert_eq!(
-            (&record["verdict"], &record["rounds"][0]),
-            (&first["verdict"], &first["rounds"][0])
-        );
-        assert_follows_the_schema(&record);
-        assert_ran(&desk.run(&["verify", id]), 0, &["HOLDS"]);
-        assert_ran(
-            &desk.run(&["export", id, "--format", "html"]),
-            0,
-            &[chart, "the real cause", "faulty\""],
-        );
-        assert_eq!(lab.changes(), [""; 0]);
+/// Retests on the virtual clock, and stores the result. The answer is as `--resume` exits with it.
+fn retested(desk: &Desk, incident: &mut Incident, change: &str, status: i32) -> Value {
+    // PCIe stalls are counted in seconds, and three of them take over 5 s to show gone.
+    incident.retest(change, Some(Duration::from_secs(7))).unwrap();
+    stored(desk, incident);
+    let resumed = ["investigate", "--resume", &incident.record.id, "--format", "json"];
+    comparison(&desk.run(&resumed), status)
+}
+
+/// `retest` is given the change, whether it is the right one, and the exit status to check.
+fn from_a_wrong_fix_to_the_close(
+    desk: &Desk,
+    first: &Value,
+    [wrong_fix, proposal, chart]: [&str; 3],
+    mut retest: impl FnMut(&str, bool, i32) -> Value,
+) {
+    let id = text(&first["id"]);
+    let failed = retest(wrong_fix, false, 1);
+    assert!(
+        text(&failed["refuted"]).contains(wrong_fix) && text(&failed["next"]).contains(proposal),
+        "{failed:#}"
+    );
+    assert_ran(&desk.run(&["close", id, "--cause", "a guess"]), 4, &["not fixed", "--unproven"]);
+
+    assert_eq!(retest("the right fix", true, 0)["warnings"], json!([]), "{wrong_fix}");
+    let record = desk.run(&["close", id, "--cause", "the real cause", "--format", "json"]).json();
+    let cause = &record["root_cause"];
+    assert_eq!(
+        [&record["status"], &cause["cause"], &cause["change"], &cause["did_not_help"][0]],
+        ["closed", "the real cause", "the right fix", wrong_fix]
+    );
+    assert_eq!((&cause["proven"], cause["rivals"].as_array().unwrap().len()), (&json!(true), 3));
+    assert_eq!(
+        (&record["verdict"], &record["rounds"][0]),
+        (&first["verdict"], &first["rounds"][0])
+    );
+    assert_follows_the_schema(&record);
+    assert_ran(&desk.run(&["verify", id]), 0, &["HOLDS"]);
+    assert_ran(
+        &desk.run(&["export", id, "--format", "html"]),
+        0,
+        &[chart, "the real cause", "faulty\""],
+    );
+}
+
+#[test]
+fn a_dirty_lane_goes_from_a_wrong_fix_to_a_closed_record_that_verifies() {
+    let (lab, scenario) = start("dirty-lane");
+    let (desk, first) = investigated(&lab, &scenario, &[]);
+    let words = ["cleaned both connectors", "Swap the fibre", "Raw BER at gpu017 mlx5_3"];
+    from_a_wrong_fix_to_the_close(&desk, &first, words, |change, is_right, status| {
+        if is_right {
+            lab.mend();
+        }
+        comparison(&retest(&desk, &lab, text(&first["id"]), change, &[]), status)
+    });
+    assert_eq!(lab.changes(), [""; 0]);
+}
+
+#[test]
+fn so_does_each_other_signature() {
+    let cases = [
+        ("incast", ["cleaned both connectors", "find the egress port", "Pauses at gpu017 mlx5_3"]),
+        ("half-speed", ["rebooted the host", "leaf03 swp17", "Traffic by port"]),
+        ("narrow-pcie", ["reseated the card", "Move the card", "Pauses at gpu017 mlx5_3"]),
+    ];
+    side_by_side(cases, |(name, words)| {
+        let (desk, scenario) = (Desk::new(), Scenario::named(name).unwrap());
+        let mut incident = Incident::of(&scenario).unwrap();
+        let first = stored(&desk, &incident);
+        assert_eq!(first["verdict"]["signature"], scenario.expect.signature.as_str());
+        from_a_wrong_fix_to_the_close(&desk, &first, words, |change, is_right, status| {
+            if is_right {
+                incident.fleet.mend();
+            }
+            retested(&desk, &mut incident, change, status)
+        });
     });
 }
 
 #[test]
 fn an_idle_link_after_congestion_cannot_tell() {
-    let (lab, scenario) = start("incast");
-    let (desk, record) = investigated(&lab, &scenario, &[]);
-    let (idle, _) = start("idle");
-    let answer = comparison(&retest(&desk, &idle, text(&record["id"]), "stopped the job", &[]), 3);
+    let desk = Desk::new();
+    let mut incident = Incident::of(&Scenario::named("incast").unwrap()).unwrap();
+    incident.fleet = LabFleet::new(&Scenario::named("idle").unwrap()).unwrap();
+    let answer = retested(&desk, &mut incident, "stopped the job", 3);
     assert_eq!(answer["outcome"], "cannot-tell");
     assert!(
         answer["needs"]["load"].as_f64().unwrap() > 0.1
             && text(&answer["next"]).contains("% of its line rate"),
         "{answer:#}"
     );
-    assert_ran(
-        &desk.run(&["close", text(&record["id"]), "--cause", "incast"]),
-        4,
-        &["cannot tell yet"],
-    );
+    assert_ran(&desk.run(&["close", "2", "--cause", "incast"]), 4, &["cannot tell yet"]);
 }
 
 /// The dirty-lane host with these serial numbers in mlx5_2 and mlx5_3, one of which has the fault.
-fn with_modules(
-    serials: [&str; 2],
-    faulty: usize,
-    change: impl FnOnce(&mut Scenario),
-) -> (Lab, Scenario) {
-    start_changed("dirty-lane", |scenario| {
-        let nics = &mut scenario.hosts[0].nics;
-        let (mut sound, dirty) = (nics[0].clone(), nics[1].clone());
-        (nics[0].count, sound.count) = (2, 1);
-        nics.truncate(1);
-        for (position, serial) in serials.into_iter().enumerate() {
-            nics.push(if position == faulty { dirty.clone() } else { sound.clone() });
-            nics[position + 1].module.serial = Some(serial.to_owned());
-        }
-        change(scenario);
-    })
+fn with_modules(serials: [&str; 2], faulty: usize) -> Scenario {
+    let mut scenario = Scenario::named("dirty-lane").unwrap();
+    let nics = &mut scenario.hosts[0].nics;
+    let (mut sound, dirty) = (nics[0].clone(), nics[1].clone());
+    (nics[0].count, sound.count) = (2, 1);
+    nics.truncate(1);
+    for (position, serial) in serials.into_iter().enumerate() {
+        nics.push(if position == faulty { dirty.clone() } else { sound.clone() });
+        nics[position + 1].module.serial = Some(serial.to_owned());
+    }
+    scenario
 }
 
 #[test]
 fn a_swap_test_says_whether_the_fault_followed_the_module() {
-    let (lab, scenario) = with_modules(["GOOD0001", "BAD00001"], 1, |_| {});
-    let (_, record) = investigated(&lab, &scenario, &["--device", "mlx5_3"]);
+    let scenario = with_modules(["GOOD0001", "BAD00001"], 1);
     side_by_side(
         [(0, "followed", "Replace module BAD00001"), (1, "stayed", "clean")],
         |(faulty, result, next)| {
-            // Each desk is another machine, which has only the exported file.
-            let ((swapped, _), desk) =
-                (with_modules(["BAD00001", "GOOD0001"], faulty, |_| {}), Desk::new());
-            let file = edited(&desk, &record, |_| {});
-            let answer = comparison(&retest(&desk, &swapped, &file, "swapped two modules", &[]), 1);
+            let question = Question { devices: vec!["mlx5_3".into()], ..question_for(&scenario) };
+            let (desk, fleet) = (Desk::new(), LabFleet::new(&scenario).unwrap());
+            let mut incident = Incident::open(fleet, question, Inventory::default()).unwrap();
+            incident.fleet =
+                LabFleet::new(&with_modules(["BAD00001", "GOOD0001"], faulty)).unwrap();
+            let answer = retested(&desk, &mut incident, "swapped two modules", 1);
             let swap = &answer["swaps"][0];
             assert_eq!(
                 [&swap["serial"], &swap["result"], &swap["to"]["port"]],
@@ -141,35 +174,37 @@ fn a_swap_test_says_whether_the_fault_followed_the_module() {
                 text(&answer["next"]).contains(next) && answer["warnings"] == json!([]),
                 "{answer:#}"
             );
-            assert_ran(&desk.run(&["verify", &file]), 0, &["HOLDS"]);
+            assert_ran(&desk.run(&["verify", "2"]), 0, &["HOLDS"]);
         },
     );
 }
 
 #[test]
 fn several_changes_at_once_are_noticed_and_a_moved_port_is_followed() {
-    let (lab, scenario) = start("switch-end-errors");
-    let (desk, record) = investigated(&lab, &scenario, &[]);
-    let (moved, _) = start_changed("switch-end-errors", |scenario| {
-        let nic = scenario.hosts[0].nics.last_mut().unwrap();
-        (nic.port.name, nic.firmware) = (Some("swp30".into()), Some("28.99.1000".into()));
-    });
-    moved.mend();
-    let answer = comparison(&retest(&desk, &moved, text(&record["id"]), "tidied the rack", &[]), 0);
+    let (desk, mut scenario) = (Desk::new(), Scenario::named("switch-end-errors").unwrap());
+    let mut incident = Incident::of(&scenario).unwrap();
+    let nic = scenario.hosts[0].nics.last_mut().unwrap();
+    (nic.port.name, nic.firmware) = (Some("swp30".into()), Some("28.99.1000".into()));
+    incident.fleet = LabFleet::new(&scenario).unwrap();
+    incident.fleet.mend();
+    let answer = retested(&desk, &mut incident, "tidied the rack", 0);
     let after: Vec<_> =
         answer["differences"].as_array().unwrap().iter().map(|it| text(&it["after"])).collect();
     assert_eq!(after, ["leaf03 swp30", "28.99.1000"]);
     assert!(text(&answer["warnings"][0]).contains("far port, firmware"), "{answer:#}");
-    let close = desk.run(&["close", text(&record["id"]), "--cause", "a bad port"]);
+    let close = desk.run(&["close", "2", "--cause", "a bad port"]);
     assert_ran(&close, 0, &["More than one thing changed"]);
 }
 
 #[test]
 fn a_benchmark_proves_a_host_fix_and_its_command_is_never_run_from_the_record() {
-    let ((lab, scenario), files) = (start("slow-rank"), Desk::new());
+    let ((lab, mut scenario), files) = (start("slow-rank"), Desk::new());
     let (slow, ran) = (files.write("slow.txt", nccl_tests(21.0)), files.path("ran"));
-    let load = format!("sleep 11; touch '{}'; cat '{slow}'", ran.display());
-    let (desk, record) = investigated(&lab, &scenario, &["--load", &load]);
+    let load = format!("sleep 2; touch '{}'; cat '{slow}'", ran.display());
+    // The demo of this scenario shows its verdict, which takes a longer window.
+    scenario.expect.window_s = 1;
+    let desk = Desk::new();
+    let record = desk.investigate(&lab, Route::Builtin, &scenario, &["--load", &load]).json();
     let (id, round) = (text(&record["id"]), &record["rounds"][0]);
     let time = |time: &Value| text(time).parse::<chrono::DateTime<chrono::Utc>>().unwrap();
     let second_reading = round["captures"]
@@ -245,7 +280,8 @@ fn resume_goes_on_from_the_step_that_was_reached() {
 #[test]
 fn a_record_from_elsewhere_is_checked_and_shown_before_it_is_followed() {
     let (lab, scenario) = start("half-speed");
-    let (desk, record) = investigated(&lab, &scenario, &[]);
+    let desk = Desk::new();
+    let record = stored(&desk, &Incident::of(&scenario).unwrap());
     let requests = lab.log().len();
     let login = |field: &str, value: &str| json!({"gpu017": {field: value}});
     for (pointer, value) in [
@@ -278,7 +314,8 @@ fn a_record_from_elsewhere_is_checked_and_shown_before_it_is_followed() {
 
 #[test]
 fn a_redacted_copy_names_nothing_and_still_verifies() {
-    let ((lab, scenario), files) = (with_modules(["GOOD0001", "BAD00001"], 1, |_| {}), Desk::new());
+    let (scenario, files) = (with_modules(["GOOD0001", "BAD00001"], 1), Desk::new());
+    let lab = Lab::start(scenario.clone()).unwrap();
     let benchmark = files.write("nccl.txt", nccl_tests(21.0));
     let (desk, record) = investigated(
         &lab,
@@ -331,4 +368,80 @@ fn a_redacted_copy_names_nothing_and_still_verifies() {
         text(&copy["root_cause"]["cause"]),
         format!("dust on {}", text(&copy["links"][3]["near"]["optic"]["serial"]))
     );
+}
+
+/// Retests on two outputs of this command, each under its prompt and after `date` if one is given.
+fn retest_on(desk: &Desk, command: &str, dates: [&str; 2], outputs: [String; 2]) -> Run {
+    let [before, after] = [0, 1].map(|turn| {
+        let date = format!("ops@gpu017:~$ date -u\n{}\n", dates[turn]);
+        let date = if dates[turn].is_empty() { "" } else { &date };
+        let text = format!("{date}ops@gpu017:~$ {command}\n{}", outputs[turn]);
+        desk.write(&format!("retest{turn}.txt"), text)
+    });
+    let pastes = ["--before", &before, "--after", &after, "--interval", "60s"];
+    desk.run(&[&["retest", "2", "--change", "new fibre"][..], &pastes].concat())
+}
+
+#[test]
+fn pasted_readings_must_be_two_and_later_than_the_fault() {
+    let desk = Desk::new();
+    faulty_record(&desk, &[]);
+    let undated = ["", ""];
+    let long_ago = ["2020-01-01T10:00:00Z", "2020-01-01T10:01:00Z"];
+    for (dates, readings, status, words) in [
+        (undated, [(5, 0), (6, 0)], 3, "may be older"),
+        (long_ago, [(5, 0), (6, 0)], 3, "may be older"),
+        (undated, [(11, 90_000), (12, 90_000)], 3, "the diagnosis's own"),
+        (undated, [(20, 90_000), (20, 90_000)], 3, "two different readings"),
+        (undated, [(30, 90_000), (31, 200_000)], 1, "NOT FIXED"),
+        (undated, [(20, 90_000), (21, 90_000)], 3, "may be older"),
+    ] {
+        let outputs = readings.map(|(minutes, errors)| mlxlink(minutes, errors));
+        assert_ran(&retest_on(&desk, MLXLINK, dates, outputs), status, &[words]);
+    }
+    // The counters were cleared with the repair.
+    let [now, then] = [0, 60].map(|ahead| (Utc::now() + TimeDelta::seconds(ahead)).to_rfc3339());
+    let cleared = [mlxlink(5, 0), mlxlink(6, 0)];
+    assert_ran(&retest_on(&desk, MLXLINK, [&now, &then], cleared), 0, &["FIXED"]);
+    assert_ran(&desk.run(&["verify", "2"]), 0, &["HOLDS"]);
+}
+
+#[test]
+fn a_paste_must_show_that_it_is_of_the_port_that_a_live_run_found_faulty() {
+    let desk = Desk::new();
+    let record = stored(&desk, &Incident::of(&Scenario::named("dirty-lane").unwrap()).unwrap());
+    let slot = text(&record["links"][3]["near"]["pci_address"]);
+    let named = |slot: &str| {
+        format!(
+            "ibdev2netdev -v\n{slot} mlx5_3 (MT4129 - MCX75310AAS-NEAT) ConnectX-7 fw 28.39.1002 port 1 (ACTIVE) ==> rail3 (Up)\nops@gpu017:~$ {MLXLINK}"
+        )
+    };
+    let (later, earlier) = (
+        ["2026-04-01T10:00:00Z", "2026-04-01T10:01:00Z"],
+        ["2026-01-01T10:00:00Z", "2026-01-01T10:01:00Z"],
+    );
+    for (command, dates, status, words) in [
+        (MLXLINK.to_owned(), later, 3, "ibdev2netdev -v"),
+        (named("0000:d8:00.0"), later, 3, "is another port now"),
+        (named(slot), earlier, 3, "dated before the fault"),
+        // mlxlink counts no damaged frames, so another criterion stays open.
+        (named(slot), later, 3, "0 in 60 s met"),
+    ] {
+        let run = retest_on(&desk, &command, dates, [mlxlink(20, 0), mlxlink(21, 0)]);
+        assert_ran(&run, status, &[words]);
+    }
+}
+
+#[test]
+fn a_later_retest_that_measures_nothing_leaves_the_pass_standing() {
+    let desk = Desk::new();
+    faulty_record(&desk, &[]);
+    assert_ran(&retest_pasted(&desk, "2", "cleaned it", 0, &[]), 0, &["FIXED"]);
+    let twice = [mlxlink(30, 100_000), mlxlink(30, 100_000)];
+    assert_ran(&retest_on(&desk, MLXLINK, ["", ""], twice), 3, &["still stands"]);
+    assert_ran(&desk.run(&["list"]), 0, &["mlx5_3 fixed"]);
+    assert_ran(&desk.run(&["investigate", "--resume", "2"]), 0, &["FIXED", "fabric-doctor close"]);
+    let closed = desk.run(&["close", "2", "--cause", "dust"]);
+    assert_ran(&closed, 0, &["Fixed by cleaned it Caveat A later retest"]);
+    assert_ran(&desk.run(&["verify", "2"]), 0, &["HOLDS"]);
 }

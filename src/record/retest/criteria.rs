@@ -3,12 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
-use super::{Pairing, say};
-use crate::diagnose::{Criterion, EndSummary};
+use super::flaps::{self, Meanwhile};
+use super::identity::Identity;
+use super::needs::{Need, Needs};
+use super::{Pairing, Trial, remedy, say};
+use crate::diagnose::{Criterion, EndSummary, LinkSummary};
 use crate::evidence::Place;
 use crate::lists::distinct;
+use crate::record::verify::reassess;
 use crate::record::{Figure, Round};
-use crate::units::{Seconds, Share};
+use crate::runbook::{Hypothesis, Runbooks};
+use crate::units::{Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct CriterionResult {
@@ -21,140 +26,203 @@ pub struct CriterionResult {
     pub why: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-pub struct Needs {
-    /// The least share of the line rate.
-    pub load: Option<Share>,
-    #[serde(rename = "window_s")]
-    pub window: Option<Seconds>,
-    pub benchmark: bool,
-    /// A host's part can be judged only while the job runs, or from its new logs.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub job: bool,
-    /// A link that is down counts no errors, which shows nothing mended.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub link: bool,
-    /// The ports where a criterion could not be measured.
-    pub readings: Vec<Place>,
+/// A retest, beside the rounds that came before it.
+pub(super) struct Judge<'a> {
+    pub diagnosis: &'a Round,
+    /// Each earlier retest with its change, and where it found the diagnosis's links.
+    pub earlier: Vec<(&'a str, &'a Round, Pairing<'a>)>,
+    pub trial: &'a Trial<'a>,
+    pub pairing: &'a Pairing<'a>,
 }
 
-impl Needs {
-    pub(super) fn in_words(&self) -> String {
-        let places: Vec<String> = self.readings.iter().map(Place::to_string).collect();
-        let needs = [
-            self.link.then(|| say("needs-link", &[])),
-            (!places.is_empty()).then(|| say("needs-reading", &[("place", &places.join(" and "))])),
-            self.load.map(|load| say("needs-load", &[("load", &load)])),
-            self.window.map(|window| say("needs-window", &[("window", &window.as_flag())])),
-            self.job.then(|| say("needs-job", &[])),
-            self.benchmark.then(|| say("needs-benchmark", &[])),
-        ];
-        let needs: Vec<String> = needs.into_iter().flatten().collect();
-        if needs.is_empty() { say("needs-steadier", &[]) } else { needs.join(", and ") }
+impl Judge<'_> {
+    pub fn check(&self) -> (Vec<CriterionResult>, Needs) {
+        let mut needs = Needs::default();
+        let mut results: Vec<_> =
+            self.criteria().iter().map(|criterion| self.of_fault(criterion, &mut needs)).collect();
+        results.extend(self.of_symptom(&mut needs));
+        needs.readings = distinct(needs.readings);
+        (results, needs)
     }
-}
 
-pub(super) fn check(
-    diagnosis: &Round,
-    pairing: Pairing<'_>,
-    figure: Option<&Figure>,
-) -> (Vec<CriterionResult>, Needs) {
-    let is_asked = |criterion: &&Criterion| {
-        let mut findings = diagnosis.assessment.findings.iter();
-        findings
-            .find(|finding| finding.rule == criterion.rule)
-            .is_none_or(|finding| diagnosis.evidence.question.asks_about(finding.hypothesis))
-    };
-    let mut needs = Needs::default();
-    let criteria = diagnosis.assessment.exit_criteria.iter().filter(is_asked);
-    let mut results: Vec<_> =
-        criteria.map(|criterion| of_fault(criterion, pairing, &mut needs)).collect();
-    if let (Some(criterion), Some(before)) = (diagnosis.symptom_criterion(), diagnosis.figure()) {
+    fn criteria(&self) -> Vec<Criterion> {
+        let diagnosis = self.diagnosis;
+        let mut criteria = diagnosis.assessment.exit_criteria.clone();
+        // Another build may have asked for less time than the link's own history calls for.
+        if !diagnosis.is_of_this_build() {
+            for afresh in
+                reassess(diagnosis).0.exit_criteria.into_iter().filter(Criterion::is_of_flaps)
+            {
+                match criteria.iter_mut().find(|it| it.is_of_flaps() && it.link == afresh.link) {
+                    Some(known) => known.duration = greater(known.duration, afresh.duration),
+                    None => criteria.push(afresh),
+                }
+            }
+        }
+        let question = &diagnosis.evidence.question;
+        criteria.retain(|it| hypothesis_of(it).is_none_or(|it| question.asks_about(it)));
+        criteria
+    }
+
+    fn of_symptom(&self, needs: &mut Needs) -> Option<CriterionResult> {
+        let (criterion, before) = (self.diagnosis.symptom_criterion()?, self.diagnosis.figure()?);
+        let run = self.trial.benchmark;
+        let figure = run.and_then(|run| run.figure.as_ref());
+        let is_the_old_run =
+            run.zip(self.diagnosis.benchmark.as_ref()).is_some_and(|(new, old)| {
+                new.capture.file.is_some() && new.capture.sha256 == old.capture.sha256
+            });
         let (outcome, why) = match figure {
             None => (CannotTell, "no-benchmark"),
             Some(after) if !after.is_comparable_with(before) => (CannotTell, "other-benchmark"),
-            Some(after) if criterion.bound.admits(after.value) => (Fixed, "met"),
-            Some(_) => (NotFixed, "benchmark-short"),
+            Some(after) if !criterion.bound.admits(after.value) => (NotFixed, "benchmark-short"),
+            Some(_) if is_the_old_run => (CannotTell, "old-benchmark"),
+            Some(_) => (Fixed, "met"),
         };
         needs.benchmark = outcome == CannotTell;
-        results.push(result(&criterion, figure.map(Figure::to_string), outcome, say(why, &[])));
+        Some(result(&criterion, figure.map(Figure::to_string), outcome, say(why, &[])))
     }
-    needs.readings = distinct(needs.readings);
-    (results, needs)
+
+    fn of_fault(&self, criterion: &Criterion, needs: &mut Needs) -> CriterionResult {
+        let (retest, pairing) = (self.trial.assessment, self.pairing);
+        let place = place_in(pairing, criterion);
+        let is_meant = |rule: &str, at: &Place| {
+            rule == criterion.rule
+                && (Some(at) == place.as_ref()
+                    || !is_at_a_port(pairing, criterion) && *at == criterion.place)
+        };
+        let measure = retest
+            .checks
+            .iter()
+            .find(|check| is_meant(&check.rule, &check.place))
+            .map(|check| &check.measure);
+        let done =
+            |outcome, why| result(criterion, measure.map(|now| now.shown.clone()), outcome, why);
+        if retest.findings.iter().any(|finding| {
+            (finding.is_fault() || finding.fault_on_control)
+                && is_meant(&finding.rule, &finding.seen_at)
+        }) {
+            return done(NotFixed, say("still-faulty", &[]));
+        }
+        if let Some((need, why)) = self.objection(criterion, place.as_ref(), measure.is_some()) {
+            needs.also.insert(need);
+            return done(CannotTell, why);
+        }
+        let is_within = measure.map(|now| {
+            if now.metric == criterion.metric { criterion.bound } else { now.bound }
+                .admits(now.value)
+        });
+        let (outcome, why) = self.weigh(criterion, place.as_ref(), is_within, needs);
+        done(outcome, why)
+    }
+
+    /// Whether the right port, where no fault showed, was watched well enough and for long enough.
+    fn weigh(
+        &self,
+        criterion: &Criterion,
+        place: Option<&Place>,
+        is_within: Option<bool>,
+        needs: &mut Needs,
+    ) -> (RetestOutcome, String) {
+        let retest = self.trial.assessment;
+        let link = self
+            .pairing
+            .link_now(&criterion.link)
+            .or_else(|| retest.links.iter().find(|link| Some(&link.near.place()) == place));
+        // A host's parts are read over the same window as its links.
+        let on_its_host =
+            || retest.links.iter().find(|link| link.near.device == criterion.place.device);
+        let link = link.or_else(|| criterion.part.as_ref().and_then(|_| on_its_host()));
+        let (load, window) = (link.and_then(|link| link.load), link.and_then(|link| link.window));
+        let meanwhile = link.map(|link| self.flaps_meanwhile(criterion, link)).unwrap_or_default();
+        if let Some(&(change, Meanwhile::Flapped(count))) = meanwhile.last() {
+            // The work on a link brings it down too.
+            if remedy::adds_nothing(self.trial.change, change) {
+                let times = counted(usize::try_from(count).unwrap_or(usize::MAX), "time");
+                return (NotFixed, say("flapped-meanwhile", &[("times", &times)]));
+            }
+            needs.also.insert(Need::Steadier);
+        }
+        let quiet_spans = meanwhile.iter().map(|(_, seen)| match seen {
+            Meanwhile::Quiet(span) => Some(*span),
+            _ => None,
+        });
+        let quiet = quiet_spans.fold(window, greater);
+        let more_load = criterion.load.filter(|needed| load.is_none_or(|load| load < *needed));
+        let more_time = criterion.duration.filter(|needed| quiet < Some(*needed));
+        let more_quiet = more_time.zip(quiet).filter(|_| criterion.is_of_flaps());
+        needs.load = greater(needs.load, more_load);
+        needs.window = greater(needs.window, more_time);
+        needs.wait = greater(needs.wait, more_quiet.map(|(all, quiet)| Seconds(all.0 - quiet.0)));
+        if is_within == Some(false) && more_load.is_none() {
+            needs.also.insert(Need::Steadier);
+        }
+        let shown = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
+        let is_down = |end: &EndSummary| end.up == Some(false);
+        let is_silent = criterion.part.is_none()
+            && link.is_some_and(|it| is_down(&it.near) || it.far.as_ref().is_some_and(is_down));
+        needs.link |= is_silent;
+        let why = match (is_within, more_load, more_time) {
+            _ if is_silent => say("link-down", &[]),
+            // Some rules measure nothing on an idle link, and then the load is what is missing.
+            (measured, Some(needed), _) if measured.is_some() || load.is_some() => say(
+                "low-load",
+                &[("load", &shown(load.map(|load| load.to_string()))), ("needed", &needed)],
+            ),
+            (None, ..) if criterion.part.is_some() => {
+                needs.job = true;
+                say("not-measured", &[])
+            }
+            (None, ..) => {
+                needs.readings.push(place.unwrap_or(&criterion.place).clone());
+                say("not-measured", &[])
+            }
+            (Some(false), ..) => say("near-bound", &[]),
+            (Some(true), _, Some(needed)) => say(
+                if more_quiet.is_some() { "short-quiet" } else { "short-window" },
+                &[
+                    ("window", &shown(quiet.map(|it| it.to_string()))),
+                    ("needed", &needed.as_flag()),
+                ],
+            ),
+            (Some(true), _, None) => match quiet.filter(|_| quiet > window) {
+                Some(quiet) => return (Fixed, say("met-by-the-counter", &[("quiet", &quiet)])),
+                None => return (Fixed, say("met", &[])),
+            },
+        };
+        (CannotTell, why)
+    }
+
+    /// What the flap counter shows since each earlier retest that read it, with that one's change.
+    fn flaps_meanwhile(&self, criterion: &Criterion, now: &LinkSummary) -> Vec<(&str, Meanwhile)> {
+        let earlier = self.earlier.iter().filter(|_| criterion.is_of_flaps());
+        let seen = earlier.filter_map(|(change, round, pairing)| {
+            let (Identity::Same, then) = pairing.pair(&criterion.link)?.new? else { return None };
+            let is_stale = |needs: &Needs| needs.also.contains(&Need::NewReadings);
+            round.comparison.as_ref().filter(|comparison| !is_stale(&comparison.needs))?;
+            Some((*change, flaps::between((round, then), (self.trial, now))?))
+        });
+        seen.collect()
+    }
 }
 
-fn of_fault(criterion: &Criterion, pairing: Pairing<'_>, needs: &mut Needs) -> CriterionResult {
-    let retest = pairing.after;
-    let place = match &criterion.part {
-        Some(part) => Some(part.measured_at(&criterion.place)),
-        None => pairing.end_now(&criterion.link, &criterion.place),
-    };
-    let is_meant = |rule: &str, at: &Place| {
-        rule == criterion.rule
-            && (Some(at) == place.as_ref() || criterion.part.is_some() && *at == criterion.place)
-    };
-    let measure = retest
-        .checks
-        .iter()
-        .find(|check| is_meant(&check.rule, &check.place))
-        .map(|check| &check.measure);
-    let done = |outcome, why| result(criterion, measure.map(|now| now.shown.clone()), outcome, why);
-    if retest
-        .findings
-        .iter()
-        .any(|finding| finding.is_fault() && is_meant(&finding.rule, &finding.seen_at))
-    {
-        return done(NotFixed, say("still-faulty", &[]));
-    }
+pub(super) fn hypothesis_of(criterion: &Criterion) -> Option<Hypothesis> {
+    Runbooks::built_in().rules.get(&criterion.rule).map(|page| page.hypothesis)
+}
 
-    let link = pairing
-        .link_now(&criterion.link)
-        .or_else(|| retest.links.iter().find(|link| Some(link.near.place()) == place));
-    // A host's parts are read over the same window as its links.
-    let on_its_host =
-        || retest.links.iter().find(|link| link.near.device == criterion.place.device);
-    let link = link.or_else(|| criterion.part.as_ref().and_then(|_| on_its_host()));
-    let (load, window) = (link.and_then(|link| link.load), link.and_then(|link| link.window));
-    let more_load = criterion.load.filter(|needed| load.is_none_or(|load| load < *needed));
-    let more_time =
-        criterion.duration.filter(|needed| window.is_none_or(|window| window < *needed));
-    needs.load = greater(needs.load, more_load);
-    needs.window = greater(needs.window, more_time);
-    let is_within = measure.map(|now| {
-        if now.metric == criterion.metric { criterion.bound } else { now.bound }.admits(now.value)
-    });
-    let shown = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
-    let is_down = |end: &EndSummary| end.up == Some(false);
-    let is_silent = criterion.part.is_none()
-        && link.is_some_and(|link| is_down(&link.near) || link.far.as_ref().is_some_and(is_down));
-    needs.link |= is_silent;
-    let why = match (is_within, more_load, more_time) {
-        _ if is_silent => say("link-down", &[]),
-        // Some rules measure nothing on an idle link, and then the load is what is missing.
-        (measured, Some(needed), _) if measured.is_some() || load.is_some() => say(
-            "low-load",
-            &[("load", &shown(load.map(|load| load.to_string()))), ("needed", &needed)],
-        ),
-        (None, ..) if criterion.part.is_some() => {
-            needs.job = true;
-            say("not-measured", &[])
-        }
-        (None, ..) => {
-            needs.readings.push(place.clone().unwrap_or_else(|| criterion.place.clone()));
-            say("not-measured", &[])
-        }
-        (Some(false), ..) => say("near-bound", &[]),
-        (Some(true), _, Some(needed)) => say(
-            "short-window",
-            &[
-                ("window", &shown(window.map(|window| window.to_string()))),
-                ("needed", &needed.as_flag()),
-            ],
-        ),
-        (Some(true), _, None) => return done(Fixed, say("met", &[])),
-    };
-    done(CannotTell, why)
+/// It is about a link's end or its NIC, and not about another part of a host.
+pub(super) fn is_at_a_port(pairing: &Pairing<'_>, criterion: &Criterion) -> bool {
+    criterion.part.is_none()
+        || criterion.place == criterion.link && pairing.pair(&criterion.link).is_some()
+}
+
+/// Where the later round of this pairing measures it.
+pub(super) fn place_in(pairing: &Pairing<'_>, criterion: &Criterion) -> Option<Place> {
+    let at_a_port = || pairing.end_now(&criterion.link, &criterion.place);
+    match &criterion.part {
+        Some(part) if !is_at_a_port(pairing, criterion) => Some(part.measured_at(&criterion.place)),
+        _ => at_a_port(),
+    }
 }
 
 fn result(

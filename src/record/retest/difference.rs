@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Pairing;
+use super::identity::same_card;
 use crate::diagnose::{EndSummary, LinkSummary};
 use crate::evidence::Place;
 use crate::names::{port_key, same_device};
@@ -42,6 +43,8 @@ pub enum Aspect {
     Mtu,
     #[strum(to_string = "PCI address")]
     Slot,
+    #[strum(to_string = "adapter")]
+    Adapter,
     #[strum(to_string = "far port")]
     FarPort,
 }
@@ -52,7 +55,7 @@ impl fmt::Display for Difference {
     }
 }
 
-pub(super) fn between(pairing: Pairing<'_>) -> Vec<Difference> {
+pub(super) fn between(pairing: &Pairing<'_>) -> Vec<Difference> {
     pairing.links().flat_map(|(old, new)| on_link(old, new)).collect()
 }
 
@@ -84,9 +87,13 @@ fn on_link(old: &LinkSummary, new: &LinkSummary) -> Vec<Difference> {
             }
             (near, far) => [near, far],
         };
+    let is_replaced = same_card(&old.near, &new.near) == Some(false);
+    let adapter = near.filter(|_| is_replaced);
     let others = [
+        changed(Aspect::Adapter, adapter, |end| end.mac.clone().or_else(|| end.guid.clone())),
         moved.map(|moved| Difference { place: new.near.place(), ..moved }),
-        changed(Aspect::Firmware, near, |end| end.firmware.clone()),
+        // A new adapter brings its own firmware.
+        changed(Aspect::Firmware, near.filter(|_| !is_replaced), |end| end.firmware.clone()),
         changed(Aspect::FarFirmware, one_switch, |end| end.firmware.clone()),
         changed(Aspect::Slot, near, |end| end.pci_address.clone()),
         speed,

@@ -2,26 +2,36 @@
 
 mod criteria;
 mod difference;
+mod flaps;
+mod identity;
+mod needs;
+mod objections;
 mod pairing;
+mod readings;
 mod remedy;
+mod standing;
 mod swap;
 
 use std::fmt::Display;
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 pub use criteria::CriterionResult;
-use criteria::Needs;
+use criteria::Judge;
 use difference::Difference;
+use identity::Identity;
+pub(super) use needs::Needs;
 use pairing::Pairing;
 use remedy::Attempt;
+pub(super) use standing::standing;
 use swap::{Swap, SwapResult};
 
-use super::Figure;
+use super::{Benchmark, Figure};
 use crate::diagnose::{Assessment, Finding, Signature};
-use crate::evidence::{Intake, Question};
+use crate::evidence::{Evidence, Place, Question, Via};
 use crate::lists::distinct;
-use crate::record::{Record, Round};
+use crate::record::{CHANGES_DO_NOT_MATCH, Record, Round};
 use crate::runbook::Runbooks;
 use crate::topology::Part;
 
@@ -77,9 +87,28 @@ pub struct Comparison {
 /// One change, and what was measured after it.
 pub struct Trial<'a> {
     pub change: &'a str,
-    pub intake: &'a Intake,
+    pub evidence: &'a Evidence,
     pub assessment: &'a Assessment,
-    pub figure: Option<&'a Figure>,
+    pub benchmark: Option<&'a Benchmark>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn of(change: &'a str, round: &'a Round) -> Self {
+        let Round { evidence, assessment, benchmark, .. } = round;
+        Self { change, evidence, assessment, benchmark: benchmark.as_ref() }
+    }
+
+    /// Devices that are read now are read twice, and after the fault. Saved output may be anything.
+    fn is_saved(&self) -> bool {
+        self.evidence.question.pasted || self.evidence.question.via == Some(Via::Files)
+    }
+}
+
+impl Record {
+    /// Compares a trial with the latest diagnosis, and the retests since.
+    pub fn judge(&self, trial: &Trial<'_>) -> anyhow::Result<Comparison> {
+        compare(self, self.thread(), trial).context(CHANGES_DO_NOT_MATCH)
+    }
 }
 
 /// The same question again, held to the same ports: one that has gone down must not drop out.
@@ -101,7 +130,7 @@ pub fn since_the_change(mut question: Question, diagnosis: &Round) -> Question {
 }
 
 /// None unless `compared_with` holds the positions of a diagnosis and of its earlier retests.
-pub fn compare(
+pub(super) fn compare(
     record: &Record,
     compared_with: Vec<usize>,
     trial: &Trial<'_>,
@@ -113,10 +142,18 @@ pub fn compare(
         .map(|(_, round)| *round)
         .rfind(|round| is_decided(round))
         .unwrap_or(diagnosis);
-    let since_diagnosis = Pairing { before: &diagnosis.assessment, after: trial.assessment };
-    let since_last = Pairing { before: &last_decided.assessment, after: trial.assessment };
+    let since_diagnosis = &Pairing::new(&diagnosis.assessment, trial.assessment);
+    let since_last = &Pairing::new(&last_decided.assessment, trial.assessment);
+    let paired = earlier.iter().map(|&(change, round)| {
+        (change, round, Pairing::new(&diagnosis.assessment, &round.assessment))
+    });
+    let judge = Judge { diagnosis, earlier: paired.collect(), trial, pairing: since_diagnosis };
 
-    let (criteria, needs) = criteria::check(diagnosis, since_diagnosis, trial.figure);
+    let (criteria, mut needs) = judge.check();
+    let objection = judge.objection_to_the_rest(!criteria.is_empty()).map(|(need, why)| {
+        needs.also.insert(need);
+        why
+    });
     let differences = difference::between(since_last);
     let is_met = |result: &CriterionResult| result.outcome == RetestOutcome::Fixed;
     let faults_are_mended =
@@ -141,9 +178,16 @@ pub fn compare(
         pairing: since_diagnosis,
         criteria: &criteria,
         needs: &needs,
+        objection,
         attempts,
     };
-    let Answer { outcome, statement, refuted, next } = case.answer(&swaps);
+    let Answer { outcome, statement, refuted, mut next } = case.answer(&swaps);
+    let answers = earlier.iter().filter_map(|(_, round)| round.comparison.as_ref());
+    let answers = answers.map(|it| (it.outcome, it.outcome, &it.needs));
+    let stands = standing(answers.chain([(outcome, outcome, &needs)]));
+    if outcome != RetestOutcome::Fixed && stands == Some(RetestOutcome::Fixed) {
+        next = say("next-pass-stands", &[("next", &next)]);
+    }
     Some(Comparison {
         restore: if outcome == RetestOutcome::Fixed {
             steps_to_restore(&diagnosis.assessment)
@@ -174,9 +218,11 @@ pub fn steps_to_restore(diagnosis: &Assessment) -> Vec<String> {
 struct Case<'a> {
     diagnosis: &'a Round,
     trial: &'a Trial<'a>,
-    pairing: Pairing<'a>,
+    pairing: &'a Pairing<'a>,
     criteria: &'a [CriterionResult],
     needs: &'a Needs,
+    /// Against a link that no criterion is about.
+    objection: Option<String>,
     attempts: Vec<Attempt<'a>>,
 }
 
@@ -202,10 +248,17 @@ impl Case<'_> {
             .iter()
             .filter(|swap| swap.result == SwapResult::Followed)
             .find_map(|swap| Some((swap, swap.to.as_ref()?)));
-        let fault = now
-            .findings
-            .iter()
-            .find(|finding| finding.is_fault() && question.asks_about(finding.hypothesis));
+        let fault = now.findings.iter().find(|finding| {
+            // The faulty port may be a mere control now, under another name, while its own name
+            // has gone to a port that was never in question.
+            (finding.is_fault() && !self.is_a_stranger(&finding.link)
+                || finding.fault_on_control && self.was_found_before(finding))
+                && question.asks_about(finding.hypothesis)
+        });
+        let cannot_tell = |statement| {
+            let next = say("next-measure", &[("needs", &self.needs.in_words())]);
+            Answer::new(CannotTell, statement, next)
+        };
         if let Some((swap, to)) = followed {
             Answer::new(
                 NotFixed,
@@ -214,16 +267,13 @@ impl Case<'_> {
             )
         } else if let Some(fault) = fault {
             self.still_faulty(fault)
-        } else if let Some(symptom) = with(NotFixed) {
-            self.still_slow(symptom)
+        } else if let Some(failed) = with(NotFixed) {
+            if failed.rule == Figure::RULE { self.still_slow(failed) } else { self.unmet(failed) }
         } else if let Some(open) = with(CannotTell) {
-            let statement = say("cannot-tell", &[("criterion", &open.text), ("why", &open.why)]);
-            Answer::new(
-                CannotTell,
-                statement,
-                say("next-measure", &[("needs", &self.needs.in_words())]),
-            )
-        } else if let Some(unread) = self.trial.intake.unread().next() {
+            cannot_tell(say("cannot-tell", &[("criterion", &open.text), ("why", &open.why)]))
+        } else if let Some(why) = &self.objection {
+            cannot_tell(say("objection", &[("why", why)]))
+        } else if let Some(unread) = self.trial.evidence.intake.unread().next() {
             let statement = say("unread", &[("place", &unread.place())]);
             Answer::new(CannotTell, statement, say("next-unread", &[]))
         } else if !self.criteria.is_empty() {
@@ -244,26 +294,49 @@ impl Case<'_> {
         }
     }
 
-    fn still_faulty(&self, fault: &Finding) -> Answer {
-        let finding = &self.trial.assessment.verdict.statement;
-        let is_the_same = self.diagnosis.assessment.findings.iter().any(|old| {
+    /// It has an earlier link's name, and is none of the earlier links.
+    fn is_a_stranger(&self, link: &Place) -> bool {
+        let seen = || self.pairing.pairs().filter_map(|pair| pair.new);
+        let is =
+            |wanted| seen().any(|(identity, new)| identity == wanted && new.near.place() == *link);
+        is(Identity::Other) && !is(Identity::Same)
+    }
+
+    fn was_found_before(&self, fault: &Finding) -> bool {
+        self.diagnosis.assessment.findings.iter().filter(|old| old.is_fault()).any(|old| {
             let is_alike = old.rule == fault.rule
                 || (old.hypothesis == fault.hypothesis && fault.suspect.is_some());
             let now = self.pairing.link_now(&old.link).map(|link| link.near.place());
-            let is_there =
-                now.as_ref().or(old.part.as_ref().map(|_| &old.link)) == Some(&fault.link);
-            old.is_fault() && is_alike && is_there
-        });
+            is_alike && now.as_ref().or(old.part.as_ref().map(|_| &old.link)) == Some(&fault.link)
+        })
+    }
+
+    /// No fault shows in this window, but one did between the retests.
+    fn unmet(&self, failed: &CriterionResult) -> Answer {
+        let findings = || self.diagnosis.assessment.findings.iter();
+        let own = findings().find(|finding| finding.rule == failed.rule);
+        let steps = own.or_else(|| findings().next()).map_or(&[][..], |finding| &finding.steps);
+        let statement = say("cannot-tell", &[("criterion", &failed.text), ("why", &failed.why)]);
+        self.refuting(statement, steps, true)
+    }
+
+    fn still_faulty(&self, fault: &Finding) -> Answer {
+        let verdict = &self.trial.assessment.verdict;
+        let leads = fault.is_fault()
+            && verdict.location.seen_at.as_ref().is_none_or(|at| !self.is_a_stranger(at));
+        let finding = if leads { &verdict.statement } else { &fault.statement };
+        let is_the_same = self.was_found_before(fault);
+        let key = if is_the_same { "not-fixed" } else { "new-fault" };
+        self.refuting(say(key, &[("finding", finding)]), &fault.steps, is_the_same)
+    }
+
+    fn refuting(&self, statement: String, steps: &[String], is_the_same: bool) -> Answer {
         let tried = if is_the_same { &self.attempts[..] } else { &[] };
-        let next = remedy::next_step(&fault.steps, tried)
+        let next = remedy::next_step(steps, tried)
             .map_or_else(|| say("next-exhausted", &[]), str::to_owned);
         Answer {
             refuted: is_the_same.then(|| say("refuted", &[("change", &self.trial.change)])),
-            ..Answer::new(
-                RetestOutcome::NotFixed,
-                say(if is_the_same { "not-fixed" } else { "new-fault" }, &[("finding", finding)]),
-                next,
-            )
+            ..Answer::new(RetestOutcome::NotFixed, statement, next)
         }
     }
 

@@ -40,7 +40,7 @@ pub enum SwapResult {
 }
 
 /// `is_mended` is whether the retest was good enough to show the first link clean.
-pub(super) fn between(pairing: Pairing<'_>, is_mended: bool) -> Vec<Swap> {
+pub(super) fn between(pairing: &Pairing<'_>, is_mended: bool) -> Vec<Swap> {
     let mut swaps: Vec<Swap> = Vec::new();
     for (old, new) in pairing.links().filter(|(old, _)| is_faulty(pairing.before, old)) {
         for (was, is) in ends(old).zip(ends(new)) {

@@ -5,6 +5,7 @@
 mod baseline;
 mod fleet;
 pub mod generate;
+mod incident;
 pub mod report;
 pub mod score;
 pub mod truth;
@@ -18,6 +19,7 @@ use fabric_doctor_lab::Scenario;
 
 pub use fleet::LabFleet;
 pub use generate::fleet_scenario;
+pub use incident::Incident;
 
 /// The question that a scenario's `expect` table answers: about its first host.
 pub fn question_for(scenario: &Scenario) -> Question {

@@ -1,0 +1,88 @@
+//! What a retest that cannot tell would need.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::say;
+use crate::evidence::Place;
+use crate::units::{Seconds, Share};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct Needs {
+    /// The least share of the line rate.
+    pub load: Option<Share>,
+    #[serde(rename = "window_s")]
+    pub window: Option<Seconds>,
+    /// In place of that window: how much longer the flap counter must stand still.
+    #[serde(rename = "wait_s", skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Seconds>,
+    pub benchmark: bool,
+    /// A host's part can be judged only while the job runs, or from its new logs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub job: bool,
+    /// A link that is down counts no errors, which shows nothing mended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub link: bool,
+    /// The ports where a criterion could not be measured.
+    pub readings: Vec<Place>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub also: BTreeSet<Need>,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    /// The port or GPU is gone, though another may have its name.
+    SameHardware,
+    /// The link runs slower than it did.
+    FullSpeed,
+    /// Something that shows which hardware a name stands for.
+    Identity,
+    /// Two readings, both from after the fault.
+    NewReadings,
+    /// A figure was outside its bound, or the link went down between retests.
+    Steadier,
+}
+
+impl Needs {
+    /// Something that was measured speaks against a fix, though it proves no fault.
+    pub(super) fn show_trouble(&self) -> bool {
+        let troubles = [Need::SameHardware, Need::FullSpeed, Need::Steadier];
+        self.link || troubles.iter().any(|need| self.also.contains(need))
+    }
+
+    pub(super) fn in_words(&self) -> String {
+        let places: Vec<String> = self.readings.iter().map(Place::to_string).collect();
+        let time = self.window.map(Seconds::as_flag).map(|window| match self.wait {
+            Some(wait) => say("needs-wait", &[("wait", &wait.as_flag()), ("window", &window)]),
+            None => say("needs-window", &[("window", &window)]),
+        });
+        let also = self.also.iter().filter(|need| **need != Need::Steadier);
+        let needs = [
+            self.link.then(|| say("needs-link", &[])),
+            (!places.is_empty()).then(|| say("needs-reading", &[("place", &places.join(" and "))])),
+            self.load.map(|load| say("needs-load", &[("load", &load)])),
+            self.job.then(|| say("needs-job", &[])),
+            self.benchmark.then(|| say("needs-benchmark", &[])),
+            time,
+        ];
+        let also = also.map(|need| say(&format!("needs-{need}"), &[]));
+        let needs: Vec<String> = also.chain(needs.into_iter().flatten()).collect();
+        if needs.is_empty() { say("needs-steadier", &[]) } else { needs.join(", and ") }
+    }
+}
