@@ -3,7 +3,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils open
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo install dist test test-slurm test-sudo test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -29,6 +29,13 @@ test-slurm: test-packages
 test-sudo: test-packages
 	@scripts/need-packages sudo
 	cargo test --locked --workspace --test e2e -- --ignored sudo::
+
+# The same tests under sudo-rs, which is built in target/ and never installed on the system.
+test-sudo-rs: test-packages
+	@scripts/need-packages sudo
+	@test -e /usr/include/security/pam_appl.h || scripts/need-packages libpam0g-dev
+	cargo install --locked --debug --root target/sudo-rs sudo-rs@0.2.15 --bin sudo --bin visudo
+	SUDO_UNDER_TEST=$(CURDIR)/target/sudo-rs/bin cargo test --locked --workspace --test e2e -- --ignored sudo::
 
 # The install from git takes what is committed.
 test-dist: dist test-packages

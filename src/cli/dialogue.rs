@@ -4,6 +4,7 @@ use dialoguer::console::{Term, measure_text_width};
 use dialoguer::{Confirm, Input, Password, Select};
 
 use super::exit::Interrupted;
+use super::job::time_meant_by;
 use super::options;
 use super::ui::SPINNER;
 use crate::diagnose::Assessment;
@@ -26,14 +27,15 @@ pub(super) fn symptom(symptom: &mut Symptom) -> anyhow::Result<()> {
     if symptom.text.is_none() {
         return Ok(());
     }
-    for (answer, question) in [
-        (&mut symptom.job, "Job"),
-        (&mut symptom.phase, "Phase of the job"),
-        (&mut symptom.since, "First seen"),
-    ] {
+    for (answer, question) in [(&mut symptom.job, "Job"), (&mut symptom.phase, "Phase of the job")]
+    {
         if answer.is_none() {
             *answer = optional(&format!("{question} (Enter to skip)"))?;
         }
+    }
+    if symptom.since.is_none() {
+        symptom.since = optional("First seen (Enter to skip)")?;
+        symptom.began_at = symptom.since.as_deref().and_then(time_meant_by).or(symptom.began_at);
     }
     if symptom.recent_changes.is_empty() {
         symptom.recent_changes.extend(optional("Recent changes (Enter to skip)")?);

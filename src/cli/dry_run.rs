@@ -8,7 +8,7 @@ use crate::collect::PortNames;
 use crate::evidence::Question;
 use crate::names::pci_address;
 use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
-use crate::runbook::{Platform, Privilege, Role, Runbooks, Template};
+use crate::runbook::{Platform, Privilege, Role, Runbooks, Template, elevated};
 
 /// How the names of RDMA devices and of netdevs begin. `--device` may be either.
 const RDMA_PREFIXES: [&str; 4] = ["mlx", "bnxt_re", "ionic_", "roce"];
@@ -55,15 +55,14 @@ fn lines(platform: &Platform, role: Role, ports: &[String], peaks: bool) -> Vec<
     let ports: Vec<Option<&str>> = named.chain(unnamed).collect();
     let mut lines = Vec::new();
     for read in platform.read.iter().filter(|read| peaks || !read.resets_peaks) {
-        let prefixes: &[&str] = match read.privilege {
-            Privilege::None => &[""],
-            Privilege::IfRefused => &["", "sudo -n "],
-            Privilege::Root => &["sudo -n ", ""],
+        let forms = |plain: String| match read.privilege {
+            Privilege::None => vec![plain],
+            Privilege::IfRefused => vec![plain.clone(), elevated(&plain)],
+            Privilege::Root => vec![elevated(&plain), plain],
         };
         let templates = read.commands.iter();
         let filled = templates.flat_map(|it| ports.iter().map(|port| fill(it, platform, *port)));
-        for command in filled.flat_map(|line| prefixes.iter().map(move |it| format!("{it}{line}")))
-        {
+        for command in filled.flat_map(forms) {
             let line = CommandLine { stage: read.stage, command };
             if !lines.contains(&line) {
                 lines.push(line);

@@ -104,7 +104,7 @@ pub(super) struct SymptomOptions {
     /// The phase of the job, such as "all-reduce" or "checkpoint"
     #[arg(long, value_name = "TEXT")]
     phase: Option<String>,
-    /// When it was first seen: 3h, 2026-03-03 09:00, or any words
+    /// When it was first seen: 3h, yesterday, Monday 9am, 2026-03-03 09:00, or any words
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
     /// Something that changed shortly before
@@ -269,8 +269,6 @@ impl Investigate {
         job.describe(&mut symptom, host.as_deref());
         if ui.may_prompt && job.logs.is_none() {
             dialogue::symptom(&mut symptom)?;
-            symptom.began_at =
-                symptom.since.as_deref().and_then(job::time_meant_by).or(symptom.began_at);
         }
         if self.symptom.symptom.is_some() || !ui.may_prompt && job.logs.is_none() {
             ui.narrate(|screen| report::symptom(screen, &symptom));

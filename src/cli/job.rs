@@ -5,16 +5,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, TimeDelta, Utc};
+use chrono::{DateTime, Local, Utc};
 
 use super::Ui;
 use super::exit::Usage;
 use crate::correlate::{Correlation, Moment, SlurmJob, Suspect, correlate};
-use crate::evidence::{Question, Symptom};
+use crate::evidence::{Question, Symptom, dated};
 use crate::investigation::run_here;
 use crate::names::{SafeName, same_device};
 use crate::transport::Ending;
-use crate::units::age_in;
 use crate::{report, saved_text};
 
 /// One investigation reads every port of this many hosts and of their switches.
@@ -202,19 +201,15 @@ fn in_utc(moment: Moment) -> Option<DateTime<Utc>> {
     Some(moment.clock.and_local_timezone(Local).earliest()?.to_utc())
 }
 
-/// `--since` is free text. These forms also set how far back the kernel's log is read.
-pub(super) fn time_meant_by(text: &str) -> Option<DateTime<Utc>> {
-    let text = text.trim();
-    if let Some(ago) = age_in(text) {
-        return Utc::now().checked_sub_signed(TimeDelta::from_std(ago).ok()?);
+/// `--since` is free text. Words that can be dated also set how far back the kernel's log counts.
+pub(super) fn time_meant_by(words: &str) -> Option<DateTime<Utc>> {
+    let time = dated(words, &Local::now());
+    if time.is_none() {
+        Ui::warn(&format!(
+            "cannot date {words:?}, so a kernel's messages of the last week all count as recent; a time such as 3h, yesterday or 2026-03-03 09:00 is more exact"
+        ));
     }
-    let (clock, is_utc) = text.strip_suffix(" UTC").map_or((text, false), |clock| (clock, true));
-    let plain = || {
-        let read = |format| NaiveDateTime::parse_from_str(&clock.replace('T', " "), format).ok();
-        let midnight = || Some(clock.parse::<NaiveDate>().ok()?.into());
-        in_utc(Moment { clock: read("%F %T").or_else(|| read("%F %R")).or_else(midnight)?, is_utc })
-    };
-    text.parse::<DateTime<Utc>>().ok().or_else(plain)
+    time
 }
 
 #[cfg(test)]
@@ -225,16 +220,5 @@ mod tests {
     fn only_a_number_goes_to_slurm() {
         assert!(["4512", "4512_7", "4512+1"].into_iter().all(is_a_slurm_id));
         assert!(!["", "llama-70b", "1;id", "1_", "-1", "1_2_3"].into_iter().any(is_a_slurm_id));
-    }
-
-    #[test]
-    fn since_is_a_time_an_age_or_only_words() {
-        let noon = "2026-03-03T12:00:00Z".parse().ok();
-        assert_eq!(time_meant_by("2026-03-03T13:00:00+01:00"), noon);
-        assert_eq!(time_meant_by("2026-03-03 12:00 UTC"), noon);
-        assert_eq!(time_meant_by("2026-03-03 UTC"), "2026-03-03T00:00:00Z".parse().ok());
-        let age = time_meant_by("3h ago").map(|then| (Utc::now() - then).num_minutes());
-        assert_eq!(age, Some(180));
-        assert_eq!(time_meant_by("after the upgrade"), None);
     }
 }

@@ -195,10 +195,11 @@ fn updated(old: Question, news: Question) -> Question {
             job: says.job.or(said.job),
             rank: says.rank.or(said.rank),
             phase: says.phase.or(said.phase),
+            // New words that cannot be dated must not take the date of the old ones.
+            began_at: says.began_at.or(said.began_at.filter(|_| says.since.is_none())),
             since: says.since.or(said.since),
             ticket: says.ticket.or(said.ticket),
             figure: says.figure.or(said.figure),
-            began_at: says.began_at.or(said.began_at),
             logs: says.logs.or(said.logs),
             slurm: says.slurm.or(said.slurm),
             recent_changes: [said.recent_changes, says.recent_changes].concat(),

@@ -6,7 +6,7 @@ use super::in_band::{self, Obstacle};
 use super::need::{Need, Progress, cannot_open_umad};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Depth, Target, targets};
-use super::{Pass, host, path_gaps};
+use super::{Pass, host, kernel_log, path_gaps};
 use crate::evidence::{Entry, Gap, GapKind, Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Read, Role, Runbooks, program_of};
 use crate::topology::{Recognition, Topology, recognise};
@@ -20,7 +20,7 @@ pub fn gaps(
     ledger: &Ledger,
     runbooks: &Runbooks,
 ) -> Vec<Gap> {
-    let mut gaps = Vec::new();
+    let mut gaps = kernel_log::gaps(topology, &ledger.evidence().question, runbooks);
     if ledger.evidence().question.pasted {
         return gaps;
     }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::TimeDelta;
-
+use super::kernel_log::hours_to_read;
 use super::need::{Aim, Need, is_due};
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Ledger, Place, Stage};
@@ -23,35 +22,29 @@ pub(super) fn for_each_read(
     if !evidence.host_reads || evidence.baseline_hosts().any(|host| *host == device.name) {
         return;
     }
-    // From a capture's time and not from a clock, so that the plan stays a function of the evidence.
-    let reached_at = device.entries.iter().find_map(|entry| entry.capture.started_at);
-    let since = reached_at.map(|now| {
-        let reach = evidence.question.symptom.reach(now).duration();
-        let reach = TimeDelta::from_std(reach).unwrap_or_default();
-        ("since", (now.timestamp() - reach.num_seconds()).max(0).to_string())
-    });
+    let hours = ("hours", hours_to_read(device, &evidence.question).to_string());
     let port = WantedPort::whole_device(Depth::on_device(&device.name, evidence));
     for read in platform.read.iter().filter(|read| {
         is_due(read, stage) && (port.depth == Depth::Full || read.sweep != InSweep::No)
     }) {
-        let blanks: Vec<Option<(&'static str, String)>> = match read.about {
+        let blanks: Vec<(&'static str, String)> = match read.about {
             Topic::Port => continue,
-            Topic::Host => vec![since.clone()],
+            Topic::Host => vec![hours.clone()],
             Topic::Bridge => {
                 let bridges = between_gpus_and_nics(&Machine::of(device, runbooks));
-                bridges.into_iter().map(|address| Some(("bridge", address))).collect()
+                bridges.into_iter().map(|address| ("bridge", address)).collect()
             }
         };
         for blank in blanks {
             let about = Place { device: device.name.clone(), port: String::new() };
-            let aim = Aim { about, numbers: Vec::from_iter(blank) };
+            let aim = Aim { about, numbers: vec![blank] };
             visit(&Need { read, device, platform, port: &port, aim: Some(&aim) });
         }
     }
 }
 
 /// A virtual machine needs ACS, so its bridges are not worth reading.
-fn between_gpus_and_nics(machine: &Machine<'_>) -> BTreeSet<String> {
+pub fn between_gpus_and_nics(machine: &Machine<'_>) -> BTreeSet<String> {
     let gpus =
         machine.of_kind(ComponentKind::Gpu).filter(|_| machine.is_bare_metal() != Some(false));
     let nics = || {

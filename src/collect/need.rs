@@ -6,7 +6,9 @@ use super::PortNames;
 use super::targets::{Depth, WantedPort};
 use crate::evidence::{Entry, Ledger, Place, Problem, Stage};
 use crate::names::{SafeName, UnsafeName};
-use crate::runbook::{InSweep, Platform, Privilege, Read, Role, SUDO, Template, When, program_of};
+use crate::runbook::{
+    InSweep, Platform, Privilege, Read, Role, SUDO, Template, When, elevated, program_of,
+};
 use crate::topology::Device;
 use crate::transport::adapter_held_by;
 
@@ -126,6 +128,12 @@ impl<'a> Need<'a> {
             // That a fallback is not installed explains less than why the first choice failed.
             let is_missing = |entry: Entry<'_>| entry.problem() == Some(&Problem::ToolMissing);
             let explains_more = match outcome {
+                // A release lacks the first choice, and only sudo stands in the way of the second.
+                Progress::Failed(first)
+                    if matches!(first.problem(), Some(Problem::ToolError(_))) =>
+                {
+                    matches!(failed.problem(), Some(Problem::SudoRefused(_)))
+                }
                 Progress::Failed(first) => is_missing(first) && !is_missing(failed),
                 _ => true,
             };
@@ -137,8 +145,7 @@ impl<'a> Need<'a> {
     }
 
     fn try_with_privilege(&self, plain: Command, stage: Stage, ledger: &'a Ledger) -> Progress<'a> {
-        let elevated =
-            Command { line: format!("{SUDO}{}", plain.line), about: plain.about.clone() };
+        let elevated = Command { line: elevated(&plain.line), about: plain.about.clone() };
         let user = self.device.facts.value(Metric::HostUserId).map(ToString::to_string);
         let (first, second) = match self.read.privilege {
             Privilege::None => return self.try_one(plain, stage, ledger),

@@ -7,6 +7,7 @@ mod ledger;
 mod problem;
 mod question;
 mod shelf;
+mod since;
 mod survey;
 
 use chrono::{DateTime, Utc};
@@ -21,12 +22,16 @@ pub use ledger::{Entry, Ledger, Report, read};
 pub use problem::Problem;
 pub use question::{Question, Symptom, Via};
 pub use shelf::Shelf;
+pub use since::dated;
 pub use survey::{KeptHost, Open, Sign, Survey, SurveyedDevice, SurveyedPort};
 
 use crate::inventory::Inventory;
 use crate::runbook::Limit;
 use crate::transport::{ConnectError, Route};
 use crate::units::Ber;
+
+/// The format of a journal's list of boots: each boot's first entry, then its last.
+pub const JOURNAL_BOOTS: &str = "journal-boots";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Evidence {

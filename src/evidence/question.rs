@@ -1,12 +1,13 @@
 //! What the operator asked and answered.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::dated;
 use crate::correlate::{Correlation, Figure, SlurmJob};
 use crate::inventory::Cable;
 use crate::runbook::Hypothesis;
-use crate::units::Seconds;
+use crate::units::{Seconds, age_in};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
@@ -87,12 +88,41 @@ impl Symptom {
     /// With no start to go by, the kernel's log is read this far back. This tool's own figure.
     pub const LEAST_REACH: Seconds = Seconds(3600.0);
 
+    /// With a start that is not known, or only guessed from a job's, the log counts this far back.
+    pub const WIDE_REACH: Seconds = Seconds(7.0 * Seconds::DAY.0);
+    const CAUSE_TO_SYMPTOM_S: f64 = 600.0;
+
     /// How long before `now` something may have happened and still bear on the symptom.
     pub fn reach(&self, now: DateTime<Utc>) -> Seconds {
-        const CAUSE_TO_SYMPTOM_S: f64 = 600.0;
-        const WEEK_S: f64 = 7.0 * Seconds::DAY.0;
         let age = self.began_at.map_or(0.0, |began| (now - began).as_seconds_f64());
-        Seconds((age + CAUSE_TO_SYMPTOM_S).clamp(Self::LEAST_REACH.0, WEEK_S))
+        let reach = (age + Self::CAUSE_TO_SYMPTOM_S).max(Self::LEAST_REACH.0);
+        let runs_on = self.slurm.as_ref().is_some_and(|job| job.ended.is_none());
+        Seconds(match () {
+            () if self.is_undated() => reach.max(Self::WIDE_REACH.0),
+            () if self.since.is_none() && runs_on => reach.min(Self::WIDE_REACH.0),
+            () => reach,
+        })
+    }
+
+    /// The reach in pasted output. `logged_until` is the time of its log's last line, if it has one.
+    pub fn reach_in_a_paste(&self, logged_until: Option<DateTime<Utc>>) -> Seconds {
+        let stated = self.since.as_deref().and_then(age_in).map(|age| age.as_secs_f64());
+        let by_the_log = logged_until.map(|end| self.reach(end).0);
+        let stated = stated.map(|age| age + Self::CAUSE_TO_SYMPTOM_S);
+        Seconds(match stated.into_iter().chain(by_the_log).reduce(f64::max) {
+            Some(reach) => reach.max(Self::LEAST_REACH.0),
+            None if self.since.is_some() => Self::WIDE_REACH.0,
+            None => Self::LEAST_REACH.0,
+        })
+    }
+
+    /// The operator said when it began, in words that name no time. Logs or Slurm may give one.
+    pub fn is_undated(&self) -> bool {
+        // Whether words name a time does not depend on the day, so any late one will do.
+        let late = DateTime::UNIX_EPOCH + TimeDelta::days(1_000_000);
+        let is_unreadable =
+            |words: &String| self.began_at.is_none() || dated(words, &late).is_none();
+        self.since.as_ref().is_some_and(is_unreadable)
     }
 
     /// Whether something is said to be wrong. A job id or a ticket alone says no such thing.

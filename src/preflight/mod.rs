@@ -55,7 +55,11 @@ impl Preflight {
             let user = &grantee(user.or(account.user.as_deref())?)?;
             let requires_a_terminal =
                 ledger.entries().filter_map(Entry::problem).any(wants_a_terminal);
-            Some(Sudoers { host, user, account, ports: &ports, requires_a_terminal }.text(runbooks))
+            let device = topology.device(host)?;
+            Some(
+                Sudoers { device, user, account, ports: &ports, requires_a_terminal }
+                    .text(runbooks),
+            )
         };
         let items = items::Findings {
             host,

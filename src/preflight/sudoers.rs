@@ -1,22 +1,22 @@
 //! The sudoers rules that allow the catalogue's privileged commands, and no others.
 //!
-//! sudo's `*` matches blanks too, so `mlxlink -d * -c` would allow `-pc`, which clears the
-//! counters. No rule here has one: each name is matched character by character.
+//! sudo-rs compares arguments word for word, so each name is spelt out. sudo's `*` matches blanks
+//! too, and `mlxlink -d * -c` would allow `-pc`, which clears the counters. So the only `*` stands
+//! for an InfiniBand address, after a `--` that ends the options.
 
 use std::collections::BTreeSet;
 
-use crate::collect::Account;
+use crate::collect::{Account, PortNames, between_gpus_and_nics};
 use crate::names::SafeName;
-use crate::runbook::{Privilege, Role, Runbooks, Template, program_of};
-use crate::topology::{Port, in_band_platform};
+use crate::runbook::{LOG_SPANS_H, Platform, Privilege, Role, Runbooks, SUDO, Template, elevated};
+use crate::topology::{Device, Machine, Port, in_band_platform};
 
 /// Where Debian's and Red Hat's sudo both look, and only root may write.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
-const ANY_PCI_ADDRESS: &str = "0000:00:00.0";
-const ANY_UNIX_TIME: &str = "0000000000";
+const END_OF_OPTIONS: &str = " -- ";
 
 pub(super) struct Sudoers<'a> {
-    pub host: &'a str,
+    pub device: &'a Device<'a>,
     pub user: &'a str,
     pub account: &'a Account,
     pub ports: &'a [&'a Port<'a>],
@@ -55,8 +55,11 @@ pub fn grantee(name: &str) -> Option<String> {
 impl Sudoers<'_> {
     pub fn text(&self, runbooks: &Runbooks) -> String {
         let (mut rules, mut notes) = (Vec::new(), BTreeSet::new());
-        for template in privileged(self.ports, runbooks) {
-            let program = program_of(template.as_str());
+        let templates = privileged(self.ports, runbooks).into_iter();
+        let lines = templates.flat_map(|template| self.lines(template, runbooks));
+        for line in lines.chain(self.addressed_queries()) {
+            let line = line.trim_start_matches(SUDO);
+            let (program, arguments) = line.split_once(' ').unwrap_or((line, "\"\""));
             let Some(path) = self.account.paths.get(program).filter(|path| is_plain(path)) else {
                 continue;
             };
@@ -64,63 +67,72 @@ impl Sudoers<'_> {
             if !SYSTEM_FOLDERS.contains(&folder) {
                 notes.insert(runbooks.say("preflight.odd-folder", &[("folder", &folder)]));
             }
-            for arguments in self.arguments(template) {
-                if arguments.starts_with('^') {
-                    notes.insert(runbooks.say("preflight.needs-patterns", &[]));
-                }
-                let rule = format!("{} ALL=(root) NOPASSWD: {path} {arguments}", self.user);
-                if !rules.contains(&rule) {
-                    rules.push(rule);
-                }
+            if arguments.ends_with('*') {
+                notes.insert(runbooks.say("preflight.any-address", &[]));
+            }
+            let rule = format!("{} ALL=(root) NOPASSWD: {path} {}", self.user, escaped(arguments));
+            if !rules.contains(&rule) {
+                rules.push(rule);
             }
         }
-        let title = runbooks.say("preflight.sudoers-title", &[("host", &self.host)]);
+        let title = runbooks.say("preflight.sudoers-title", &[("host", &self.device.name)]);
         let comments = std::iter::once(title).chain(notes).map(|note| format!("# {note}"));
         let no_terminal =
             self.requires_a_terminal.then(|| format!("Defaults:{} !requiretty", self.user));
         comments.chain(no_terminal).chain(rules).map(|line| line + "\n").collect()
     }
 
-    /// The patterns that together match the template's arguments on this host.
-    fn arguments(&self, template: &Template) -> Vec<String> {
-        // A LID or a route has no fixed length, which only a regular expression can say.
-        let is_a_regex = template.blanks().any(|blank| self.shapes(blank).is_none());
-        let mut lines = vec![template.as_str().to_owned()];
-        for blank in template.blanks() {
-            let digits = if blank == "route" { "[0-9,]+" } else { "[0-9]+" };
-            let shapes = self.shapes(blank).unwrap_or_else(|| [digits.to_owned()].into());
-            let blank = format!("{{{blank}}}");
-            let fill = |line: &String| shapes.iter().map(|it| line.replace(&blank, it)).collect();
-            lines = lines.iter().flat_map::<Vec<_>, _>(fill).collect();
-        }
-        let pattern = |line: &String| match line.split_once(' ') {
-            None => "\"\"".to_owned(),
-            Some((_, words)) if is_a_regex => format!("^{}$", escaped(&words.replace('.', "[.]"))),
-            Some((_, words)) => escaped(words),
+    /// Every form in which a template goes to sudo on this host.
+    fn lines(&self, template: &Template, runbooks: &Runbooks) -> Vec<String> {
+        let line = elevated(template.as_str());
+        let line = match line.split_once(END_OF_OPTIONS) {
+            Some((options, _)) => format!("{options}{END_OF_OPTIONS}*"),
+            None => line,
         };
-        lines.iter().map(pattern).collect()
+        let filled = |blank: &str, value: &str| line.replace(&format!("{{{blank}}}"), value);
+        match template.blanks().next() {
+            None => vec![line],
+            Some("hours") => LOG_SPANS_H.map(|hours| filled("hours", &hours.to_string())).into(),
+            Some("bridge") => {
+                let bridges = between_gpus_and_nics(&Machine::of(self.device, runbooks));
+                bridges.iter().map(|address| filled("bridge", address)).collect()
+            }
+            Some(_) => {
+                let of_port = |port| for_port(line.clone(), template, port, self.device.platform?);
+                self.ports.iter().copied().filter_map(of_port).collect()
+            }
+        }
     }
 
-    /// This host's names for a blank, with their digits left open so that its like are covered.
-    fn shapes(&self, blank: &str) -> Option<BTreeSet<String>> {
-        let ports = self.ports.iter();
-        let names: Vec<&str> = match blank {
-            "pci" | "bridge" => {
-                ports.filter_map(|port| port.pci.as_deref()).chain([ANY_PCI_ADDRESS]).collect()
-            }
-            "netdev" => ports.filter_map(|port| port.interface.as_deref()).collect(),
-            "rdma" => ports.filter_map(|port| Some(port.rdma_port()?.0)).collect(),
-            "since" => vec![ANY_UNIX_TIME],
-            _ => return None,
-        };
-        let open = |c: char| match blank {
-            "pci" | "bridge" if c.is_ascii_hexdigit() => "[0-9a-f]".to_owned(),
-            _ if c.is_ascii_digit() => "[0-9]".to_owned(),
-            _ => c.to_string(),
-        };
-        let safe = names.into_iter().filter(|name| SafeName::new(name).is_ok());
-        Some(safe.map(|name| name.chars().map(open).collect()).collect())
+    /// The in-band queries that this reading sent, for a sudo-rs that knows no `*`.
+    fn addressed_queries(&self) -> impl Iterator<Item = String> {
+        let sent = self.device.entries.iter().map(|entry| entry.capture.command.as_str());
+        let plain = sent.filter(|line| !line.starts_with(SUDO));
+        plain.map(elevated).filter(|line| line.contains(END_OF_OPTIONS))
     }
+}
+
+/// None where the port lacks a name that the line needs.
+fn for_port(
+    mut line: String,
+    template: &Template,
+    port: &Port<'_>,
+    platform: &Platform,
+) -> Option<String> {
+    let names = PortNames {
+        netdev: port.interface.as_deref(),
+        pci: port.pci.as_deref(),
+        rdma: port.rdma.as_deref(),
+        ..PortNames::default()
+    };
+    for blank in template.blanks() {
+        let hole = format!("{{{blank}}}");
+        if line.contains(&hole) {
+            let name = SafeName::new(names.name_for(blank, platform)?).ok()?;
+            line = line.replace(&hole, name.as_str());
+        }
+    }
+    Some(line)
 }
 
 fn is_plain(path: &str) -> bool {

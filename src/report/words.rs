@@ -7,7 +7,7 @@ use crate::evidence::Place;
 use crate::hostlist;
 use crate::record::{Change, Closure, Comparison, CriterionResult, Record};
 use crate::topology::ComponentKind;
-use crate::units::{age_in, counted};
+use crate::units::counted;
 
 pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
 pub(super) const SIMULATED: &str = "These captures are simulated. No real device was read.";
@@ -132,10 +132,13 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
         symptom.before.as_ref().map(|figure| format!("{figure} before")),
         symptom.after.as_ref().map(|figure| format!("{figure} after")),
     ];
-    // "3h" means nothing to whoever reads the ticket later.
-    let dated = |since: &String| match reported.began_at.filter(|_| age_in(since).is_some()) {
-        Some(began_at) => format!("{} ({since})", time(began_at)),
-        None => since.clone(),
+    // "3h" and "yesterday" mean nothing to whoever reads the ticket later.
+    let dated = |since: &String| match reported.began_at.filter(|_| !reported.is_undated()) {
+        Some(began_at) if !since.contains(&began_at.format("%F").to_string()) => {
+            format!("{} ({since})", time(began_at))
+        }
+        Some(_) => since.clone(),
+        None => format!("{since} (could not be dated)"),
     };
     filled(vec![
         ("Symptom", reported.text.iter().cloned().collect()),

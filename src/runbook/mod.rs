@@ -14,7 +14,8 @@ use serde::de::DeserializeOwned;
 
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
 pub use platform::{
-    GlbModel, InSweep, Platform, Privilege, Probe, Read, Role, SUDO, Topic, When, program_of,
+    GlbModel, InSweep, LOG_SPANS_H, Platform, Privilege, Probe, Read, Role, SUDO, Topic, When,
+    elevated, program_of,
 };
 pub use source::Source;
 pub use template::Template;

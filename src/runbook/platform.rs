@@ -12,6 +12,9 @@ use super::Template;
 /// What goes before a command that needs root.
 pub const SUDO: &str = "sudo -n ";
 
+/// The values of `{hours}`. They are few, so that a sudoers file can spell each one out.
+pub const LOG_SPANS_H: [u32; 6] = [1, 6, 24, 72, 168, 720];
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Platform {
@@ -179,7 +182,7 @@ pub enum Privilege {
 pub enum Topic {
     #[default]
     Port,
-    /// Once a host. `{since}` is the Unix time from which its kernel's log matters.
+    /// Once a host. `{hours}` is how far back its kernel's log matters.
     Host,
     /// Each `{bridge}` between a GPU and a NIC.
     Bridge,
@@ -257,4 +260,16 @@ impl Platform {
 pub fn program_of(line: &str) -> &str {
     let mut words = line.trim_start_matches(SUDO).split(' ');
     words.find(|word| *word != "env" && !word.contains('=')).unwrap_or_default()
+}
+
+/// A command line as it goes through sudo. An InfiniBand query gets `--` after its options, so that
+/// one sudoers rule can allow any address and no further option, such as a reset.
+pub fn elevated(line: &str) -> String {
+    let mut words: Vec<&str> = line.split(' ').collect();
+    if let [_, "-C", _, "-P", _, rest @ ..] = &words[..]
+        && let Some(flags) = rest.iter().position(|word| !word.starts_with('-'))
+    {
+        words.insert(words.len() - rest.len() + flags, "--");
+    }
+    format!("{SUDO}{}", words.join(" "))
 }

@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use fabric_doctor_lab::scenario::Access;
+use fabric_doctor_lab::{Scenario, World};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
@@ -136,4 +137,32 @@ fn a_host_with_no_rdma_device_is_exit_4_and_points_to_the_driver() {
     let run = Desk::new().investigate(&lab, Route::Builtin, &scenario, &[]);
     assert_eq!(run.status, 4, "{run:?}");
     assert_says(&run.stderr, &["RDMA driver is loaded", "--device"]);
+}
+
+#[test]
+fn a_pasted_log_is_judged_from_the_symptoms_start_and_undated_words_are_called_so() {
+    let scenario: Scenario =
+        toml::from_str("[[host]]\nnic = [{ gpu.xid = [119, -14400] }]").unwrap();
+    let (mut world, desk) = (World::new(scenario).unwrap(), Desk::new());
+    let paste = ["sudo dmesg", "cat /proc/uptime"].map(|command| {
+        format!(
+            "me@gpu017:~$ {command}\n{}",
+            world.answer("gpu017", command, Duration::ZERO).stdout
+        )
+    });
+    let paste = desk.write("paste.txt", paste.concat());
+    let since = |words| {
+        desk.run(&["analyze", &paste, "--symptom", "slow", "--since", words, "--format", "json"])
+    };
+    let rules =
+        ["2h", "5h", "yesterday"].map(|words| since(words).json()["verdict"]["rule"].take());
+    assert_eq!(rules, [Value::Null, "gpu-xid".into(), "gpu-xid".into()]);
+
+    let undated = since("the upgrade");
+    let record = undated.json();
+    assert_eq!(record["verdict"]["rule"], "gpu-xid");
+    assert_says(&undated.stderr, &["cannot date \"the upgrade\""]);
+    assert_says(&record["gaps"].to_string(), &["could not be dated"]);
+    let exported = desk.run(&["export", record["id"].as_str().unwrap(), "--format", "markdown"]);
+    assert_says(&exported.stdout, &["could not be dated"]);
 }

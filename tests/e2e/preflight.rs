@@ -55,8 +55,21 @@ fn a_refused_sudo_prints_rules_that_hold_no_wildcard() {
     assert!(rules.iter().any(|rule| rule.ends_with(" -m -c --json")), "{report}");
     for rule in rules {
         assert!(rule.starts_with("operator ALL=(root) NOPASSWD: /"), "{rule}");
-        assert!(!rule.contains(['*', '?']), "{rule}");
+        assert!(!rule.contains(['*', '?', '[', '^']), "{rule}");
     }
+}
+
+#[test]
+fn the_rules_work_word_for_word_as_sudo_rs_reads_them() {
+    let under = |rules: &str| {
+        let (lab, _) =
+            start_changed("healthy", |it| it.hosts[0].system.sudoers = Some(rules.into()));
+        check(&lab, &[]).json()
+    };
+    let refused = under("");
+    assert!(matches!(lacks(&refused)[..], [("sudo", _), ..]), "{refused:#}");
+    let allowed = under(refused["sudoers"].as_str().unwrap());
+    assert_eq!(lacks(&allowed), []);
 }
 
 #[test]

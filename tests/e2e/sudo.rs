@@ -15,20 +15,33 @@ use crate::support::{Desk, Route, Run, start, write_program};
 const PRIVILEGED: [&str; 8] =
     ["dcb", "dmesg", "ethtool", "journalctl", "lldpctl", "lspci", "mlnx_qos", "mlxlink"];
 
-/// The real sudo, as `nobody` calls it.
+/// A real sudo, as `nobody` calls it.
 struct RealSudo {
     program: PathBuf,
     sudoers: PathBuf,
     secure_path: PathBuf,
 }
 
+/// The folder of sudo and visudo. `make test-sudo-rs` names one that holds sudo-rs.
+fn own_build() -> Option<PathBuf> {
+    std::env::var_os("SUDO_UNDER_TEST").map(PathBuf::from)
+}
+
 impl RealSudo {
     fn new(program: PathBuf, secure_path: &Path) -> Self {
         assert!(rustix::process::geteuid().is_root(), "only root can lend sudo another sudoers");
         let sudoers = program.with_extension("rules");
+        // A build is set-user-ID only in this namespace, where it stands in for the system's sudo.
+        let install = own_build().map_or(String::new(), |folder| {
+            let build = folder.join("sudo");
+            format!(
+                "mount -t tmpfs lab /mnt; install -m 4755 {} /mnt; mount --bind /mnt/sudo /usr/bin/sudo; ",
+                build.display()
+            )
+        });
         let inside = r#"mount --bind "$0" /etc/sudoers; exec setpriv --reuid nobody --regid nogroup --clear-groups /usr/bin/sudo "$@""#;
         let script = format!(
-            "PATH=/usr/bin:/bin; export PATH; exec unshare --mount sh -ec '{inside}' {} \"$@\"",
+            "PATH=/usr/bin:/bin; export PATH; exec unshare --mount sh -ec '{install}{inside}' {} \"$@\"",
             sudoers.display()
         );
         write_program(&program, &script);
@@ -41,7 +54,8 @@ impl RealSudo {
         let defaults = format!("Defaults !fqdn, secure_path={}\n", self.secure_path.display());
         fs::write(&self.sudoers, defaults + rules).unwrap();
         fs::set_permissions(&self.sudoers, fs::Permissions::from_mode(0o440)).unwrap();
-        let checked = Run::of(Command::new("/usr/sbin/visudo").arg("-cf").arg(&self.sudoers));
+        let visudo = own_build().unwrap_or_else(|| "/usr/sbin".into()).join("visudo");
+        let checked = Run::of(Command::new(visudo).args(["-c", "-f"]).arg(&self.sudoers));
         assert_eq!(checked.status, 0, "{checked:?}\n{rules}");
     }
 
@@ -93,8 +107,10 @@ fn the_rules_let_a_whole_investigation_through_and_nothing_that_changes_a_device
     let elevated: Vec<_> = commands(&record).filter(|(line, _)| line.starts_with("sudo")).collect();
     assert!(elevated.len() > 10 && elevated.iter().all(|(_, exit)| **exit == 0), "{elevated:#?}");
 
-    assert!(sudo.would_run("mlxlink -d 0000:c1:00.1 -m -c --json"));
-    assert!(sudo.would_run("ethtool -m ens9f0np0"));
+    assert!(sudo.would_run("mlxlink -d 0000:25:00.0 -m -c --json"));
+    assert!(sudo.would_run("ethtool -m ens2f0np0"));
+    let a_week = "journalctl _TRANSPORT=kernel -q --no-pager -o short-unix --since -168h";
+    assert!(sudo.would_run(a_week));
     for line in [
         "mlxlink -d 0000:18:00.0 -pc",
         "mlxlink -d 0000:18:00.0 -pc -m -c --json",
@@ -103,7 +119,7 @@ fn the_rules_let_a_whole_investigation_through_and_nothing_that_changes_a_device
         "mlnx_qos -i ens1f0np0 --trust pcp",
         "dmesg -C",
         "journalctl -k",
-        "journalctl -k -q --no-pager -o short-unix --since @1772524800 --vacuum-time=1s",
+        &format!("{a_week} --vacuum-time=1s"),
     ] {
         assert!(!sudo.would_run(line), "{line}");
     }
@@ -120,20 +136,40 @@ fn the_rules_allow_each_in_band_query_and_no_reset() {
     fs::set_permissions(bin.parent().unwrap(), fs::Permissions::from_mode(0o755)).unwrap();
     let sudo = RealSudo::new(desk.path("sudo"), bin);
     sudo.allow(&rules);
+    // From here on the queries are refused unless they come through sudo, which notes each.
+    let (queries, real) = (desk.path("queries"), bin.with_file_name("real"));
+    fs::create_dir(&real).unwrap();
+    for tool in ["smpquery", "perfquery", "ibtracert"] {
+        fs::copy(bin.join(tool), real.join(tool)).unwrap();
+        write_program(
+            &bin.join(tool),
+            "echo \"ibwarn: [7] mad_rpc_open_port: can't open UMAD port\" >&2; exit 255",
+        );
+    }
+    let noting = format!(
+        "shift; echo \"$*\" >>{}; tool=$1; shift; exec {}/$tool \"$@\"",
+        queries.display(),
+        real.display()
+    );
+    write_program(&bin.join("sudo"), &noting);
 
     let args = ["investigate", "--host", "gpu01", "--peer", "gpu02", "--window", "1", "--format"];
     let record =
         Run::of(desk.command(&args).args(["json", "--ssh-config"]).arg(fabric.ssh_config()));
-    let record = record.json();
-    let is_in_band =
-        |line: &&str| ["smpq", "perfq", "ibtrac"].iter().any(|it| line.starts_with(it));
-    let sent: std::collections::BTreeSet<_> =
-        commands(&record).map(|(line, _)| line).filter(is_in_band).collect();
+    let (record, queries) = (record.json(), fs::read_to_string(queries).unwrap());
+    let in_band = |line: &&str| ["smpq", "perfq", "ibtrac"].iter().any(|it| line.starts_with(it));
+    let sent: std::collections::BTreeSet<_> = queries.lines().filter(in_band).collect();
     assert!(sent.len() > 20, "{sent:#?}");
+    let is_read = |link: &Value| link["far"]["read"] == true;
+    assert!(record["links"].as_array().unwrap().iter().all(is_read), "{:#}", record["gaps"]);
     for line in sent {
         assert!(sudo.would_run(line), "{line} under\n{rules}");
     }
-    for line in ["perfquery -C mlx5_0 -P 1 -R 4 3", "perfquery -C mlx5_0 -P 1 4 3 -r"] {
+    for line in [
+        "perfquery -C mlx5_0 -P 1 -R 4 3",
+        "perfquery -C mlx5_0 -P 1 4 3 -r",
+        "perfquery -C mlx5_0 -P 1 -R -- 4 3",
+    ] {
         assert!(!sudo.would_run(line), "{line}");
     }
 }

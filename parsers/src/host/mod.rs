@@ -1,5 +1,6 @@
 //! The host behind the NICs: its PCIe tree, its kernel's log and its load.
 
+mod journal_boots;
 mod kernel_log;
 mod lspci;
 mod pci_tree;
@@ -14,6 +15,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         lspci::FORMAT,
         pci_tree::FORMAT,
         kernel_log::FORMAT,
+        journal_boots::FORMAT,
         proc::FORMAT,
         proc::CPU_PRESSURE,
         proc::IO_PRESSURE,

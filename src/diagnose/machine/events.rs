@@ -1,11 +1,13 @@
 //! The kernel's messages about one part, with "happening" kept apart from "happened".
 
 use std::fmt;
+use std::time::Duration;
 
+use chrono::DateTime;
 use fabric_doctor_parsers::{EventTime, Metric, Reading};
 
 use super::Unit;
-use crate::evidence::{Entry, Stage, Symptom};
+use crate::evidence::{Entry, JOURNAL_BOOTS, Stage, Symptom};
 use crate::topology::{KERNEL_LOG, Sighting};
 use crate::units::Seconds;
 
@@ -13,11 +15,16 @@ use crate::units::Seconds;
 const CLOCK_SLACK: Seconds = Seconds(300.0);
 /// Drivers load and links train in this time after a boot.
 const BOOTING: Seconds = Seconds(300.0);
+/// Links are taken down in this time before a restart.
+const SHUTTING_DOWN: Seconds = Seconds(60.0);
+/// No clock is further ahead of UTC or behind it.
+const WIDEST_ZONE: Seconds = Seconds(14.0 * 3600.0);
 
 #[derive(Debug, Clone, Copy)]
 pub(in crate::diagnose) struct Event<'a> {
     pub reading: &'a Reading,
     pub when: When,
+    /// As the host started, or for a link also as it shut down.
     pub during_boot: bool,
 }
 
@@ -90,7 +97,17 @@ impl<'a> Unit<'a> {
         let age = reading.time().and_then(|time| self.age(time, entry));
         let window = question.window.unwrap_or(Symptom::LEAST_REACH);
         let reach = entry.capture.started_at.map(|now| question.symptom.reach(now));
-        let reach = reach.unwrap_or(Symptom::LEAST_REACH);
+        let reach = reach.unwrap_or_else(|| {
+            let end = match last_line_at(entry) {
+                Some(EventTime::Unix(end)) => Some(end),
+                Some(EventTime::Local(end)) => Some(end + WIDEST_ZONE.0),
+                _ => None,
+            };
+            let end = end.and_then(|end| Duration::try_from_secs_f64(end).ok());
+            let end =
+                end.and_then(|end| DateTime::from_timestamp(end.as_secs().try_into().ok()?, 0));
+            question.symptom.reach_in_a_paste(end)
+        });
         let when = match age {
             _ if is_new && age.is_none_or(|age| age.0 <= window.0 + CLOCK_SLACK.0) => {
                 When::InWindow
@@ -108,8 +125,25 @@ impl<'a> Unit<'a> {
             (_, Some(age), Some(clock)) => Some(clock.finished_s - age.0),
             _ => None,
         };
-        let during_boot = when != When::InWindow && since_boot.is_some_and(|it| it < BOOTING.0);
+        // The journal also holds earlier boots, whose times are negative here.
+        let is_of_this_boot = |seconds: f64| (0.0..BOOTING.0).contains(&seconds);
+        let during_boot = when != When::InWindow
+            && (since_boot.is_some_and(is_of_this_boot) || self.is_of_a_restart(reading));
         Event { reading, when, during_boot }
+    }
+
+    /// By the journal's list of boots, which has the earlier ones too.
+    fn is_of_a_restart(self, event: &Reading) -> bool {
+        let Some(EventTime::Unix(then)) = event.time() else { return false };
+        let lists =
+            self.host.machine.device.entries.iter().filter(|it| it.format() == JOURNAL_BOOTS);
+        let times = lists.flat_map(|list| list.readings()).filter_map(Reading::time).map(seconds);
+        let times: Vec<f64> = times.collect();
+        let (mut began, ended) = (times.iter().step_by(2), times.iter().skip(1).step_by(2));
+        // The present boot's last entry is no end.
+        let mut shutdowns = ended.rev().skip(1).filter(|_| event.metric == Metric::LinkEvent);
+        began.any(|began| (0.0..BOOTING.0).contains(&(then - began)))
+            || shutdowns.any(|ended| (0.0..SHUTTING_DOWN.0).contains(&(ended - then)))
     }
 
     /// How long before its capture something was logged, where a clock of its kind was read.
@@ -141,8 +175,11 @@ fn is_same(a: &Reading, b: &Reading) -> bool {
 }
 
 fn before_the_end(reading: &Reading, entry: Entry<'_>) -> Option<Seconds> {
-    let end = entry.readings().iter().rfind(|it| it.metric == Metric::LogLines)?.time()?;
-    Some(Seconds(seconds(end) - seconds(reading.time()?)))
+    Some(Seconds(seconds(last_line_at(entry)?) - seconds(reading.time()?)))
+}
+
+fn last_line_at(entry: Entry<'_>) -> Option<EventTime> {
+    entry.readings().iter().rfind(|it| it.metric == Metric::LogLines)?.time()
 }
 
 fn seconds(time: EventTime) -> f64 {

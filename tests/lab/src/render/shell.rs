@@ -51,6 +51,9 @@ fn sudo(call: &Call, args: &[&str]) -> Answer {
         };
         return Answer::failure(1, &format!("{no_terminal}sudo: a password is required"));
     }
+    if call.device.system().sudoers.as_ref().is_some_and(|rules| !allows(rules, command)) {
+        return Answer::failure(1, "sudo-rs: interactive authentication is required");
+    }
     if *tool == "true" {
         Answer::default()
     } else if super::tools(call.device).any(|name| name == *tool) {
@@ -58,4 +61,13 @@ fn sudo(call: &Call, args: &[&str]) -> Answer {
     } else {
         Answer::failure(1, &format!("sudo: {tool}: command not found"))
     }
+}
+
+fn allows(sudoers: &str, command: &[&str]) -> bool {
+    sudoers.lines().filter_map(|line| line.split_once("NOPASSWD: ")).any(|(_, rule)| {
+        let rule = rule.replace('\\', "");
+        let mut words: Vec<&str> = rule.split(' ').filter(|word| *word != "\"\"").collect();
+        words[0] = words[0].rsplit('/').next().unwrap_or_default();
+        words == command
+    })
 }

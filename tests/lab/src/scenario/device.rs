@@ -138,6 +138,8 @@ pub struct System {
     pub access: Access,
     pub root: bool,
     pub sudo: Sudo,
+    /// A sudoers file. Its rules are matched word for word, as sudo-rs before 0.2.13 does.
+    pub sudoers: Option<String>,
     /// Tools that are not installed, or the start of `show` commands that the release lacks.
     pub missing: Vec<String>,
     /// The start of commands that Junos, EOS or NX-OS does not let this login run.
@@ -149,6 +151,10 @@ pub struct System {
     /// Seconds that each call of a tool takes.
     pub latency_s: BTreeMap<String, f64>,
     pub uptime_days: f64,
+    /// The journal is lost at a restart.
+    pub volatile_journal: bool,
+    /// Older lines have left both the kernel's buffer and the journal.
+    pub log_kept_s: Option<f64>,
     /// The real shell that reads each command line, such as `tcsh`. The default is `sh`.
     pub login_shell: Option<String>,
     /// The server's banner, which the login's profile also prints on both streams.
@@ -162,12 +168,15 @@ impl Default for System {
             access: Access::Open,
             root: false,
             sudo: Sudo::Allowed,
+            sudoers: None,
             missing: Vec::new(),
             forbidden: Vec::new(),
             damaged: BTreeMap::new(),
             hangs: Vec::new(),
             latency_s: BTreeMap::new(),
             uptime_days: 12.3,
+            volatile_journal: false,
+            log_kept_s: None,
             login_shell: None,
             greeting: String::new(),
         }
