@@ -21,9 +21,17 @@ const FLUSHED: u32 = 5;
 const RETRIES_EXHAUSTED: u32 = 12;
 /// The statuses that say that the far end refused or did not answer.
 const REMOTE_STATUSES: std::ops::RangeInclusive<u32> = 9..=13;
-/// NCCL's defaults for `NCCL_IB_TIMEOUT` and `NCCL_IB_RETRY_CNT`.
-const DEFAULT_IB_TIMEOUT: u8 = 20;
-const RETRIES: f64 = 7.0;
+/// NCCL's default for `NCCL_IB_RETRY_CNT`, and the most that an adapter takes.
+const RETRIES: u8 = 7;
+
+/// NCCL's default for `NCCL_IB_TIMEOUT`. With no release known, the longest gives the earliest start.
+fn default_ib_timeout(release: Option<(u32, u32)>) -> u8 {
+    match release {
+        Some((2, ..14)) => 14,
+        Some((2, 14..23)) => 18,
+        _ => 20,
+    }
+}
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Transfer {
@@ -52,7 +60,9 @@ pub(super) struct Failures {
     flushes: Bounded<Transfer, String, 256>,
     port_errors: Bounded<End, String, MOST_HOSTS>,
     lost_sockets: Bounded<(String, Name), String, 16_384>,
+    pub release: Option<(u32, u32)>,
     ib_timeout: Option<u8>,
+    ib_retries: Option<u8>,
     first_exhausted: Option<Moment>,
     first_other: Option<Moment>,
     pub failed_transfers: u64,
@@ -69,6 +79,7 @@ impl Failures {
         let mut first = &mut self.first_other;
         match *message {
             Message::IbTimeout(exponent) => return self.ib_timeout = Some(exponent),
+            Message::IbRetries(count) => return self.ib_retries = Some(count),
             Message::Completion(failed) => {
                 self.failed_transfers += 1;
                 let transfer = Transfer {
@@ -101,8 +112,9 @@ impl Failures {
     }
 
     pub fn onsets(&self) -> impl Iterator<Item = Onset> {
-        let exponent = self.ib_timeout.unwrap_or(DEFAULT_IB_TIMEOUT).min(31);
-        let retrying = Seconds(4.096e-6 * 2_f64.powi(exponent.into()) * RETRIES);
+        let exponent = self.ib_timeout.unwrap_or(default_ib_timeout(self.release)).min(31);
+        let retries = f64::from(self.ib_retries.unwrap_or(RETRIES).clamp(1, RETRIES));
+        let retrying = Seconds(4.096e-6 * 2_f64.powi(exponent.into()) * retries);
         let exhausted = self.first_exhausted.and_then(|time| time.earlier_by(retrying)).map(|at| {
             Onset { at, basis: format!("{retrying} before the first transfer ran out of retries") }
         });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use fabric_doctor_parsers::nccl::{Channel, Message};
+use fabric_doctor_parsers::nccl::{Channel, Message, device_named};
 
 use super::bounded::Bounded;
 use super::model::{Gpu, Rank};
@@ -137,8 +137,11 @@ impl Placement {
     }
 
     fn number_nic(&mut self, process: &Process, number: u32, name: &str) -> Option<Vec<Name>> {
-        let ports: Vec<Name> =
-            name.split('+').take(8).map(|port| self.nic(port)).collect::<Option<_>>()?;
+        let ports: Vec<Name> = name
+            .split('+')
+            .take(8)
+            .map(|port| self.nic(device_named(port)))
+            .collect::<Option<_>>()?;
         self.nics.entry(process.clone())?.entry_or(number, || ports).cloned()
     }
 

@@ -1,7 +1,7 @@
 //! Hands each line of a log to the table that has a use for it.
 
 use chrono::NaiveDate;
-use fabric_doctor_parsers::nccl::{BenchmarkLine, LogLine};
+use fabric_doctor_parsers::nccl::{BenchmarkLine, LogLine, release_in};
 
 use super::bandwidth::Runs;
 use super::configuration::Configuration;
@@ -58,6 +58,7 @@ impl Scan {
 
 impl Job {
     fn line(&mut self, line: &str, written: NaiveDate) -> bool {
+        self.failures.release = self.failures.release.or_else(|| release_in(line));
         if let Some(logged) = LogLine::read(line) {
             self.logged(&logged, line, written);
             true

@@ -1,7 +1,8 @@
 //! The real tools' quirks, as their sources show them.
 
-use fabric_doctor::harness::{Assessment, Evidence, Inventory, Question};
-use fabric_doctor_lab::Scenario;
+use fabric_doctor::harness::{Assessment, Correlation, Evidence, Inventory, Question, correlate};
+use fabric_doctor_lab::scenario::JobLog;
+use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 
 fn scenario(text: &str) -> Scenario {
@@ -102,5 +103,102 @@ fn words_that_cannot_be_dated_say_so_and_make_no_history() {
         let (_, assessment) = round(&xid(30.0, ""), since("after the upgrade", guess));
         assert_eq!(assessment.verdict.rule.as_deref(), Some("gpu-xid"));
         assert!(has_gap(&assessment, "could not be dated"), "{:#?}", assessment.gaps);
+    }
+}
+
+fn on_switch(switch: &str, nic: &str) -> (Evidence, Assessment) {
+    let text = format!("[[host]]\nnic = [{{ count = 3 }}, {{ {nic} }}]\n[[switch]]\n{switch}");
+    round(&scenario(&text), |_| {})
+}
+
+fn counts(assessment: &Assessment, metric: &str) -> bool {
+    let counters = serde_json::to_value(&assessment.counters).unwrap();
+    counters.as_array().unwrap().iter().any(|it| it["device"] == "leaf03" && it["metric"] == metric)
+}
+
+#[test]
+fn an_eos_queue_that_does_not_count_its_marks_is_not_blamed() {
+    let (_, assessment) = on_switch("platform = 'eos'\ncounts_ecn = false", "load = 1.0");
+    assert!(
+        assessment.findings.iter().all(|it| it.rule != "ecn-off"),
+        "{:#?}",
+        assessment.findings
+    );
+    let on_the_switch = assessment.checks.iter().filter(|check| check.place.device == "leaf03");
+    assert_eq!(on_the_switch.filter(|check| &*check.rule == "ecn-off").count(), 0);
+    assert!(has_gap(&assessment, "whether ECN is on"), "{:#?}", assessment.gaps);
+    assert!(!has_gap(&assessment, "by hand"), "{:#?}", assessment.gaps);
+}
+
+#[test]
+fn sonic_gives_crc_errors_only_from_202605_and_damaged_frames_never_pass() {
+    for (release, has_crc) in [(202_511, false), (202_605, true)] {
+        let switch = format!("platform = 'sonic'\nsonic.release = {release}");
+        let (_, assessment) = on_switch(&switch, "to_switch.corrupt_share = 1e-4");
+        assert_eq!(counts(&assessment, "rx.crc_errors"), has_crc, "{release}");
+        assert_eq!(has_gap(&assessment, "CRC errors apart"), !has_crc, "{release}");
+        assert!(counts(&assessment, "rx.errors"), "{release}");
+    }
+}
+
+#[test]
+fn sonic_without_the_flap_command_gives_its_flaps_from_the_database() {
+    for (release, is_read) in [(202_305, false), (202_311, true), (202_411, true)] {
+        let switch = format!("platform = 'sonic'\nsonic.release = {release}");
+        let (evidence, assessment) = on_switch(&switch, "");
+        assert_eq!(sent(&evidence, "PORT_TABLE").is_empty(), release == 202_411);
+        assert_eq!(assessment.gaps.iter().all(|gap| gap.what != "flaps"), is_read, "{release}");
+        assert!(release != 202_311 || counts(&assessment, "link.transitions"));
+    }
+}
+
+#[test]
+fn old_cumulus_gives_its_light_through_l1_show_and_says_that_it_has_no_phy() {
+    let dirty = "to_host.loss_db = [0, 0, 6, 0]";
+    let suspect = |assessment: &Assessment| assessment.verdict.location.suspect.clone();
+    let (_, recent) = on_switch("release = [5, 15]", dirty);
+    for minor in [9, 10] {
+        let (evidence, old) = on_switch(&format!("release = [5, {minor}]"), dirty);
+        assert_eq!(sent(&evidence, "l1-show"), ["sudo -n l1-show swp17"]);
+        assert_eq!(suspect(&old), suspect(&recent));
+        assert_eq!(has_gap(&old, "PHY commands from 5.10"), minor == 9, "{:#?}", old.gaps);
+    }
+    let (_, refused) = on_switch("release = [5, 10]\nsystem.sudo = 'password-required'", dirty);
+    assert!(has_gap(&refused, "l1-show: sudo refused"), "{:#?}", refused.gaps);
+    assert_ne!(suspect(&refused), suspect(&recent));
+}
+
+#[test]
+fn a_junos_with_no_junos_line_gives_its_release() {
+    let (_, assessment) = on_switch("platform = 'junos'\nrelease = [13, 2]", "");
+    let far = assessment.links[0].far.as_ref().unwrap();
+    assert_eq!(far.firmware.as_deref(), Some("13.2X51-D10.6"));
+}
+
+/// What the log says of a job of three hosts, where one rail of `gpu002` is down.
+fn failed_job(host: &str) -> Correlation {
+    let nics = ["{}", "{ down = 'no-signal' }", "{}"];
+    let hosts = (1..).zip(nics).map(|(number, nic)| {
+        format!("[[host]]\nname = 'gpu00{number}'\n{host}\nnic = [{{}}, {nic}]\n")
+    });
+    let log = World::new(scenario(&hosts.collect::<String>())).unwrap().job_log(JobLog::Nccl);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, log.unwrap()).unwrap();
+    correlate(&[file.path().to_owned()], |_| {}).unwrap()
+}
+
+#[test]
+fn a_data_direct_nic_goes_by_the_hosts_name_for_it() {
+    let (direct, plain) = (failed_job("data_direct = true"), failed_job(""));
+    assert_eq!(direct.ranks[1].nics, ["mlx5_1"]);
+    assert_eq!((direct.ranks, direct.suspects), (plain.ranks, plain.suspects));
+}
+
+#[test]
+fn the_retries_before_a_failed_transfer_follow_nccls_release() {
+    // The errors are logged at 08:58:00.
+    for (minor, began) in [(13, "08:58:00"), (14, "08:57:52"), (22, "08:57:52"), (23, "08:57:30")] {
+        let onset = failed_job(&format!("nccl = [2, {minor}]")).began.unwrap();
+        assert_eq!(onset.at.clock.format("%T").to_string(), began, "2.{minor}");
     }
 }

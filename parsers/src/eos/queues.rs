@@ -31,17 +31,14 @@ pub(super) const ECN: Format = switch_format!(
     |text, sheet| each_port(ECN.name, text, "/intfQueueCounters", sheet, read_marks)
 );
 
-/// The counts are strings, and `-` is a queue without ECN.
+/// The counts are strings. `-` is a queue that does not count, whether or not it marks, so only a
+/// mark shows the setting.
 fn read_marks(port: &Json, sheet: &mut Sheet) {
     for (queue, marks) in members(port, "/queueCounters") {
         let Some(queue) = number::index(queue).map(Index::Queue) else { continue };
         let marked = count(marks, "");
         sheet.put_at(Metric::EcnMarked, queue, marked);
-        sheet.put_at(
-            Metric::EcnEnabled,
-            queue,
-            marked.map(|_| true).or((marks == "-").then_some(false)),
-        );
+        sheet.put_at(Metric::EcnEnabled, queue, marked.filter(|marks| *marks > 0).map(|_| true));
     }
 }
 
@@ -101,13 +98,13 @@ mod tests {
     use crate::testing::read;
 
     #[test]
-    fn a_queue_without_ecn_has_no_count_of_marks() {
+    fn a_queue_that_does_not_count_says_nothing_of_ecn() {
         read(
             "eos-ecn",
             r#"{"intfQueueCounters": {"Ethernet3/1": {"queueCounters": {"0": "-", "3": "905"}}}}"#,
         )
-        .has(&["Ethernet3/1 ecn.marked[queue 3] = 905", "Ethernet3/1 ecn.enabled[queue 0] = false"])
-        .lacks(&["Ethernet3/1 ecn.marked[queue 0]"]);
+        .has(&["Ethernet3/1 ecn.marked[queue 3] = 905", "Ethernet3/1 ecn.enabled[queue 3] = true"])
+        .lacks(&["Ethernet3/1 ecn.marked[queue 0]", "Ethernet3/1 ecn.enabled[queue 0]"]);
     }
 
     #[test]

@@ -37,7 +37,8 @@ pub enum Message<'a> {
         names: Vec<(u32, &'a str)>,
         address: Option<&'a str>,
     },
-    /// One device as channels number it. Fused ports are named `mlx5_0+mlx5_1`.
+    /// One device as channels number it. Fused ports are named `mlx5_0+mlx5_1`, each part as
+    /// [`device_named`] takes it.
     Nic {
         number: u32,
         name: &'a str,
@@ -61,6 +62,8 @@ pub enum Message<'a> {
     PeerGone(&'a str),
     /// The value of `NCCL_IB_TIMEOUT`.
     IbTimeout(u8),
+    /// The value of `NCCL_IB_RETRY_CNT`.
+    IbRetries(u8),
 }
 
 /// One end of a connection over the network.
@@ -122,12 +125,28 @@ impl<'a> LogLine<'a> {
             Some(Message::Network(name))
         } else if let Some(value) = text.strip_prefix("NCCL_IB_TIMEOUT set by environment to ") {
             value.trim_end_matches('.').parse().ok().map(Message::IbTimeout)
+        } else if let Some(value) = text.strip_prefix("NCCL_IB_RETRY_CNT set by environment to ") {
+            value.trim_end_matches('.').parse().ok().map(Message::IbRetries)
         } else if text.ends_with("Init COMPLETE") || text.ends_with("Init START") {
             init(text)
         } else {
             None
         }
     }
+}
+
+/// The major and minor release in NCCL's own line, which may have no host, or in PyTorch's error.
+pub fn release_in(line: &str) -> Option<(u32, u32)> {
+    let mark = regex!(r"NCCL version [0-9]+\.[0-9]+").find(line)?;
+    // A complaint about what a program was built against names another release than the running one.
+    line.get(..mark.start()).filter(|before| !before.ends_with("compiled with "))?;
+    let (major, minor) = mark.as_str().rsplit(' ').next()?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+/// The host's own name for a NIC. From 2.27 NCCL lists a Data Direct one as `mlx5_0_dma`.
+pub fn device_named(name: &str) -> &str {
+    name.strip_suffix("_dma").unwrap_or(name)
 }
 
 fn init(text: &str) -> Option<Message<'_>> {
@@ -165,7 +184,7 @@ fn net(text: &str) -> Option<Message<'_>> {
         let listed = regex!(r"\[([0-9]+)\]([^\s:]+):[0-9]+[/:]").captures_iter(text);
         let names = listed.filter_map(|found| {
             let (_, [number, name]) = found.extract();
-            Some((number.parse().ok()?, name))
+            Some((number.parse().ok()?, device_named(name)))
         });
         let address = text.split_once("OOB").and_then(|(_, rest)| address_in(rest));
         return Some(Message::Nics { names: names.collect(), address });
@@ -202,12 +221,12 @@ fn warning(text: &str) -> Option<Message<'_>> {
             status: first(regex!(r"with (?:error |status=(?:[^(=]*\()?)([0-9]+)"))?.parse().ok()?,
             local_gid: gid(regex!(r"localGid ([[:xdigit:]:.]+)")),
             remote_gid: gid(regex!(r"remoteGids? ?([[:xdigit:]:.]+)")),
-            nic: first(regex!(r" hca (\S+)")),
+            nic: first(regex!(r" hca (\S+)")).map(device_named),
         }));
     }
     let event = regex!(r"NET/IB ?: ([^\s:]+):[0-9]+ .*async (?:fatal |error )?event.*: ([^:(]+)");
     if let Some((_, [nic, event])) = event.captures(text).map(|found| found.extract()) {
-        return Some(Message::PortEvent { nic, event: event.trim() });
+        return Some(Message::PortEvent { nic: device_named(nic), event: event.trim() });
     }
     peer()
         .filter(|_| text::contains_any(text, &["closed by remote", "onnect to "]))

@@ -7,7 +7,7 @@ mod log;
 mod report;
 
 pub use benchmark::{BenchmarkLine, Measurement};
-pub use log::{Channel, Completion, LogLine, Message};
+pub use log::{Channel, Completion, LogLine, Message, device_named, release_in};
 
 pub(crate) const VENDOR: crate::format::Vendor =
     crate::format::Vendor { formats: &[report::TESTS, report::LOG], error_in: report::error_in };

@@ -1,4 +1,4 @@
-//! `sonic-db-cli`: counters free of any baseline, and a port's QoS settings.
+//! `sonic-db-cli`: counters free of any baseline, a port's flaps and its QoS settings.
 //!
 //! `HGETALL` prints a Python dictionary, which is not JSON. The counters'
 //! names are those of sonic-swss, `orchagent/portsorch.cpp`.
@@ -35,6 +35,22 @@ pub(super) const QOS: Format = switch_format!(
     read_qos
 );
 
+/// Orchagent keeps the count from release 202311, a year before `show interfaces flap`.
+pub(super) const PORT: Format = Format {
+    asked_by: |command| command.contains("PORT_TABLE:"),
+    ..switch_format!(
+        "sonic-port-table",
+        [],
+        |text| text.contains("'flap_count':"),
+        |text, sheet| {
+            let flaps = fields(PORT.name, text)?.into_iter().find(|(key, _)| *key == "flap_count");
+            sheet.put(Metric::LinkTransitions, flaps.and_then(|(_, count)| number::count(count)));
+            Ok(())
+        }
+    )
+};
+
+/// The FCS errors are polled only from release 202605. Before, they show only in `IF_IN_ERRORS`.
 const PORT_STATS: [(&str, Metric); 13] = [
     ("IF_IN_OCTETS", Metric::RxBytes),
     ("IF_OUT_OCTETS", Metric::TxBytes),
@@ -134,6 +150,12 @@ mod tests {
             .lacks(&["tx.packets", "pfc.rx_pause_us", "rx.crc_errors"]);
         read("sonic-counters-db", " 1) \"SAI_PORT_STAT_IF_IN_ERRORS\"\n 2) \"6\"\n")
             .has(&["rx.errors = 6"]);
+    }
+
+    #[test]
+    fn the_port_table_gives_its_flaps() {
+        read("sonic-port-table", "{'alias': 'etp2', 'oper_status': 'up', 'flap_count': '7'}")
+            .has(&["link.transitions = 7"]);
     }
 
     #[test]

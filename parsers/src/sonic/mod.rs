@@ -38,6 +38,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         counterpoll::FORMAT,
         database::COUNTER_ID,
         database::COUNTERS,
+        database::PORT,
         database::QOS,
     ],
     error_in,

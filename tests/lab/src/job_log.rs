@@ -21,6 +21,7 @@ struct Rank<'a> {
     number: usize,
     host: &'a str,
     machine: &'a Machine,
+    data_direct: bool,
     /// Its GPU's index on the host.
     local: usize,
     link: &'a Link,
@@ -52,6 +53,11 @@ impl World {
     pub fn job_log(&self, kind: JobLog) -> Result<String> {
         let ranks = self.ranks()?;
         let mut lines: Vec<String> = ranks.iter().flat_map(|rank| start_up(rank, &ranks)).collect();
+        let hosts = self.fabric.devices.iter().filter_map(|device| match &device.kind {
+            Kind::Host(host) => Some(format!("NCCL version {}.1+cuda12.4", host.nccl)),
+            Kind::Switch(_) => None,
+        });
+        lines.extend(hosts.take(1));
         lines.extend(match kind {
             JobLog::Nccl => timeouts(&ranks),
             JobLog::NcclTests => benchmark(&ranks),
@@ -72,6 +78,7 @@ impl World {
                     number,
                     host: &host.name,
                     machine: &host.machine,
+                    data_direct: host.data_direct,
                     local,
                     link,
                     link_pace,
@@ -84,7 +91,9 @@ impl World {
 
 fn start_up(rank: &Rank, all: &[Rank]) -> [String; 3] {
     let Rank { number, local, .. } = *rank;
-    let nics = rank.beside(all).map(|it| format!("[{}]{}:1/RoCE", it.local, it.nic()));
+    // Failed completions keep the device's own name.
+    let suffix = if rank.data_direct { "_dma" } else { "" };
+    let nics = rank.beside(all).map(|it| format!("[{}]{}{suffix}:1/RoCE", it.local, it.nic()));
     let nics = nics.collect::<Vec<_>>().join(" ");
     let bus = rank.link.gpu_address().replace([':', '.'], "");
     let next = (number + rank.beside(all).count()) % all.len();

@@ -24,6 +24,9 @@ pub struct Host {
     pub machine: Machine,
     /// The version of mlxlink and mstlink.
     pub mft: Version,
+    pub nccl: Version,
+    /// NCCL reaches the NICs by Data Direct, and lists them with `_dma` after their names.
+    pub data_direct: bool,
     /// Adds a management NIC, its unused second port, and a virtual function of the first NIC.
     pub extras: bool,
     /// Makes this a switch, for a link between two switches. Its NICs are its ports, and `netdev`
@@ -40,6 +43,8 @@ impl Default for Host {
             system: System::default(),
             machine: Machine::default(),
             mft: Version(4, 34),
+            nccl: Version(2, 27),
+            data_direct: false,
             extras: true,
             acts_as: None,
             nics: vec![Nic::default(); 4],
@@ -53,13 +58,15 @@ pub struct Switch {
     pub name: String,
     pub system: System,
     pub platform: Platform,
-    /// Of Cumulus Linux. For an old release of another OS, list what it lacks in `system.missing`.
+    /// Of Cumulus Linux, or of Junos before 14. For another old release, list what it lacks in `system.missing`.
     pub release: Version,
     /// Lanes of a module. Those that no port uses are dark.
     pub cage_lanes: usize,
     /// Counters move in steps of this many seconds; 0 means at once.
     pub refresh_s: f64,
     pub adaptive_routing: bool,
+    /// EOS has `random-detect ecn count` on the queues that mark.
+    pub counts_ecn: bool,
     /// Junos `set` lines.
     pub configuration: Vec<String>,
     pub sonic: Sonic,
@@ -75,6 +82,7 @@ impl Default for Switch {
             cage_lanes: 8,
             refresh_s: 0.0,
             adaptive_routing: false,
+            counts_ecn: true,
             configuration: Vec::new(),
             sonic: Sonic::default(),
         }
@@ -96,6 +104,8 @@ pub enum Platform {
 #[serde(default, deny_unknown_fields)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct Sonic {
+    /// Such as 202411. It decides which counters are polled, and which commands exist.
+    pub release: u32,
     pub port_poll_s: f64,
     pub queue_poll_s: f64,
     pub queue_poll: bool,
@@ -109,6 +119,7 @@ pub struct Sonic {
 impl Default for Sonic {
     fn default() -> Self {
         Self {
+            release: 202_505,
             port_poll_s: 1.0,
             queue_poll_s: 10.0,
             queue_poll: true,

@@ -13,7 +13,7 @@ use super::{Answer, Call, Effect, PortView, Tool};
 use crate::model::{Kind, whole};
 use crate::scenario::{EventKind, Switch, Version};
 
-pub(super) const TOOLS: &[(&str, Tool)] = &[("nv", nv)];
+pub(super) const TOOLS: &[(&str, Tool)] = &[("nv", nv), ("l1-show", transceiver::l1_show)];
 
 /// The release that renamed the PHY commands, and `on|off` to `enabled|disabled`.
 const RENAMED: Version = Version(5, 15);

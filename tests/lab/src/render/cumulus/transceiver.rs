@@ -1,9 +1,9 @@
-//! `nv show platform transceiver CAGE`. Breakout ports share the cage's channels in order.
+//! `nv show platform transceiver CAGE` and `l1-show PORT`. Breakout ports share the cage's channels in order.
 
 use serde_json::{Value, json};
 
-use crate::render::units::{Channel, power};
-use crate::render::{Call, PortView};
+use crate::render::units::{Channel, joined, power};
+use crate::render::{Answer, Call, PortView};
 use crate::scenario::{Limits, Module, Switch};
 
 /// Which part of `cage` a port is: `swp7` is part 0 of `swp7`, and `swp7s1` part 1.
@@ -48,6 +48,38 @@ pub(super) fn cage(call: &Call, switch: &Switch, cage: &str) -> Option<Value> {
         tree["channel"][format!("channel-{}", index + 1)] = channel(lane, module);
     }
     Some(tree)
+}
+
+pub(super) fn l1_show(call: &Call, args: &[&str]) -> Answer {
+    let Some(port) = args.first().and_then(|name| super::by_name(call, name)).filter(|_| call.root)
+    else {
+        return Answer::failure(1, "l1-show needs root, and a port");
+    };
+    let cage = port.link.port.rsplit_once('s').map(|it| it.0).filter(|it| !it.is_empty());
+    let cage = cage.unwrap_or(&port.link.port);
+    let lanes = call.ports().filter(|it| part_of(cage, it).is_some()).flat_map(|it| it.channels());
+    let lanes: Vec<Channel> = lanes.collect();
+    let light = |dbm: fn(&Channel) -> f64| {
+        let milliwatts =
+            lanes.iter().map(|lane| format!("{:.4}", libm::pow(10.0, dbm(lane) / 10.0)));
+        if port.physics.is_copper() {
+            "None".to_owned()
+        } else {
+            format!("[{}]", joined(milliwatts, ", "))
+        }
+    };
+    let (state, speed) = (if port.is_up() { "Up" } else { "Down" }, port.physics.speed_gbps);
+    Answer::lines([
+        format!("Port:  {}", port.link.port),
+        "  Module Info".to_owned(),
+        format!("      Vendor Name: {:22} PN: {}", port.own_module().vendor, port.module_part()),
+        "  Configured State".to_owned(),
+        format!("      Admin: Admin Up     Speed: {speed}G     MTU: {}", port.ip_mtu()),
+        "  Operational State".to_owned(),
+        format!("      Link Status: Kernel: {state:14} Hardware: {state}"),
+        format!("      TX Power (mW): {}", light(|lane| lane.light.tx_dbm)),
+        format!("      RX Power (mW): {}", light(|lane| lane.light.rx_dbm)),
+    ])
 }
 
 fn channel(lane: Channel, module: &Module) -> Value {

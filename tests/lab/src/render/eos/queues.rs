@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Count, Since};
+use crate::model::{Count, Kind, Since};
 use crate::render::PortView;
 use crate::render::switch::only;
 
@@ -32,11 +32,12 @@ pub(super) fn drops(port: &PortView) -> Value {
     json!({"ucastQueues": classes(true), "mcastQueues": classes(false)})
 }
 
-/// The counts are strings, and `-` is a queue without ECN.
+/// The counts are strings, and `-` is a queue that does not count its marks.
 pub(super) fn marks(port: &PortView) -> Value {
     let marks = port.totals(Since::Clear).tx[Count::EcnMarks];
     let queue = |queue: u8| {
-        let marking = port.own_qos().ecn && queue == port.roce_priority();
+        let counts = !matches!(&port.call.device.kind, Kind::Switch(it) if !it.counts_ecn);
+        let marking = counts && port.own_qos().ecn && queue == port.roce_priority();
         (queue.to_string(), if marking { marks.to_string() } else { "-".to_owned() })
     };
     json!({"queueCounters": (0..8).map(queue).collect::<Value>()})

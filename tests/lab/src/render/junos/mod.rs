@@ -55,10 +55,7 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
         })
     };
     match (command, xml.is_some()) {
-        (["show", "version"], false) => Answer::success(format!(
-            "Hostname: {}\nModel: qfx5240-64od\nJunos: {RELEASE}\n",
-            call.device.name()
-        )),
+        (["show", "version"], false) => version(call),
         (["show", "interfaces", "queue", "buffer-occupancy", name], false) => {
             of_port(name, &|port| {
                 Answer::success(interfaces::peaks(port)).with_effect(Effect::Setting)
@@ -137,4 +134,15 @@ fn leaf(name: &str, text: impl Display) -> String {
 /// An element that holds only counts.
 fn counts<const N: usize>(name: &str, counts: [(&str, u64); N]) -> String {
     node(name, counts.map(|(key, count)| leaf(key, count)))
+}
+
+/// Before 14, only the packages name the release.
+fn version(call: &Call) -> Answer {
+    let release = match &call.device.kind {
+        Kind::Switch(switch) if (9..14).contains(&switch.release.0) => {
+            format!("JUNOS Base OS boot [{}X51-D10.6]", switch.release)
+        }
+        _ => format!("Junos: {RELEASE}"),
+    };
+    Answer::success(format!("Hostname: {}\nModel: qfx5240-64od\n{release}\n", call.device.name()))
 }

@@ -27,6 +27,10 @@ pub(super) fn cli(call: &Call, args: &[&str]) -> Answer {
             .strip_prefix("PORT_QOS_MAP|")
             .and_then(|name| call.port(name))
             .map(|port| qos(&port)),
+        ["APPL_DB", "HGETALL", key] => key
+            .strip_prefix("PORT_TABLE:")
+            .and_then(|name| call.port(name))
+            .map(|port| state(&port)),
         [_, "HSET" | "HDEL" | "DEL" | "FLUSHDB", ..] => {
             return Answer::default().with_effect(Effect::Setting);
         }
@@ -71,9 +75,20 @@ fn counters(port: &PortView) -> Fields {
         [("RX_PKTS", received), ("TX_PKTS", sent), ("RX_PAUSE_DURATION_US", paused_us)]
             .map(|(key, count)| (format!("PFC_{priority}_{key}"), count))
     });
+    let is_polled =
+        |key: &str| !key.starts_with("DOT3_") || settings(&port.call).release >= 202_605;
     let all = plain.map(|(key, count)| (key.to_owned(), count)).into_iter();
+    let all = all.filter(|(key, _)| is_polled(key));
     let all = all.chain(bins).chain(by_priority);
     all.map(|(key, count)| (format!("SAI_PORT_STAT_{key}"), count.to_string())).collect()
+}
+
+/// The first link-up counts as a flap.
+fn state(port: &PortView) -> Fields {
+    let state = ("oper_status", if port.is_up() { "up" } else { "down" }.to_owned());
+    let flaps = ("flap_count", port.transitions(Since::Boot).saturating_add(1).to_string());
+    let flaps = (settings(&port.call).release >= 202_311).then_some(flaps);
+    [state].into_iter().chain(flaps).map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 fn qos(port: &PortView) -> Fields {

@@ -86,7 +86,7 @@ fn show(call: &Call, args: &[&str], by_alias: bool) -> Answer {
         ["lldp", "table"] if !may_sudo => return sudo_refusal,
         ["lldp", "table"] => ports::lldp(&all),
         ["interfaces", "status"] => ports::status(&all),
-        ["interfaces", "flap"] => ports::flaps(&all),
+        ["interfaces", "flap"] if settings(call).release >= 202_411 => ports::flaps(&all),
         ["pfc", "priority"] => ports::lossless(&all),
         ["pfcwd", "stats"] => counters::watchdog(&all),
         ["interfaces", "counters", "fec-histogram", name] => {
