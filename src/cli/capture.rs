@@ -1,6 +1,7 @@
 //! `capture`: this node's two snapshots, for `analyze` to merge with the others'.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use clap::Args;
@@ -29,7 +30,7 @@ pub(super) struct Capture {
     /// The time between the two readings
     #[arg(long, value_name = "TIME", value_parser = options::time, default_value = "60s")]
     window: Duration,
-    /// Stop any one command after this long [default: 20s]
+    /// Stop waiting for any one command after this long [default: 20s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     command_timeout: Option<Duration>,
     /// Write to this file, or to HOST.json in this folder, instead of stdout
@@ -55,6 +56,10 @@ impl Capture {
         }
         let output = OutputOptions { format: None, output: file };
         let (ui, mut fleet) = (Ui::new(&output, true), SshOptions::default().fleet(false)?);
+        if self.framed {
+            let stop = fleet.stop_flag();
+            std::thread::spawn(move || stop.fetch_or(sweep::is_asked_to_stop(), Ordering::Relaxed));
+        }
         let node = ui.busy("Reading this node twice; keep the load running", || {
             NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)
         })?;

@@ -254,7 +254,7 @@ impl Investigate {
             return Err(Usage("name what to investigate: --host HOST, --from FILE, --job ID, --local, or --switch HOST --switch-port PORT".to_owned()).into());
         }
         ui.step(1, "Correlate");
-        let job = job::Job::find(&self.from, symptom.job.as_deref(), needs_hosts, ui)?;
+        let job = job::Job::find(&self.from, &symptom, needs_hosts, ui)?;
         let mut proposed =
             if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };
         if needs_hosts && proposed.is_empty() && !ui.may_prompt {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use chrono::{DateTime, Local, Utc};
+use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use super::Ui;
 use super::exit::Usage;
@@ -13,6 +13,7 @@ use crate::correlate::{Correlation, Moment, SlurmJob, Suspect, correlate};
 use crate::evidence::{Question, Symptom, dated};
 use crate::investigation::run_here;
 use crate::names::{SafeName, same_device};
+use crate::sweep::Allocation;
 use crate::transport::Ending;
 use crate::{report, saved_text};
 
@@ -37,18 +38,19 @@ impl Job {
     /// `needs_hosts` and the logs name none: otherwise the id is just a label.
     pub fn find(
         files: &[PathBuf],
-        id: Option<&str>,
+        symptom: &Symptom,
         needs_hosts: bool,
         ui: &Ui<'_>,
     ) -> anyhow::Result<Self> {
         let mut job = Self::from_logs(files, ui)?;
-        let Some(id) = id else { return Ok(job) };
+        let Some(id) = symptom.job.as_deref() else { return Ok(job) };
         let is_needed = needs_hosts && job.hosts().is_empty();
         if !is_a_slurm_id(id) {
             let problem = format!("{id:?} is no Slurm job id; name the host with --host");
             return if is_needed { Err(Usage(problem).into()) } else { Ok(job) };
         }
-        match ui.busy("Asking Slurm", || ask_slurm(id)) {
+        let since = symptom.began_at.filter(|_| !symptom.is_undated());
+        match ui.busy("Asking Slurm", || ask_slurm(id, since)) {
             Ok(None) if is_needed => bail!(
                 "cannot find the hosts of job {id}: neither scontrol nor sacct is on this machine\nRun this on a login node, or name the host with --host."
             ),
@@ -65,6 +67,12 @@ impl Job {
         let logged = self.logs.iter().flat_map(|logs| &logs.hosts);
         // Slurm's names are the cluster's own. A job in a container may log others.
         let all: Vec<&String> = match &self.slurm {
+            // The logs may be of a run whose hosts Slurm no longer knows.
+            Some(slurm) if slurm.restarts > 0 => {
+                let is_new = |name: &&String| !slurm.hosts.iter().any(|it| same_device(it, name));
+                let blamed = suspects.clone().filter(|name| logged.clone().any(|it| it == *name));
+                blamed.filter(is_new).chain(&slurm.hosts).collect()
+            }
             Some(slurm) => slurm.hosts.iter().collect(),
             None => logged.collect(),
         };
@@ -108,8 +116,11 @@ impl Job {
         if let Some(onset) = onset {
             symptom.since.get_or_insert_with(|| onset.format("%F %T UTC").to_string());
         }
-        // A job that has ended was in trouble at its end, and one that runs may be from its start.
-        let by_slurm = || self.slurm.as_ref().and_then(|job| in_utc(job.ended.or(job.started)?));
+        // A run that has ended was in trouble at its end, and one that goes on may be from its start.
+        let by_slurm = || {
+            let job = self.slurm.as_ref()?;
+            in_utc(job.failed_run.as_ref().map(|run| run.ended).or(job.ended).or(job.started)?)
+        };
         symptom.began_at = symptom.began_at.or(onset).or_else(by_slurm);
         symptom.logs.clone_from(&self.logs);
         symptom.slurm.clone_from(&self.slurm);
@@ -167,30 +178,47 @@ pub(super) fn is_a_slurm_id(id: &str) -> bool {
         .all(|part| !part.is_empty() && part.bytes().all(|c| c.is_ascii_digit()))
 }
 
-/// None where Slurm is not installed. scontrol forgets a job minutes after it ends; sacct does not.
-fn ask_slurm(id: &str) -> anyhow::Result<Option<SlurmJob>> {
-    let mut failure = None;
-    for (command, read) in [
-        (format!("scontrol show job {id}"), SlurmJob::from_scontrol as fn(&str) -> _),
-        (format!("sacct -P -n -j {id} -o NodeList,Start,End,State"), SlurmJob::from_sacct),
-    ] {
-        let line = format!("env SLURM_TIME_FORMAT=%s {command}");
-        let output = run_here(line, SLURM_DEADLINE, &AtomicBool::new(false));
-        let Some(output) = output.filter(|it| it.exit_status != Some(NOT_FOUND_STATUS)) else {
-            continue;
-        };
-        let answer = match output.ending {
-            Ending::Finished => {
-                read(&(output.stdout + &output.stderr)).map_err(anyhow::Error::from)
+/// None where Slurm is not installed. scontrol forgets a job minutes after it ends, and its earlier
+/// runs at once; sacct does not. Runs that ended before `since` are left out.
+fn ask_slurm(id: &str, since: Option<DateTime<Utc>>) -> anyhow::Result<Option<SlurmJob>> {
+    // A time is often given to the hour, and the failure may be just before it.
+    let is_recent = |ended: Moment| {
+        in_utc(ended).zip(since).is_none_or(|(ended, since)| since - ended < TimeDelta::hours(1))
+    };
+    let present = slurm_says(&format!("scontrol show job {id}"))
+        .map(|output| Ok(SlurmJob::from_scontrol(&output?, &is_recent)?));
+    let answer: Option<anyhow::Result<SlurmJob>> = match present {
+        Some(Ok(job)) if job.failed_run.is_none() => Some(Ok(job)),
+        present => {
+            let accounted =
+                slurm_says(&format!("sacct -P -n -X -D -j {id} -o NodeList,Start,End,State,JobID"))
+                    .map(|output| Ok(SlurmJob::from_sacct(&output?, &is_recent)?));
+            match (present, accounted) {
+                // The accounts may not have heard of the restart yet.
+                (Some(Ok(job)), Some(Ok(accounted))) if accounted.restarts == 0 => Some(Ok(job)),
+                (_, Some(Ok(job))) => Some(Ok(job)),
+                (present, accounted) => present.or(accounted),
             }
-            _ => Err(anyhow::anyhow!("`{command}` gave no answer")),
-        };
-        match answer.with_context(|| format!("cannot find the hosts of job {id}")) {
-            Ok(job) => return Ok(Some(job)),
-            Err(error) => failure = failure.or(Some(error)),
         }
+    };
+    answer.transpose().with_context(|| format!("cannot find the hosts of job {id}"))
+}
+
+/// Empty where Slurm does not say. srun's own error then tells why.
+pub(super) fn allocation(id: &str) -> Allocation {
+    let output = slurm_says(&format!("scontrol -d show job {id}")).and_then(Result::ok);
+    Allocation::read(&output.unwrap_or_default())
+}
+
+/// None where the program is not installed.
+fn slurm_says(command: &str) -> Option<anyhow::Result<String>> {
+    let line = format!("env SLURM_TIME_FORMAT=%s {command}");
+    let output = run_here(line, SLURM_DEADLINE, &AtomicBool::new(false))?;
+    match output.ending {
+        _ if output.exit_status == Some(NOT_FOUND_STATUS) => None,
+        Ending::Finished => Some(Ok(output.stdout + &output.stderr)),
+        _ => Some(Err(anyhow::anyhow!("`{command}` gave no answer"))),
     }
-    failure.map_or(Ok(None), Err)
 }
 
 /// A time with no zone is taken to be in this machine's.

@@ -100,7 +100,7 @@ impl Sweep {
                 .into());
             }
         }
-        let job = Job::find(&self.from, symptom.job.as_deref(), named.is_empty(), ui)?;
+        let job = Job::find(&self.from, &symptom, named.is_empty(), ui)?;
         job.describe(&mut symptom, None);
         let hosts = if named.is_empty() { job.hosts() } else { named };
         if hosts.is_empty() {

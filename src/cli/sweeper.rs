@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use super::Ui;
-use super::job::is_a_slurm_id;
+use super::job::{allocation, is_a_slurm_id};
 use super::plan::Plan;
 use super::round::Keeper;
 use crate::collect::{Fleet, SshFleet};
@@ -96,8 +96,10 @@ impl Sweeper<'_> {
         let own =
             || std::env::current_exe().context("cannot find this program; give --node-program");
         let program = self.node_program.map_or_else(own, |path| Ok(path.to_owned()))?;
+        let allocation = &allocation(job);
         let step = SlurmStep {
             job,
+            allocation,
             hosts: &plan.question.swept,
             program: &program,
             window,
@@ -110,6 +112,9 @@ impl Sweeper<'_> {
             .ui
             .counting(reading_twice(window), |tally| step.run(folder.path(), &is_stopped, tally))?;
         let missing = |host: &str| {
+            if allocation.lacks(host) {
+                return format!("job {job} does not run on it now, so only SSH can reach it");
+            }
             let lines = || complaints.lines().filter(|line| !line.trim().is_empty());
             let said = lines().find(|line| line.contains(host)).or_else(|| lines().next());
             said.map_or_else(

@@ -1,5 +1,7 @@
 //! A job's hosts and times, from the output of `scontrol` or `sacct`.
 
+use std::collections::{HashMap, HashSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,12 +11,37 @@ use crate::hostlist::{self, HostListError};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SlurmJob {
+    /// After a failed run, first those that the job lost by it.
     pub hosts: Vec<String>,
     /// Such as `RUNNING` or `NODE_FAIL`.
     pub state: String,
     pub started: Option<Moment>,
     /// Absent while it runs.
     pub ended: Option<Moment>,
+    /// How often it was put back in the queue.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restarts: usize,
+    /// The last run that was cut short, other than by preemption.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_run: Option<FailedRun>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedRun {
+    pub ended: Moment,
+    /// Absent where Slurm keeps no accounts. Its hosts are then not known either.
+    pub state: Option<String>,
+}
+
+/// A job's hosts, start, end and state, as printed.
+type Row<'a> = [&'a str; 4];
+
+/// Whether a run that ended then can bear on the symptom.
+type IsRecent<'a> = &'a dyn Fn(Moment) -> bool;
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +57,7 @@ pub enum SlurmError {
 impl SlurmJob {
     /// Reads `scontrol show job ID`, with or without `--oneliner`. The parts of an array or of a
     /// heterogeneous job are taken together.
-    pub fn from_scontrol(output: &str) -> Result<Self, SlurmError> {
+    pub fn from_scontrol(output: &str, is_recent: IsRecent<'_>) -> Result<Self, SlurmError> {
         let words: Vec<&str> = output.split_whitespace().collect();
         let records = words.split(|word| word.starts_with("JobId=")).skip(1);
         let parts = records.filter_map(|record| {
@@ -42,22 +69,64 @@ impl SlurmJob {
                 value("JobState=")?,
             ])
         });
-        Self::join(parts, output)
+        let value = |key| words.iter().find_map(|word| word.strip_prefix(key));
+        let restarts = value("Restarts=").and_then(|count| count.parse().ok()).unwrap_or(0);
+        // Slurm submits a job afresh when it requeues it.
+        let requeued = value("SubmitTime=").or(value("StartTime=")).and_then(time);
+        let failed_run = requeued.filter(|at| restarts > 0 && is_recent(*at));
+        let failed_run = failed_run.map(|ended| FailedRun { ended, state: None });
+        Ok(Self { restarts, failed_run, ..Self::join(parts, output)? })
     }
 
-    /// Reads `sacct -P -n -j ID -o NodeList,Start,End,State`. The job's own row comes before its steps'.
-    pub fn from_sacct(output: &str) -> Result<Self, SlurmError> {
-        let rows = output.lines().filter(|line| !line.starts_with("NodeList|"));
-        Self::join(
-            rows.filter_map(|row| row.trim().split('|').collect::<Vec<_>>().try_into().ok()),
-            output,
-        )
+    /// Reads `sacct -P -n -X -D -j ID -o NodeList,Start,End,State,JobID`: a row for each run of each
+    /// part of the job, the oldest first.
+    pub fn from_sacct(output: &str, is_recent: IsRecent<'_>) -> Result<Self, SlurmError> {
+        let lines = output.lines().filter(|line| !line.starts_with("NodeList|"));
+        let rows: Vec<(Row<'_>, Option<&str>)> = lines
+            .filter_map(|line| {
+                let mut cells = line.trim().split('|');
+                Some(([cells.next()?, cells.next()?, cells.next()?, cells.next()?], cells.next()))
+            })
+            .collect();
+        let last: HashMap<_, _> = rows.iter().enumerate().map(|(at, (_, id))| (*id, at)).collect();
+        let (mut present, mut earlier) = (Vec::new(), Vec::new());
+        for (at, (row, id)) in rows.iter().enumerate() {
+            if last[id] == at {
+                present.push(*row);
+            } else if !matches!(row[3], "COMPLETED" | "RESIZING") {
+                earlier.push(*row);
+            }
+        }
+        let failures = earlier.iter().filter(|[.., state]| *state != "PREEMPTED");
+        let failures = failures.filter_map(|row| Some((time(row[2])?, row)));
+        let failure =
+            failures.filter(|(ended, _)| is_recent(*ended)).max_by_key(|(ended, _)| *ended);
+        let job = Self::join(present.into_iter(), output)
+            .map(|job| Self { restarts: earlier.len(), ..job });
+        let Some((ended, row)) = failure else { return job };
+        let failed = Self::join(std::iter::once(*row), output)?;
+        let job = match job {
+            Err(SlurmError::NoHosts { state }) => Self {
+                hosts: Vec::new(),
+                state,
+                started: None,
+                ended: None,
+                restarts: earlier.len(),
+                failed_run: None,
+            },
+            job => job?,
+        };
+        let now: HashSet<&String> = job.hosts.iter().collect();
+        let (kept, lost): (Vec<_>, Vec<_>) =
+            failed.hosts.iter().partition(|host| now.contains(host));
+        let mut seen = HashSet::new();
+        let hosts =
+            lost.into_iter().chain(kept).chain(&job.hosts).filter(|host| seen.insert(*host));
+        let hosts = hosts.cloned().collect();
+        Ok(Self { hosts, failed_run: Some(FailedRun { ended, state: Some(failed.state) }), ..job })
     }
 
-    fn join<'a>(
-        parts: impl Iterator<Item = [&'a str; 4]>,
-        output: &str,
-    ) -> Result<Self, SlurmError> {
+    fn join<'a>(parts: impl Iterator<Item = Row<'a>>, output: &str) -> Result<Self, SlurmError> {
         let (placed, waiting): (Vec<_>, Vec<_>) =
             parts.partition(|[hosts, ..]| !matches!(*hosts, "" | "(null)" | "None assigned"));
         let Some([.., state]) = placed.first().or(waiting.first()) else {
@@ -69,9 +138,9 @@ impl SlurmJob {
         if placed.is_empty() {
             return Err(SlurmError::NoHosts { state });
         }
-        // Steps repeat their job's hosts, which would soon pass the list's limit.
+        // An array's parts share hosts, which would soon pass the list's limit.
         let mut hosts: Vec<String> = Vec::new();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for [list, ..] in &placed {
             hosts.extend(
                 hostlist::expand(list)?.into_iter().filter(|host| seen.insert(host.clone())),
@@ -85,7 +154,8 @@ impl SlurmJob {
             })
             .collect();
         let started = placed.iter().filter_map(|[_, start, ..]| time(start)).min();
-        Ok(Self { hosts, state, started, ended: ends.and_then(|ends| ends.into_iter().max()) })
+        let ended = ends.and_then(|ends| ends.into_iter().max());
+        Ok(Self { hosts, state, started, ended, restarts: 0, failed_run: None })
     }
 }
 
@@ -104,7 +174,7 @@ mod tests {
    StartTime=2026-03-03T09:15:00 EndTime=2026-03-05T09:15:00 Deadline=N/A
    ReqNodeList=(null) ExcNodeList=gpu009\n   NodeList=gpu[001-002]\n   BatchHost=gpu001\n";
         for output in [output.to_owned(), output.replace('\n', " ")] {
-            let job = SlurmJob::from_scontrol(&output).unwrap();
+            let job = SlurmJob::from_scontrol(&output, &|_| true).unwrap();
             assert_eq!(job.hosts, ["gpu001", "gpu002"]);
             assert_eq!(job.started.unwrap().clock.to_string(), "2026-03-03 09:15:00");
             assert_eq!((job.state.as_str(), job.ended), ("RUNNING", None));
@@ -112,19 +182,35 @@ mod tests {
     }
 
     #[test]
-    fn steps_add_no_hosts_twice() {
-        let output = "gpu[07-08]|1772529300|1772529900|CANCELLED by 1004\ngpu07|1772529300|1772529905|FAILED\n";
-        let job = SlurmJob::from_sacct(output).unwrap();
-        assert_eq!((job.hosts.len(), job.state.as_str()), (2, "CANCELLED"));
+    fn an_arrays_parts_add_no_hosts_twice_and_are_no_restarts() {
+        let output = "gpu[07-08]|1772529300|1772529900|CANCELLED by 1004|7_1\ngpu07|1772529300|1772529905|FAILED|7_2\n";
+        let job = SlurmJob::from_sacct(output, &|_| true).unwrap();
+        assert_eq!((job.hosts.len(), job.state.as_str(), job.restarts), (2, "CANCELLED", 0));
         assert_eq!(job.ended, Moment::unix(1_772_529_905));
     }
 
     #[test]
+    fn the_hosts_that_a_failed_run_lost_come_first() {
+        let earlier = "n[1-3]|100|200|NODE_FAIL|7\nn[8-9]|300|400|PREEMPTED|7\n";
+        let running = format!("{earlier}n[1,3-4]|500|Unknown|RUNNING|7\n");
+        let job = SlurmJob::from_sacct(&running, &|_| true).unwrap();
+        assert_eq!((job.hosts.join(","), job.restarts), ("n2,n1,n3,n4".to_owned(), 2));
+        let run = job.failed_run.unwrap();
+        assert_eq!((Some(run.ended), run.state.as_deref()), (Moment::unix(200), Some("NODE_FAIL")));
+
+        let since_then = SlurmJob::from_sacct(&running, &|_| false).unwrap();
+        assert_eq!((since_then.hosts.join(","), since_then.failed_run), ("n1,n3,n4".into(), None));
+        let waiting = format!("{earlier}None assigned|Unknown|Unknown|PENDING|7\n");
+        assert_eq!(SlurmJob::from_sacct(&waiting, &|_| true).unwrap().hosts, ["n1", "n2", "n3"]);
+    }
+
+    #[test]
     fn a_job_that_is_unknown_or_waiting_is_an_error() {
-        let unknown = SlurmJob::from_scontrol("slurm_load_jobs error: Invalid job id specified\n");
+        let unknown =
+            SlurmJob::from_scontrol("slurm_load_jobs error: Invalid job id specified\n", &|_| true);
         assert!(unknown.unwrap_err().to_string().contains("Invalid job id"));
-        assert_eq!(SlurmJob::from_sacct(""), Err(SlurmError::NoJob { said: None }));
-        let waiting = SlurmJob::from_sacct("None assigned|Unknown|Unknown|PENDING\n");
+        assert_eq!(SlurmJob::from_sacct("", &|_| true), Err(SlurmError::NoJob { said: None }));
+        let waiting = SlurmJob::from_sacct("None assigned|Unknown|Unknown|PENDING|77\n", &|_| true);
         assert_eq!(waiting, Err(SlurmError::NoHosts { state: "PENDING".to_owned() }));
     }
 }

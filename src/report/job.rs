@@ -19,6 +19,17 @@ pub fn job(screen: &mut Screen, question: &Question) {
     if let Some(slurm) = &symptom.slurm {
         job_size = slurm.hosts.len();
         screen.labelled("Slurm", &format!("{}, on {}", slurm.state, counted(job_size, "host")));
+        if let Some(run) = &slurm.failed_run {
+            let zone = if run.ended.is_utc { " UTC" } else { "" };
+            let hosts = match &run.state {
+                Some(state) => format!("as {state}. Its hosts come first"),
+                None => "and sacct does not have its hosts. Give its logs with --from, or a host with --host".to_owned(),
+            };
+            screen.labelled(
+                "Requeued",
+                &format!("A run ended at {}{zone}, {hosts}", run.ended.clock),
+            );
+        }
     }
     if let Some(logs) = &symptom.logs {
         job_size = job_size.max(logs.hosts.len());

@@ -3,6 +3,7 @@
 //! Each device is judged by itself as its readings arrive, and leaves a brief survey. The surveys
 //! together give a shortlist, whose captures make up an ordinary round.
 
+mod allocation;
 mod closer;
 mod merge;
 mod node;
@@ -11,10 +12,11 @@ mod slurm;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+pub use allocation::Allocation;
 pub use closer::{look_closer, shortlisted};
 pub use merge::{Expected, holds_captures, merge};
 pub use node::NodeCapture;
-pub use slurm::{Step as SlurmStep, frame};
+pub use slurm::{Step as SlurmStep, frame, is_asked_to_stop};
 
 use crate::collect::{Conversation, Fleet, Neighbour, Progress, Reply, Step, Visit};
 use crate::diagnose::{Assessment, assess, survey_device};

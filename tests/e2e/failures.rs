@@ -8,7 +8,9 @@ use fabric_doctor_lab::{Scenario, World};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{Desk, Route, Run, on_every_route, side_by_side, start, start_changed};
+use crate::support::{
+    Desk, Route, Run, on_every_route, side_by_side, start, start_changed, write_program,
+};
 
 fn gap_of_kind<'a>(record: &'a Value, kind: &str) -> &'a Value {
     let gaps = record["gaps"].as_array().unwrap();
@@ -165,4 +167,41 @@ fn a_pasted_log_is_judged_from_the_symptoms_start_and_undated_words_are_called_s
     assert_says(&record["gaps"].to_string(), &["could not be dated"]);
     let exported = desk.run(&["export", record["id"].as_str().unwrap(), "--format", "markdown"]);
     assert_says(&exported.stdout, &["could not be dated"]);
+}
+
+#[test]
+fn a_requeued_job_is_read_where_it_failed() {
+    let requeued = "echo JobId=7 JobState=RUNNING Restarts=1 SubmitTime=1772520100 \
+        StartTime=1772520300 EndTime=1772620300 'NodeList=gpu[01,03]'";
+    let runs = "case $* in *-D*) echo 'gpu[01-02]|1772510000|1772520090|NODE_FAIL|7'; esac
+        echo 'gpu[01,03]|1772520300|Unknown|RUNNING|7'";
+    let no_accounts = "echo 'Slurm accounting storage is disabled' >&2; exit 1";
+    let log =
+        "gpu02:4:5 [0] a.cc:1 NCCL WARN NET/IB : mlx5_1:1 Got async error event: port error\n";
+    let read = |sacct: &str, more: &[&str]| {
+        let desk = Desk::new();
+        desk.write("job.log", log);
+        write_program(&desk.path("scontrol"), requeued);
+        write_program(&desk.path("sacct"), sacct);
+        let mut command =
+            desk.command(&["investigate", "--job", "7", "--dry-run", "--format", "json"]);
+        let run = Run::of(
+            command.args(more).env("PATH", format!("{}:/usr/bin", desk.path("").display())),
+        );
+        let devices = run.json()["devices"].take();
+        let hosts = devices.as_array().unwrap().iter().filter_map(|it| it["device"].as_str());
+        (
+            hosts.collect::<Vec<_>>().join(" "),
+            run.stderr.split_whitespace().collect::<Vec<_>>().join(" "),
+        )
+    };
+    let (hosts, said) = read(runs, &[]);
+    assert_eq!(hosts, "gpu02 gpu01 gpu03");
+    assert_says(&said, &["Requeued", "2026-03-03 06:41:30 UTC, as NODE_FAIL"]);
+    assert_eq!(read(runs, &["--since", "2026-03-03 09:00 UTC"]).0, "gpu01 gpu03");
+
+    let (hosts, said) = read(no_accounts, &[]);
+    assert_eq!(hosts, "gpu01 gpu03");
+    assert_says(&said, &["Requeued", "sacct does not have its hosts"]);
+    assert_eq!(read(no_accounts, &["--from", "job.log"]).0, "gpu02");
 }

@@ -140,7 +140,7 @@ fn the_rules_allow_each_in_band_query_and_no_reset() {
     let (queries, real) = (desk.path("queries"), bin.with_file_name("real"));
     fs::create_dir(&real).unwrap();
     for tool in ["smpquery", "perfquery", "ibtracert"] {
-        fs::copy(bin.join(tool), real.join(tool)).unwrap();
+        fs::rename(bin.join(tool), real.join(tool)).unwrap();
         write_program(
             &bin.join(tool),
             "echo \"ibwarn: [7] mad_rpc_open_port: can't open UMAD port\" >&2; exit 255",

@@ -18,6 +18,11 @@ pub struct Job {
 
 impl Job {
     pub fn start(scenario: &str) -> Self {
+        Self::asking(scenario, &[])
+    }
+
+    /// With more options for `salloc`.
+    pub fn asking(scenario: &str, options: &[&str]) -> Self {
         let config = std::env::var("SLURM_CONF").map(fs::read_to_string);
         // Never a site's real cluster.
         let is_private =
@@ -30,16 +35,43 @@ impl Job {
             let shell = dir.path().join(node).join("sh");
             fs::create_dir(dir.path().join(node)).unwrap();
             let config = lab.ssh_config();
-            let script =
-                format!("#!/bin/sh\nexec ssh -F '{}' {node} sh \"$@\"\n", config.display());
+            let script = format!(
+                "#!/bin/sh\necho \"$SLURM_STEP_GPUS\" >\"$0.gpus\"\nexec ssh -F '{}' {node} sh \"$@\"\n",
+                config.display()
+            );
             fs::write(&shell, script).unwrap();
             fs::set_permissions(&shell, fs::Permissions::from_mode(0o755)).unwrap();
         }
         let nodes = format!("--nodes={}", NODES.len());
-        let granted = Command::new("salloc").args(["--no-shell", &nodes]).output().unwrap();
+        let granted =
+            Command::new("salloc").args(options).args(["--no-shell", &nodes]).output().unwrap();
         let said = String::from_utf8_lossy(&granted.stderr);
         let id = said.split("Granted job allocation ").nth(1).and_then(|it| it.lines().next());
         Self { id: id.unwrap_or_else(|| panic!("{said}")).to_owned(), lab, dir }
+    }
+
+    /// The GPUs that the last step had on a node.
+    pub fn gpus_on(&self, node: &str) -> String {
+        fs::read_to_string(self.dir.path().join(node).join("sh.gpus")).unwrap().trim().to_owned()
+    }
+
+    pub fn has_a_step(&self) -> bool {
+        !self
+            .command("squeue")
+            .args(["-h", "-s", "-j", &self.id])
+            .output()
+            .unwrap()
+            .stdout
+            .is_empty()
+    }
+
+    /// A sweep through Slurm, as at a site with no SSH to its nodes.
+    pub fn sweep(&self, program: &str) -> Command {
+        let no_ssh =
+            self.lab.sshd().write_ssh_config("no_ssh", "Host *\n ProxyCommand false").unwrap();
+        let mut sweep = self.command(program);
+        sweep.args(["sweep", "--via", "slurm", "--job", &self.id, "--ssh-config"]).arg(no_ssh);
+        sweep
     }
 
     /// A command whose job steps see the lab's hosts.
