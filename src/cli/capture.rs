@@ -17,7 +17,7 @@ use crate::sweep::{self, NodeCapture};
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  srun --jobid 4512 --overlap --nodes 512 --ntasks-per-node 1 \\
+  srun --jobid 4512 --overlap --nodes 512 --ntasks-per-node 1 --gres gpu:8 \\
       --output 'captures/%N.json' fabric-doctor capture --local
   fabric-doctor analyze captures/")]
 pub(super) struct Capture {
@@ -30,7 +30,7 @@ pub(super) struct Capture {
     /// The time between the two readings
     #[arg(long, value_name = "TIME", value_parser = options::time, default_value = "60s")]
     window: Duration,
-    /// Stop waiting for any one command after this long [default: 20s]
+    /// Give up on any one command after this long [default: 20s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     command_timeout: Option<Duration>,
     /// Write to this file, or to HOST.json in this folder, instead of stdout

@@ -92,7 +92,7 @@ pub(super) struct SshOptions {
     /// The SSH client: auto takes the built-in one for plain hosts, else the system's ssh
     #[arg(long, value_enum, default_value_t = Transport::Auto)]
     transport: Transport,
-    /// Stop any one command after this long [default: 20s on hosts, 30s on switches]
+    /// Give up on any one command after this long [default: 20s on hosts, 30s on switches]
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub command_timeout: Option<Duration>,
     /// Never prompt, even at a terminal

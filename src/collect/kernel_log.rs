@@ -37,7 +37,13 @@ pub(super) fn gaps(topology: &Topology<'_>, question: &Question, runbooks: &Runb
         return Vec::new();
     }
     let undated = symptom.is_undated().then(|| {
-        let device = question.host.as_deref().unwrap_or(UNNAMED);
+        let first = topology.devices.first().map(|device| &device.name);
+        let device = question
+            .hosts()
+            .chain(&question.swept)
+            .chain(first)
+            .next()
+            .map_or(UNNAMED, String::as_str);
         Gap::worded(GapKind::Unreadable, device, "undated", &[], runbooks)
     });
     let short = topology.devices.iter().filter_map(|device| {

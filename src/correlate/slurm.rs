@@ -97,6 +97,13 @@ impl SlurmJob {
                 earlier.push(*row);
             }
         }
+        // Slurm's ids come round again, so a much older run is another job's.
+        let latest = rows.iter().filter_map(|([_, start, ..], _)| time(start)).max();
+        earlier.retain(|[_, _, end, _]| {
+            latest
+                .zip(time(end))
+                .is_none_or(|(latest, end)| (latest.clock - end.clock).num_days() < 30)
+        });
         let failures = earlier.iter().filter(|[.., state]| *state != "PREEMPTED");
         let failures = failures.filter_map(|row| Some((time(row[2])?, row)));
         let failure =
@@ -200,6 +207,8 @@ mod tests {
 
         let since_then = SlurmJob::from_sacct(&running, &|_| false).unwrap();
         assert_eq!((since_then.hosts.join(","), since_then.failed_run), ("n1,n3,n4".into(), None));
+        let reused = format!("{earlier}n7|9000000|Unknown|RUNNING|7\n");
+        assert_eq!(SlurmJob::from_sacct(&reused, &|_| true).unwrap().hosts, ["n7"]);
         let waiting = format!("{earlier}None assigned|Unknown|Unknown|PENDING|7\n");
         assert_eq!(SlurmJob::from_sacct(&waiting, &|_| true).unwrap().hosts, ["n1", "n2", "n3"]);
     }

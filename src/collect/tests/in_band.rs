@@ -68,7 +68,7 @@ fn whole_extended_counters_and_sysfs_need_no_fallback_no_sudo_and_no_login() {
 #[test]
 fn a_refused_umad_device_is_tried_with_sudo() {
     let script = fabric().on("gpu1", "nodeinfo", NO_UMAD);
-    let elevated = "sudo -n smpquery -C mlx5_0 -P 1 -D nodeinfo";
+    let elevated = "sudo -n smpquery -C mlx5_0 -P 1 -D -- nodeinfo";
     let outcome = script.on("gpu1", elevated, node_info("9")).investigate(about(&[]));
     assert_eq!(outcome.links(Subject), ["gpu1 mlx5_0 - leaf 9"]);
 }
@@ -91,7 +91,7 @@ fn with_no_tools_or_no_access_the_gap_names_the_command_and_not_lldp() {
             .on("gpu1", "smpquery", answer)
             .on("gpu1", "sudo", Answer::Fails(1, "sudo: a password is required"))
             .investigate(about(&[]));
-        assert!(outcome.gap(kind, "-D nodeinfo 0,1").how.contains(advice));
+        assert!(outcome.gap(kind, " nodeinfo 0,1").how.contains(advice));
         assert_eq!(outcome.sent("sudo -n smpquery").len(), sudo_tries);
         assert!(!format!("{:?}", outcome.found.gaps).to_lowercase().contains("lldp"));
     }

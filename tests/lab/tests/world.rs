@@ -50,7 +50,7 @@ fn every_scenario_answers_every_catalogue_read() -> Result<()> {
         ("{pci}", "0000:3f:00.0"),
         ("{port}", "swp17"),
         ("{cage}", "swp17"),
-        ("{since}", "0"),
+        ("{hours}", "720"),
         ("{bridge}", "0000:3d:00.0"),
     ];
     for (platform, device) in [("linux", "gpu017"), ("cumulus", "leaf03")] {
