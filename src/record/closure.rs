@@ -4,6 +4,7 @@ use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::retest::is_no_change;
 use super::{
     CHANGES_DO_NOT_MATCH, CriterionResult, Record, RecordStatus, RetestOutcome, Round,
     THIS_RELEASE, steps_to_restore,
@@ -111,6 +112,9 @@ impl Closure {
             retests.iter().rposition(|(_, round)| failed(round)).map_or(0, |last| last + 1);
         let mut cure: Vec<&str> =
             retests.iter().skip(since_last_failure).map(|(change, _)| *change).collect();
+        if !cure.iter().all(|change| is_no_change(change)) {
+            cure.retain(|change| !is_no_change(change));
+        }
         cure.dedup();
 
         let other_faults = assessment.findings.iter().filter(|finding| {

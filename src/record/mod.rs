@@ -201,8 +201,13 @@ impl Record {
     pub fn thread(&self) -> Vec<usize> {
         let start = self.rounds.iter().rposition(|round| round.kind == RoundKind::Diagnosis);
         let rounds = self.rounds.iter().enumerate().skip(start.unwrap_or(usize::MAX));
-        let counts =
-            |round: &Round| round.kind == RoundKind::Diagnosis || round.comparison.is_some();
+        // A retest that was running when a new diagnosis came is of the old one.
+        let is_its_retest =
+            |it: &Comparison| it.compared_with.first().is_none_or(|of| Some(*of) == start);
+        let counts = |round: &Round| {
+            round.kind == RoundKind::Diagnosis
+                || round.comparison.as_ref().is_some_and(is_its_retest)
+        };
         rounds.filter(|(_, round)| counts(round)).map(|(position, _)| position).collect()
     }
 

@@ -42,10 +42,13 @@ fn standing_outcome<'de, D: Deserializer<'de>>(
         outcome: RetestOutcome,
         #[serde(default)]
         needs: Needs,
+        #[serde(default)]
+        compared_with: Vec<usize>,
     }
     let rounds = Vec::<Round>::deserialize(rounds)?;
-    let retests = rounds.rsplit(|round| round.kind == RoundKind::Diagnosis).next();
-    let answers = retests.into_iter().flatten().filter_map(|round| round.comparison.as_ref());
+    let start = rounds.iter().rposition(|round| round.kind == RoundKind::Diagnosis);
+    let answers = rounds.iter().skip(start.unwrap_or(0)).filter_map(|it| it.comparison.as_ref());
+    let answers = answers.filter(|it| it.compared_with.first().is_none_or(|of| Some(*of) == start));
     Ok(standing(answers.map(|answer| (answer.outcome, answer.outcome, &answer.needs))))
 }
 

@@ -89,13 +89,13 @@ impl Verification {
         let recomputed = record.seal_of(position, round, marks);
         let disagreement = |recorded: &str| Disagreement {
             path,
-            about: "the record's id and marks, and this round's position, time and change"
+            about: "the record's id and origin, and the round's position, time and change"
                 .to_owned(),
             recorded: recorded.to_owned(),
             recomputed: recomputed.clone(),
         };
         let Some(seal) = &round.seal else {
-            return self.blame(false, Some(&round.tool_version), vec![disagreement("absent")]);
+            return self.blame(false, Some(&round.tool_version), vec![disagreement("null")]);
         };
         if *seal == recomputed {
             return;

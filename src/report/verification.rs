@@ -65,6 +65,12 @@ fn list(screen: &mut Screen, label: &str, mut items: Vec<String>) {
 }
 
 fn in_words(Disagreement { path, about, recorded, recomputed }: &Disagreement) -> String {
+    if let Some(round) = path.strip_suffix(".seal") {
+        return match recorded.as_str() {
+            "null" => format!("{round} has no seal, which would vouch for {about}"),
+            _ => format!("{path} does not match {about}"),
+        };
+    }
     let about = if about.is_empty() { String::new() } else { format!(" ({about})") };
     format!("{path}{about} is {recorded}; recomputed, it is {recomputed}")
 }

@@ -433,6 +433,28 @@ fn a_paste_must_show_that_it_is_of_the_port_that_a_live_run_found_faulty() {
 }
 
 #[test]
+fn a_gpu_that_took_a_lost_ones_number_does_not_pass_for_it() {
+    let desk = Desk::new();
+    let paste = |name: &str, gpus: &[&str]| {
+        let gpu = |(number, state)| {
+            format!(
+                "GPU {number}: NVIDIA H200 (UUID: GPU-{number}a)\n\t Link 0: 26.562 GB/s\n\t Link 1: {state}\n"
+            )
+        };
+        let links: String = gpus.iter().enumerate().map(gpu).collect();
+        desk.write(name, format!("ops@gpu017:~$ nvidia-smi nvlink -s\n{links}"))
+    };
+    let up = "26.562 GB/s";
+    let faulty = paste("faulty.txt", &[up, "<inactive>", up, up]);
+    assert_ran(&desk.run(&["analyze", &faulty, "--symptom", "slow"]), 1, &["GPU 1"]);
+    for (gpus, status, words) in [(&[up; 3][..], 3, "only 3 of 4 GPUs"), (&[up; 4], 0, "FIXED")] {
+        let after = paste("after.txt", gpus);
+        let run = desk.run(&["retest", "2", "--change", "rebooted", "--after", &after]);
+        assert_ran(&run, status, &[words]);
+    }
+}
+
+#[test]
 fn a_later_retest_that_measures_nothing_leaves_the_pass_standing() {
     let desk = Desk::new();
     faulty_record(&desk, &[]);

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use fabric_doctor::harness::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
-use fabric_doctor::harness::{Comparison, Fleet, Inventory, Question, Standing, Via, verify};
+use fabric_doctor::harness::{
+    Comparison, Fleet, Inventory, Question, Standing, Trial, Via, verify,
+};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 
@@ -137,7 +139,11 @@ fn a_flap_counter_that_stands_still_between_retests_serves_the_wait() {
         };
         assert_answer(&retest_after(0), CannotTell, "a flap counter that has not moved");
         assert_answer(&retest_after(20), CannotTell, "no flap for 20 h so far");
-        assert_answer(&retest_after(18), Fixed, "stood still for 38 h");
+        incident.fleet.wait(Duration::from_hours(18));
+        assert_answer(&incident.retest("nothing", None).unwrap(), Fixed, "stood still for 38 h");
+        incident.record.close("a kink", false, chrono::Utc::now()).unwrap();
+        let cure = incident.record.root_cause.as_ref().and_then(|it| it.change.as_deref());
+        assert_eq!(cure, Some("new fibre"));
         assert_holds(&incident);
     }
 }
@@ -181,4 +187,17 @@ fn only_a_retest_that_shows_trouble_voids_a_pass() {
     incident.fleet = fleet_with(&["role = 'unused'\nrdma = 'mlx5_9'", "rdma = 'mlx5_3'"]);
     assert_ne!(incident.retest("nothing", None).unwrap().outcome, Fixed);
     assert!(!incident.record.is_fixed());
+}
+
+#[test]
+fn a_retest_that_a_new_diagnosis_overtook_does_not_pass_for_that_ones() {
+    let mut incident = dirty_lane();
+    incident.fleet.mend();
+    let round = incident.read_again(None).unwrap();
+    let answer = incident.record.judge(&Trial::of("cleaned it", &round)).unwrap();
+    assert_eq!(answer.outcome, Fixed);
+    incident.record.put(dirty_lane().record.rounds.remove(0), None);
+    incident.record.put(round.completed(Some(answer)), Some("cleaned it"));
+    assert!(!incident.record.is_fixed());
+    assert_holds(&incident);
 }

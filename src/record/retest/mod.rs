@@ -24,6 +24,7 @@ use identity::Identity;
 pub(super) use needs::Needs;
 use pairing::Pairing;
 use remedy::Attempt;
+pub(super) use remedy::is_no_change;
 pub(super) use standing::standing;
 use swap::{Swap, SwapResult};
 
@@ -334,8 +335,10 @@ impl Case<'_> {
         let tried = if is_the_same { &self.attempts[..] } else { &[] };
         let next = remedy::next_step(steps, tried)
             .map_or_else(|| say("next-exhausted", &[]), str::to_owned);
+        let mut changes = self.attempts.iter().map(|attempt| attempt.change);
+        let change = changes.rfind(|change| !is_no_change(change)).unwrap_or(self.trial.change);
         Answer {
-            refuted: is_the_same.then(|| say("refuted", &[("change", &self.trial.change)])),
+            refuted: is_the_same.then(|| say("refuted", &[("change", &change)])),
             ..Answer::new(RetestOutcome::NotFixed, statement, next)
         }
     }

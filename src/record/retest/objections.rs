@@ -12,7 +12,7 @@ use super::say;
 use crate::diagnose::{Assessment, Criterion, HostPart, LinkSummary};
 use crate::evidence::Place;
 use crate::names::same_device;
-use crate::runbook::Hypothesis;
+use crate::runbook::{Hypothesis, Role};
 use crate::topology::{ComponentKind, Part};
 
 /// What would mend it, and the objection in words.
@@ -69,7 +69,9 @@ impl Judge<'_> {
             )),
             None => {
                 let mut links = self.trial.assessment.links.iter();
+                // A host lists all of its NICs. A switch is asked about a few ports only.
                 let was_listed = !self.trial.evidence.question.pasted
+                    && pair.old.near.role == Some(Role::Host)
                     && links.any(|it| it.part != Part::Path && it.near.device == port.device);
                 was_listed.then(|| (Need::SameHardware, say("port-gone", &[("port", &port)])))
             }

@@ -152,7 +152,12 @@ impl Attempt<'_> {
 
 /// No more work was done since the change that was retested before.
 pub(super) fn adds_nothing(change: &str, earlier: &str) -> bool {
-    change.eq_ignore_ascii_case(earlier) || NO_CHANGE.is_match(change)
+    change.eq_ignore_ascii_case(earlier) || is_no_change(change)
+}
+
+/// Such as "nothing", for a retest that only waited.
+pub fn is_no_change(change: &str) -> bool {
+    NO_CHANGE.is_match(change)
 }
 
 /// The first step that no attempt has tried.
