@@ -65,6 +65,11 @@ pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> 
     Ok(parsed)
 }
 
+/// Reads a text as one format, whatever it looks like.
+pub(crate) fn parse_as(format: &str, text: &str) -> Option<Vec<Reading>> {
+    (formats().find(|known| known.name == format)?.parse)(text).ok()
+}
+
 fn pick_and_read(text: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
     // Thousands of these are read at once, and no other output opens as they do.
     if let Some(format) = crate::mellanox::evident_format(text) {

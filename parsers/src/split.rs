@@ -97,6 +97,12 @@ fn around_documents(lines: &[&str], _: &[&str]) -> Vec<usize> {
     cuts
 }
 
+/// The lines of the first JSON value. An XML reply may have anything typed inside it.
+pub(crate) fn first_document(lines: &[&str]) -> Option<Range<usize>> {
+    let &[start, end, ..] = &around_documents(lines, &[])[..] else { return None };
+    (!lines.get(start)?.trim_start().starts_with('<')).then_some(start..end)
+}
+
 /// At the first lines of the host's tools, which a loop prints with nothing between them.
 fn at_openings(lines: &[&str], _: &[&str]) -> Vec<usize> {
     let opening = regex!(
