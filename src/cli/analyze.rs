@@ -38,7 +38,7 @@ pub(super) struct Analyze {
     /// The command that printed any output that has no prompt
     #[arg(long)]
     command: Option<String>,
-    /// The device that any output with no prompt came from
+    /// The device that any output with no prompt came from, or the node under a pod
     #[arg(long, value_parser = options::name)]
     host: Option<String>,
     #[command(flatten)]

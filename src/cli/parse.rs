@@ -26,9 +26,9 @@ pub(super) struct Parse {
 
 impl Parse {
     pub fn run(&self) -> anyhow::Result<Exit> {
-        let (parsed, unread) = paste::read_one(&self.file, self.command.as_deref())?;
-        for place in unread {
-            Ui::warn(&format!("{place} was not understood"));
+        let (parsed, warnings) = paste::read_one(&self.file, self.command.as_deref())?;
+        for warning in warnings {
+            Ui::warn(&warning);
         }
         let json = serde_json::json!({ "format": parsed.format, "readings": parsed.readings });
         Ui::new(&self.output, true).result(&json, |screen| report::readings(screen, &parsed))?;

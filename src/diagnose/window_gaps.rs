@@ -19,6 +19,7 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
             (Doubt::Repeated, GapKind::NotRefreshed),
             (Doubt::NotPolled, GapKind::NotRefreshed),
             (Doubt::Clamped, GapKind::Reset),
+            (Doubt::CutShort, GapKind::Unreadable),
             (Doubt::ReadOnce, GapKind::ReadOnce),
         ];
         let is_in_doubt = subject.end.window.counters().any(|it| it.delta.is_none());
@@ -39,6 +40,27 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
             Gap::worded(kind, &place.device, &doubt.to_string(), &figures, fabric.runbooks)
                 .on(&place.port)
                 .join(gaps);
+        }
+        if let Some(wrong) = subject.end.window.wrong_clock {
+            let figures: [(&str, &dyn std::fmt::Display); 3] = [
+                ("clock", &wrong.clock.in_words()),
+                ("claimed", &wrong.claimed),
+                (
+                    "witness",
+                    &fabric
+                        .runbooks
+                        .say(&format!("witness.{}", wrong.witness), &[("shown", &wrong.shown)]),
+                ),
+            ];
+            Gap::worded(
+                GapKind::WrongClock,
+                &place.device,
+                "wrong-clock",
+                &figures,
+                fabric.runbooks,
+            )
+            .on(&place.port)
+            .join(gaps);
         }
         if subject.is_near()
             && !subject.end.is_down()

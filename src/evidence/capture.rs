@@ -3,6 +3,7 @@
 use std::fmt;
 
 use chrono::{DateTime, Utc};
+use fabric_doctor_parsers::Reading;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -10,6 +11,9 @@ use super::Origin;
 use super::shelf::Slot;
 use crate::names::UNNAMED;
 use crate::transport::{DeviceClock, Ending, Output};
+
+/// Stands for words that a record does not keep.
+pub const LEFT_OUT: &str = "…";
 
 /// A capture's position in its round.
 #[derive(
@@ -130,6 +134,21 @@ impl Capture {
     /// It answers a read of the host's own parts, and not of one of its ports.
     pub fn is_about_the_host(&self) -> bool {
         self.about.as_ref().is_some_and(|about| about.port.is_empty())
+    }
+
+    pub fn may_have_cut(&self, reading: &Reading) -> bool {
+        let cut = self.origin.as_ref().map_or(&[][..], |origin| &origin.may_be_cut);
+        !cut.is_empty() && cut.contains(&Origin::name_of(reading))
+    }
+
+    /// It was pasted from a pipe, so what it lacks may have been filtered out.
+    pub fn was_filtered(&self) -> bool {
+        self.command.strip_suffix(LEFT_OUT).is_some_and(|start| start.ends_with("| "))
+    }
+
+    pub fn set_stdout(&mut self, stdout: String) {
+        self.stdout = stdout;
+        self.sha256 = self.digest();
     }
 
     pub fn collected(device: &str, command: &str, stage: Stage, output: Output) -> Self {

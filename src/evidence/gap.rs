@@ -41,6 +41,8 @@ pub enum GapKind {
     Reset,
     Saturated,
     NotRefreshed,
+    /// The counters contradict the time that a paste or the operator gives.
+    WrongClock,
     ReadOnce,
     Idle,
     /// The switch's OS does not give it.

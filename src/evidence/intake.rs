@@ -38,6 +38,38 @@ pub struct Origin {
     /// Names that no output joins, and that were taken to mean one port of this device.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub same_port: Vec<NicNames>,
+    /// The readings in the number that the text ends in, where that may have lost digits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub may_be_cut: Vec<String>,
+    /// Why it gave no readings. Its text is then not kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<Withheld>,
+}
+
+impl Origin {
+    pub fn at(lines: Lines) -> Self {
+        let (same_port, may_be_cut) = Default::default();
+        Self { lines, elapsed: None, foreign: false, same_port, may_be_cut, withheld: None }
+    }
+
+    /// A reading as `may_be_cut` lists it.
+    pub fn name_of(reading: &Reading) -> String {
+        let parts = [
+            reading.port.clone(),
+            Some(reading.metric.name().to_owned()),
+            reading.index.map(|index| index.to_string()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Withheld {
+    ToolMissing,
+    NotPermitted,
+    ToolError,
+    NotUnderstood,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

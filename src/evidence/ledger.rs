@@ -1,6 +1,6 @@
 //! The evidence with each capture parsed once, as it arrives.
 
-use fabric_doctor_parsers::{ParseError, Reading};
+use fabric_doctor_parsers::{Kind, ParseError, Reading};
 use foldhash::HashMap;
 
 use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
@@ -43,6 +43,7 @@ impl<'a> Entry<'a> {
 impl Ledger {
     pub fn new(mut evidence: Evidence) -> Self {
         let captures = std::mem::take(&mut evidence.captures);
+        evidence.question.symptom.keep_nccls_own_words();
         let mut ledger = Self {
             evidence,
             reports: Vec::new(),
@@ -55,7 +56,8 @@ impl Ledger {
         ledger
     }
 
-    pub fn add(&mut self, capture: Capture) {
+    pub fn add(&mut self, mut capture: Capture) {
+        super::logs::sieve_kernel_log(&mut capture);
         let report = read(&capture);
         self.add_read(capture, report);
     }
@@ -137,6 +139,9 @@ pub fn read(capture: &Capture) -> Report {
     if let Some(problem) = Problem::of_ending(capture.ending) {
         return Err(problem);
     }
+    if let Some(withheld) = capture.origin.as_ref().and_then(|origin| origin.withheld) {
+        return Err(withheld.into());
+    }
     if capture.origin.as_ref().is_some_and(|origin| origin.foreign) {
         return Err(Problem::NotUnderstood(ParseError::Unrecognised));
     }
@@ -147,6 +152,10 @@ pub fn read(capture: &Capture) -> Report {
             Err(Problem::of_unread(capture, ParseError::Empty))
         }
         Ok(mut parsed) => {
+            // A count that lost digits is still a lower bound. Any other figure is just wrong.
+            parsed
+                .readings
+                .retain(|it| it.metric.kind() == Kind::Counter || !capture.may_have_cut(it));
             parsed.readings.shrink_to_fit();
             Ok((parsed.format, parsed.readings))
         }

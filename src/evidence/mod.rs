@@ -4,6 +4,7 @@ mod capture;
 mod gap;
 mod intake;
 mod ledger;
+mod logs;
 mod problem;
 mod question;
 mod shelf;
@@ -13,10 +14,10 @@ mod survey;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-pub use capture::{Capture, CaptureId, Place, Stage};
+pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
 pub use gap::{Gap, GapKind};
 pub use intake::{
-    Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
+    Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy, Withheld,
 };
 pub use ledger::{Entry, Ledger, Report, read};
 pub use problem::Problem;

@@ -2,7 +2,7 @@
 
 use fabric_doctor_parsers::ParseError;
 
-use super::Capture;
+use super::{Capture, Withheld};
 use crate::transport::Ending;
 
 const NOT_FOUND_STATUS: i32 = 127;
@@ -28,7 +28,29 @@ pub enum Problem {
     NotUnderstood(ParseError),
 }
 
+impl From<Withheld> for Problem {
+    fn from(withheld: Withheld) -> Self {
+        let unquoted = || "see the tool's message there".to_owned();
+        match withheld {
+            Withheld::ToolMissing => Self::ToolMissing,
+            Withheld::NotPermitted => Self::NotPermitted(unquoted()),
+            Withheld::ToolError => Self::ToolError(unquoted()),
+            Withheld::NotUnderstood => Self::NotUnderstood(ParseError::Unrecognised),
+        }
+    }
+}
+
 impl Problem {
+    /// Its kind alone, which quotes nothing.
+    pub fn withheld(&self) -> Withheld {
+        match self {
+            Self::ToolMissing => Withheld::ToolMissing,
+            Self::SudoRefused(_) | Self::NotPermitted(_) => Withheld::NotPermitted,
+            Self::NotUnderstood(_) => Withheld::NotUnderstood,
+            _ => Withheld::ToolError,
+        }
+    }
+
     /// The one error that is evidence itself: some drivers report on no GPU once one is lost.
     pub fn lost_gpu(&self) -> Option<&str> {
         let Self::ToolError(message) = self else { return None };

@@ -11,8 +11,8 @@ use super::output::Output;
 use super::reader::{self, Contents};
 use super::remarks::Remarks;
 use super::unnamed::{self, Defaults};
-use super::{failures, nics, pairing};
-use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Shelf};
+use super::{cut, failures, kept, nics, pairing, ties};
+use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Shelf, Withheld};
 use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
@@ -23,6 +23,9 @@ const MOST_FILES_IN_MEMORY: usize = 1000;
 /// Few enough to stay in the cache, and their text is put away in one write.
 const FILES_AT_A_TIME: usize = 16;
 const MOST_PROBLEMS_QUOTED: usize = 5;
+const ANOTHER_TOOLS: &str = "it stands inside an output, is no part of it, and may tell of trouble";
+const OPEN_END: &str =
+    "the text ends in a number that may have lost digits; if it is whole, add a newline";
 
 #[derive(Debug, Default)]
 pub(super) struct Gathered {
@@ -79,7 +82,9 @@ impl Gathered {
         let (name, (mut label, slot)) = (file.name(), Label::of_path(file.telling_path()));
         // A ticket's number looks like a host's name, so a lone file names one only beside a port.
         label.host.take_if(|_| file.within.is_none() && label.port.is_none());
+        let mut passed_over = contents.passed_over;
         for mut output in contents.outputs {
+            passed_over.extend(kept::keep_what_was_read(&mut output));
             output.capture.file = Some(name.clone());
             output.label = output.label.or(&label);
             (output.side, output.sitting.0, output.timing.file) =
@@ -89,8 +94,10 @@ impl Gathered {
             }
             self.outputs.push(output);
         }
-        let passed_over = contents.passed_over.into_iter();
-        self.others.extend(passed_over.map(|(fate, lines)| passage(name.clone(), lines, fate)));
+        self.others.extend(passed_over.into_iter().map(|(fate, lines)| {
+            let detail = if fate == Fate::Unread { ANOTHER_TOOLS } else { "" };
+            Passage { detail: detail.to_owned(), ..passage(name.clone(), lines, fate) }
+        }));
     }
 
     fn refuse_if_nothing_was_read(&self) -> anyhow::Result<()> {
@@ -101,8 +108,11 @@ impl Gathered {
         if self.outputs.iter().any(tells_something) {
             return Ok(());
         }
-        let outputs =
-            self.outputs.iter().map(|output| format!("{}: {}", output.place(), fate_of(output).1));
+        // No record is made, so the tool's own words can be shown.
+        let outputs = self.outputs.iter().map(|output| {
+            let problem = output.report.as_ref().err().map(Problem::to_string);
+            format!("{}: {}", output.place(), problem.unwrap_or_else(|| fate_of(output).1))
+        });
         let others = self.others.iter().map(|passage| {
             let detail =
                 if passage.detail.is_empty() { "no tool's report" } else { &passage.detail };
@@ -128,8 +138,10 @@ impl Gathered {
     ) {
         let outputs = &mut self.outputs[..];
         unnamed::name_devices(outputs, defaults, runbooks);
+        ties::name_by_counter_id(outputs);
         unnamed::name_ports(outputs, stated.is_some(), runbooks, remarks);
         let aliases = nics::join(outputs, runbooks, remarks);
+        ties::join_by_lid(outputs);
         failures::mark_blind_spots(outputs, &aliases);
         pairing::pair(outputs, &aliases, stated, remarks);
         pairing::set_aside_single_reads(outputs, runbooks);
@@ -145,14 +157,26 @@ impl Gathered {
 
     pub fn enter(self, ledger: &mut Ledger) {
         let mut passages = self.others;
-        for output in self.outputs {
+        for mut output in self.outputs {
+            let file = output.capture.file.clone().unwrap_or_default();
+            if cut::leaves_a_doubt(&output) {
+                let lines = Lines { first: output.lines().last, ..output.lines() };
+                let open = Passage {
+                    detail: OPEN_END.to_owned(),
+                    ..passage(file.clone(), lines, Fate::Unread)
+                };
+                passages.extend(Some(open).filter(|it| !ledger.intake_mut().passages.contains(it)));
+            }
             if !output.is_old {
                 let (fate, detail) = fate_of(&output);
-                let file = output.capture.file.clone().unwrap_or_default();
+                if fate == Fate::Unread && output.report.is_ok() {
+                    output.report = Err(Withheld::NotUnderstood.into());
+                }
                 let capture = Some(CaptureId(ledger.evidence().captures.len()));
                 passages.push(Passage { detail, capture, ..passage(file, output.lines(), fate) });
             }
-            ledger.add_read(output.capture, output.report);
+            let report = kept::withhold(&mut output.capture, output.report);
+            ledger.add_read(output.capture, report);
         }
         let mut order = foldhash::HashMap::default();
         for passage in passages.iter().filter(|passage| passage.capture.is_some()) {
@@ -179,11 +203,11 @@ pub(super) fn fate_of(output: &Output) -> (Fate, String) {
             format!("it looks like {format} output, but holds nothing that this release knows"),
         ),
         Ok((format, _)) => (Fate::Read, (*format).to_owned()),
-        Err(problem @ Problem::NotUnderstood(_)) => (Fate::Unread, problem.to_string()),
+        Err(problem @ Problem::NotUnderstood(_)) => (Fate::Unread, kept::unquoted(problem)),
         Err(problem) => {
             let is_short = output.capture.stdout.lines().count() <= LONGEST_ERROR;
             let is_harmless = is_short && !output.is_a_blind_spot;
-            (if is_harmless { Fate::Failed } else { Fate::Unread }, problem.to_string())
+            (if is_harmless { Fate::Failed } else { Fate::Unread }, kept::unquoted(problem))
         }
     }
 }

@@ -39,6 +39,13 @@ fn is_a_host(word: &str) -> bool {
         && !is_a_port(word)
 }
 
+fn is_a_filler(word: &str) -> bool {
+    pattern!(
+        r"(?i)^(port|device|dev|nic|host|node|interface|on|and|for|shows|says|output|good|bad|healthy|slow|mlxlink|ethtool)$"
+    )
+    .is_match(word)
+}
+
 fn only<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<String> {
     let first = words.next()?;
     words.all(|word| word == first).then(|| first.to_owned())
@@ -69,9 +76,7 @@ impl Label {
             return None;
         }
         let mut words = words(line);
-        words.retain(|word| {
-            !pattern!(r"(?i)^(port|device|dev|nic|host|node|interface|on)$").is_match(word)
-        });
+        words.retain(|word| !is_a_filler(word));
         let is_telling = |word: &&str| {
             kind_of(word).is_some()
                 || (is_decorated && (is_a_port(word) || is_a_host(word) || turn_of(word).is_some()))
@@ -82,7 +87,8 @@ impl Label {
     /// A sentence that introduces output: "And on gpu018, a minute later:".
     pub fn of_caption(line: &str) -> Self {
         let words = words(line);
-        let introduces = line.trim_end_matches([' ', '*']).ends_with(':') || words.len() <= 4;
+        let ends_in_a_colon = line.trim_end_matches([' ', '*']).ends_with(':');
+        let introduces = ends_in_a_colon || words.len() <= 4;
         let names_a_host = |pair: &&[&str]| {
             ["on", "from", "host", "node", "switch"]
                 .iter()
@@ -90,7 +96,14 @@ impl Label {
         };
         let introduced = words.windows(2).filter(names_a_host).map(|pair| pair[1]);
         let label = Self::of_words(&words);
-        let host = if words.len() <= 3 {
+        // "password hunter2" is short too, and names no host.
+        let is_all_names = words.iter().all(|word| {
+            is_a_host(word) || is_a_port(word) || turn_of(word).is_some() || is_a_filler(word)
+        });
+        let host = if words.len() <= 3
+            && is_all_names
+            && (words.len() > 1 || ends_in_a_colon || line.starts_with('#'))
+        {
             label.host
         } else {
             only(introduced.filter(|word| is_a_host(word)))

@@ -50,6 +50,7 @@ impl Likeness {
                 continue;
             };
             match now.metric {
+                _ if first.capture.may_have_cut(then) || second.capture.may_have_cut(now) => {}
                 Metric::OpticSerial => likeness.other_module |= then.value != now.value,
                 Metric::PortGuid | Metric::PortMac => {
                     likeness.other_hardware |= then.value != now.value

@@ -2,12 +2,16 @@
 
 use std::collections::HashMap;
 
+use super::marks;
 use super::moment::Moment;
+use super::prompt::prompt;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Line<'a> {
     /// In the file, from 1.
     pub number: usize,
+    /// The number of its last piece, if it was wrapped.
+    pub through: usize,
     pub text: &'a str,
     pub kind: Kind,
     /// The host or port that a prefix named.
@@ -34,7 +38,14 @@ impl Line<'_> {
 pub(super) fn of(text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line<'_>> = (1..)
         .zip(text.lines())
-        .map(|(number, text)| Line { number, text, kind: Kind::Text, tag: None, stamp: None })
+        .map(|(number, text)| Line {
+            number,
+            through: number,
+            text,
+            kind: Kind::Text,
+            tag: None,
+            stamp: None,
+        })
         .collect();
     unwrap(&mut lines);
     if untag(&mut lines) {
@@ -50,6 +61,14 @@ fn unwrap(lines: &mut [Line<'_>]) {
     let is_a_log = stamped.iter().filter(|line| !is_bare_time(line.text)).count() > plain.len();
     for line in lines {
         line.text = unquoted(line.text);
+        // Other marks come off later, since a heading or an echo is known by them.
+        let has_a_prefix = |text: &&str| {
+            prompt(text).is_some()
+                || stamp_on(text).is_some()
+                || Moment::parse(text).is_some()
+                || tag_on(text).is_some_and(|(_, rest)| rest.contains(':'))
+        };
+        line.text = marks::inside(line.text).filter(has_a_prefix).unwrap_or(line.text);
         if let Some((stamp, rest)) = stamp_on(line.text)
             && (is_a_log || !is_bare_time(line.text))
             && !owns_its_time(rest)

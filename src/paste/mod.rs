@@ -2,7 +2,8 @@
 //!
 //! Each file is read on its own: `terminal` and `lines` undo the mangling, `transcript` cuts at the
 //! prompts, `program` and `cursor` follow the commands, and `passages` parts outputs from prose.
-//! Then all outputs together get their names (`unnamed`, `nics`) and their stages (`pairing`).
+//! `kept` cuts each output down to what a record may hold. Then all outputs together get their
+//! names (`unnamed`, `nics`, `ties`) and their stages (`pairing`).
 
 /// A pattern compiled once, on first use. Its `\w` is ASCII, which compiles many times faster.
 macro_rules! pattern {
@@ -16,13 +17,17 @@ macro_rules! pattern {
 
 pub mod catalogue;
 mod cursor;
+mod cut;
 mod failures;
 mod gaps;
 mod gather;
 mod input;
+mod kept;
 mod label;
 mod likeness;
 mod lines;
+mod marks;
+mod mend;
 mod moment;
 mod nics;
 mod output;
@@ -33,6 +38,7 @@ mod program;
 mod prompt;
 mod prose;
 mod reader;
+mod recognised;
 mod remarks;
 mod reply;
 mod second_reading;
@@ -41,6 +47,7 @@ mod single;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod timing;
 mod transcript;
 mod unnamed;
@@ -50,6 +57,7 @@ mod wrapper;
 use std::path::PathBuf;
 
 pub use gaps::add_gaps;
+pub use kept::{keep_of_earlier, sieve_output};
 pub use reply::{Reply, add_reply};
 pub use single::read_one;
 
@@ -76,6 +84,7 @@ pub fn read(
     let mut remarks = Remarks::new(runbooks);
     let defaults = Defaults {
         host: question.host.as_deref(),
+        given: question.host.as_deref(),
         switch: question.switch.as_deref(),
         known: Vec::new(),
     };

@@ -199,7 +199,7 @@ impl Known {
 /// `lspci | grep Lnk` drops the line that says what the device is. An idle GPU keeps its 16 lanes
 /// at the lowest speed, and a disk has four at most.
 fn looks_like_no_nic(output: &Output) -> bool {
-    let command = output.capture.command.to_ascii_lowercase();
+    let command = output.typed.to_ascii_lowercase();
     let names = |marks: &[&str]| marks.iter().any(|mark| command.contains(mark));
     let figure =
         |metric| output.readings().iter().find(|it| it.metric == metric)?.value.as_number();

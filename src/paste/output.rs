@@ -7,11 +7,20 @@ use super::timing::Timing;
 use crate::evidence::{self, Capture, Lines, Origin, Report, Stage};
 
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is found out by a step of its own")]
 pub(super) struct Output {
     /// Its device, port and stage are settled last.
     pub capture: Capture,
     pub report: Report,
     pub label: Label,
+    /// Its command with the words that the record does not keep.
+    pub typed: String,
+    /// Each line's number in its file, until the lines have been sieved.
+    pub numbers: Vec<usize>,
+    /// Its host's name is that of a Kubernetes pod.
+    pub is_from_a_pod: bool,
+    /// It ends in a count that the other reading does not show to be whole.
+    pub is_left_open: bool,
     pub timing: Timing,
     /// 0 for the earlier input, 1 for the later.
     pub side: usize,
@@ -29,7 +38,7 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(text: String, command: &str, lines: Lines, foreign: bool) -> Self {
-        let origin = Origin { lines, elapsed: None, foreign, same_port: Vec::new() };
+        let origin = Origin { foreign, ..Origin::at(lines) };
         Self::of(Capture {
             origin: Some(origin),
             ..Capture::pasted("", command, Stage::Before, text)
@@ -41,6 +50,10 @@ impl Output {
             report: evidence::read(&capture),
             capture,
             label: Label::default(),
+            typed: String::new(),
+            numbers: Vec::new(),
+            is_from_a_pod: false,
+            is_left_open: false,
             timing: Timing::default(),
             side: 0,
             sitting: (0, 0),
@@ -74,6 +87,10 @@ impl Output {
 
     pub fn lines(&self) -> Lines {
         self.capture.origin.as_ref().map_or(Lines { first: 0, last: 0 }, |origin| origin.lines)
+    }
+
+    pub fn may_be_cut(&self) -> &[String] {
+        self.capture.origin.as_ref().map_or(&[], |origin| &origin.may_be_cut)
     }
 
     /// `ticket.txt:12-40`.

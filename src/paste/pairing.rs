@@ -6,12 +6,12 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::catalogue;
 use super::likeness::Likeness;
 use super::nics::Aliases;
 use super::output::Output;
 use super::remarks::Remarks;
 use super::unnamed::is_from_a_switch;
+use super::{catalogue, cut};
 use crate::evidence::{Elapsed, RemarkKind, Stage, ToldBy};
 use crate::names::port_key;
 use crate::parallel;
@@ -120,7 +120,7 @@ fn counters_of(output: &Output, aliases: &Aliases) -> Vec<u64> {
         })
         .collect();
     if counters.is_empty() {
-        counters.push(hasher.hash_one((own, &output.capture.command)));
+        counters.push(hasher.hash_one((own, &output.typed)));
     }
     counters.sort_unstable();
     counters
@@ -241,6 +241,7 @@ fn stage(
     outputs[last].capture.stage =
         if likeness.other_hardware { Stage::Settings } else { Stage::After };
     set_elapsed(&mut outputs[last], elapsed);
+    cut::settle(outputs, [first, last]);
 }
 
 fn told_by_operator(length: Seconds) -> Elapsed {

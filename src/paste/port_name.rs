@@ -65,6 +65,8 @@ pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
         "ip" | "dcb" => after(&["dev"])?,
         "nv" => after(&["interface", "transceiver"])
             .filter(|name| name.contains(|c: char| c.is_ascii_digit()))?,
+        "sonic-db-cli" | "redis-cli" => after(&["COUNTERS_PORT_NAME_MAP"])
+            .or_else(|| Some(pattern!(r"\|(Ethernet[0-9]+)").captures(command)?[1].to_owned()))?,
         "show" | "sh" | "sho" => of_a_switch(&words)?,
         _ => in_path(command)?,
     };

@@ -1,6 +1,6 @@
 //! What a pasted command line did, step by step, with its loops written out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use fabric_doctor_parsers::is_known_command;
 
@@ -53,6 +53,8 @@ pub(super) struct Memory {
     pub folder: String,
     /// The host of each session that is open, for prompts that name none.
     logins: Vec<Option<String>>,
+    /// The names that stand for a pod, and not for the node under it.
+    pub pods: HashSet<String>,
     /// The steps whose output went to a file, by that file's name.
     saved: HashMap<String, Vec<Step>>,
 }
@@ -156,12 +158,22 @@ impl Writer<'_> {
             saved.truncate(if how == ">" { 0 } else { MOST_STEPS });
             return saved.extend(printing);
         }
+        // What is echoed into sudo is its password, and is not printed.
+        let command = pattern!(r"^(echo|printf) .*?\| *(sudo )").replace(&command, "$2");
         match wrapper::unwrap(&command) {
             Unwrapped::Itself(command) => self.act(command, host, depth),
             Unwrapped::Login(on) => {
                 let on = on.or_else(|| self.memory.host());
                 self.memory.logins.push(on);
                 self.push(Action::Login, &command, host)
+            }
+            Unwrapped::InPod { pod, line } => {
+                self.memory.pods.insert(pod.clone());
+                if let Some(line) = line {
+                    return self.line(&line, Some(&pod), depth);
+                }
+                self.memory.logins.push(Some(pod));
+                self.push(Action::Login, &command, host);
             }
             Unwrapped::Inner { line, on, repeats } => {
                 self.program.repeats |= repeats;

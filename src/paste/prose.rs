@@ -32,6 +32,16 @@ pub(super) fn is_logged(line: &str) -> bool {
     .is_match(line)
 }
 
+/// Whether a line speaks of errors, drops or a link that is down, and is no one's sentence.
+pub(super) fn tells_of_trouble(line: &str) -> bool {
+    let trouble = pattern!(
+        r"(?i)(\b|_)(down|errs?|errors?|fail\w*|alarms?|faults?|fatal|critical|drop\w*|discard\w*|bad|lost|loss|flap\w*|crc|fcs|uncorr\w*|timeouts?|degraded|unhealthy)(\b|_)"
+    );
+    let mut counts = line.split([' ', '\t', ':', '=', ',']).filter_map(|it| it.parse::<u64>().ok());
+    let counts_none = counts.next().is_some_and(|first| first == 0) && counts.all(|it| it == 0);
+    trouble.is_match(line) && !counts_none && !is_prose(line)
+}
+
 pub(super) fn is_prose(line: &str) -> bool {
     let line = line.trim();
     let markup =

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fabric_doctor_parsers::asks_for;
+use fabric_doctor_parsers::{asks_for, without_remarks};
 
 use super::cursor::Cursor;
 use super::label::Label;
@@ -13,7 +13,7 @@ use super::passages::{Nature, passages, texts};
 use super::program::{Action, Memory, Program};
 use super::timing::Dated;
 use super::transcript::{Block, blocks};
-use super::{port_name, terminal};
+use super::{cut, mend, port_name, terminal};
 use crate::evidence::{Fate, Lines};
 
 /// All that one file holds.
@@ -25,7 +25,7 @@ pub(super) struct Contents {
 }
 
 /// `command` is for output that stands under no prompt.
-pub(super) fn read(text: String, command: Option<&str>) -> Contents {
+pub(super) fn read(mut text: String, command: Option<&str>) -> Contents {
     let mut memory = Memory::default();
     let given = Program { repeats: true, ..Program::of(command.unwrap_or_default(), &mut memory) };
     if let Some(last) = last_line_of_lone_document(&text).filter(|_| given.steps.len() < 2) {
@@ -34,12 +34,21 @@ pub(super) fn read(text: String, command: Option<&str>) -> Contents {
         let mut output = Output::new(text, command, Lines { first: 1, last }, false);
         output.label.port = port_name::in_command(command, false);
         output.label.host = step.and_then(|step| step.host.clone());
-        return Contents { outputs: vec![output], passed_over: Vec::new() };
+        output.is_from_a_pod = !memory.pods.is_empty();
+        if output.report.is_ok() {
+            return Contents { outputs: vec![output], passed_over: Vec::new() };
+        }
+        // Someone may have marked one of its lines.
+        text = output.capture.stdout;
     }
     let text = terminal::as_seen(&text);
     let mut reader = Reader { memory, given, ..Reader::default() };
     for block in blocks(&lines::of(&text)) {
         reader.block(&block);
+    }
+    let outputs = reader.contents.outputs.iter_mut();
+    if let Some(output) = outputs.max_by_key(|output| output.lines().last) {
+        cut::note_open_end(output, &text);
     }
     reader.contents
 }
@@ -215,12 +224,15 @@ impl Reader {
         answers: bool,
     ) {
         let lines = std::mem::take(lines);
-        let filled: Vec<Line<'_>> = lines.iter().filter(|line| !line.is_blank()).copied().collect();
-        if filled.is_empty() {
+        if lines.iter().all(Line::is_blank) {
             return;
         }
         let hints = cursor.hints();
         let hints: Vec<&str> = hints.iter().map(String::as_str).collect();
+        let mended = mend::mended(&lines, &hints);
+        let lines: Vec<Line<'_>> =
+            mended.iter().map(|(line, text)| Line { text, ..*line }).collect();
+        let filled: Vec<Line<'_>> = lines.iter().filter(|line| !line.is_blank()).copied().collect();
         let is_a_value_a_file = filled.len() > 1 && filled.len() == cursor.bare_values_ahead();
         let found = if is_a_value_a_file {
             filled.chunks(1).map(|line| (Nature::Output(None), line)).collect()
@@ -256,6 +268,8 @@ impl Reader {
                     let mut output = self.output(lines, command, block, program);
                     let host = step.as_ref().and_then(|step| step.host.clone());
                     let port = port_name::in_command(command, block.prompt.cumulus);
+                    let named = host.as_ref().or(self.session.as_ref());
+                    output.is_from_a_pod = named.is_some_and(|it| self.memory.pods.contains(it));
                     let told =
                         Label { host: host.filter(|host| !host.contains('$')), port, turn: None };
                     output.label = told.or(&self.label);
@@ -278,8 +292,11 @@ impl Reader {
         program: &Program,
     ) -> Output {
         let foreign = block.prompt.foreign || program.does(Action::Compare);
-        let mut output =
-            Output::new(texts(lines).join("\n") + "\n", command, range_of(lines), foreign);
+        let text = texts(lines).join("\n") + "\n";
+        let text =
+            without_remarks(&text, Some(command).filter(|it| !it.is_empty())).unwrap_or(text);
+        let mut output = Output::new(text, command, range_of(lines), foreign);
+        output.numbers = lines.iter().map(|line| line.number).collect();
         let clock = self.clock_of(block);
         output.timing.stamp = lines.first().and_then(|line| line.stamp);
         output.timing.slept = self.slept;
@@ -295,8 +312,8 @@ impl Reader {
 }
 
 fn range_of(lines: &[Line<'_>]) -> Lines {
-    let numbers = || lines.iter().map(|line| line.number);
-    Lines { first: numbers().min().unwrap_or_default(), last: numbers().max().unwrap_or_default() }
+    let first = lines.iter().map(|line| line.number).min().unwrap_or_default();
+    Lines { first, last: lines.iter().map(|line| line.through).max().unwrap_or_default() }
 }
 
 /// A login's banner ends with the time of the last one.

@@ -42,11 +42,14 @@ pub fn add_reply(
         .into_iter()
         .partition(|capture| capture.origin.is_some());
     let is_repeated = |new: &Output| {
-        pasted
-            .iter()
-            .any(|old| (&old.sha256, &old.file) == (&new.capture.sha256, &new.capture.file))
+        new.report.is_err()
+            || pasted
+                .iter()
+                .any(|old| (&old.sha256, &old.file) == (&new.capture.sha256, &new.capture.file))
     };
-    if gathered.outputs.iter().all(is_repeated) {
+    if gathered.outputs.iter().all(is_repeated)
+        && gathered.outputs.iter().any(|it| it.report.is_ok())
+    {
         bail!("the record already holds this output; give a later reading, or another device's");
     }
     for output in &mut gathered.outputs {
@@ -64,6 +67,7 @@ pub fn add_reply(
         (only(&hosts), evidence.question.switch.clone().or_else(|| only(&switches)));
     let defaults = Defaults {
         host: reply.device.or(host.as_deref()),
+        given: reply.device,
         switch: reply.device.or(switch.as_deref()),
         known: hosts.iter().chain(&switches).copied().collect(),
     };
@@ -96,7 +100,8 @@ fn already_pasted(mut capture: Capture) -> Output {
     };
     let moment = capture.started_at.map(Moment::of_utc);
     let sitting = (0, usize::from(capture.stage > Stage::Before));
-    let mut output = Output { label, sitting, is_old: true, ..Output::of(capture) };
+    let typed = capture.command.clone();
+    let mut output = Output { label, sitting, typed, is_old: true, ..Output::of(capture) };
     output.timing.date_above = moment.map(|moment| super::timing::Dated { moment, line: 0 });
     output
 }

@@ -8,7 +8,7 @@ use fabric_doctor_parsers::{ParseError, Parsed, parse};
 use super::output::Output;
 use super::{input, reader};
 
-/// The output's readings, and the places of any other text that was not understood.
+/// The output's readings, and a warning for each piece of text that gave none.
 pub fn read_one(path: &Path, command: Option<&str>) -> anyhow::Result<(Parsed, Vec<String>)> {
     let files = input::list(&[path.to_owned()])?;
     let (file, false) = (&files[0], path.is_dir()) else {
@@ -41,15 +41,18 @@ pub fn read_one(path: &Path, command: Option<&str>) -> anyhow::Result<(Parsed, V
     } else {
         parse(&output.capture.stdout, hint)
     };
-    let parsed = parsed.map_err(|error| anyhow!("{name}: {error}\n{}", advice(&error, hint)))?;
-    Ok((
-        parsed,
-        unread
-            .iter()
-            .filter(|other| !std::ptr::eq(**other, *output))
-            .map(|other| other.place())
-            .collect(),
-    ))
+    let mut parsed =
+        parsed.map_err(|error| anyhow!("{name}: {error}\n{}", advice(&error, hint)))?;
+    parsed.readings.retain(|reading| !output.capture.may_have_cut(reading));
+    let others = unread.iter().filter(|other| !std::ptr::eq(**other, *output));
+    let cut = output.may_be_cut().iter().map(|reading| {
+        format!(
+            "{name}:{} ends in a number that may have lost digits, so {reading} is left out; if it is whole, add a newline",
+            output.lines().last
+        )
+    });
+    let others = others.map(|other| format!("{} was not understood", other.place()));
+    Ok((parsed, others.chain(cut).collect()))
 }
 
 fn advice(error: &ParseError, command: Option<&str>) -> &'static str {

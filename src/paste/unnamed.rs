@@ -19,6 +19,8 @@ const UNNAMED_SWITCH: &str = "unnamed-switch";
 #[derive(Debug, Default)]
 pub(super) struct Defaults<'a> {
     pub host: Option<&'a str>,
+    /// The one that `--host` names, which also stands for a pod.
+    pub given: Option<&'a str>,
     pub switch: Option<&'a str>,
     /// Names that the record already uses, whose spelling is kept.
     pub known: Vec<&'a str>,
@@ -30,7 +32,23 @@ pub(super) fn is_from_a_switch(output: &Output, runbooks: &Runbooks) -> bool {
         .is_some_and(|platform| platform.role == Role::Switch)
 }
 
+/// Several pods in one input may be on several nodes, so they keep their names.
+fn name_pods(outputs: &mut [Output], node: &str) {
+    let mut pods: BTreeMap<usize, BTreeSet<Option<String>>> = BTreeMap::new();
+    for output in outputs.iter().filter(|output| output.is_from_a_pod) {
+        pods.entry(output.side).or_default().insert(output.label.host.clone());
+    }
+    if pods.values().all(|names| names.len() == 1) {
+        for output in outputs.iter_mut().filter(|output| output.is_from_a_pod) {
+            output.label.host = Some(node.to_owned());
+        }
+    }
+}
+
 pub(super) fn name_devices(outputs: &mut [Output], defaults: &Defaults<'_>, runbooks: &Runbooks) {
+    if let Some(node) = defaults.given {
+        name_pods(outputs, node);
+    }
     let mut spellings: HashMap<String, Vec<String>> = HashMap::new();
     let mut spelled = |name: &str| {
         let alike = spellings.entry(device_key(name)).or_default();

@@ -13,11 +13,16 @@ pub(super) enum Unwrapped<'a> {
         on: Option<String>,
         repeats: bool,
     },
+    /// It runs a command line in a pod, or opens a shell there.
+    InPod {
+        pod: String,
+        line: Option<String>,
+    },
 }
 
 pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
     let prefixes = pattern!(
-        r"^(?:(?:sudo(?: -[ug] \S+| -\w+)*|time|nohup|stdbuf -\S+|timeout(?: -\S+)* [0-9]\S*|\w+=[^\s$]*) +)*"
+        r#"^(?:(?:sudo(?: -[ugp] \S+| -\w+)*|time|nohup|env|stdbuf -\S+|timeout(?: -\S+)* [0-9]\S*|sshpass(?: -e| -[pfd] ?(?:'[^']*'|"[^"]*"|\S+))|\w+=(?:'[^']*'|"[^"]*"|[^\s$]*)) +)*"#
     );
     let command =
         command.get(prefixes.find(command).map_or(0, |found| found.end())..).unwrap_or(command);
@@ -46,11 +51,14 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
             let line = lines.find(|line| starts_with_a_tool(line));
             line.map_or(Unwrapped::Itself(command), |line| inner(line, node, false))
         }
-        "kubectl" | "oc" => {
+        "kubectl" | "oc" | "k" => {
             let exec = rest.split_once("exec ").and_then(|(_, rest)| rest.split_once(" -- "));
-            exec.map_or(Unwrapped::Itself(command), |(pod, line)| {
-                let pod = after_options(pod, "nc").split(' ').next();
-                inner(line, pod.map(|pod| pod.trim_start_matches("pod/")), false)
+            exec.map_or(Unwrapped::Itself(command), |(operands, line)| {
+                let is_a_shell = pattern!(r"^(/\S*/)?(ba|z)?sh$").is_match(line.trim());
+                Unwrapped::InPod {
+                    pod: pod_in(operands),
+                    line: (!is_a_shell).then(|| unquoted(line)),
+                }
             })
         }
         "ansible" => rest
@@ -66,9 +74,27 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
     }
 }
 
+/// Any option of `kubectl exec` but these takes a value, which may be a token.
+fn pod_in(operands: &str) -> String {
+    let stands_alone =
+        pattern!(r"^(-[itq]+|--(stdin|tty|quiet|insecure-skip-tls-verify)|-\S*=.*|-[nc].+)$");
+    let mut words = super::shell::words(operands).into_iter();
+    while let Some(word) = words.next() {
+        if !word.starts_with('-') {
+            return word.rsplit('/').next().unwrap_or_default().to_owned();
+        } else if !stands_alone.is_match(&word) {
+            words.next();
+        }
+    }
+    String::new()
+}
+
 /// What follows a tool's options. `with_value` holds the letters of those that take one.
 fn after_options<'a>(mut rest: &'a str, with_value: &str) -> &'a str {
-    let skip_word = |text: &'a str| text.split_once(' ').map_or("", |(_, rest)| rest.trim_start());
+    let skip_word = |text: &'a str| {
+        let word = pattern!(r#"^(?:'[^']*'|"[^"]*"|\S)*\s*"#).find(text);
+        text.get(word.map_or(0, |word| word.end())..).unwrap_or_default()
+    };
     rest = rest.trim_start();
     while let Some(option) = rest.strip_prefix('-') {
         let letters = option.split(' ').next().unwrap_or_default();

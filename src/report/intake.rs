@@ -9,7 +9,6 @@ use crate::diagnose::PortCounter;
 use crate::evidence::{Fate, GapKind, Intake, Lines, Passage};
 use crate::investigation::Request;
 use crate::record::Round;
-use crate::window::Clock;
 
 const MOST_FILES: usize = 3;
 const MOST_REMARKS: usize = 3;
@@ -107,7 +106,7 @@ fn interval(round: &Round) -> Option<String> {
             continue;
         };
         let (shortest, longest) =
-            lengths.entry(source_of(interval.clock)).or_insert((interval.length, interval.length));
+            lengths.entry(interval.clock.in_words()).or_insert((interval.length, interval.length));
         shortest.0 = shortest.0.min(interval.length.0);
         longest.0 = longest.0.max(interval.length.0);
     }
@@ -119,22 +118,11 @@ fn interval(round: &Round) -> Option<String> {
     let mut parts: Vec<String> = told.collect();
     if is_unknown {
         let which = if parts.is_empty() { "" } else { " for some counters" };
-        parts.push(format!(
-            "not known{which}, so there are rises but no rates; give it with --interval"
-        ));
+        let wrong = round.assessment.gaps.iter().find(|gap| gap.kind == GapKind::WrongClock);
+        let why = wrong.map_or("give it with --interval", |gap| &gap.why);
+        parts.push(format!("not known{which}, so there are rises but no rates: {why}"));
     }
     (!parts.is_empty()).then(|| parts.join("; "))
-}
-
-fn source_of(clock: Clock) -> &'static str {
-    match clock {
-        Clock::Stated => "--interval",
-        Clock::Timestamps => "the lines' timestamps",
-        Clock::DateLines | Clock::CommandTimes => "the date lines",
-        Clock::Sleep => "the sleep between the readings",
-        Clock::CounterAge => "the counters' own age",
-        Clock::SampleTime | Clock::DeviceClock => "the device's own clock",
-    }
 }
 
 fn second_reading(screen: &mut Screen, round: &Round, again: &[String]) {

@@ -5,10 +5,11 @@ use std::fmt;
 use fabric_doctor_parsers::{Counting, Metric};
 use serde::{Deserialize, Serialize};
 
-use super::freshness::staleness;
+use super::freshness::Freshness;
+use super::interval::Clocks;
 use super::restart::{Restarts, wrapped_rise};
-use super::{Counter, Pair, Restart, RestartCause, interval};
-use crate::evidence::{Entry, Question, Stage};
+use super::{Counter, Pair, Restart, RestartCause};
+use crate::evidence::{Entry, Stage};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Seconds, Total};
 
@@ -21,12 +22,14 @@ pub enum Change {
     Saturated,
     /// The window was shorter than the device's refresh period.
     NotRefreshed,
-    /// Both readings are the same text, although something in it moves with time.
+    /// The two readings are one and the same, given twice.
     Repeated,
     /// The device's polling of it is switched off.
     NotPolled,
     /// It reads 0 because a saved baseline is above it.
     Clamped,
+    /// A pasted text ends in its number, which may have lost digits.
+    CutShort,
     Rounded,
     MissingBefore,
     MissingAfter,
@@ -42,7 +45,8 @@ impl Change {
             | Self::NotRefreshed
             | Self::Repeated
             | Self::NotPolled
-            | Self::Clamped => 1,
+            | Self::Clamped
+            | Self::CutShort => 1,
             Self::Rounded | Self::MissingBefore | Self::MissingAfter => 2,
         }
     }
@@ -69,6 +73,7 @@ pub enum Doubt {
     Clamped,
     NotRefreshed,
     Repeated,
+    CutShort,
     ReadOnce,
 }
 
@@ -137,6 +142,7 @@ impl Counter {
             (Change::Saturated, _) => Some(Doubt::Saturated),
             (Change::NotRefreshed, _) => Some(Doubt::NotRefreshed),
             (Change::Repeated, _) => Some(Doubt::Repeated),
+            (Change::CutShort, _) => Some(Doubt::CutShort),
             (Change::NotPolled, _) => Some(Doubt::NotPolled),
             (Change::Clamped, _) => Some(Doubt::Clamped),
             (Change::Rounded | Change::MissingBefore | Change::MissingAfter, _) => {
@@ -159,7 +165,7 @@ pub(super) fn counter(
     port: &Port<'_>,
     device: &Device<'_>,
     restarts: &Restarts,
-    question: &Question,
+    (clocks, freshness): (&Clocks<'_>, &Freshness),
 ) -> Counter {
     let (mut before, after) = pair.counts();
     let mut first = pair.before.map(|sighting| sighting.entry);
@@ -168,13 +174,13 @@ pub(super) fn counter(
         before = first.map(|_| 0);
     }
     let second = pair.after.map(|sighting| sighting.entry);
-    let interval = first
-        .zip(second)
-        .and_then(|(first, second)| interval::between(first, second, port, question));
+    let interval =
+        first.zip(second).and_then(|(first, second)| clocks.between(first, second, port));
     let reading = latest.reading;
     let mut reset =
         restarts.touching(latest.entry.format()).filter(|_| before.is_some() && after.is_some());
     let (change, rise) = match (before, after) {
+        (None, _) | (_, None) if pair.is_cut_short() => (Change::CutShort, 0),
         (None, _) => (Change::MissingBefore, 0),
         (_, None) => (Change::MissingAfter, 0),
         _ if reading.counting == Counting::Rounded => (Change::Rounded, 0),
@@ -187,8 +193,10 @@ pub(super) fn counter(
             }
             if let Some(reset) = reset {
                 (Change::Reset, certain_after(reset, before, after, reading.metric))
+            } else if pair.is_cut_short() {
+                (Change::CutShort, after.saturating_sub(before))
             } else {
-                let staleness = staleness(pair, interval, port, device);
+                let staleness = freshness.staleness(pair, interval, port, device);
                 counted(before, after, reading.counting, staleness)
             }
         }
@@ -228,6 +236,7 @@ fn silent_first_reading<'a>(
     device.entries.iter().copied().find(|entry| {
         entry.capture.stage == Stage::Before
             && entry.capture.command == latest.entry.capture.command
+            && !entry.capture.was_filtered()
             && entry.problem().is_none()
             && entry.format() == latest.entry.format()
             && (is_whole(entry) || lists_the_port(entry))

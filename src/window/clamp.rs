@@ -32,7 +32,7 @@ pub(super) fn mark_clamped(window: &mut PortWindow, port: &Port<'_>, device: &De
         let port_dropped = window.whole(Metric::TxDiscards).is_some_and(|it| it.rise().happened());
         let contradicted =
             counter.metric == Metric::QueueDrops && port_dropped && stays_at_zero(counter.metric);
-        counter.change == Change::Counted
+        matches!(counter.change, Change::Counted | Change::Repeated)
             && counter.after == Some(Total(0))
             && (contradicted || second.source.never_zero.is_some_and(stays_at_zero))
             && baseline_of(second.entry, port, device).is_some()

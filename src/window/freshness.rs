@@ -1,48 +1,103 @@
 //! Whether a device's copy of a counter can have moved between the two readings.
 
-use fabric_doctor_parsers::Metric;
+use fabric_doctor_parsers::{Kind, Metric, Reading};
 
-use super::interval::{AGE_SLACK, gauge_in, precise_age_in};
-use super::{Change, Interval, Pair};
-use crate::evidence::Entry;
+use super::interval::{AGE_SLACK, Clock, PASTED_CLOCKS, claimed, gauge_in, precise_age_in};
+use super::witness::MOST_WITNESSES;
+use super::{Change, Interval, Pair, Pairs};
+use crate::evidence::{CaptureId, Entry, Question, Stage};
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
 
-/// Why the two readings may be one and the same sample.
-pub(super) fn staleness(
-    pair: Pair<'_>,
-    interval: Option<Interval>,
-    port: &Port<'_>,
-    device: &Device<'_>,
-) -> Option<Change> {
-    let source = pair.after?.source;
-    if source.polling.and_then(|group| device.facts.flag(group.enabled)) == Some(false) {
-        return Some(Change::NotPolled);
-    }
-    if is_repeated(pair, interval, port) {
-        return Some(Change::Repeated);
-    }
-    let set = source.polling.and_then(|group| device.facts.number(group.interval)).map(Seconds);
-    let period = set.or(source.refresh.map(Seconds::from));
-    let too_short = interval.zip(period).is_some_and(|(interval, period)| interval.length < period);
-    let [first, second] = [pair.before, pair.after]
-        .map(|sighting| gauge_in(sighting?.entry, port, Metric::CountersSampledAtS));
-    (too_short || (first.is_some() && first == second)).then_some(Change::NotRefreshed)
+pub(super) struct Freshness {
+    /// The later captures of this port that only repeat the earlier.
+    repeated: Vec<CaptureId>,
 }
 
-/// One output given twice. An idle port prints the same twice too, but not its age or its bits.
-fn is_repeated(pair: Pair<'_>, interval: Option<Interval>, port: &Port<'_>) -> bool {
-    let (Some(before), Some(after)) = (pair.before, pair.after) else { return false };
-    let stood_still = |read: &dyn Fn(Entry<'_>) -> Option<f64>| {
-        read(after.entry).is_some_and(|now| now > 0.0 && read(before.entry) == Some(now))
-    };
-    let same_age = || {
-        interval.is_some_and(|interval| interval.length.0 > AGE_SLACK)
-            && stood_still(&|entry| precise_age_in(entry, port))
-    };
-    let same_bits = || {
-        stood_still(&|entry| gauge_in(entry, port, Metric::PhyReceivedBits))
-            && port.facts.flag(Metric::LinkUp) != Some(false)
-    };
-    before.entry.capture.sha256 == after.entry.capture.sha256 && (same_age() || same_bits())
+impl Freshness {
+    /// An idle port prints the same twice too. So it takes a figure that must move and stood
+    /// still, or a paste in which nothing at all shows that time passed.
+    pub fn of(
+        port: &Port<'_>,
+        device: &Device<'_>,
+        pairs: &Pairs<'_>,
+        question: &Question,
+    ) -> Self {
+        let mut reports: Vec<_> =
+            pairs.values().filter_map(|it| Some((it.before?.entry, it.after?.entry))).collect();
+        let ids = |(before, after): &(Entry<'_>, Entry<'_>)| (before.capture.id, after.capture.id);
+        reports.sort_unstable_by_key(ids);
+        reports.dedup_by_key(|report| ids(report));
+        reports.retain(|(before, after)| is_same(*before, *after));
+
+        let stood_still = |&(before, after): &(Entry<'_>, Entry<'_>)| {
+            let is_short = [Clock::DeviceClock]
+                .into_iter()
+                .chain(PASTED_CLOCKS)
+                .find_map(|clock| claimed(clock, before, after, question))
+                .is_none_or(|length| length <= AGE_SLACK);
+            let counts_bits = gauge_in(after, port, Metric::PhyReceivedBits) > Some(0.0)
+                && port.facts.flag(Metric::LinkUp) != Some(false);
+            counts_bits || (!is_short && precise_age_in(after, port) > Some(0.0))
+        };
+        let is_timeless = |&(before, after): &(Entry<'_>, Entry<'_>)| {
+            let is_dated = |clock| claimed(clock, before, after, question) >= Some(1.0);
+            is_pasted(after, question)
+                && !PASTED_CLOCKS.into_iter().filter(|it| *it != Clock::Stated).any(is_dated)
+        };
+        let is_a_copy = reports.iter().any(|it| is_pasted(it.1, question) && stood_still(it))
+            || (!reports.is_empty() && reports.iter().all(is_timeless) && nothing_moved(device));
+        reports.retain(|report| is_a_copy || stood_still(report));
+        Self { repeated: reports.iter().map(|(_, after)| after.capture.id).collect() }
+    }
+
+    /// Why the two readings may be one and the same sample.
+    pub fn staleness(
+        &self,
+        pair: Pair<'_>,
+        interval: Option<Interval>,
+        port: &Port<'_>,
+        device: &Device<'_>,
+    ) -> Option<Change> {
+        let (source, later) = (pair.after?.source, pair.after?.entry.capture.id);
+        if source.polling.and_then(|group| device.facts.flag(group.enabled)) == Some(false) {
+            return Some(Change::NotPolled);
+        }
+        let set = source.polling.and_then(|group| device.facts.number(group.interval)).map(Seconds);
+        let period = set.or(source.refresh.map(Seconds::from));
+        let too_short =
+            interval.zip(period).is_some_and(|(interval, period)| interval.length < period);
+        let [first, second] = [pair.before, pair.after]
+            .map(|sighting| gauge_in(sighting?.entry, port, Metric::CountersSampledAtS));
+        if too_short || (first.is_some() && first == second) {
+            return Some(Change::NotRefreshed);
+        }
+        self.repeated.contains(&later).then_some(Change::Repeated)
+    }
+}
+
+pub(super) fn is_pasted(entry: Entry<'_>, question: &Question) -> bool {
+    question.pasted || entry.capture.origin.is_some()
+}
+
+/// The readings that move with time or traffic. How the text was saved makes no difference to them.
+fn moving(entry: Entry<'_>) -> impl Iterator<Item = &Reading> {
+    entry.readings().iter().filter(|reading| {
+        reading.metric.kind() == Kind::Counter
+            || matches!(reading.metric, Metric::CountersAgeS | Metric::CountersSampledAtS)
+    })
+}
+
+pub(super) fn is_same(before: Entry<'_>, after: Entry<'_>) -> bool {
+    before.format() == after.format() && moving(before).eq(moving(after))
+}
+
+fn nothing_moved(device: &Device<'_>) -> bool {
+    let of = |stage| device.entries.iter().copied().filter(move |it| it.capture.stage == stage);
+    let mut later = of(Stage::After).filter(|it| moving(*it).next().is_some()).take(MOST_WITNESSES);
+    later.all(|after| {
+        let is_alike = |before: &Entry<'_>| before.format() == after.format();
+        let mut earlier = of(Stage::Before).filter(is_alike).peekable();
+        earlier.peek().is_none() || earlier.any(|before| is_same(before, after))
+    })
 }

@@ -1,10 +1,11 @@
 //! The time between a counter's two readings, from the best clock that saw both.
 
-use fabric_doctor_parsers::Metric;
+use fabric_doctor_parsers::{Counting, Metric};
 use serde::{Deserialize, Serialize};
 
+use super::witness::{WrongClock, wrong_clocks};
 use crate::evidence::{Entry, Question, ToldBy};
-use crate::topology::{Port, Sighting};
+use crate::topology::{Device, Port, Sighting};
 use crate::units::{Gbps, Seconds};
 
 /// Tools print a counter's age in steps of 6 s, so a shorter difference is mostly rounding.
@@ -44,6 +45,19 @@ pub enum Clock {
     CounterAge,
 }
 
+impl Clock {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Stated => "--interval",
+            Self::Timestamps => "the lines' timestamps",
+            Self::DateLines | Self::CommandTimes => "the date lines",
+            Self::Sleep => "the sleep between the readings",
+            Self::CounterAge => "the counters' own age",
+            Self::SampleTime | Self::DeviceClock => "the device's own clock",
+        }
+    }
+}
+
 /// Typing adds to a sleep, so the counters' own age is the better witness.
 const BEST_CLOCK_FIRST: [Clock; 8] = [
     Clock::Stated,
@@ -56,56 +70,81 @@ const BEST_CLOCK_FIRST: [Clock; 8] = [
     Clock::Sleep,
 ];
 
-pub(super) fn between(
+/// Those that a paste brings, which are someone's word and not the counters' own.
+pub(super) const PASTED_CLOCKS: [Clock; 5] =
+    [Clock::Stated, Clock::Timestamps, Clock::DateLines, Clock::CommandTimes, Clock::Sleep];
+
+/// The clocks of one port's readings.
+pub(super) struct Clocks<'a> {
+    pub question: &'a Question,
+    pub wrong: Vec<WrongClock>,
+}
+
+impl<'a> Clocks<'a> {
+    pub fn of(port: &Port<'_>, device: &Device<'_>, question: &'a Question) -> Self {
+        Self { question, wrong: wrong_clocks(port, device, question) }
+    }
+
+    pub fn between(
+        &self,
+        before: Entry<'_>,
+        after: Entry<'_>,
+        port: &Port<'_>,
+    ) -> Option<Interval> {
+        let rise_of =
+            |metric| Some(gauge_in(after, port, metric)? - gauge_in(before, port, metric)?);
+        let length_by = |clock| match clock {
+            Clock::SampleTime => rise_of(Metric::CountersSampledAtS),
+            Clock::CounterAge => {
+                rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE)
+            }
+            _ => claimed(clock, before, after, self.question)
+                .filter(|length| !self.wrong.iter().any(|wrong| wrong.covers(clock, *length))),
+        };
+        BEST_CLOCK_FIRST.into_iter().find_map(|clock| {
+            let length = Seconds(length_by(clock).filter(|length| *length > 0.0)?);
+            Some(Interval { length, clock })
+        })
+    }
+}
+
+/// The seconds between two captures by a clock that is outside their output.
+pub(super) fn claimed(
+    clock: Clock,
     before: Entry<'_>,
     after: Entry<'_>,
-    port: &Port<'_>,
     question: &Question,
-) -> Option<Interval> {
-    let rise_of = |metric| Some(gauge_in(after, port, metric)? - gauge_in(before, port, metric)?);
+) -> Option<f64> {
     let (first, second) = (before.capture, after.capture);
-    let on_device = || {
-        let (first, second) = (first.device_clock?, second.device_clock?);
-        Some((second.started_s + second.finished_s - first.started_s - first.finished_s) / 2.0)
-    };
-    let sent = || Some((second.started_at? - first.started_at?).as_seconds_f64());
     let told = |by| {
         let elapsed = second.origin.as_ref()?.elapsed?;
         (elapsed.told_by == by).then_some(elapsed.length.0)
     };
     let stated = || question.window.filter(|_| question.pasted && second.origin.is_none());
-    // Too short a time makes a good link's BER look high, so the port's own word overrules it.
-    let fits_the_age = |length: &f64| {
-        let ages = precise_age_in(before, port).zip(precise_age_in(after, port));
-        ages.is_none_or(|(then, now)| now - then <= length * 1.25 + 1.5 * AGE_SLACK)
-    };
-    let fits_the_traffic = |length: &f64| {
-        let bytes =
-            [(Metric::RxBytes, 1.0), (Metric::TxBytes, 1.0), (Metric::PhyReceivedBits, 8.0)]
-                .map(|(metric, in_a_byte)| rise_of(metric).unwrap_or(0.0) / in_a_byte);
-        bytes.iter().all(|bytes| *bytes <= most_bytes_in(Seconds(length * 1.5), port))
-    };
-    let length_by = |clock| match clock {
-        Clock::Stated => told(ToldBy::Operator).or_else(|| Some(stated()?.0)).filter(fits_the_age),
-        Clock::SampleTime => rise_of(Metric::CountersSampledAtS),
-        Clock::DeviceClock => on_device(),
+    match clock {
+        Clock::Stated => told(ToldBy::Operator).or_else(|| Some(stated()?.0)),
+        Clock::DeviceClock => {
+            let (first, second) = (first.device_clock?, second.device_clock?);
+            Some((second.started_s + second.finished_s - first.started_s - first.finished_s) / 2.0)
+        }
         Clock::Timestamps => told(ToldBy::Timestamps),
         Clock::DateLines => told(ToldBy::DateLines),
-        Clock::CommandTimes => sent(),
-        Clock::CounterAge => {
-            rise_of(Metric::CountersAgeS).filter(|rise| *rise >= SHORTEST_AGE_DIFFERENCE)
-        }
-        Clock::Sleep => told(ToldBy::Sleep).filter(fits_the_traffic),
-    };
-    BEST_CLOCK_FIRST.into_iter().find_map(|clock| {
-        Some(Interval { length: Seconds(length_by(clock).filter(|length| *length > 0.0)?), clock })
-    })
+        Clock::CommandTimes => Some((second.started_at? - first.started_at?).as_seconds_f64()),
+        Clock::Sleep => told(ToldBy::Sleep),
+        Clock::SampleTime | Clock::CounterAge => None,
+    }
+}
+
+/// The most that any reading gives, since a link may retrain and a bond counts all its members.
+pub(super) fn fastest_speed(port: &Port<'_>) -> Gbps {
+    let speeds = port.facts.sightings(Metric::LinkSpeedGbps).iter();
+    let speeds = speeds.filter_map(|speed| speed.reading.value.as_number());
+    speeds.filter(|speed| *speed > 0.0).reduce(f64::max).map_or(FASTEST_PORT, Gbps)
 }
 
 /// What the port's line can carry in this time.
 pub(super) fn most_bytes_in(length: Seconds, port: &Port<'_>) -> f64 {
-    let speed = port.facts.number(Metric::LinkSpeedGbps).filter(|speed| *speed > 0.0);
-    speed.map_or(FASTEST_PORT, Gbps).bits_in(length) / 8.0
+    fastest_speed(port).bits_in(length) / 8.0
 }
 
 /// A figure of the whole port as one capture gave it.
@@ -116,7 +155,8 @@ pub(super) fn gauge_in(entry: Entry<'_>, port: &Port<'_>, metric: Metric) -> Opt
 /// The seconds since the last clear, from a tool that does not round them to minutes or hours.
 pub(super) fn precise_age_in(entry: Entry<'_>, port: &Port<'_>) -> Option<f64> {
     let age = sighting_in(entry, port, Metric::CountersAgeS)?;
-    age.reading.value.as_number().filter(|_| age.source.age_is_precise)
+    let has_seconds = age.source.age_is_precise || age.reading.counting != Counting::Rounded;
+    age.reading.value.as_number().filter(|_| has_seconds)
 }
 
 fn sighting_in<'a>(entry: Entry<'_>, port: &Port<'a>, metric: Metric) -> Option<Sighting<'a>> {

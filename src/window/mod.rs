@@ -5,6 +5,7 @@ mod clamp;
 mod freshness;
 mod interval;
 mod restart;
+mod witness;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use change::{Change, Doubt, Rise};
 pub use interval::{Clock, Interval};
 pub use restart::{Restart, RestartCause};
+pub use witness::WrongClock;
 
 use crate::evidence::{CaptureId, Question, Stage};
 use crate::topology::{Device, Port, Sighting};
@@ -65,6 +67,8 @@ pub struct PortWindow {
     counters: Vec<Counter>,
     /// The device restarted inside the window.
     pub rebooted: bool,
+    /// Why some counters have no interval, though one was given.
+    pub wrong_clock: Option<WrongClock>,
 }
 
 /// The two readings of one counter from one source.
@@ -82,12 +86,15 @@ type Pairs<'a> = BTreeMap<(Metric, SourceKey, Option<Index>), Pair<'a>>;
 impl PortWindow {
     pub fn measure(port: &Port<'_>, device: &Device<'_>, question: &Question) -> Self {
         let pairs = pairs_of(port);
-        let restarts = restart::Restarts::find(port, device, &pairs, question);
+        let clocks = interval::Clocks::of(port, device, question);
+        let freshness = freshness::Freshness::of(port, device, &pairs, question);
+        let restarts = restart::Restarts::find(port, device, &pairs, &clocks);
         // A metric's total and its parts by lane or queue may each have another best source.
         let mut candidates: BTreeMap<(Metric, bool), ByRank> = BTreeMap::new();
         for (&(metric, source, index), pair) in &pairs {
             let Some(sighting) = pair.after.or(pair.before) else { continue };
-            let counter = change::counter(*pair, sighting, port, device, &restarts, question);
+            let counter =
+                change::counter(*pair, sighting, port, device, &restarts, (&clocks, &freshness));
             let sources = candidates.entry((metric, index.is_some())).or_default();
             sources.entry((sighting.source.rank, source)).or_default().push(counter);
         }
@@ -96,8 +103,10 @@ impl PortWindow {
                 counters.iter().map(|counter| counter.change.vagueness()).min()
             })
         });
-        let counters = crate::parallel::joined(best.collect());
-        let mut window = Self { counters, rebooted: restarts.rebooted() };
+        let counters: Vec<Counter> = crate::parallel::joined(best.collect());
+        let is_untimed = |it: &Counter| it.captures.len() > 1 && it.interval.is_none();
+        let wrong_clock = clocks.wrong.first().filter(|_| counters.iter().any(is_untimed)).copied();
+        let mut window = Self { counters, rebooted: restarts.rebooted(), wrong_clock };
         clamp::mark_clamped(&mut window, port, device);
         window
     }
@@ -128,25 +137,48 @@ impl PortWindow {
 fn pairs_of<'a>(port: &Port<'a>) -> Pairs<'a> {
     let mut pairs = Pairs::new();
     for metric in port.facts.metrics().filter(|metric| metric.kind() == Kind::Counter) {
-        for &sighting in port.facts.sightings(metric) {
-            let reading = sighting.reading;
-            let pair = pairs
-                .entry((metric, (sighting.entry.format(), reading.counting), reading.index))
-                .or_default();
-            match sighting.entry.capture.stage {
-                Stage::Before => pair.before = pair.before.or(Some(sighting)),
-                Stage::After => pair.after = Some(sighting),
-                Stage::Map | Stage::Settings | Stage::Suspects => {}
-            }
-        }
+        add_pairs(&mut pairs, port, metric);
     }
     pairs
 }
 
+fn pairs_of_metric<'a>(port: &Port<'a>, metric: Metric) -> Vec<Pair<'a>> {
+    let mut pairs = Pairs::new();
+    add_pairs(&mut pairs, port, metric);
+    pairs.into_values().collect()
+}
+
+fn add_pairs<'a>(pairs: &mut Pairs<'a>, port: &Port<'a>, metric: Metric) {
+    for &sighting in port.facts.sightings(metric) {
+        let reading = sighting.reading;
+        let pair = pairs
+            .entry((metric, (sighting.entry.format(), reading.counting), reading.index))
+            .or_default();
+        match sighting.entry.capture.stage {
+            Stage::Before => pair.before = pair.before.or(Some(sighting)),
+            Stage::After => pair.after = Some(sighting),
+            Stage::Map | Stage::Settings | Stage::Suspects => {}
+        }
+    }
+}
+
 impl Pair<'_> {
+    /// Whether the first reading, and the second, may have lost digits.
+    fn cuts(&self) -> [bool; 2] {
+        let Some((before, after)) = self.before.zip(self.after) else { return [false; 2] };
+        [before, after].map(|it| it.entry.capture.may_have_cut(it.reading))
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.cuts().contains(&true)
+    }
+
+    /// A count that lost digits is too low: as the second it bounds the rise, and is no fall.
     fn counts(&self) -> (Option<u64>, Option<u64>) {
         let count = |sighting: Option<Sighting<'_>>| sighting?.reading.value.as_count();
-        let (before, after) = (count(self.before), count(self.after));
+        let [first_is_cut, second_is_cut] = self.cuts();
+        let before = count(self.before).filter(|_| !first_is_cut);
+        let after = count(self.after).filter(|after| !second_is_cut || Some(*after) >= before);
         match self.before.and_then(omitted).zip(self.after.and_then(omitted)) {
             Some((first, second)) => (
                 before.map(|count| count.saturating_add(first)),

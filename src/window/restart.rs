@@ -6,9 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use fabric_doctor_parsers::{Counting, Metric};
 use serde::{Deserialize, Serialize};
 
-use super::interval::{self, AGE_SLACK, Clock, gauge_in, most_bytes_in};
+use super::interval::{AGE_SLACK, Clock, Clocks, gauge_in, most_bytes_in};
 use super::{Pair, Pairs};
-use crate::evidence::{Entry, Question};
+use crate::evidence::Entry;
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
 
@@ -44,7 +44,7 @@ impl Restarts {
         port: &Port<'_>,
         device: &Device<'_>,
         pairs: &Pairs<'_>,
-        question: &Question,
+        clocks: &Clocks<'_>,
     ) -> Self {
         let mut restarts = Self { whole_port: reboot(device), by_format: BTreeMap::new() };
         let mut unbroken = None;
@@ -61,10 +61,10 @@ impl Restarts {
                 restarts
                     .by_format
                     .insert(format, Restart::of(RestartCause::NewBaseline, None, after));
-            } else if let Some(restart) = told_by_age(before, after, fell, port, question) {
+            } else if let Some(restart) = told_by_age(before, after, fell, port, clocks) {
                 // Other tools read the same hardware counters, and may have passed their old values.
                 restarts.whole_port.get_or_insert(restart);
-            } else if fell && rules_out_a_clear(metric, pair, port, question) {
+            } else if fell && rules_out_a_clear(metric, pair, port, clocks) {
                 let restart = Restart::of(RestartCause::Inconsistent, None, after);
                 restarts.by_format.insert(format, restart);
             } else if fell {
@@ -117,7 +117,7 @@ fn rules_out_a_clear(
     metric: Metric,
     pair: &Pair<'_>,
     port: &Port<'_>,
-    question: &Question,
+    clocks: &Clocks<'_>,
 ) -> bool {
     let (Some(first), Some(second), (Some(before), Some(after))) =
         (pair.before, pair.after, pair.counts())
@@ -126,7 +126,7 @@ fn rules_out_a_clear(
     };
     // A switch's copy of the count may lag, and a stated interval is often a rough one.
     let generous = |length: Seconds| Seconds(length.0 * 2.0 + 20.0);
-    let interval = || interval::between(first.entry, second.entry, port, question);
+    let interval = || clocks.between(first.entry, second.entry, port);
     matches!(metric, Metric::RxBytes | Metric::TxBytes)
         && interval().map_or(after > before / 2, |interval| {
             after as f64 > most_bytes_in(generous(interval.length), port)
@@ -138,14 +138,14 @@ fn told_by_age(
     after: Entry<'_>,
     fell: bool,
     port: &Port<'_>,
-    question: &Question,
+    clocks: &Clocks<'_>,
 ) -> Option<Restart> {
     let (first_age, age) = (
         gauge_in(before, port, Metric::CountersAgeS)?,
         gauge_in(after, port, Metric::CountersAgeS)?,
     );
-    let interval = interval::between(before, after, port, question)
-        .filter(|interval| interval.clock != Clock::CounterAge);
+    let interval =
+        clocks.between(before, after, port).filter(|interval| interval.clock != Clock::CounterAge);
     let length = interval.map(|interval| interval.length.0);
     let cleared_inside = length.map(|length| age <= length + AGE_SLACK);
     let younger_than_window =

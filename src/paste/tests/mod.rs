@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 mod bystanders;
+mod clocks;
 mod mangled;
+mod marked;
 mod readings;
 mod transcripts;
 

@@ -161,3 +161,51 @@ fn folders_name_their_hosts_and_ports_and_a_stray_archive_stays_unread() {
     assert_eq!(case.crc(), ["n01 rail0 1->7 30 Stated", "n02 rail0 2->"]);
     assert_eq!(case.lines(Fate::Unread), ["1"]);
 }
+
+#[test]
+fn the_host_that_is_given_stands_for_a_pod() {
+    let counted = |text: String| {
+        let question = Question { host: Some("gpu017".to_owned()), ..Question::default() };
+        try_files(&[("ticket.txt", text.as_bytes())], question).unwrap().crc()
+    };
+    let output = stats(1, 50);
+    for typed in [
+        "ops@jump:~$ kubectl exec tools-x7k -- ethtool -S rail0",
+        "ops@jump:~$ kubectl --token t0 exec -n ml --context c1 -it pod/tools-x7k -- ethtool -S rail0",
+        "ops@jump:~$ kubectl exec $POD -- ethtool -S rail0",
+        "ops@jump:~$ kubectl exec -it tools-x7k -- bash\nroot@tools-x7k:/# ethtool -S rail0",
+    ] {
+        assert_eq!(counted(format!("{typed}\n{output}")), ["gpu017 rail0 1->"], "{typed}");
+    }
+    let each = |pod| format!("$ kubectl exec {pod} -- ethtool -S rail0\n{output}");
+    assert_eq!(counted(each("a1") + &each("b2")), ["a1 rail0 1->", "b2 rail0 1->"]);
+}
+
+#[test]
+fn sonics_name_map_names_the_counters_that_follow() {
+    let ask = "admin@leaf1:~$ sonic-db-cli COUNTERS_DB";
+    let named = |port, id| format!("{ask} HGET COUNTERS_PORT_NAME_MAP {port}\noid:0x10{id}\n");
+    let read = |id, errors| {
+        format!(
+            "{ask} HGETALL COUNTERS:oid:0x10{id}\n{{'SAI_PORT_STAT_DOT3_STATS_FCS_ERRORS': '{errors}'}}\n"
+        )
+    };
+    let first = named("Ethernet0", 2) + &named("Ethernet8", 3) + &read(3, 70) + &read(2, 5);
+    let case = files(&[("a", &first), ("b", &(read(2, 6) + &read(3, 90)))], None);
+    assert_eq!(case.crc(), ["leaf1 Ethernet0 5->6", "leaf1 Ethernet8 70->90"]);
+}
+
+#[test]
+fn perfquery_is_about_the_adapter_that_it_names_or_whose_lid_it_shows() {
+    let ibstat = "$ ibstat\nCA 'mlx5_1'\n\tNumber of ports: 1\n\tPort 1:\n\t\tState: Active\n\t\tBase lid: 12\n\t\tLink layer: InfiniBand\n";
+    for (start, command, lid, port) in [
+        ("", "perfquery -x -C mlx5_1 -P 1", 12, "mlx5_1"),
+        (ibstat, "perfquery -x", 12, "mlx5_1"),
+        (ibstat, "perfquery -x -C mlx5_1 -P 1 40 1", 40, "Lid 40 port 1"),
+    ] {
+        let case = paste(&format!(
+            "{start}$ {command}\n# Port extended counters: Lid {lid} port 1\nSymbolErrorCounter:....3\n"
+        ));
+        assert_eq!(case.counted(Metric::PhySymbolErrors), [format!("unnamed {port} 3->")]);
+    }
+}
