@@ -18,7 +18,7 @@ Examples:
 pub(super) struct Export {
     #[command(flatten)]
     record: RecordArgument,
-    /// Replace host names, addresses, GUIDs and serial numbers, in the raw output too
+    /// Replace host names, addresses, GUIDs and serial numbers, and leave out free text
     #[arg(long)]
     redact: bool,
     /// What to write [default: by the ending of --output, else json]
@@ -39,9 +39,7 @@ impl Export {
             record = record::redact(&record)?;
             // They hold the record's real name and the store's path.
             commands = report::Commands::default();
-            Ui::tell(
-                "Redacted. Names that no device reported can remain in free text: read it before you share it.",
-            );
+            Ui::tell("Redacted. Names and addresses are stand-ins, and free text is left out.");
         }
         Ui::new(&output, true)
             .record(&record, |screen| report::incident(screen, &record, &commands))?;

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
 use fabric_doctor_parsers::Metric;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::names::pattern;
 use super::{Reported, replace_words};
@@ -17,11 +17,24 @@ const FIRST_IPV6: u128 = Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0).to_bits(
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         r"H{8}(?:-H{4}){3}-H{12}",
-        r"H{2}(?::H{2}){5,}\b|H{2}(?:-H{2}){5}\b|H{4}(?:\.H{4}){2}\b",
+        r"H{2}(?::H{2}){5,}\b|H{2}(?:-H{2}){5,}\b|H{4}(?:\.H{4}){2}\b",
         r"\d{1,3}(?:\.\d{1,3}){3}",
         r"\bH{1,4}(?::H{1,4}){7}\b|(?:\bH{1,4}(?::H{1,4})*)?::H{1,4}(?::H{1,4})*\b(?:(?:\.\d{1,3}){3})?",
         r"H{4}(?::H{4}){3}\b",
         r"(?:0x|\b[HS]-)?H{12,}",
+    ];
+    pattern(&shapes.join("|").replace("H{", "[[:xdigit:]]{"))
+});
+
+/// Addresses that stand inside something else, or straight after it: a GID in full, as sysfs and
+/// as perftest print it; an IPv4 address mapped into one; and a MAC in an interface's name.
+static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
+    let shapes = [
+        r"(?<gid>\bH{4}(?::H{4}){7}\b)",
+        r"(?<decimal>\b\d{2,3}(?::\d{2,3}){15}\b)",
+        r"(?<mapped>::(?i:ffff):(?:\d{1,3}(?:\.\d{1,3}){3}|H{1,4}:H{1,4}))",
+        r"\b(?:0x)?(?<bare>(?:0{20}(?i:ffff)|(?i:fe80)0{12}H{8})H{8})\b",
+        r"\b(?:enx|wlx|rocex)(?<mac>H{12,16})",
     ];
     pattern(&shapes.join("|").replace("H{", "[[:xdigit:]]{"))
 });
@@ -52,7 +65,53 @@ impl Identifiers {
     }
 
     pub fn replace(&mut self, text: &str) -> String {
+        let (mut replaced, mut copied) = (String::new(), 0);
+        for found in EMBEDDED.captures_iter(text) {
+            let Some(part) = found.iter().skip(1).flatten().next() else { continue };
+            replaced += &self.replace_words(&text[copied..part.start()]);
+            replaced += &self.embedded(&found).unwrap_or_else(|| part.as_str().to_owned());
+            copied = part.end();
+        }
+        replaced + &self.replace_words(&text[copied..])
+    }
+
+    fn replace_words(&mut self, text: &str) -> String {
         replace_words(&SHAPES, text, |before, word| self.stand_in(before, word))
+    }
+
+    /// Each keeps its spelling, since a parser may know a GID by it.
+    fn embedded(&mut self, found: &Captures<'_>) -> Option<String> {
+        let part = |name| found.name(name).map(|part| part.as_str());
+        if let Some(mac) = part("mac") {
+            self.known.push(digits_of(mac));
+            return self.stand_in("", mac);
+        } else if let Some(decimal) = part("decimal") {
+            let bytes: Option<Vec<u8>> = decimal.split(':').map(|it| it.parse().ok()).collect();
+            let new = self.address(<[u8; 16]>::try_from(bytes?).ok()?.into());
+            return Some(new.octets().map(|byte| format!("{byte:02}")).join(":"));
+        } else if let Some(bare) = part("bare") {
+            let new = self.address(u128::from_str_radix(bare, 16).ok()?.into());
+            return Some(format!("{:032x}", new.to_bits()));
+        } else if let Some(gid) = part("gid") {
+            let new = self.address(gid.parse().ok()?);
+            return Some(new.segments().map(|group| format!("{group:04x}")).join(":"));
+        }
+        Some(self.address(part("mapped")?.parse().ok()?).to_string())
+    }
+
+    /// An IPv4 address inside an IPv6 one gets the stand-in that it has alone.
+    fn address(&mut self, address: Ipv6Addr) -> Ipv6Addr {
+        if let Some(inner) = address.to_ipv4_mapped() {
+            self.ipv4(inner).to_ipv6_mapped()
+        } else if address.to_bits() <= 1 || address.to_bits() == 0xfe80 << 112 {
+            address
+        } else {
+            Ipv6Addr::from_bits(FIRST_IPV6 + u128::from(self.number(&address.to_string())))
+        }
+    }
+
+    fn ipv4(&mut self, address: Ipv4Addr) -> Ipv4Addr {
+        Ipv4Addr::from_bits(FIRST_IPV4.wrapping_add(self.number(&address.to_string())))
     }
 
     fn stand_in(&mut self, before: &str, word: &str) -> Option<String> {
@@ -60,14 +119,10 @@ impl Identifiers {
             let is_a_version = self.versions.iter().any(|version| version.contains(word));
             let is_private =
                 !(is_a_version || address.is_unspecified() || word.starts_with("255."));
-            return is_private.then(|| {
-                Ipv4Addr::from_bits(FIRST_IPV4.wrapping_add(self.number(word))).to_string()
-            });
+            return is_private.then(|| self.ipv4(address).to_string());
         }
         if let Ok(address) = word.parse::<Ipv6Addr>() {
-            let stand_in =
-                Ipv6Addr::from_bits(FIRST_IPV6 + u128::from(self.number(&address.to_string())));
-            return (address.to_bits() > 1).then(|| stand_in.to_string());
+            return Some(self.address(address).to_string());
         }
         let prefix = ["0x", "H-", "S-"]
             .into_iter()
@@ -127,7 +182,17 @@ mod tests {
             ),
             ("10.1.2.3/24 via 10.1.2.1.", "198.18.0.3/24 via 198.18.0.4."),
             ("fe80::ba3f:d2ff:fe11:2233/64", "2001:db8::5/64"),
-            ("fe80:0000:0000:0000:ba3f:d2ff:fe11:2233", "2001:db8::5"),
+            ("fe80:0000:0000:0000:ba3f:d2ff:fe11:2233", "2001:0db8:0000:0000:0000:0000:0000:0005"),
+            (
+                "gids/3:0000:0000:0000:0000:0000:ffff:0a01:0203",
+                "gids/3:0000:0000:0000:0000:0000:ffff:c612:0003",
+            ),
+            ("Gid::ffff:10.1.2.3 ::ffff:a01:203", "Gid::ffff:198.18.0.3 ::ffff:198.18.0.3"),
+            (
+                "GID: 00:00:00:00:00:00:00:00:00:00:255:255:10:01:02:03",
+                "GID: 00:00:00:00:00:00:00:00:00:00:255:255:198:18:00:03",
+            ),
+            ("enxb83fd2112233", "enx020000000001"),
         ] {
             assert_eq!(identifiers.replace(real), stand_in);
         }

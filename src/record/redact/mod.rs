@@ -1,7 +1,12 @@
-//! A copy of a record that can leave the site: the same evidence under stand-in names.
+//! A copy of a record that can leave the site: the same readings under stand-in names, and
+//! none of the words that people wrote.
 
+mod free_text;
 mod identifiers;
+mod logs;
 mod names;
+mod output;
+mod words;
 
 use std::collections::BTreeSet;
 
@@ -13,6 +18,7 @@ use super::round::THIS_RELEASE;
 use super::verify::{reassess, recompare};
 use super::{Closure, Record, Standing, verify};
 use crate::evidence::{Entry, Ledger};
+use free_text::Removed;
 use identifiers::Identifiers;
 use names::Names;
 
@@ -24,10 +30,19 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
             original.id
         );
     }
-    let reported = Reported::in_record(original);
+    let mut cleaned = original.clone();
+    let removed = Removed::from(&mut cleaned);
+    let reported = Reported::in_record(&cleaned);
     let (mut names, mut identifiers) =
-        (Names::in_record(original, &reported)?, Identifiers::new(&reported));
-    let mut json = serde_json::to_value(original)?;
+        (Names::in_record(&cleaned, original, &reported)?, Identifiers::new(&reported));
+    let mut json = serde_json::to_value(&cleaned)?;
+    for (position, round) in cleaned.rounds.iter().enumerate() {
+        for field in WORKED_OUT.iter().filter(|_| round.tool_version != THIS_RELEASE) {
+            let sentences = json.pointer_mut(&format!("/rounds/{position}/{field}"));
+            sentences.into_iter().for_each(|sentences| removed.scrub(sentences, field));
+        }
+    }
+    json.get_mut("root_cause").into_iter().for_each(|closure| removed.scrub(closure, ""));
     rewrite(&mut json, "", &mut |text| names.replace(&identifiers.replace(text)));
     // Through text, as the store reads it: a second reader of records adds much to the binary.
     let mut copy: Record = serde_json::from_str(&json.to_string()).context(AMBIGUOUS)?;
@@ -48,15 +63,26 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
     Ok(copy)
 }
 
+/// The fields of a round that hold sentences about its evidence.
+const WORKED_OUT: [&str; 9] = [
+    "verdict",
+    "hypotheses",
+    "left_out",
+    "gaps",
+    "exit_criteria",
+    "findings",
+    "fleet",
+    "checks",
+    "comparison",
+];
+
 const AMBIGUOUS: &str = "a name in this record is also an ordinary word or number of the output, so replacing it would change the evidence; export it as Markdown without --redact, and edit that by hand";
 
 fn rewrite(value: &mut Value, key: &str, replace: &mut impl FnMut(&str) -> String) {
     match value {
         // These paths tell of the operator's own machine, and nothing is computed from them.
         Value::String(_) if key == "identity_file" => *value = Value::Null,
-        Value::String(path) if key == "site_file" || key == "file" => {
-            *path = replace(path.rsplit('/').next().unwrap_or_default());
-        }
+        Value::String(path) if key == "site_file" => "site-file".clone_into(path),
         Value::String(_) if key == "tool_version" => {}
         Value::String(text) => *text = replace(text),
         Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, key, replace)),

@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::{Reported, replace_words};
 use crate::names::is_unnamed;
-use crate::record::Record;
+use crate::record::{Record, Round};
 
 /// Default names, which identify nobody and are also words that the parsers go by.
 const ORDINARY: [&str; 11] = [
@@ -44,7 +44,12 @@ static HOSTS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i)(?:serial[ _-]?(?:number|num|no)?|(?:\b|_)s/?n)["\]]?[ \t]*(?:[:=>]|is)[ \t]*"?([a-z0-9-]*\d[a-z0-9-]{3,})"#,
+        r#"(?i)(?:(?:serial[ _-]?(?:number|num|no)?|(?:\b|_|vendor)s/?n|proc_board_id)["\]]?[ \t]*(?:[:=>]|is)|processor board id|\bserial(?:-number)? {2})\s*"?([a-z0-9-]*\d[a-z0-9-]{3,}|[a-z0-9-]{3,}\d[a-z0-9]*)"#,
+    )
+});
+static LOGINS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:refused for user|Sorry, user|password for) ([\w.-]+)|([\w.-]+) is not in the sudoers|([\w.-]+)@[\w.-]+(?:: Permission|'s password)|/home/([\w.-]+)",
     )
 });
 static DOMAIN_OR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+(\.[\w-]+)*$"));
@@ -62,18 +67,15 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn in_record(record: &Record, reported: &Reported) -> anyhow::Result<Self> {
+    /// `record` has lost its free text, and with it the errors in which `original` names a login.
+    pub fn in_record(
+        record: &Record,
+        original: &Record,
+        reported: &Reported,
+    ) -> anyhow::Result<Self> {
         let mut names = Self::default();
-        let in_output = |pattern: &'static Regex| {
-            let found = record
-                .rounds
-                .iter()
-                .flat_map(crate::record::Round::captures)
-                .flat_map(move |capture| pattern.captures_iter(&capture.stdout));
-            found.filter_map(|found| {
-                Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
-            })
-        };
+        let outputs = || record.rounds.iter().flat_map(Round::captures).map(|it| &it.stdout);
+        let in_output = |pattern: &'static Regex| outputs().flat_map(|text| firsts(pattern, text));
         let mut hosts: Vec<String> = devices(record).into_iter().cloned().collect();
         let peers = reported.of(&[Metric::PeerName]);
         // An InfiniBand node's description is its host's name and then its adapter's.
@@ -92,9 +94,17 @@ impl Names {
         for user in logins.filter_map(|login| login.user.as_ref()) {
             names.add(user, "user");
         }
+        let contacts = original.rounds.iter().flat_map(|round| &round.evidence.contacts);
+        let errors = contacts.filter_map(|contact| Some(&contact.failure.as_ref()?.cause));
+        let complaints = original.rounds.iter().flat_map(Round::captures).map(|it| &it.stderr);
+        let in_errors = errors.chain(complaints).flat_map(|text| firsts(&LOGINS, text));
+        for user in in_errors.chain(in_output(&LOGINS)) {
+            names.add(&user, "user");
+        }
         let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey.as_ref());
         let surveyed = surveys.flat_map(|survey| &survey.devices).flat_map(|device| &device.ports);
         let serials = reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS));
+        let serials = serials.chain(outputs().flat_map(|text| serials_in_csv(text)));
         for serial in serials.chain(surveyed.filter_map(|port| port.serial.clone())) {
             names.add(&serial, "SERIAL");
         }
@@ -178,6 +188,23 @@ impl Names {
             (!choices.is_empty()).then(|| Regex::new(&choices.join("|"))).transpose()?.map(Rc::new);
         Ok(())
     }
+}
+
+/// The first group of each match.
+fn firsts(pattern: &Regex, text: &str) -> Vec<String> {
+    let found = pattern.captures_iter(text);
+    found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
+}
+
+/// nvidia-smi's CSV names a serial number only in its header.
+fn serials_in_csv(text: &str) -> Vec<String> {
+    let column = |line: &str| line.split(',').position(|name| name.trim().contains("serial"));
+    let header = text.lines().take(20).filter(|line| line.contains(", ")).find_map(column);
+    let cells = text.lines().filter_map(|line| Some(line.split(',').nth(header?)?.trim()));
+    let is_a_serial = |cell: &&str| {
+        cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(char::is_alphanumeric)
+    };
+    cells.filter(is_a_serial).filter(|cell| cell.len() > SHORT).map(str::to_owned).collect()
 }
 
 /// Every device that the operator, the inventory or the topology names.
