@@ -38,7 +38,7 @@ pub mod harness {
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
-    pub use crate::evidence::{Place, Via};
+    pub use crate::evidence::{Place, Survey, Via};
     pub use crate::inventory::Inventory;
     pub use crate::investigation::Investigation;
     pub use crate::record::{
@@ -48,7 +48,7 @@ pub mod harness {
     pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;
     pub use crate::runbook::{Hypothesis, Runbooks};
-    pub use crate::sweep::{Sweep, sweep_through};
+    pub use crate::sweep::{NodeCapture, Sweep, merge, sweep_through};
     pub use crate::units::Seconds;
 
     pub mod hostlist {

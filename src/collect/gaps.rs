@@ -6,7 +6,7 @@ use super::in_band::{self, Obstacle};
 use super::need::{Need, Progress, cannot_open_umad};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Depth, Target, targets};
-use super::{Pass, host, kernel_log, path_gaps};
+use super::{Pass, asides, host, kernel_log, path_gaps};
 use crate::evidence::{Entry, Gap, GapKind, Ledger, Place, Problem, Stage};
 use crate::runbook::{Platform, Read, Role, Runbooks, program_of};
 use crate::topology::{Recognition, Topology, recognise};
@@ -104,6 +104,8 @@ fn of_device(
         let pass = Pass { stage, suspects, deadline: None };
         for_each_need(&pass, target, device, platform, |need| note(need, None));
         host::for_each_read(stage, device, platform, ledger, runbooks, |need| note(need, None));
+        let known = (topology, evidence);
+        asides::for_each_read(stage, device, platform, known, runbooks, |need| note(need, None));
         in_band::for_each_read(stage, device, topology, ledger, runbooks, &mut note);
     }
 }

@@ -1,6 +1,6 @@
 //! Orders the reads of `runbooks/platforms/infiniband.toml`, which a host sends through its own ports.
 
-use fabric_doctor_parsers::Metric;
+use fabric_doctor_parsers::{Counting, Metric, Reading};
 
 use super::need::{Aim, Need, Progress, is_due};
 use super::targets::{Depth, WantedPort};
@@ -117,8 +117,13 @@ impl Rail<'_> {
             self.offer("own-partition", None, None, visit);
         }
         let sysfs = self.host.platform.and_then(|linux| self.need(linux, "rdma-counters", None));
-        if sysfs.is_none_or(|sysfs| self.left_errors_unread(&sysfs)) {
-            self.read_counters(["own-counters", "own-narrow-counters"], None, visit);
+        match sysfs {
+            Some(sysfs) if !self.left_errors_unread(&sysfs) => {
+                if self.first_readings(&sysfs).is_some_and(|all| all.iter().any(is_filling_up)) {
+                    self.offer("own-counters", None, None, visit);
+                }
+            }
+            _ => self.read_counters(["own-counters", "own-narrow-counters"], None, visit),
         }
     }
 
@@ -153,16 +158,22 @@ impl Rail<'_> {
 
     /// Whether a read has had its turn in the first snapshot, and gave no error or no wait counter.
     fn left_errors_unread(&self, need: &Need<'_>) -> bool {
+        self.first_readings(need).is_some_and(|readings| {
+            ![Metric::RxErrors, Metric::IbXmitWait]
+                .iter()
+                .all(|metric| readings.iter().any(|reading| reading.metric == *metric))
+        })
+    }
+
+    /// None until the read has had its turn in the first snapshot.
+    fn first_readings(&self, need: &Need<'_>) -> Option<&[Reading]> {
         let command = match need.progress(Stage::Before, self.ledger) {
-            Progress::Next(_) => return false,
+            Progress::Next(_) => return None,
             Progress::Met(command) => command,
-            _ => return true,
+            _ => return Some(&[]),
         };
         let runs = self.ledger.runs(&self.host.name, &command.line, Stage::Before);
-        let readings = runs.last().map(|run| run.readings()).unwrap_or_default();
-        ![Metric::RxErrors, Metric::IbXmitWait]
-            .iter()
-            .all(|metric| readings.iter().any(|reading| reading.metric == *metric))
+        Some(runs.last().map(|run| run.readings()).unwrap_or_default())
     }
 
     /// Mapping showed that this login cannot query the fabric. Each refusal of sudo is logged.
@@ -214,6 +225,12 @@ impl Rail<'_> {
             visit(&need, obstacle);
         }
     }
+}
+
+/// A narrow counter that has stopped at its maximum, or has come far enough to do so in the window.
+fn is_filling_up(reading: &Reading) -> bool {
+    let count = reading.value.as_count();
+    matches!(reading.counting, Counting::Saturates { at } if count >= Some(at / 4))
 }
 
 fn aim_at(remote: &RemotePort, lid: Option<Lid>) -> Aim {

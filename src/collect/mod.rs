@@ -1,6 +1,7 @@
 //! Gathers captures. A pure planner names the next commands; a [`Fleet`] runs them.
 
 mod account;
+mod asides;
 mod fleet;
 mod gaps;
 mod host;

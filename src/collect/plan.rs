@@ -6,7 +6,7 @@ use fabric_doctor_parsers::Metric;
 
 use super::need::{Need, Progress, is_due};
 use super::targets::{Depth, Target, WantedPort, targets};
-use super::{Batch, Pass, host, in_band};
+use super::{Batch, Pass, asides, host, in_band};
 use crate::evidence::{Entry, Ledger, Place, Stage};
 use crate::runbook::{InSweep, Platform, Read, Role, Runbooks, Topic};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
@@ -35,9 +35,12 @@ pub(super) fn next(
             .filter_map(|target| plan_device(&pass, target, topology, ledger, runbooks))
             .collect()
     };
-    // The first snapshot can show that a port is in use, and so bring in its switch.
-    let mapping = if pass.stage <= Stage::Before { plan_stage(Stage::Map) } else { Vec::new() };
-    if mapping.is_empty() && pass.stage != Stage::Map { plan_stage(pass.stage) } else { mapping }
+    // The first snapshot can show that a port is in use, and so can the place of its GPU among the
+    // settings. Either brings in reads of an earlier stage.
+    let earlier = [Stage::Map, Stage::Before].into_iter();
+    let earlier = earlier.filter(|stage| *stage < pass.stage && pass.stage <= Stage::Settings);
+    let mut plans = earlier.chain([pass.stage]).map(plan_stage);
+    plans.find(|planned| !planned.is_empty()).unwrap_or_default()
 }
 
 pub(super) fn plan_device(
@@ -99,6 +102,8 @@ pub(super) fn plan_device(
             };
             for_each_need(pass, target, device, platform, &mut plan);
             host::for_each_read(pass.stage, device, platform, ledger, runbooks, &mut plan);
+            let known = (topology, evidence);
+            asides::for_each_read(pass.stage, device, platform, known, runbooks, &mut plan);
             let mut plan_if_open = |need: &Need<'_>, obstacle: Option<_>| {
                 if obstacle.is_none() {
                     plan(need);
@@ -175,7 +180,7 @@ pub(super) fn for_each_need(
         }
     }
     for port in target.ports.iter().filter(is_wanted) {
-        for read in platform.read.iter().filter(in_pass) {
+        for read in platform.read.iter().filter(in_pass).filter(|read| port.takes(read)) {
             visit(&Need { read, device, platform, port, aim: None });
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::evidence::{Evidence, Place};
 use crate::names::{SafeName, UnsafeName, short_name};
-use crate::runbook::Role;
-use crate::topology::{Irrelevance, KnownFrom, Link, Part, Port, Topology};
+use crate::runbook::{Read, Role};
+use crate::topology::{FunctionKind, Irrelevance, KnownFrom, Link, Part, Port, Topology};
 use crate::transport::Address;
 
 pub(super) struct Target<'a> {
@@ -25,7 +25,12 @@ pub(super) struct WantedPort<'a> {
     pub depth: Depth,
     /// It faces another switch.
     pub is_uplink: bool,
+    /// For a function on the link's wire, the few reads that it gets.
+    pub only: Option<&'static [&'static str]>,
 }
+
+/// A read that only the adapter of a port in switchdev mode gets.
+const ADAPTER_COUNTERS: &str = "adapter-counters";
 
 /// How much is read of a port.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +74,11 @@ impl Depth {
 
 impl WantedPort<'_> {
     pub fn whole_device(depth: Depth) -> Self {
-        Self { name: String::new(), port: None, link: None, depth, is_uplink: false }
+        Self { name: String::new(), port: None, link: None, depth, is_uplink: false, only: None }
+    }
+
+    pub fn takes(&self, read: &Read) -> bool {
+        self.only.map_or(read.id != ADAPTER_COUNTERS, |only| only.contains(&read.id.as_str()))
     }
 }
 
@@ -93,6 +102,7 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
                 Role::Switch => Depth::on_link(link, &place.device, topology, evidence),
             },
             is_uplink: link.joins_switches(topology),
+            only: None,
         };
         let role = topology.device_of(link.near).role;
         targets.get(&near.device, role).ports.push(wanted(
@@ -100,6 +110,19 @@ pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Ve
             Some(topology.port(link.near)),
             role,
         ));
+        for function in topology.functions_of(link.near) {
+            let (place, port) = (topology.place(function.port), topology.port(function.port));
+            let only: &[&str] = match function.kind {
+                FunctionKind::Adapter => &[ADAPTER_COUNTERS],
+                // In a container, only the virtual function has a netdev to ask.
+                _ if topology.port(link.near).interface.is_none() => {
+                    &["rdma-counters", "port-counters"]
+                }
+                _ => &["rdma-counters"],
+            };
+            let function = WantedPort { only: Some(only), ..wanted(&place, Some(port), role) };
+            targets.get(&near.device, role).ports.push(function);
+        }
         // Nobody's host is logged in to because a switch has seen it.
         let is_read = match link.part {
             Part::Subject if role == Role::Host || evidence.survey.is_none() => true,

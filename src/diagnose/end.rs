@@ -12,7 +12,7 @@ use super::signal::{BerSample, RawBer};
 use crate::evidence::{Capture, CaptureId, Entry, Place, Question};
 use crate::inventory::Fec;
 use crate::runbook::Role;
-use crate::topology::{Device, Facts, Port, PortId, Sighting, Topology};
+use crate::topology::{Device, Facts, FunctionKind, Port, PortId, Sighting, Topology};
 use crate::units::{Gbps, Total};
 use crate::window::{Counter, PortWindow, Rise};
 
@@ -60,13 +60,21 @@ pub(super) struct End<'a> {
     pub place: Place,
     pub port: &'a Port<'a>,
     pub device: &'a Device<'a>,
+    /// With what its functions counted.
     pub window: PortWindow,
+    pub functions: Vec<MeasuredFunction>,
     /// Which part of a breakout the port is.
     pub breakout_part: Option<u16>,
     /// The readings of a module that several breakout ports share.
     cage: Option<&'a Facts<'a>>,
     trail: &'a Trail,
     pub memo: Memo,
+}
+
+/// A virtual function on the same wire, or what counts for one.
+pub(super) struct MeasuredFunction {
+    pub kind: FunctionKind,
+    pub window: PortWindow,
 }
 
 /// What many rules, or every peer, ask of one end.
@@ -90,9 +98,19 @@ impl<'a> End<'a> {
     ) -> Self {
         let (port, device) = (topology.port(id), topology.device_of(id));
         let cage = device.platform.and_then(|platform| platform.cage_of(port.name()));
+        let functions = topology.functions_of(id).iter().map(|function| MeasuredFunction {
+            kind: function.kind,
+            window: PortWindow::measure(topology.port(function.port), device, question),
+        });
+        let functions: Vec<_> = functions.collect();
+        let mut window = PortWindow::measure(port, device, question);
+        if !functions.is_empty() {
+            window = window.with_functions(functions.iter().map(|it| (it.kind, &it.window)));
+        }
         Self {
             place: topology.place(id),
-            window: PortWindow::measure(port, device, question),
+            window,
+            functions,
             breakout_part: cage.and_then(|(_, part)| part),
             cage: cage.and_then(|(cage, _)| device.port(cage)).map(|cage| &cage.facts),
             port,
@@ -116,6 +134,7 @@ impl<'a> End<'a> {
             port,
             device,
             window,
+            functions: Vec::new(),
             breakout_part: None,
             cage: None,
             trail,

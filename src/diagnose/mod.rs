@@ -16,6 +16,7 @@ mod panel;
 mod path;
 mod placement;
 mod planes;
+mod rails;
 mod rules;
 mod signal;
 mod spread;
@@ -134,6 +135,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     gaps.sort_by_key(|gap| gap.kind);
     let mut verdict = verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric);
     machine::amend_verdict(&mut verdict, &findings, &hosts, &fabric);
+    rails::locate(&mut verdict, &findings, &topology);
     let host_counters = machine::counters(&hosts);
     let fleet = fleet.map(|fleet| fleet.conclude(&mut verdict));
 

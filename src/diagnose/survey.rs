@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use super::end::firmware_version;
 use super::{Finding, LinkSummary, Severity, Status, assess};
-use crate::evidence::{Gap, GapKind, Ledger, Open, Sign, Stage, SurveyedDevice, SurveyedPort};
+use crate::evidence::{
+    Gap, GapKind, Irrelevance, Ledger, Open, Place, PortLeftOut, Sign, Stage, SurveyedDevice,
+    SurveyedPort,
+};
 use crate::runbook::{Hypothesis, Role, Runbooks};
+use crate::topology::{LeftOut, RAIL_MISSING, gpu_count};
 
 /// The ledger holds the one device that its question names.
 pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
@@ -35,8 +39,16 @@ pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
         name,
         role,
         ports,
+        left_out: assessment.left_out.into_iter().map(in_brief).collect(),
+        gpus: gpu_count(ledger.entries()),
         gaps,
     }
+}
+
+/// Only a spare port is ever looked for by its address.
+fn in_brief(LeftOut { place, reason, pci_address, .. }: LeftOut) -> PortLeftOut {
+    let pci_address = pci_address.filter(|_| reason == Irrelevance::Unused);
+    PortLeftOut { port: place.port, reason, pci_address }
 }
 
 /// A link's near end, without the rules' figures.
@@ -54,6 +66,7 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
     SurveyedPort {
         port: near.port.clone(),
         netdev: near.netdev.clone(),
+        pci_address: near.pci_address.clone(),
         far: link.far.as_ref().map(super::EndSummary::place),
         plane: link.plane.clone(),
         layer: near.layer.clone(),
@@ -86,11 +99,13 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
 impl Finding {
     /// None for a note, or for a mere effect.
     pub(super) fn sign(&self) -> Option<Sign> {
+        let rail = self.figures.get(super::rails::RAIL).filter(|_| self.rule == RAIL_MISSING);
+        let port = rail.unwrap_or(&self.link.port);
         (self.severity > Severity::Note && self.explained_by.is_none()).then(|| Sign {
             rule: self.rule.clone(),
             hypothesis: self.hypothesis,
             severity: self.severity,
-            link: self.link.clone(),
+            link: Place { device: self.link.device.clone(), port: port.clone() },
             statement: self.statement.clone(),
             leaves_open: self.settled_by.is_some(),
         })

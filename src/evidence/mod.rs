@@ -24,7 +24,9 @@ pub use problem::Problem;
 pub use question::{Question, Symptom, Via};
 pub use shelf::Shelf;
 pub use since::dated;
-pub use survey::{KeptHost, Open, Sign, Survey, SurveyedDevice, SurveyedPort};
+pub use survey::{
+    Irrelevance, KeptHost, Open, PortLeftOut, Sign, Survey, SurveyedDevice, SurveyedPort,
+};
 
 use crate::inventory::Inventory;
 use crate::runbook::Limit;

@@ -38,6 +38,11 @@ pub struct SurveyedDevice {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unread: Option<String>,
     pub ports: Vec<SurveyedPort>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<PortLeftOut>,
+    /// How many GPUs answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpus: Option<usize>,
     /// Its faults and warnings, from its own readings alone.
     pub signs: Vec<Sign>,
     pub gaps: Vec<Gap>,
@@ -48,6 +53,8 @@ pub struct SurveyedDevice {
 pub struct SurveyedPort {
     pub port: String,
     pub netdev: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<String>,
     pub far: Option<Place>,
     /// As the inventory gives it.
     pub plane: Option<String>,
@@ -78,6 +85,44 @@ pub struct Open {
     pub hypothesis: Hypothesis,
     pub why: String,
     pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct PortLeftOut {
+    pub port: String,
+    pub reason: Irrelevance,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<String>,
+}
+
+/// Why a port is no link of the fabric.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Irrelevance {
+    #[strum(serialize = "unused")]
+    Unused,
+    #[strum(serialize = "management or storage")]
+    Management,
+    #[strum(serialize = "no RDMA device")]
+    NoRdma,
+    #[strum(serialize = "outside this container")]
+    OutsideTheContainer,
+    #[strum(serialize = "virtual function")]
+    VirtualFunction,
+    #[strum(serialize = "subnet management only")]
+    SubnetManagement,
 }
 
 /// A finding in brief.

@@ -9,6 +9,7 @@ mod incident;
 mod intake;
 mod job;
 mod layout;
+mod left_out;
 mod list;
 mod markdown;
 mod path;

@@ -26,11 +26,7 @@ pub fn path(screen: &mut Screen, assessment: &Assessment) {
             &format!("{} of {switches}", counted(on_paths.count(), "more link")),
         );
     }
-    let left_out: Vec<String> = assessment
-        .left_out
-        .iter()
-        .map(|left_out| format!("{} ({})", name(&left_out.place), left_out.reason))
-        .collect();
+    let left_out = super::left_out::in_words(assessment, None);
     if !left_out.is_empty() {
         screen.labelled("Left out", &left_out.join(", "));
     }

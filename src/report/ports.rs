@@ -7,7 +7,7 @@ use crate::diagnose::{Severity, survey_port};
 use crate::evidence::{Place, SurveyedPort};
 use crate::record::Round;
 use crate::runbook::{Hypothesis, Role};
-use crate::topology::Part;
+use crate::topology::{Part, RAIL_MISSING};
 
 /// Worst last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -92,17 +92,39 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
             });
         }
     }
+    rows.extend(missing_rails(round));
     rows
+}
+
+/// A rail that is gone is among no device's ports, and would leave its host looking clean.
+fn missing_rails(round: &Round) -> Vec<PortRow<'_>> {
+    let suspects = round.assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);
+    let missing = suspects.filter(|suspect| suspect.rule == RAIL_MISSING);
+    let rows = missing.flat_map(|suspect| {
+        suspect.links.iter().map(move |link| PortRow {
+            device: &link.device,
+            role: Some(Role::Host),
+            port: Cow::Owned(SurveyedPort { port: link.port.clone(), ..SurveyedPort::default() }),
+            standing: suspect.severity.into(),
+            rules: vec![&suspect.rule],
+            note: "",
+        })
+    });
+    rows.collect()
+}
+
+impl From<Severity> for Standing {
+    fn from(severity: Severity) -> Self {
+        if severity == Severity::Fault { Self::Fault } else { Self::Warning }
+    }
 }
 
 /// What was found on each link, by its near end.
 fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
-    let of_severity =
-        |severity| if severity == Severity::Fault { Standing::Fault } else { Standing::Warning };
     let mut marks: BTreeMap<&Place, Vec<(Standing, &str)>> = BTreeMap::new();
     if let Some(fleet) = &round.assessment.fleet {
         for suspect in &fleet.suspects {
-            let links = suspect.links.iter().map(|link| (link, of_severity(suspect.severity)));
+            let links = suspect.links.iter().map(|link| (link, suspect.severity.into()));
             let victims = suspect.victims.iter().map(|link| (link, Standing::Victim));
             let senders = suspect.senders.iter().map(|link| (link, Standing::Sender));
             for (link, standing) in links.chain(victims).chain(senders) {
@@ -114,11 +136,8 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
     for finding in
         round.assessment.findings.iter().filter(|finding| finding.severity > Severity::Note)
     {
-        let standing = if finding.victim_of.is_some() {
-            Standing::Victim
-        } else {
-            of_severity(finding.severity)
-        };
+        let standing =
+            if finding.victim_of.is_some() { Standing::Victim } else { finding.severity.into() };
         marks.entry(&finding.link).or_default().push((standing, &finding.rule));
     }
     marks

@@ -2,14 +2,17 @@
 
 use super::layout::{BAD, DIM, GOOD, UNSURE};
 use super::words::{abridged, location, ports_in_words};
-use super::{Screen, gaps, words};
+use super::{Screen, gaps, left_out, words};
 use crate::diagnose::{Assessment, Finding, Severity, Signature, Status};
+use crate::lists;
 use crate::record::Record;
 use crate::runbook::Hypothesis;
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;
 const MOST_GAPS: usize = 3;
+/// Groups of ports. One host never has more, and spare ports come first.
+const MOST_LEFT_OUT: usize = 7;
 
 /// `retest` is the command that repeats the round, where it can be repeated.
 pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) {
@@ -65,6 +68,12 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
                 && (finding.rule.starts_with("old-") || finding.case == "history")
         });
         screen.list("History", &statements(history), 2);
+    }
+    if let Some(round) = record.latest_diagnosis() {
+        let left_out = left_out::in_words(&round.assessment, round.evidence.survey.as_ref());
+        if !left_out.is_empty() {
+            screen.labelled("Left out", &abridged(&lists::first_of(&left_out, MOST_LEFT_OUT)));
+        }
     }
     screen.list("Not read", &gaps::in_words(&record.gaps), MOST_GAPS);
     screen.labelled("Do next", &abridged(&verdict.next));

@@ -53,8 +53,7 @@ impl Runbooks {
 
     fn compile() -> Self {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules =
-            compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails");
         let [probes, limits, suspects, sources, balancing] =
             compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing");
         let mut phrases = Phrases::new();

@@ -137,6 +137,8 @@ fn unread(name: &str, key: &str, problem: &str, runbooks: &Runbooks) -> Surveyed
         role: Role::Host,
         unread: Some(gap.why.clone()),
         ports: Vec::new(),
+        left_out: Vec::new(),
+        gpus: None,
         signs: Vec::new(),
         gaps: vec![gap],
     }

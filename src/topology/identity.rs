@@ -65,12 +65,14 @@ fn device<'a>(
     share_bonded_rdma_names(&mut ports);
     for port in &mut ports {
         let is_ethernet = port.facts.text(Metric::LinkLayer) == Some("ethernet");
+        let is_a_false_zero = super::zeros::false_zeros(&port.facts);
         port.facts.retain(|sighting| {
-            !(is_ethernet && sighting.source.infiniband_only.contains(&sighting.reading.metric))
+            !(is_ethernet && sighting.source.infiniband_only.contains(&sighting.reading.metric)
+                || is_a_false_zero(sighting))
         });
     }
     facts.retain(|_| true);
-    Device { name: name.to_owned(), guid: None, role, platform, facts, ports, entries }
+    Device { name: name.to_owned(), guid: None, role, platform, facts, ports, entries, roll: None }
 }
 
 /// The name of the port that a reading is about. The output's own word wins over the command's.
@@ -122,9 +124,9 @@ impl<'a> Names<'a> {
         let numbered = about(Metric::LinkLayer).filter(|(name, _)| {
             name.split_once('/').is_some_and(|(device, _)| devices.contains(&device))
         });
-        for (name, _) in
-            about(Metric::PortRdmaDevice).chain(about(Metric::RdmaNetdev)).chain(numbered)
-        {
+        let numbered: Vec<&str> = numbered.map(|(name, _)| name).collect();
+        let named = about(Metric::PortRdmaDevice).chain(about(Metric::RdmaNetdev));
+        for name in named.map(|(name, _)| name).chain(numbered.iter().copied()) {
             let port = self.port(name);
             port.interface = None;
             port.rdma = Some(name.to_owned());
@@ -136,7 +138,17 @@ impl<'a> Names<'a> {
             .filter(|(_, netdev)| !bonds.contains(netdev))
             .partition(|(_, netdev)| addresses.contains_key(netdev));
         let mut by_address: Vec<_> = pairs(Metric::PortPciAddress).collect();
-        by_address.sort_by_key(|(name, _)| (name.len(), *name));
+        let first_port = |device: &str| {
+            numbered.iter().copied().find(|port| port.strip_suffix("/1") == Some(device))
+        };
+        let first_ports = by_address.iter().filter_map(|&(it, at)| Some((first_port(it)?, at)));
+        by_address.extend(first_ports.collect::<Vec<_>>());
+        // What is read by address goes to the port on the wire: not to a device that only manages
+        // its planes, to an adapter as a whole, or to a representor.
+        by_address.sort_by_cached_key(|&(name, _)| {
+            let is_a_whole_port = devices.contains(&name) && first_port(name).is_none();
+            (!is_a_whole_port || name.starts_with("smi"), !name.ends_with("/1"), name.len(), name)
+        });
         for (name, other) in on_pci.into_iter().chain(by_address).chain(stacked) {
             self.join(name, other);
         }

@@ -62,7 +62,7 @@ pub(super) fn is_about_the_machine(entry: Entry<'_>) -> bool {
 impl<'a> Machine<'a> {
     /// Whether anything at all was read that could tell of a host's parts.
     pub fn was_read(device: &Device<'_>) -> bool {
-        device.entries.iter().any(is_telling)
+        device.roll.is_some() || device.entries.iter().any(is_telling)
     }
 
     pub fn of(device: &'a Device<'a>, runbooks: &'a Runbooks) -> Self {

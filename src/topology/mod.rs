@@ -1,24 +1,32 @@
 //! Identity first: devices, ports with all their names, and the links between them.
 
+mod data_direct;
 mod facts;
 mod far_end;
+mod functions;
 mod identity;
 mod in_band;
 mod machine;
 mod paths;
 mod peer;
+mod rails;
 mod recognise;
 mod selection;
+mod side_networks;
+mod zeros;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
+pub use crate::evidence::Irrelevance;
 pub use facts::{Facts, Sighting};
+pub use functions::{Function, FunctionKind};
 pub use in_band::{Lid, RemotePort, in_band_platform};
-pub use machine::{ComponentKind, KERNEL_LOG, Machine};
+pub use machine::{Component, ComponentKind, KERNEL_LOG, Machine};
 pub use peer::Pair;
+pub use rails::{Absence, Layout, MissingRail, RAIL_MISSING, Witness, gpu_count, shortfalls};
 pub use recognise::{Recognition, recognise};
 pub use selection::adapter_of;
 
@@ -33,7 +41,9 @@ pub struct Topology<'a> {
     pub links: Vec<Link>,
     /// Ports that were seen and are no part of the question.
     pub left_out: Vec<LeftOut>,
-    /// `--device` names that match no port.
+    /// By the port whose wire they use.
+    functions: BTreeMap<PortId, Vec<Function>>,
+    /// `--device` names that match no port, on a host where no rail is seen to be missing.
     pub not_found: Vec<String>,
     /// Each rail under suspicion, with the peer's port on the same rail.
     pub pairs: Vec<Pair>,
@@ -59,6 +69,8 @@ pub struct Device<'a> {
     pub facts: Facts<'a>,
     pub ports: Vec<Port<'a>>,
     pub entries: Vec<Entry<'a>>,
+    /// None for a switch, or where a host's NICs were not all listed.
+    pub roll: Option<rails::Roll>,
 }
 
 #[derive(Debug, Default)]
@@ -136,19 +148,11 @@ pub struct LeftOut {
     #[serde(flatten)]
     pub place: Place,
     pub reason: Irrelevance,
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Irrelevance {
-    #[strum(serialize = "virtual function")]
-    VirtualFunction,
-    #[strum(serialize = "management or storage")]
-    Management,
-    #[strum(serialize = "unused")]
-    Unused,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<String>,
+    /// The link to whose counters its own are added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counted_with: Option<String>,
 }
 
 impl<'a> Topology<'a> {
@@ -180,6 +184,10 @@ impl<'a> Topology<'a> {
 
     pub fn place(&self, id: PortId) -> Place {
         Place { device: self.device_of(id).name.clone(), port: self.port(id).name().to_owned() }
+    }
+
+    pub fn functions_of(&self, id: PortId) -> &[Function] {
+        self.functions.get(&id).map_or(&[], Vec::as_slice)
     }
 
     pub fn device(&self, name: &str) -> Option<&Device<'a>> {

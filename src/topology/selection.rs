@@ -2,96 +2,169 @@
 
 use fabric_doctor_parsers::{Kind, Metric};
 
+use super::rails::{self, Listing};
+use super::side_networks::{counts_errors, is_beside_the_fabric, serves_a_side_network};
 use super::{
-    ComponentKind, Irrelevance, KERNEL_LOG, LeftOut, Link, Machine, Part, Port, PortId, Topology,
+    ComponentKind, Device, Function, FunctionKind, Irrelevance, KERNEL_LOG, LeftOut, Link, Machine,
+    Part, Port, PortId, Topology,
 };
-use crate::evidence::Evidence;
-use crate::names::are_named_alike;
+use crate::evidence::{Evidence, Question};
+use crate::inventory::Cable;
+use crate::names::same_device;
 use crate::runbook::{Role, Runbooks};
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
 const TRAFFIC_BYTES: u64 = 100_000_000;
-/// A different adapter this many times slower than the rails serves management or storage.
-const SIDE_NETWORK_RATIO: f64 = 4.0;
-const OFFICE_GBPS: f64 = 10.0;
+
+/// One device's ports, sorted into links and others.
+pub(super) struct Census<'e> {
+    pub device: usize,
+    pub part: Part,
+    pub seats: Vec<Seat<'e>>,
+    /// `--device` names that match none of them.
+    pub not_found: Vec<String>,
+    /// `--device` picks among these ports.
+    names_apply: bool,
+}
+
+pub(super) struct Seat<'e> {
+    pub id: PortId,
+    /// Why it would be left out, were it not asked for.
+    pub reason: Option<Irrelevance>,
+    pub planned: Option<&'e Cable>,
+    is_named: bool,
+    /// The seat whose wire it uses.
+    parent: Option<(usize, FunctionKind)>,
+}
 
 pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, runbooks: &Runbooks) {
     let question = &evidence.question;
-    for device in 0..topology.devices.len() {
+    let census = |device: usize| {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
-        let is_in_question = evidence.subject_hosts().any(|host| host == name);
-        let part = if question.pasted || (role == Role::Host && is_in_question) {
+        let is_in_question = || evidence.subject_hosts().any(|host| host == name);
+        let part = if question.pasted || (role == Role::Host && is_in_question()) {
             Part::Subject
         } else if role == Role::Host && evidence.baseline_hosts().any(|host| host == name) {
             Part::Baseline
         } else {
-            continue;
+            return None;
         };
-        choose_on(topology, device, part, evidence, runbooks);
-    }
-    let found = |name: &&String| {
-        topology.links.iter().any(|link| {
-            link.part == Part::Subject
-                && question.distinct_peer() != Some(&topology.device_of(link.near).name)
-                && topology.port(link.near).answers_to(name)
+        Some(Census::take(topology, device, part, evidence, runbooks))
+    };
+    let mut censuses: Vec<_> = (0..topology.devices.len()).filter_map(census).collect();
+    rails::call_the_roll(topology, &mut censuses, evidence, runbooks);
+    let is_unexplained = |name: &&String| {
+        censuses.iter().filter(|census| census.names_apply).all(|census| {
+            census.not_found.contains(name) && !topology.devices[census.device].lacks_a_rail()
         })
     };
-    topology.not_found = question.devices.iter().filter(|name| !found(name)).cloned().collect();
+    topology.not_found = question.devices.iter().filter(is_unexplained).cloned().collect();
+    for census in &censuses {
+        census.enter(topology, evidence);
+    }
 }
 
-fn choose_on(
-    topology: &mut Topology<'_>,
-    device: usize,
-    part: Part,
-    evidence: &Evidence,
-    runbooks: &Runbooks,
-) {
-    let question = &evidence.question;
-    let host = topology.devices[device].name.clone();
-    let names_apply = part == Part::Subject
-        && question.distinct_peer() != Some(&host)
-        && !question.more_hosts.contains(&host);
-    let is_named =
-        |port: &Port<'_>| names_apply && question.devices.iter().any(|name| port.answers_to(name));
-    // An adapter with several ports is listed itself too.
-    let is_whole_adapter = |port: &Port<'_>| {
-        port.rdma.iter().any(|name| topology.devices[device].port(&format!("{name}/1")).is_some())
-    };
-    let machine = question.pasted.then(|| Machine::of(&topology.devices[device], runbooks));
-    let is_candidate = |port: &Port<'_>| {
-        if let Some(machine) = &machine {
-            is_a_link(port, machine)
-        } else {
-            (port.rdma.is_some() || is_named(port)) && !is_whole_adapter(port)
+impl<'e> Census<'e> {
+    fn take(
+        topology: &Topology<'_>,
+        position: usize,
+        part: Part,
+        evidence: &'e Evidence,
+        runbooks: &Runbooks,
+    ) -> Self {
+        let (question, device) = (&evidence.question, &topology.devices[position]);
+        let names_apply = part == Part::Subject
+            && question.distinct_peer() != Some(&device.name)
+            && !question.more_hosts.contains(&device.name);
+        let names = if names_apply { &question.devices[..] } else { &[] };
+        let is_named = |port: &Port<'_>| names.iter().any(|name| port.answers_to(name));
+        let machine = question.pasted.then(|| Machine::of(device, runbooks));
+        let is_candidate = |port: &Port<'_>| {
+            let is_a_nic = || {
+                port.rdma.is_some()
+                    || is_named(port)
+                    || port.pci.is_some() && port.interface.is_some()
+            };
+            !device.is_whole_adapter(port)
+                && machine.as_ref().map_or_else(is_a_nic, |machine| is_a_link(port, machine))
+        };
+        let ids: Vec<PortId> =
+            topology.ports_of(position).filter(|&id| is_candidate(topology.port(id))).collect();
+        let ports: Vec<&Port<'_>> = ids.iter().map(|&id| topology.port(id)).collect();
+        let cables = evidence.inventory.cable.iter();
+        let cables: Vec<_> =
+            cables.filter(|cable| same_device(&cable.host, &device.name)).collect();
+        let sorter = Sorter::new(device, &ports, question);
+        let seat = |(&id, &port): (&PortId, &&Port<'_>)| {
+            let parent = device.parent_of(port, &ports);
+            let reason = sorter.irrelevance(port, parent.is_some());
+            let planned = cables.iter().copied().find(|cable| port.answers_to(&cable.nic));
+            let planned = planned.filter(|_| reason != Some(Irrelevance::NoRdma) || is_named(port));
+            // The inventory's word makes a rail of a port that looks spare.
+            let reason = reason.filter(|it| *it != Irrelevance::Unused || planned.is_none());
+            Seat { id, reason, planned, is_named: is_named(port), parent }
+        };
+        let mut seats: Vec<Seat<'e>> = ids.iter().zip(&ports).map(seat).collect();
+        // Whoever names a virtual function means its link.
+        for child in 0..seats.len() {
+            let Some((parent, _)) = seats[child].parent else { continue };
+            let is_named = std::mem::take(&mut seats[child].is_named);
+            let planned = seats[child].planned.take();
+            seats[parent].is_named |= is_named;
+            seats[parent].planned = seats[parent].planned.or(planned);
         }
-    };
-    let candidates: Vec<PortId> =
-        topology.ports_of(device).filter(|&id| is_candidate(topology.port(id))).collect();
-
-    let (mut links, mut left_out) = (Vec::new(), Vec::new());
-    let nics: Vec<&Port<'_>> = candidates.iter().map(|&id| topology.port(id)).collect();
-    for (&id, &port) in candidates.iter().zip(&nics) {
-        let mut cables = evidence.inventory.cable.iter();
-        let planned = cables.find(|cable| {
-            crate::names::same_device(&cable.host, &host) && port.answers_to(&cable.nic)
-        });
-        let wanted = is_named(port) || planned.is_some();
-        if let Some(reason) = irrelevance(port, &nics, question.pasted).filter(|_| !wanted) {
-            left_out.push(LeftOut { place: topology.place(id), reason });
-            continue;
-        }
-        let site_wide = &evidence.inventory.expect;
-        let is_control = names_apply && !question.devices.is_empty() && !is_named(port);
-        links.push(Link {
-            near: id,
-            far: None,
-            part: if is_control { Part::Control } else { part },
-            expected: planned.map_or_else(|| site_wide.clone(), |cable| cable.expect.or(site_wide)),
-            planned: planned.cloned(),
-        });
+        let is_absent = |name: &&String| !ports.iter().any(|port| port.answers_to(name));
+        let not_found = names.iter().filter(is_absent).cloned().collect();
+        Self { device: position, part, seats, not_found, names_apply }
     }
-    topology.links.extend(links);
-    topology.left_out.extend(left_out);
+
+    fn enter(&self, topology: &mut Topology<'_>, evidence: &Evidence) {
+        let (question, site_wide) = (&evidence.question, &evidence.inventory.expect);
+        // A rail that is back is in question too, and so are all where the one named is gone.
+        let is_back = question.retest_of.iter().flatten().any(|rule| rule == rails::RAIL_MISSING);
+        let is_gone = topology.devices[self.device].lacks_a_rail()
+            && !self.seats.iter().any(|seat| seat.is_named);
+        let has_controls = self.names_apply && !question.devices.is_empty() && !is_back && !is_gone;
+        for seat in &self.seats {
+            let parent = seat.parent.map(|(parent, kind)| (&self.seats[parent], kind));
+            let Some(reason) = seat.reason.filter(|_| !seat.is_wanted()) else {
+                let expected =
+                    seat.planned.map_or_else(|| site_wide.clone(), |it| it.expect.or(site_wide));
+                let part = if has_controls && !seat.is_named { Part::Control } else { self.part };
+                let planned = seat.planned.cloned();
+                topology.links.push(Link { near: seat.id, far: None, part, expected, planned });
+                if let Some(port) = topology.switchdev_adapter_of(seat.id) {
+                    topology.count_with(seat.id, Function { port, kind: FunctionKind::Adapter });
+                }
+                continue;
+            };
+            let facts = &topology.port(seat.id).facts;
+            let is_active = facts.was_ever(Metric::LinkUp) || facts.flag(Metric::LinkUp).is_none();
+            let link =
+                parent.filter(|(link, _)| is_active && (link.reason.is_none() || link.is_wanted()));
+            topology.left_out.push(LeftOut {
+                place: topology.place(seat.id),
+                reason,
+                pci_address: topology.port(seat.id).pci.clone(),
+                counted_with: link.map(|(link, _)| topology.port(link.id).name().to_owned()),
+            });
+            if let Some((link, kind)) = link {
+                topology.count_with(link.id, Function { port: seat.id, kind });
+            }
+        }
+    }
+}
+
+impl Seat<'_> {
+    fn is_wanted(&self) -> bool {
+        self.is_named || self.planned.is_some()
+    }
+}
+
+impl Device<'_> {
+    fn lacks_a_rail(&self) -> bool {
+        self.roll.as_ref().is_some_and(|roll| !roll.missing.is_empty())
+    }
 }
 
 /// Pasted output may be about any port, so what was read of it decides.
@@ -125,71 +198,59 @@ fn is_software(port: &Port<'_>) -> bool {
         .is_some_and(|name| name == "lo" || STARTS.split(' ').any(|start| name.starts_with(start)))
 }
 
-fn irrelevance(port: &Port<'_>, nics: &[&Port<'_>], pasted: bool) -> Option<Irrelevance> {
-    let is_on_a_side_network =
-        if pasted { is_beside_the_fabric(port, nics) } else { serves_a_side_network(port, nics) };
-    // A guest or a container may have nothing but virtual functions.
-    if is_virtual(port) && nics.iter().any(|nic| !is_virtual(nic)) {
-        Some(Irrelevance::VirtualFunction)
-    } else if is_on_a_side_network {
-        Some(Irrelevance::Management)
-    } else if is_unused(port, nics) {
-        Some(Irrelevance::Unused)
-    } else {
-        None
+/// What is known of all a device's NICs, by which each is sorted.
+struct Sorter<'s> {
+    device: &'s Device<'s>,
+    /// Those that could be rails.
+    nics: Vec<&'s Port<'s>>,
+    pasted: bool,
+    all_are_listed: bool,
+    /// In a container, the addresses of the physical functions of which it was given a virtual one.
+    lent_by: Vec<&'s str>,
+}
+
+impl<'s> Sorter<'s> {
+    fn new(device: &'s Device<'s>, ports: &[&'s Port<'s>], question: &Question) -> Self {
+        let pasted = question.pasted;
+        let could_be_a_rail =
+            |port: &&Port<'_>| (pasted || port.rdma.is_some()) && !device.only_manages_planes(port);
+        let nics: Vec<_> = ports.iter().copied().filter(could_be_a_rail).collect();
+        let (virtuals, physical): (Vec<&Port<'_>>, Vec<_>) =
+            nics.iter().partition(|nic| device.is_virtual(nic));
+        let is_contained = !pasted && physical.iter().all(|nic| nic.interface.is_none());
+        let owned = virtuals.iter().filter(|nic| is_contained && nic.interface.is_some());
+        let lent_by =
+            owned.filter_map(|nic| nic.facts.text(Metric::PortPhysicalFunction)).collect();
+        let all_are_listed = Listing::of(device, pasted).is_some_and(|listing| listing.is_whole);
+        Self { device, nics, pasted, all_are_listed, lent_by }
+    }
+
+    fn irrelevance(&self, port: &Port<'_>, has_a_parent: bool) -> Option<Irrelevance> {
+        let (device, nics) = (self.device, &self.nics[..]);
+        let is_on_a_side_network = || {
+            // Whoever pastes an RDMA NIC's rising errors means it, however slow it is.
+            let is_meant = self.pasted && port.rdma.is_some() && counts_errors(port);
+            device.role == Role::Host && !is_meant && serves_a_side_network(port, nics)
+                || self.pasted && is_beside_the_fabric(port, nics, self.all_are_listed)
+        };
+        let is_anothers = !self.lent_by.is_empty()
+            && !device.is_virtual(port)
+            && !device.address_of(port).is_some_and(|address| self.lent_by.contains(&address));
+        // A virtual function whose parent is not here is all that can be read of its link.
+        Some(match () {
+            () if has_a_parent => Irrelevance::VirtualFunction,
+            () if device.only_manages_planes(port) => Irrelevance::SubnetManagement,
+            () if !self.pasted && port.rdma.is_none() => Irrelevance::NoRdma,
+            () if is_anothers => Irrelevance::OutsideTheContainer,
+            () if is_on_a_side_network() => Irrelevance::Management,
+            () if is_unused(port, nics) => Irrelevance::Unused,
+            () => return None,
+        })
     }
 }
 
-fn is_virtual(port: &Port<'_>) -> bool {
+pub(super) fn is_virtual(port: &Port<'_>) -> bool {
     port.facts.flag(Metric::PortVirtual) == Some(true)
-}
-
-/// A pasted interface with no RDMA name, beside a fabric NIC: one that only a listing of them all
-/// brought along, or one that is built for an office's speeds.
-fn is_beside_the_fabric(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
-    let is_only_listed = |nic: &Port<'_>| {
-        let mut sightings = nic.facts.metrics().flat_map(|metric| nic.facts.sightings(metric));
-        sightings.all(|seen| {
-            let mut others = seen.entry.readings().iter().map(|reading| &reading.port);
-            seen.entry.format() == "ip-link" && others.any(|other| *other != seen.reading.port)
-        })
-    };
-    let is_slow = |nic: &Port<'_>| {
-        nic.facts.number(Metric::LinkMaxSpeedGbps).is_some_and(|most| most <= OFFICE_GBPS)
-    };
-    let is_aside = |nic: &Port<'_>| nic.rdma.is_none() && (is_slow(nic) || is_only_listed(nic));
-    // An RDMA name that is tied to no interface may be that of any in the listing.
-    let is_the_fabrics =
-        |nic: &&Port<'_>| !is_aside(nic) && (nic.interface.is_some() || is_slow(port));
-    let is_named_like_a_rail = || {
-        let mut rails =
-            nics.iter().filter(|nic| !is_aside(nic)).filter_map(|nic| nic.interface.as_deref());
-        rails.any(|rail| are_named_alike(rail, port.name()))
-    };
-    is_aside(port) && nics.iter().any(is_the_fabrics) && (is_slow(port) || !is_named_like_a_rail())
-}
-
-/// Speed alone never decides: a rail that came up slow is the very thing to find.
-fn serves_a_side_network(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
-    let top_speed = |nic: &Port<'_>| {
-        let speeds = [Metric::LinkSpeedGbps, Metric::LinkMaxSpeedGbps]
-            .map(|metric| nic.facts.number(metric));
-        speeds.into_iter().flatten().reduce(f64::max)
-    };
-    let has_default_route = |nic: &Port<'_>| nic.facts.flag(Metric::PortDefaultRoute) == Some(true);
-    let rails = nics.iter().filter(|nic| {
-        !is_virtual(nic) && !has_default_route(nic) && nic.facts.was_ever(Metric::LinkUp)
-    });
-    let Some(own_speed) = top_speed(port) else { return false };
-    rails.filter(|rail| same_model(rail, port) != Some(true)).any(|rail| {
-        let is_other_hardware = same_model(rail, port).is_some()
-            || port.facts.number(Metric::LinkMaxSpeedGbps).is_some();
-        top_speed(rail).is_some_and(|speed| {
-            (has_default_route(port)
-                && (speed > own_speed || rail.is_infiniband() && !port.is_infiniband()))
-                || (is_other_hardware && speed >= own_speed * SIDE_NETWORK_RATIO)
-        })
-    })
 }
 
 /// A port that is down is in use when something shows that it should be up.
@@ -228,7 +289,7 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     !has_module || adapter_is_in_use
 }
 
-fn same_model(a: &Port<'_>, b: &Port<'_>) -> Option<bool> {
+pub(super) fn same_model(a: &Port<'_>, b: &Port<'_>) -> Option<bool> {
     Some(a.facts.text(Metric::DeviceModel)? == b.facts.text(Metric::DeviceModel)?)
 }
 

@@ -3,6 +3,7 @@
 mod change;
 mod clamp;
 mod freshness;
+mod functions;
 mod interval;
 mod restart;
 mod witness;

@@ -47,14 +47,17 @@ pub(super) fn put(sheet: &mut Sheet, width: Width, find: impl Fn(&str) -> Option
         let total = number::sum(parts.iter().copied().map(Some));
         let Some(total) = total.and_then(|total| total.checked_mul(unit)) else { continue };
         let limit = (1_u64 << bits) - 1;
-        let counting = if width == Width::Extended || parts.iter().any(|part| *part > limit) {
-            Counting::Wide
-        } else if parts.contains(&limit) {
-            // One stopped part is enough to make a sum's rise unknown.
-            Counting::Saturates { at: total }
-        } else {
-            Counting::Saturates { at: limit * unit * keys.len() as u64 }
-        };
+        // An adapter may copy its stopped narrow count of waits into the wide field.
+        let is_copied = metric == Metric::IbXmitWait && total == limit;
+        let counting =
+            if width == Width::Extended && !is_copied || parts.iter().any(|part| *part > limit) {
+                Counting::Wide
+            } else if parts.contains(&limit) {
+                // One stopped part is enough to make a sum's rise unknown.
+                Counting::Saturates { at: total }
+            } else {
+                Counting::Saturates { at: limit * unit * keys.len() as u64 }
+            };
         sheet.add([Reading::new(metric, total).counted(counting)]);
     }
 }

@@ -2,11 +2,22 @@
 
 use crate::{Metric, Reading, counter};
 
+/// In switchdev mode, mlx5 puts this before the name of each port's counters.
+const OF_A_VPORT: &str = "vport_";
+
+/// Says so, if these are the names of a port in switchdev mode.
+pub(super) fn switchdev<N: AsRef<str>>(
+    mut counts: impl Iterator<Item = (N, u64)>,
+) -> Option<Reading> {
+    let is_switchdev = counts.any(|(name, _)| name.as_ref().starts_with(OF_A_VPORT));
+    is_switchdev.then(|| Reading::new(Metric::PortSwitchdev, true))
+}
+
 /// The driver's counters (`hw_counters`). That ionic's and bnxt_re's match mlx5's is unverified.
 pub(super) fn driver_counter(name: &str, count: u64) -> Option<Reading> {
     let wide = |metric| Reading::new(metric, count);
     let narrow = |metric| counter::wrapping_32(metric, count);
-    Some(match name {
+    Some(match name.strip_prefix(OF_A_VPORT).unwrap_or(name) {
         "np_ecn_marked_roce_packets" | "rx_rdma_ecn_pkts" | "rx_ecn_marked_pkts" => {
             wide(Metric::RdmaEcnReceived)
         }

@@ -1,6 +1,6 @@
 //! `rdma statistic show`: the driver's counters of each RDMA port.
 
-use super::rdma_counters::driver_counter;
+use super::rdma_counters::{driver_counter, switchdev};
 use super::rdma_rows::{self, Row};
 use crate::format::Format;
 use crate::sheet::Sheet;
@@ -22,6 +22,7 @@ fn read_row(row: &Row, sheet: &mut Sheet) {
     let counts =
         || row.pairs.iter().filter_map(|(name, count)| Some((name, number::count(count)?)));
     sheet.add(counts().filter_map(|(name, count)| driver_counter(name, count)));
+    sheet.add(switchdev(counts()));
     sheet.add(unmapped::reading(counts().filter(|(name, _)| driver_counter(name, 0).is_none())));
 }
 

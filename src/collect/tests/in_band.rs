@@ -66,6 +66,42 @@ fn whole_extended_counters_and_sysfs_need_no_fallback_no_sudo_and_no_login() {
 }
 
 #[test]
+fn a_count_of_waits_that_is_stuck_or_filling_up_is_read_in_64_bits() {
+    let waits = |narrow: u64, wide: u64| {
+        let port = "/sys/class/infiniband/mlx5_0/ports/1/counters";
+        let sysfs = format!("{port}/port_rcv_errors:0\n{port}/port_xmit_wait:{narrow}\n");
+        let own = WIDE.replace("....12", &format!("....{wide}"));
+        let script = fabric().on("gpu1", port, prints(sysfs));
+        let outcome = script.on("gpu1", "-P 1 -x", prints(own)).investigate(about(&[]));
+        let mut rows = outcome.found.counters.iter().filter(|row| row.place.port == "mlx5_0");
+        let row = rows.find(|row| row.counter.metric.name() == "ib.xmit_wait").unwrap();
+        (row.counter.source.to_string(), row.counter.delta.is_some())
+    };
+    let (stuck, counted) = (u64::from(u32::MAX), ("perfquery".to_owned(), true));
+    assert_eq!(waits(stuck, 1 << 40), counted);
+    assert_eq!(waits(2_500_000_000, 2_500_000_000), counted);
+    assert_eq!(waits(9, 9), ("sysfs".to_owned(), true));
+    // An adapter with no wide count prints 0, or its narrow one.
+    assert_eq!([0, stuck].map(|wide| waits(stuck, wide).1), [false; 2]);
+}
+
+#[test]
+fn the_device_that_manages_an_xdr_ports_planes_is_no_link() {
+    for planes in [["smi0/1", "smi0/2"], ["sm/1", "sm/2"]] {
+        let plane = |rdma| Nic { rdma, gbps: 200, ..rail(0, 40) };
+        let nics = [Nic { gbps: 800, ..rail(0, 40) }, plane(planes[0]), plane(planes[1])];
+        let report =
+            prints("Operational Info\n----------------\nState : Active\nFEC : RS(544,514)\n");
+        let script = on_leaf(Script::default(), "gpu1", &nics, "9").on("gpu1", "mlxlink", report);
+        let outcome = script.investigate(about(&[]));
+        assert_eq!(outcome.links(Subject), ["gpu1 mlx5_0 - leaf 9"]);
+        assert_eq!(outcome.left_out(), planes.map(|it| format!("{it}: subnet management only")));
+        assert_eq!(outcome.sent("-C sm"), [""; 0]);
+        assert!(outcome.found.links[0].near.fec.is_some(), "mlxlink went to the wrong device");
+    }
+}
+
+#[test]
 fn a_refused_umad_device_is_tried_with_sudo() {
     let script = fabric().on("gpu1", "nodeinfo", NO_UMAD);
     let elevated = "sudo -n smpquery -C mlx5_0 -P 1 -D -- nodeinfo";

@@ -30,10 +30,10 @@ fn each_member_of_a_bond_is_a_link_even_when_it_has_no_rdma_device() {
 }
 
 #[test]
-fn a_virtual_function_is_left_out_unless_it_is_named_or_all_there_is() {
+fn a_virtual_function_stands_for_its_parents_link_unless_it_is_all_there_is() {
     let nics = [nic(0), Nic { is_virtual: true, ..nic(1) }];
     assert_eq!(investigate(&nics, &[]).left_out(), ["mlx5_1: virtual function"]);
-    assert_eq!(investigate(&nics, &["mlx5_1"]).links(Subject), ["gpu1 mlx5_1"]);
+    assert_eq!(investigate(&nics, &["mlx5_1"]).links(Subject), ["gpu1 mlx5_0"]);
     assert_eq!(investigate(&nics[1..], &[]).links(Subject), ["gpu1 mlx5_1"]);
 }
 

@@ -1,11 +1,15 @@
 //! A survey's links, by any of the names that hosts and switches know them by.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::diagnose::fleet::oddities;
+use crate::diagnose::rails;
 use crate::evidence::{Evidence, Place, Sign, Survey, SurveyedPort};
 use crate::names::{device_key, is_announced_by_a_switch, port_key};
 use crate::runbook::{Role, Runbooks};
+use crate::topology::RAIL_MISSING;
 
 pub(super) struct Roster<'a> {
     pub survey: &'a Survey,
@@ -59,6 +63,11 @@ impl<'a> Roster<'a> {
                 );
             }
         }
+        // The fleet knows a missing rail's name better than the GPU beside it does.
+        let missing = rails::in_the_fleet(self.survey, evidence, runbooks);
+        let lacking: BTreeSet<&String> = missing.iter().map(|sign| &sign.link.device).collect();
+        signs.retain(|sign| sign.rule != RAIL_MISSING || !lacking.contains(&sign.link.device));
+        signs.extend(missing);
         signs.extend(oddities::of(self.survey, &evidence.limits, runbooks));
         signs
     }

@@ -61,10 +61,14 @@ pub fn shortlist(
     closer.retain(|link| seen.insert(link.clone()));
 
     let shown: Vec<Place> = closer.iter().cloned().chain(first_few().flat_map(examples)).collect();
+    // Node captures get no closer look, so only its kept hosts say what such a sweep found.
+    let kept_before = earlier.iter().flat_map(|it| &it.kept).filter(|it| !it.controls.is_empty());
+    let shown: BTreeSet<&String> =
+        shown.iter().map(|link| &link.device).chain(kept_before.map(|kept| &kept.host)).collect();
     let with_signs: BTreeSet<&String> =
         suspects.iter().flat_map(|it| &it.links).map(|link| &link.device).collect();
-    let is_shown = |host: &&SurveyedDevice| shown.iter().any(|link| link.device == host.name);
-    let read = || survey.hosts().filter(|host| !host.ports.is_empty());
+    let is_shown = |host: &&SurveyedDevice| shown.contains(&host.name);
+    let read = || survey.hosts().filter(|host| !(host.ports.is_empty() && host.signs.is_empty()));
     let sound: Vec<_> = read()
         .filter(|host| host.unread.is_none() && !with_signs.contains(&host.name) && !is_shown(host))
         .collect();

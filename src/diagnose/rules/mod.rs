@@ -102,6 +102,7 @@ rules! {
     host::nic_not_draining: End,
     host::pcie_errors: End,
     congestion::retransmits: End,
+    congestion::traffic_unseen: End,
     congestion::ecn_marking: End,
     congestion::plane_slow: Link,
     signal::fec_margin_thin: End,
@@ -124,6 +125,7 @@ macro_rules! host_rules {
 // These are about a host's own parts and the job's logs, and stand after the rules for links.
 host_rules! {
     host::gpu_lost: Any,
+    host::rail_missing: Host,
     host::gpu_xid: Gpu,
     host::gpu_memory_errors: Gpu,
     host::gpu_throttled: Gpu,
@@ -140,6 +142,7 @@ host_rules! {
     configuration::nccl_no_gpudirect: Job,
     host::gpu_unresponsive: Host,
     host::acs_redirect: Any,
+    host::acs_data_direct: Gpu,
     host::memory_pressure: Host,
     host::io_pressure: Host,
     host::cpu_pressure: Host,

@@ -209,6 +209,7 @@ fn name_nodes<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'
             ports: Vec::new(),
             // The captures carry a host's clock, which says nothing of when this node restarted.
             entries: Vec::new(),
+            roll: None,
         };
         match devices.iter_mut().find(|device| device.name == remote.guid) {
             Some(read) => {

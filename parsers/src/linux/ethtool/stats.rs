@@ -45,6 +45,17 @@ impl Counters<'_> {
         parts.flatten().try_fold(first, u64::checked_add)
     }
 
+    /// mlx5's bytes of every kind, both ways. A filter may have left too few rows to add up.
+    fn of_this_function(&self) -> Option<u64> {
+        let row = |way, kind| self.0.get(format!("{way}_vport_{kind}_bytes").as_str()).copied();
+        let rows = ["rx", "tx"].into_iter().flat_map(|way| {
+            let others =
+                ["multicast", "broadcast", "rdma_multicast"].map(|it| row(way, it).or(Some(0)));
+            [row(way, "unicast"), row(way, "rdma_unicast")].into_iter().chain(others)
+        });
+        number::sum(rows)
+    }
+
     fn find(&mut self, table: Names, index: u16) -> impl Iterator<Item = (Metric, u64)> {
         let index = index.to_string();
         table.iter().filter_map(move |(metric, names)| {
@@ -67,6 +78,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
 
     let mut sheet = Sheet::default();
     let bnxt = BNXT_MARKS.iter().any(|mark| counters.0.contains_key(mark));
+    sheet.put(Metric::FunctionBytes, counters.of_this_function());
     for table in [PORT, if bnxt { BNXT_PORT } else { &[] }] {
         sheet.add(counters.find(table, 0).map(|(metric, count)| Reading::new(metric, count)));
     }

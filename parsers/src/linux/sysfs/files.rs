@@ -167,6 +167,16 @@ mod tests {
     }
 
     #[test]
+    fn in_switchdev_mode_the_ports_count_for_virtual_functions_and_the_device_for_itself() {
+        let files = ["hw_counters/packet_seq_err:2", "ports/1/hw_counters/vport_packet_seq_err:0"];
+        let files = [&files[..], &["ports/2/hw_counters/vport_local_ack_timeout_err:9"]].concat();
+        read("sysfs", &listing("class/infiniband/mlx5_0", &files))
+            .has(&["mlx5_0 rdma.seq_errors = 2", "mlx5_0/1 rdma.seq_errors = 0"])
+            .has(&["mlx5_0/2 rdma.ack_timeouts = 9", "mlx5_0/2 port.switchdev = true"])
+            .lacks(&["mlx5_0 port.switchdev"]);
+    }
+
+    #[test]
     fn a_netdev_is_read_among_complaints() {
         let text = listing(
             "class/net/rail0",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::files::Entry;
-use crate::linux::rdma_counters::{driver_counter, infiniband_counter, traffic_counter};
+use crate::linux::rdma_counters::{driver_counter, infiniband_counter, switchdev, traffic_counter};
 use crate::linux::rdma_state::PortState;
 use crate::rdma_port::RdmaNames;
 use crate::sheet::Sheet;
@@ -15,13 +15,19 @@ pub(super) fn read_device(device: &str, entries: Vec<Entry>, sheet: &mut Sheet) 
     sheet.put(Metric::DeviceModel, spelling::reported(get("board_id")));
     sheet.put(Metric::PortGuid, spelling::guid(get("node_guid")));
 
-    let mut ports: BTreeMap<u16, Vec<Entry>> = BTreeMap::new();
+    let (mut ports, mut own) = (BTreeMap::<u16, Vec<Entry>>::new(), Vec::new());
     for entry in entries {
         if let ["ports" | "tc", port, ..] = entry.path[..]
             && let Some(port) = number::index(port)
         {
             ports.entry(port).or_default().push(entry);
+        } else if let ["hw_counters", _] = entry.path[..] {
+            own.push(entry);
         }
+    }
+    // In switchdev mode the physical function counts here. A lone port has its device's name.
+    if ports.len() != 1 {
+        read_port(&own, sheet);
     }
     let names = RdmaNames::of(ports.keys().map(|port| (device, *port)));
     for (port, entries) in &ports {
@@ -57,6 +63,7 @@ pub(super) fn read_port(entries: &[Entry], sheet: &mut Sheet) {
     };
     sheet.add(counters(traffic_counter));
     sheet.add(counters(driver_counter));
+    sheet.add(switchdev(counts()));
     // The files exist on Ethernet too, but a zero there does not show that the link is clean.
     if !state.is_ethernet() {
         sheet.add(counters(infiniband_counter));

@@ -10,3 +10,4 @@ pub(super) mod pfc_deadlock;
 pub(super) mod pfc_storm;
 pub(super) mod plane_slow;
 pub(super) mod retransmits;
+pub(super) mod traffic_unseen;

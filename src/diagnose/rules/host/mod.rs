@@ -1,5 +1,6 @@
 //! Rules that support the host hypothesis.
 
+pub(super) mod acs_data_direct;
 pub(super) mod acs_redirect;
 pub(super) mod bus_bandwidth;
 pub(super) mod cpu_pressure;
@@ -25,3 +26,4 @@ pub(super) mod pcie_hop_slow;
 pub(super) mod pcie_path_errors;
 pub(super) mod pcie_stalls;
 pub(super) mod pcie_too_slow;
+pub(super) mod rail_missing;

@@ -40,6 +40,8 @@ pub(crate) struct Link {
     /// Later members of a bond have none.
     pub rdma: Option<String>,
     pub netdev: String,
+    /// For a virtual function, its NIC's place among the fabric's links.
+    pub parent: Option<usize>,
     pub pci: String,
     pub switch_name: String,
     pub port: String,

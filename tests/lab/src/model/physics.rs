@@ -6,7 +6,7 @@ use super::link::End;
 use super::noise::{Seed, whole};
 use super::optics::Light;
 use super::traffic::{Ecn, Path, Pfc, Traffic};
-use crate::scenario::{Down, Fec, Medium, Module, Nic, Qos, Role, Trust};
+use crate::scenario::{Absence, Down, Fec, Medium, Module, Nic, Qos, Role, Trust};
 
 /// Ethernet, IP, UDP, the transport header and both CRCs.
 const ROCE_OVERHEAD_BYTES: u32 = 62;
@@ -54,6 +54,7 @@ impl Physics {
         let fits = [4096, 2048, 1024, 512].into_iter().find(|size| size + 96 <= nic.mtu);
         let down = match nic.role {
             Role::Unused => Some(Down::Unplugged),
+            _ if nic.absent.is_some_and(Absence::is_off_the_bus) => Some(Down::NoSignal),
             _ if nic.port.fec.is_some_and(|far| far != fec) => Some(Down::FecMismatch),
             _ => nic.down,
         };
@@ -152,6 +153,11 @@ impl Physics {
             refusal,
         });
         traffic.rates.push((Count::PcieErrors, nic.pcie.errors_per_s));
+        for (count, rate) in &mut traffic.rates {
+            if matches!(count, Count::Gaps | Count::Timeouts) {
+                *rate += direction.lost_further_on_per_s;
+            }
+        }
         let measured =
             light.iter().enumerate().map(|(lane, light)| light.measured(seed.with(lane)));
         Flow { light: measured.collect(), traffic, coding }

@@ -4,7 +4,7 @@ use super::fabric::{Device, Kind};
 use super::link::Link;
 use super::noise::Seed;
 use super::physics::Physics;
-use crate::scenario::{Driver, Host, Nic, Pcie, Port, Qos, Role};
+use crate::scenario::{Absence, Driver, Host, Nic, Pcie, Port, Qos, Role};
 
 const FIRST_SWITCH_PORT: usize = 14;
 
@@ -16,9 +16,11 @@ pub(super) fn links(devices: &[Device], seed: Seed) -> Vec<Link> {
         let Kind::Host(settings) = &device.kind else { continue };
         let first = links.len();
         let (mut adapter, mut function) = (0, 0);
-        for (position, nic) in nics(settings).into_iter().enumerate() {
-            let (netdev, pci) = if nic.role == Role::VirtualFunction {
-                (format!("ens1v{position}"), format!("0000:18:{:02x}.2", position % 32))
+        for (position, (nic, parent)) in nics(settings).into_iter().enumerate() {
+            let parent = parent.map(|parent| first + parent);
+            let (netdev, pci) = if let Some(parent) = parent.and_then(|it| links.get(it)) {
+                let bus = &parent.pci[.."0000:18".len()];
+                (format!("ens1v{position}"), format!("{bus}:{:02x}.2", position % 32))
             } else {
                 let shared = nic.same_adapter && position > 0;
                 (adapter, function) =
@@ -43,6 +45,7 @@ pub(super) fn links(devices: &[Device], seed: Seed) -> Vec<Link> {
                 switch,
                 rdma: rdma_name(&nic, &links[first..]),
                 netdev: nic.netdev.clone().unwrap_or(netdev),
+                parent,
                 pci,
                 switch_name,
                 port: nic.port.name.clone().unwrap_or(port),
@@ -60,6 +63,9 @@ fn rdma_name(nic: &Nic, earlier: &[Link]) -> Option<String> {
     if nic.bond.is_some() && earlier.iter().any(|link| link.faulty.nic.bond == nic.bond) {
         return None;
     }
+    if nic.absent.is_some_and(Absence::frees_its_name) {
+        return None;
+    }
     let prefix = match (nic.driver, &nic.bond) {
         (Driver::Mlx5, None) => "mlx5_",
         (Driver::Mlx5, Some(_)) => "mlx5_bond_",
@@ -75,7 +81,8 @@ fn rdma_name(nic: &Nic, earlier: &[Link]) -> Option<String> {
     Some(nic.rdma.clone().unwrap_or_else(|| format!("{prefix}{}", alike.count())))
 }
 
-fn nics(host: &Host) -> Vec<Nic> {
+/// Each virtual function comes with its parent's position.
+fn nics(host: &Host) -> Vec<(Nic, Option<usize>)> {
     let mut nics: Vec<Nic> =
         host.nics.iter().flat_map(|nic| vec![nic.clone(); nic.count]).collect();
     if host.extras {
@@ -91,14 +98,29 @@ fn nics(host: &Host) -> Vec<Nic> {
             ..Nic::default()
         };
         let unused = Nic { role: Role::Unused, same_adapter: true, ..management.clone() };
-        let virtual_function = nics.first().map(|parent| Nic {
-            role: Role::VirtualFunction,
-            driver: parent.driver,
-            card_gbps: parent.card_gbps,
-            load: 0.0,
-            ..Nic::default()
-        });
+        let virtual_function = nics.first().map(virtual_function_of);
         nics.extend([management, unused].into_iter().chain(virtual_function));
     }
-    nics
+    let for_jobs = nics.iter().enumerate().filter(|(_, nic)| nic.job_on_vf.is_some());
+    let for_jobs: Vec<_> = for_jobs
+        .map(|(parent, nic)| {
+            (Nic { job_on_vf: nic.job_on_vf, ..virtual_function_of(nic) }, Some(parent))
+        })
+        .collect();
+    let with_parent = |nic: Nic| {
+        let parent = (nic.role == Role::VirtualFunction).then_some(0);
+        (nic, parent)
+    };
+    nics.into_iter().map(with_parent).chain(for_jobs).collect()
+}
+
+fn virtual_function_of(parent: &Nic) -> Nic {
+    Nic {
+        role: Role::VirtualFunction,
+        driver: parent.driver,
+        card_gbps: parent.card_gbps,
+        absent: parent.absent,
+        load: 0.0,
+        ..Nic::default()
+    }
 }

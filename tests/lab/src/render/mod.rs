@@ -64,6 +64,11 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn ports(&self) -> impl Iterator<Item = PortView<'a>> + use<'a> {
+        self.slots().filter(PortView::is_seen)
+    }
+
+    /// With the NICs that are gone, or that the login cannot see.
+    fn slots(&self) -> impl Iterator<Item = PortView<'a>> + use<'a> {
         let call = *self;
         let view =
             move |link| PortView { call, link, physics: call.fabric.physics(link, call.now) };

@@ -29,6 +29,7 @@ pub struct Host {
     pub data_direct: bool,
     /// Adds a management NIC, its unused second port, and a virtual function of the first NIC.
     pub extras: bool,
+    pub login: Login,
     /// Makes this a switch, for a link between two switches. Its NICs are its ports, and `netdev`
     /// names them. Cumulus Linux cannot stand here.
     pub acts_as: Option<Platform>,
@@ -46,10 +47,22 @@ impl Default for Host {
             nccl: Version(2, 27),
             data_direct: false,
             extras: true,
+            login: Login::Host,
             acts_as: None,
             nics: vec![Nic::default(); 4],
         }
     }
+}
+
+/// Where the commands run, which decides the NICs that they see.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Login {
+    Host,
+    /// Every RDMA device is listed, but the only netdevs are those of the job's virtual functions.
+    Pod,
+    /// It has the job's virtual functions and nothing else.
+    Guest,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]

@@ -21,6 +21,8 @@ pub struct Direction {
     pub burst_lane: Option<usize>,
     /// The share of frames that were already corrupt before this link.
     pub corrupt_share: f64,
+    /// Packets that another hop drops, each of which leaves a gap and a timeout. Only RDMA sees them.
+    pub lost_further_on_per_s: f64,
     /// Overrides the NIC's `load`.
     pub load: Option<f64>,
     /// How many such senders share one egress port: towards the host this link's, else another.
@@ -61,6 +63,7 @@ impl Default for Direction {
             burst_symbols: 24.0,
             burst_lane: None,
             corrupt_share: 0.0,
+            lost_further_on_per_s: 0.0,
             load: None,
             incast: 1.0,
             microbursts_per_s: 0.0,

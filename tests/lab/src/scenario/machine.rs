@@ -14,6 +14,8 @@ pub struct Machine {
     pub hypervisor: Option<String>,
     /// ACS is on at the bridges that are between no GPU and NIC.
     pub acs_elsewhere: bool,
+    /// Grace with ConnectX-8: each GPU shares a switch with its NIC's DMA function instead.
+    pub data_direct: Option<DataDirect>,
     /// Shares of the time in which tasks that are no part of the job wait.
     pub background: Pressure,
     /// The Unix time at which the scenario begins. The served lab sets it to the present.
@@ -28,10 +30,19 @@ impl Default for Machine {
             utilisation: 0.98,
             hypervisor: None,
             acs_elsewhere: false,
+            data_direct: None,
             background: Pressure::default(),
             clock_s: 1_772_528_400.0,
         }
     }
+}
+
+/// How ACS is set on that switch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DataDirect {
+    AsRequired,
+    KernelDefault,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

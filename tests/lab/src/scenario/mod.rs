@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-pub use device::{Access, Damage, Host, Platform, Sonic, Sudo, Switch, System, Version};
+pub use device::{Access, Damage, Host, Login, Platform, Sonic, Sudo, Switch, System, Version};
 pub use leaf_spine::{Defect, Flow, LeafSpine};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past, SharedLoad};
-pub use machine::{Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
+pub use machine::{DataDirect, Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
-pub use nic::{Driver, Nic, Pcie, Port, Qos, Role, Trust};
+pub use nic::{Absence, Driver, Nic, Pcie, Port, Qos, Role, Trust, VfPlace};
 
 /// By default: a healthy, loaded host `gpu017` with four 400G rails on the switch `leaf03`.
 #[derive(Debug, Clone, PartialEq, Deserialize)]

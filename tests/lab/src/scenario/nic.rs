@@ -36,6 +36,12 @@ pub struct Nic {
     pub gpu: Gpu,
     pub module: Module,
     pub port: Port,
+    /// Its GPU stays.
+    pub absent: Option<Absence>,
+    /// The job's queue pairs are on a virtual function of this NIC, which the lab adds.
+    pub job_on_vf: Option<VfPlace>,
+    /// Its RDMA device has a port for the uplink, and one that represents the virtual function.
+    pub switchdev: bool,
     pub down: Option<Down>,
     pub flap_every_s: Option<f64>,
     /// How long each flap lasts.
@@ -77,6 +83,9 @@ impl Default for Nic {
             gpu: Gpu::default(),
             module: Module::default(),
             port: Port::default(),
+            absent: None,
+            job_on_vf: None,
+            switchdev: false,
             down: None,
             flap_every_s: None,
             flap_s: 0.5,
@@ -116,6 +125,8 @@ impl Nic {
             gpu: self.gpu.mended(),
             module: self.module.mended(),
             port: Port { switch, name, lldp_system, lldp_port, vlan, qos, module, ..sound.port },
+            // Names are given once, so a NIC that had none cannot come back.
+            absent: self.absent.filter(|it| it.frees_its_name()),
             down: None,
             flap_every_s: None,
             bad_signal: false,
@@ -134,8 +145,40 @@ pub enum Role {
     Management,
     /// Has no cable.
     Unused,
-    /// Belongs to the host's first NIC.
+    /// Belongs to the host's first NIC, unless a NIC's `job_on_vf` brought it.
     VirtualFunction,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Absence {
+    /// It left a running host, so the other NICs keep their names.
+    OffTheBus,
+    /// It was gone at boot, so the later NICs have moved up by one name.
+    GoneAtBoot,
+    /// Only its netdev is there.
+    NoRdma,
+    /// The host was built without it.
+    NotFitted,
+}
+
+impl Absence {
+    pub(crate) fn frees_its_name(self) -> bool {
+        matches!(self, Self::GoneAtBoot | Self::NotFitted)
+    }
+
+    pub(crate) fn is_off_the_bus(self) -> bool {
+        self != Self::NoRdma
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VfPlace {
+    /// The login sees it.
+    Here,
+    /// A pod or a guest has it to itself.
+    Elsewhere,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{bonds, by_netdev};
+use super::{bonds, by_netdev, netdevs};
 use crate::model::End;
 use crate::render::units::joined;
 use crate::render::{Answer, Call, Effect, PortView};
@@ -15,7 +15,7 @@ pub(super) fn run(call: &Call, args: &[&str]) -> Answer {
         }
         ["link"] | ["link", "show"] => Answer::lines(links(call).iter().map(as_text)),
         ["route"] | ["route", "show"] | ["route", "show", "default"] => {
-            let management = call.ports().filter(|port| port.physics.nic.role == Role::Management);
+            let management = netdevs(call).filter(|port| port.physics.nic.role == Role::Management);
             Answer::lines(management.map(|port| {
                 format!("default via 192.0.2.1 dev {} proto static ", port.link.netdev)
             }))
@@ -41,7 +41,7 @@ fn links(call: &Call) -> Vec<Value> {
         "txqlen": 1000, "link_type": "loopback", "address": "00:00:00:00:00:00",
         "broadcast": "00:00:00:00:00:00",
     })];
-    for port in call.ports() {
+    for port in netdevs(call) {
         let bond = port.physics.nic.bond.as_deref();
         let mut link = ethernet(
             links.len() + 1,

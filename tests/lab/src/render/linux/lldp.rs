@@ -19,6 +19,7 @@ pub(super) fn lldpcli(call: &Call, args: &[&str]) -> Answer {
 pub(super) fn lldpctl(call: &Call, args: &[&str]) -> Answer {
     let neighbours = call
         .ports()
+        .filter(PortView::has_netdev)
         .filter(|port| port.is_up() && !port.is_virtual() && port.physics.nic.port.lldp);
     let rule = "-".repeat(79);
     let answer = match args {

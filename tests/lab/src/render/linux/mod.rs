@@ -2,6 +2,7 @@
 
 mod card;
 mod ethtool;
+mod functions;
 mod ip;
 mod lldp;
 mod machine;
@@ -46,12 +47,17 @@ pub(super) fn files(call: &Call, tree: &mut Tree) {
 }
 
 fn by_netdev<'a>(call: &Call<'a>, netdev: &str) -> Option<PortView<'a>> {
-    call.ports().find(|port| port.link.netdev == netdev)
+    netdevs(call).find(|port| port.link.netdev == netdev)
+}
+
+fn netdevs<'a>(call: &Call<'a>) -> impl Iterator<Item = PortView<'a>> + use<'a> {
+    call.ports().filter(PortView::has_netdev)
 }
 
 /// The ports that have an RDMA device, with its name.
 fn rdma_ports<'a>(call: &Call<'a>) -> impl Iterator<Item = (&'a str, PortView<'a>)> + use<'a> {
-    call.ports().filter_map(|port| Some((port.link.rdma.as_deref()?, port)))
+    let ports = call.ports().filter(|port| port.physics.nic.absent.is_none());
+    ports.filter_map(|port| Some((port.link.rdma.as_deref()?, port)))
 }
 
 fn bond_members<'a>(call: &Call<'a>, bond: &str) -> Vec<PortView<'a>> {

@@ -9,7 +9,8 @@ type Rows = Vec<(&'static str, u64)>;
 
 /// Received and sent, over all of a bond's members.
 fn totals(port: &PortView) -> (Counts, Counts) {
-    let each = port.members().into_iter().map(|member| member.totals(Since::Boot));
+    let members = port.counted_link().map(|link| link.members()).unwrap_or_default();
+    let each = members.into_iter().map(|member| member.totals(Since::Boot));
     each.fold(Default::default(), |(rx, tx): (Counts, Counts), more| {
         (rx.plus(&more.rx), tx.plus(&more.tx))
     })
@@ -97,4 +98,12 @@ pub(super) fn hardware(port: &PortView) -> Rows {
              req_rx_rnr_retry_err req_rx_cqe_err resp_rx_dup_request resp_rx_outof_buf resp_rx_cqe_err",
         ),
     }
+}
+
+/// In switchdev mode a port has only its virtual function's queue-pair counters, under other names.
+pub(super) fn of_vport(function: Option<&PortView>, uplink: &PortView) -> Vec<(String, u64)> {
+    let of_the_device =
+        |name: &str| ["np_", "rp_", "rx_icrc"].iter().any(|it| name.starts_with(it));
+    let rows = hardware(function.unwrap_or(uplink)).into_iter().filter(|row| !of_the_device(row.0));
+    rows.map(|(name, count)| (format!("vport_{name}"), function.map_or(0, |_| count))).collect()
 }

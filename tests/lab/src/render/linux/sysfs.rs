@@ -11,7 +11,9 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
         rdma_device(tree, &format!("/sys/class/infiniband/{name}"), &port);
     }
     for port in call.ports() {
-        netdev(tree, &format!("/sys/class/net/{}", port.link.netdev), &port);
+        if port.has_netdev() {
+            netdev(tree, &format!("/sys/class/net/{}", port.link.netdev), &port);
+        }
         pci_device(tree, &format!("/sys/bus/pci/devices/{}", port.link.pci), &port);
     }
     for (bond, first) in bonds(call) {
@@ -41,25 +43,47 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
         let class = u32::from(nic.roce_priority) * 32 + if nic.roce_priority > 0 { 10 } else { 2 };
         tree.file(folder, "tc/1/traffic_class", format_args!("Global tclass={class}"));
     }
-    let (folder, up) = (&format!("{folder}/ports/1"), port.rdma_is_up());
-    tree.file(folder, "state", if up { "4: ACTIVE" } else { "1: DOWN" });
-    tree.file(folder, "phys_state", if up { "5: LinkUp" } else { "3: Disabled" });
-    tree.file(folder, "rate", rate(port));
-    tree.file(folder, "link_layer", "Ethernet");
-    tree.file(folder, "lid", "0x0");
-    tree.file(folder, "gid_attrs/ndevs/0", nic.bond.as_ref().unwrap_or(&port.link.netdev));
-    let (standard, hardware) = (format!("{folder}/counters"), format!("{folder}/hw_counters"));
+    let ports = format!("{folder}/ports");
+    rdma_port(tree, &format!("{ports}/1"), port);
+    if port.has_netdev() {
+        let netdev = nic.bond.as_ref().unwrap_or(&port.link.netdev);
+        tree.file(&ports, "1/gid_attrs/ndevs/0", netdev);
+    }
+    let standard = format!("{ports}/1/counters");
     if tree.wants(&standard) && nic.driver == Driver::Mlx5 {
         for (name, count) in rdma_counters::standard(port) {
             tree.file(&standard, name, count);
         }
     }
-    if tree.wants(&hardware) {
-        tree.file(&hardware, "lifespan", 10);
-        for (name, count) in rdma_counters::hardware(port) {
-            tree.file(&hardware, name, count);
+    let own = if nic.switchdev { folder.to_owned() } else { format!("{ports}/1") };
+    hw_counters(tree, &own, || rdma_counters::hardware(port));
+    if nic.switchdev {
+        let function = port.call.slots().filter(|it| it.link.parent == Some(port.link.id)).last();
+        hw_counters(tree, &format!("{ports}/1"), || rdma_counters::of_vport(None, port));
+        rdma_port(tree, &format!("{ports}/2"), port);
+        hw_counters(tree, &format!("{ports}/2"), || {
+            rdma_counters::of_vport(function.as_ref(), port)
+        });
+    }
+}
+
+fn hw_counters<N: AsRef<str>>(tree: &mut Tree, owner: &str, rows: impl Fn() -> Vec<(N, u64)>) {
+    let folder = format!("{owner}/hw_counters");
+    if tree.wants(&folder) {
+        tree.file(&folder, "lifespan", 10);
+        for (name, count) in rows() {
+            tree.file(&folder, name.as_ref(), count);
         }
     }
+}
+
+fn rdma_port(tree: &mut Tree, folder: &str, port: &PortView) {
+    let up = port.rdma_is_up();
+    tree.file(folder, "state", if up { "4: ACTIVE" } else { "1: DOWN" });
+    tree.file(folder, "phys_state", if up { "5: LinkUp" } else { "3: Disabled" });
+    tree.file(folder, "rate", rate(port));
+    tree.file(folder, "link_layer", "Ethernet");
+    tree.file(folder, "lid", "0x0");
 }
 
 /// RoCE borrows InfiniBand's names, and a port that is down still shows a rate.
@@ -115,13 +139,17 @@ fn pci_device(tree: &mut Tree, folder: &str, port: &PortView) {
         "driver",
         Node::Symlink(format!("../../../../bus/pci/drivers/{}", port.driver())),
     );
-    tree.add(folder, &format!("net/{}", port.link.netdev), Node::Folder);
+    if port.has_netdev() {
+        tree.add(folder, &format!("net/{}", port.link.netdev), Node::Folder);
+    }
     let pcie = &port.physics.nic.pcie;
     let (gts, width) = pcie.running();
     tree.file(folder, "max_link_speed", format_args!("{:.1} GT/s PCIe", pcie.max_gts));
     tree.file(folder, "max_link_width", pcie.max_width);
-    if let Some(parent) = port.call.ports().next().filter(|_| port.is_virtual()) {
-        tree.add(folder, "physfn", Node::Symlink(format!("../{}", parent.link.pci)));
+    if let Some(parent) = port.parent() {
+        if parent.is_seen() {
+            tree.add(folder, "physfn", Node::Symlink(format!("../{}", parent.link.pci)));
+        }
         tree.file(folder, "current_link_speed", "Unknown");
         tree.file(folder, "current_link_width", 0);
         return;

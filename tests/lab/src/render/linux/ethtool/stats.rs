@@ -72,15 +72,23 @@ fn kernel(rows: &mut Rows, stats: &Stats, suffix: &str) {
 fn mlx5(rows: &mut Rows, stats: &Stats) {
     kernel(rows, stats, "");
     rows.zeros("tx_queue_stopped tx_queue_dropped rx_wqe_err rx_buff_alloc_err rx_out_of_buffer");
-    let vport = stats.port.totals(Since::Boot);
-    for (way, counts) in [("rx", &vport.rx), ("tx", &vport.tx)] {
+    let vport = stats.port.counted_link().map(|link| link.totals(Since::Boot));
+    let (rx, tx) = vport.map(|totals| (totals.rx, totals.tx)).unwrap_or_default();
+    for (way, counts) in [("rx", &rx), ("tx", &tx)] {
+        rows.add(format_args!("{way}_vport_unicast_bytes"), stats.kernel_packets * 180);
         rows.add(format_args!("{way}_vport_rdma_unicast_packets"), counts[Count::Packets]);
         rows.add(format_args!("{way}_vport_rdma_unicast_bytes"), counts[Count::Bytes]);
     }
-    if !stats.port.is_virtual() {
-        mlx5_port(rows, stats);
-        mlx5_pcie(rows, stats, &vport);
-        mlx5_priorities(rows, stats);
+    // The driver lists the port's rows on a virtual function too, which may not read them.
+    let mut of_the_port = Rows(String::new());
+    mlx5_port(&mut of_the_port, stats);
+    mlx5_pcie(&mut of_the_port, stats, &stats.port.totals(Since::Boot));
+    mlx5_priorities(&mut of_the_port, stats);
+    if stats.port.is_virtual() {
+        let names = of_the_port.0.lines().filter_map(|row| row.split(':').next());
+        names.for_each(|name| rows.zeros(name));
+    } else {
+        rows.0 += &of_the_port.0;
     }
     kernel(rows, stats, "0");
 }

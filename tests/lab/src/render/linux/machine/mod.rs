@@ -46,7 +46,7 @@ fn machine<'a>(call: &Call<'a>) -> Option<&'a Machine> {
 }
 
 fn gpus<'a>(call: &Call<'a>) -> Vec<GpuView<'a>> {
-    let rails = call.ports().filter(|port| port.link.has_gpu()).enumerate();
+    let rails = call.slots().filter(|port| port.link.has_gpu()).enumerate();
     let view = |(index, rail): (usize, PortView<'a>)| {
         Some(GpuView { index, rail, machine: machine(call)?, gpu: &rail.physics.nic.gpu })
     };

@@ -196,8 +196,10 @@ fn reasons(view: &GpuView) -> String {
 /// The first half of the rails are on one CPU socket, and the rest on the other.
 fn matrix(gpus: &[GpuView]) -> Vec<String> {
     let socket = |view: &GpuView| view.index * 2 / gpus.len().max(4);
-    let nics =
-        || gpus.iter().filter_map(|view| Some((view, view.rail.link.rdma.as_deref()?))).enumerate();
+    let nics = || {
+        let fitted = gpus.iter().filter(|view| view.rail.physics.nic.absent.is_none());
+        fitted.filter_map(|view| Some((view, view.rail.link.rdma.as_deref()?))).enumerate()
+    };
     let columns = gpus
         .iter()
         .map(|view| format!("GPU{}", view.index))

@@ -3,9 +3,13 @@
 use super::{GpuView, gpus};
 use crate::render::files::{Node, Tree};
 use crate::render::{Answer, Call};
+use crate::scenario::{Absence, DataDirect};
 
 /// GT/s and lanes.
 type Link = (f64, u32);
+
+/// Whether ACS redirects requests, and completions.
+type Redirects = (bool, bool);
 
 struct Function {
     /// The bridges above it from the root down, then its own address.
@@ -14,7 +18,7 @@ struct Function {
     best: Link,
     running: Link,
     /// For a bridge that has ACS.
-    redirects: Option<bool>,
+    redirects: Option<Redirects>,
     errors: u64,
 }
 
@@ -26,12 +30,12 @@ fn functions(view: &GpuView) -> Vec<Function> {
     let [root, up] = [link.beside(-3, 1), link.beside(-2, 0)];
     let best = (pcie.max_gts, 16);
     let is_a_guest = view.machine.hypervisor.is_some();
-    let function = |path: &[&String], what, best, running, redirects| Function {
+    let function = |path: &[&String], what, best, running, redirects: Option<bool>| Function {
         path: path.iter().map(|&address| address.clone()).collect(),
         what,
         best,
         running,
-        redirects,
+        redirects: redirects.map(|on| (on, on)),
         errors: view.gpu.old_errors,
     };
     let uplink = (best.0, pcie.uplink_width.unwrap_or(best.1));
@@ -68,7 +72,38 @@ fn functions(view: &GpuView) -> Vec<Function> {
         all.push(function(&[&root, &up, &down], BRIDGE, slot_best, running, Some(redirects)));
         all.push(function(&[&root, &up, &down, &address], what, own, running, None));
     }
+    if let Some(setting) = view.machine.data_direct {
+        as_on_grace(&mut all, view, setting);
+    }
+    if view.rail.physics.nic.absent.is_some_and(Absence::is_off_the_bus) {
+        all.retain(|function| function.address() != link.pci);
+    }
     all
+}
+
+/// Moves the GPU to a root port of its own: a switch, with the DMA function and a second switch.
+fn as_on_grace(all: &mut Vec<Function>, view: &GpuView, setting: DataDirect) {
+    let link = view.rail.link;
+    let [root, up, to_dma, to_gpu, dma, inner, slot] =
+        [(3, 1), (4, 0), (5, 0), (5, 1), (6, 0), (7, 0), (8, 0)]
+            .map(|(bus, it)| link.beside(bus, it));
+    let Some(gpu) = all.iter_mut().find(|it| it.address() == view.address()) else { return };
+    let above_gpu = [&root, &up, &to_gpu, &inner, &slot].map(String::clone);
+    gpu.path = [&above_gpu[..], &[view.address()]].concat();
+    let (best, running, errors) = (gpu.best, gpu.running, gpu.errors);
+    let (isolated, is_default) = (Some((true, true)), setting == DataDirect::KernelDefault);
+    let above_dma = [root, up, to_dma, dma];
+    for (path, what, redirects) in [
+        (&above_gpu[..1], BRIDGE, isolated),
+        (&above_gpu[..2], BRIDGE, None),
+        (&above_gpu[..3], BRIDGE, Some((true, is_default))),
+        (&above_gpu[..4], BRIDGE, None),
+        (&above_gpu[..], BRIDGE, isolated),
+        (&above_dma[..3], BRIDGE, Some((is_default, true))),
+        (&above_dma[..], "DMA controller: Mellanox Technologies Device 2100", None),
+    ] {
+        all.push(Function { path: path.to_vec(), what, best, running, redirects, errors });
+    }
 }
 
 impl Function {
@@ -128,8 +163,11 @@ fn describe(function: &Function, all: &[Function], root: bool) -> Vec<String> {
         ));
     }
     if root {
-        let kind =
-            ["Root Port", "Upstream Port", "Downstream Port", "Endpoint"][function.path.len() - 1];
+        let kind = match function.path.len() {
+            _ if !function.what.starts_with("PCI bridge") => "Endpoint",
+            1 => "Root Port",
+            depth => ["Upstream Port", "Downstream Port"][depth % 2],
+        };
         let (Function { best, running, .. }, mark) =
             (function, |is_less| if is_less { " (downgraded)" } else { "" });
         lines.extend([
@@ -146,14 +184,16 @@ fn describe(function: &Function, all: &[Function], root: bool) -> Vec<String> {
                 mark(running.1 < best.1)
             ),
         ]);
-        let flags = |on| {
+        let flags = |(requests, completions): Redirects| {
+            let [on, requests, completions] = [requests || completions, requests, completions]
+                .map(|on| if on { '+' } else { '-' });
             format!(
-                "SrcValid{on} TransBlk- ReqRedir{on} CmpltRedir{on} UpstreamFwd{on} EgressCtrl- DirectTrans-"
+                "SrcValid{on} TransBlk- ReqRedir{requests} CmpltRedir{completions} UpstreamFwd{on} EgressCtrl- DirectTrans-"
             )
         };
         if let Some(redirects) = function.redirects {
-            lines.push(format!("\t\tACSCap:\t{}", flags('+')));
-            lines.push(format!("\t\tACSCtl:\t{}", flags(if redirects { '+' } else { '-' })));
+            lines.push(format!("\t\tACSCap:\t{}", flags((true, true))));
+            lines.push(format!("\t\tACSCtl:\t{}", flags(redirects)));
         }
     } else {
         lines.push("\tCapabilities: <access denied>".to_owned());
