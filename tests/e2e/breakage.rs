@@ -217,13 +217,17 @@ fn endless_and_trickling_output_at_any_step_is_cut_off_and_the_fault_still_found
     let endless = ("exec /usr/bin/yes 'Link 0: 25 GB/s'", "size limit");
     let trickling = ("while sleep 0.2; do echo .; done", "hung");
     side_by_side([endless, trickling], |(script, why)| {
-        let (lab, scenario) = one_slow_link();
+        let (lab, scenario) = start_changed("dirty-lane", |scenario| {
+            slow_down(scenario);
+            scenario.hosts[0].system.latency_s.clear();
+        });
         // One is read for the map, one at both readings, and one in the window.
-        for tool in ["ip", "nvidia-smi", "mlnx_qos"] {
-            write_program(&lab.sshd().dir().join("devices/gpu017/bin").join(tool), script);
+        for (tool, flag) in [("ip", "-j"), ("nvidia-smi", "-q"), ("mlnx_qos", "-i")] {
+            let script = format!("[ \"$1\" = {flag} ] || exit 1\n{script}");
+            write_program(&lab.sshd().dir().join("devices/gpu017/bin").join(tool), &script);
         }
         let run =
-            Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--command-timeout", "5s"]);
+            Desk::new().investigate(&lab, Route::Builtin, &scenario, &["--command-timeout", "4s"]);
         let gaps = run.assert_verdict(&scenario)["gaps"].to_string();
         assert!(gaps.contains("nvidia-smi") && gaps.contains(why), "{gaps}");
     });

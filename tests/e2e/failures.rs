@@ -69,6 +69,7 @@ fn a_hung_command_is_cut_off_and_the_rest_of_the_snapshot_survives() {
             &gap_of_kind(&record, "timed-out").to_string(),
             &["gpu017", "mlxlink -d", "hung", "--command-timeout"],
         );
+        assert_eq!(lab.changes(), [""; 0], "it is neither killed nor joined by another");
     });
 }
 

@@ -81,7 +81,7 @@ fn the_script_shows_each_line_verbatim_and_survives_a_noisy_login() {
 #[test]
 fn a_command_that_cannot_be_ended_costs_only_its_own_result() {
     let sshd = sshd();
-    for mut session in sessions(&sshd) {
+    side_by_side(sessions(&sshd), |mut session| {
         // Out of `timeout`'s reach and holding the pipes, like a command under sudo.
         let jobs = [
             in_lane("a", brief(shell("setsid sleep 8; echo late"))),
@@ -94,7 +94,7 @@ fn a_command_that_cannot_be_ended_costs_only_its_own_result() {
         assert_eq!(gist(&behind), (Ending::Finished, Some(0), "behind\n"));
         assert_eq!(gist(&beside), (Ending::Finished, Some(0), "beside\n"));
         assert_eq!(gist(&deaf), (Ending::TimedOut, None, "deaf\n"));
-    }
+    });
 }
 
 #[test]
@@ -105,14 +105,13 @@ fn bash_without_timeout_still_keeps_deadlines() {
         link_program(bin.path(), name, program);
     }
     let sshd = sshd_forcing(&format!("PATH={}; {OBEY}", bin.path().display()));
-    for choice in BOTH {
-        let mut session = connect(&sshd, choice, "").unwrap();
+    side_by_side(BOTH.map(|choice| connect(&sshd, choice, "").unwrap()), |mut session| {
         assert_lanes_overlap(&mut session);
         let [hung, next] = run(BATCH, &mut session, &[brief(job("sleep 50")), job("echo né")]);
         assert_eq!(hung.ending, Ending::TimedOut);
         assert_eq!(next.stdout, "né\n");
         assert!(next.device_clock.is_some());
-    }
+    });
 }
 
 #[test]
@@ -144,9 +143,9 @@ fn a_restricted_shell_gets_one_command_at_a_time_from_then_on() {
 #[test]
 fn a_login_that_hangs_times_every_job_out() {
     let sshd = sshd_forcing("exec sleep 100");
-    for choice in BOTH {
+    side_by_side(BOTH.map(|choice| connect(&sshd, choice, "").unwrap()), |mut session| {
         let jobs = [(); 3].map(|()| brief(job("true")));
-        let outputs = run(BATCH, &mut connect(&sshd, choice, "").unwrap(), &jobs);
+        let outputs = run(BATCH, &mut session, &jobs);
         assert_eq!(outputs.map(|output| output.ending), [Ending::TimedOut; 3]);
-    }
+    });
 }

@@ -8,15 +8,13 @@ use fabric_doctor_lab::sshd::Sshd;
 use crate::rig::*;
 
 /// Runs `test` with each runner on each transport.
-fn everywhere(test: impl Fn(Runner, &mut Session)) {
+fn everywhere(test: impl Fn(Runner, &mut Session) + Sync) {
     let sshd = sshd();
-    for mut session in sessions(&sshd) {
-        for (index, runner) in RUNNERS.into_iter().enumerate() {
-            println!("runner {index} over {:?}", session.route());
-            test(runner, &mut session);
-            assert_serves(&mut session);
-        }
-    }
+    let cases = RUNNERS.into_iter().flat_map(|runner| sessions(&sshd).map(|it| (runner, it)));
+    side_by_side(cases, |(runner, mut session)| {
+        test(runner, &mut session);
+        assert_serves(&mut session);
+    });
 }
 
 #[test]
@@ -176,10 +174,9 @@ fn run_with_cuts(
 
 #[test]
 fn a_connection_lost_in_a_call_is_reopened_once() {
-    let sshd = sshd();
-    for (choice, runner) in
-        BOTH.into_iter().flat_map(|choice| RUNNERS.map(|runner| (choice, runner)))
-    {
+    let cases = BOTH.into_iter().flat_map(|choice| RUNNERS.map(|runner| (choice, runner)));
+    side_by_side(cases, |(choice, runner)| {
+        let sshd = sshd();
         let mut session = connect(&sshd, choice, "").unwrap();
         assert_eq!(run_with_cuts(&sshd, runner, &mut session, 1), [Some(Ending::Finished); 3]);
         assert_eq!(session.lost(), None);
@@ -187,7 +184,7 @@ fn a_connection_lost_in_a_call_is_reopened_once() {
         let expected = [Some(Ending::Finished), Some(Ending::ConnectionLost), None];
         assert_eq!(run_with_cuts(&sshd, runner, &mut session, 2), expected, "{choice:?}");
         assert_eq!(session.lost().unwrap().kind, ConnectErrorKind::Lost);
-    }
+    });
 }
 
 #[test]

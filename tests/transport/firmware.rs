@@ -29,11 +29,8 @@ fn assert_all_survive(give_up: impl Fn(Runner, &mut Session, &Path) + Sync) {
     let cases = runners.flat_map(|runner| sessions(&sshd).map(|session| (runner, session)));
     let cases: Vec<_> = cases.collect();
     let logs: Vec<_> = (0..cases.len()).map(|case| sshd.dir().join(format!("log{case}"))).collect();
-    std::thread::scope(|scope| {
-        for ((runner, mut session), log) in cases.into_iter().zip(&logs) {
-            let give_up = &give_up;
-            scope.spawn(move || give_up(runner, &mut session, log));
-        }
+    side_by_side(cases.into_iter().zip(&logs), |((runner, mut session), log)| {
+        give_up(runner, &mut session, log);
     });
     // The lean script's own limit is the last moment at which anything is killed.
     wait_until(|| processes_naming("timeout\0-k\x001\x006\0sh\0").is_empty());
@@ -86,16 +83,12 @@ fn on_every_script_and_transport(
     system: &str,
     test: impl Fn(Runner, &Lab, &dyn Fn() -> Session) + Sync,
 ) {
-    std::thread::scope(|scope| {
-        for (runner, choice) in SCRIPTS.into_iter().flat_map(|it| BOTH.map(|choice| (it, choice))) {
-            let test = &test;
-            scope.spawn(move || {
-                let lab = lab_with(system);
-                let connector = Connector::new(options(choice, &lab.ssh_config()));
-                test(runner, &lab, &|| connector.connect(&named("gpu017")).unwrap());
-                assert_eq!(lab.changes(), [""; 0]);
-            });
-        }
+    let cases = SCRIPTS.into_iter().flat_map(|runner| BOTH.map(|choice| (runner, choice)));
+    side_by_side(cases, |(runner, choice)| {
+        let lab = lab_with(system);
+        let connector = Connector::new(options(choice, &lab.ssh_config()));
+        test(runner, &lab, &|| connector.connect(&named("gpu017")).unwrap());
+        assert_eq!(lab.changes(), [""; 0]);
     });
 }
 

@@ -67,6 +67,15 @@ pub fn sessions(sshd: &Sshd) -> [Session; 3] {
     [builtin, openssh, connect_to(sshd, Choice::Auto, "", &local).unwrap()]
 }
 
+/// Runs the cases side by side, since most of their time is spent waiting out a deadline.
+pub fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
+}
+
 #[track_caller]
 pub fn refusal(outcome: Result<Session, ConnectError>) -> ConnectError {
     outcome.map(|session| session.route().clone()).unwrap_err()
