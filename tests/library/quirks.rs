@@ -37,7 +37,7 @@ fn an_adapter_whose_mlxlink_hung_gets_no_other_and_the_rest_are_read() {
     let (evidence, assessment) = round(&scenario, |_| {});
     let runs = |address| sent(&evidence, &format!("link -d {address}")).len();
     assert_eq!(["0000:18:00.0", "0000:18:00.1", "0000:25:00.0"].map(runs), [1, 1, 2]);
-    assert!(has_gap(&assessment, "Do not kill it"), "{:#?}", assessment.gaps);
+    assert!(has_gap(&assessment, "Do not kill the hung mlxlink"), "{:#?}", assessment.gaps);
 }
 
 const HOUR_S: f64 = 3600.0;

@@ -55,7 +55,9 @@ impl Shared {
         if let Request::Tool { argv } = &request {
             let answer = state.world.run(&device, argv, elapsed);
             let adapter = semaphore_taken_by(argv).map(|it| (device.clone(), it.to_owned()));
-            adapter.iter().for_each(|adapter| state.semaphores.take(adapter));
+            if let Some(adapter) = &adapter {
+                state.semaphores.take(adapter);
+            }
             drop(state);
             let ran = self.let_pass(answer.latency, elapsed, stream);
             if let Some(adapter) = &adapter {
