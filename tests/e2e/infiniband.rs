@@ -53,7 +53,7 @@ fn investigate(fabric: &Fabric, in_window: &[Setting<'_>], more: &[&str]) -> Val
     let log = fabric.log().unwrap();
     assert!(log.iter().any(|(_, command)| command.starts_with("smpquery")), "{log:#?}");
     let [read_only, adapter, time] =
-        [READ_ONLY, r"mlx5_\d", r"@\d+"].map(|pattern| Regex::new(pattern).unwrap());
+        [READ_ONLY, r"mlx5_\d", r"-\d+h"].map(|pattern| Regex::new(pattern).unwrap());
     let of_any_host = ["runbooks/platforms/linux.toml", "runbooks/recognise.toml"]
         .map(|path| std::fs::read_to_string(repository_file(path)).unwrap())
         .concat();
@@ -61,7 +61,7 @@ fn investigate(fabric: &Fabric, in_window: &[Setting<'_>], more: &[&str]) -> Val
         // These hosts' login is whoever runs the tests, so it may not be root.
         let command = command.trim_start_matches("sudo -n ");
         let template = adapter.replace_all(command, "{rdma}");
-        let template = time.replace(&template, "@{since}");
+        let template = time.replace(&template, "-{hours}h");
         let template = format!("\"{}\"", template.replace("/1", "/{rdma_port}"));
         assert!(read_only.is_match(command) || of_any_host.contains(&template), "{command}");
     }

@@ -188,7 +188,7 @@ fn a_sonic_port_is_found_by_the_alias_that_lldp_gives_even_in_alias_mode() {
 
 #[test]
 fn an_old_sonic_release_gives_a_gap_for_each_command_that_it_lacks() {
-    let round = Round::of("sonic", "", "system.missing = ['wredstat', 'show interfaces flap']");
+    let round = Round::of("sonic", "", "system.missing = ['wredstat']\nsonic.release = 202305");
     assert!(round.finds("no-fault-found").gap_of("env ").contains("No such command"));
 }
 

@@ -131,7 +131,7 @@ fn an_eos_queue_that_does_not_count_its_marks_is_not_blamed() {
 }
 
 #[test]
-fn sonic_gives_crc_errors_only_from_202605_and_damaged_frames_never_pass() {
+fn sonic_counts_damaged_frames_as_crc_errors_only_from_202605() {
     for (release, has_crc) in [(202_511, false), (202_605, true)] {
         let switch = format!("platform = 'sonic'\nsonic.release = {release}");
         let (_, assessment) = on_switch(&switch, "to_switch.corrupt_share = 1e-4");

@@ -11,7 +11,7 @@ confine() { sed -e 's| /sys/| /nonexistent-lab-root/sys/|g' -e 's|PATH=|IGNORED_
 
 if [ "$SSH_ORIGINAL_COMMAND" = 'sh -s' ]; then
   script=$(cat)
-  printf '%s\n' "$script" | sed -n "s/^run [0-9]* [0-9]* /$LAB_HOST /p" >>commands.log
+  printf '%s\n' "$script" | sed -n "s/^run [0-9]* limited [0-9]* /$LAB_HOST /p" >>commands.log
   printf '%s\n' "$script" | confine | PATH=$PWD/bin sh -s
 else
   printf '%s %s\n' "$LAB_HOST" "$SSH_ORIGINAL_COMMAND" >>commands.log
