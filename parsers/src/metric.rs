@@ -408,8 +408,8 @@ metrics! {
     PcieErrorEvent = "pcie.error_event", Event, unless(Host, &["correctable"]);
     /// The slowest hop above a NIC when its driver loaded, spelt as `port.pci_address` is.
     PcieLimitedBy = "pcie.limited_by", Event, PLAIN;
-    /// The watts offered by a slot that the NIC found too weak.
-    PcieLowPowerW = "pcie.low_power_w", Event, sign(Host);
+    /// The watts offered by a slot that the NIC found too weak. Many slots give more than they offer.
+    PcieLowPowerW = "pcie.low_power_w", Event, PLAIN;
     /// `tx-timeout`, `high-temperature` or `firmware-health`.
     DeviceErrorEvent = "device.error_event", Event, sign(Host);
     /// How a PCI function failed, or `recovered` once it works again or the host has restarted.

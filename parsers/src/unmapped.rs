@@ -6,7 +6,7 @@ use crate::{Metric, Reading, number, spelling};
 
 fn tells_of_trouble(name: &str) -> bool {
     let trouble = regex!(
-        r"err(or|s?([^a-z]|$))|disc(ard|s?([^a-z]|$))|dro?p|fail|bad|lost|corrupt|exceed|excd|timeout|rnr|overrun|underrun|overflow|jabber|fragment|runt|undersize|out_of_range|stuck|high_temp"
+        r"err(or|s?([^a-z]|$))|disc(ard|s?([^a-z]|$))|dro?p|fail|bad|lost|corrupt|exceed|excd|timeout|rnr|overrun|underrun|overflow|jabber|fragment|runt|undersize|out_of_range|stuck|high_temp|symbol"
     );
     // Bytes repeat a count of packets, and what FEC corrected is no loss.
     let other = regex!(r"byte|octet|rate|(^|[^n])correct|codeword_errors_s|err_lane|time$");
@@ -77,7 +77,7 @@ mod tests {
         read("junos-interfaces", junos).has(&["et-0/0/1 counters.unmapped = mtu-errors: 4"]);
         let eos = "Port FCS Align Symbol Rx Runts Giants Tx\nEt1 1 2 3 4 5 6 7\n";
         read_from("eos-errors", "show interfaces counters errors", eos)
-            .has(&["Et1 counters.unmapped = Runts: 5; Symbol errors: 3"]);
+            .has(&["Et1 counters.unmapped = Runts: 5; Symbol: 3"]);
         let nxos = r#"{"TABLE_interface": {"ROW_interface": {"interface": "Ethernet1/1", "eth_fcs_err": 1, "eth_align_err": "9"}}}"#;
         read("nxos-errors", nxos).has(&["Ethernet1/1 counters.unmapped = eth_align_err: 9"]);
         let nvue = r#"{"in-pkts": 5, "in-drops": 1, "errors": {"in-length-errors": 3}}"#;

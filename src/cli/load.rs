@@ -8,7 +8,7 @@ use clap::Args;
 use super::exit::Usage;
 use super::{Ui, options};
 use crate::evidence::{Capture, Stage};
-use crate::record::Benchmark;
+use crate::record::{Benchmark, Figure};
 use crate::saved_text;
 use crate::units::Seconds;
 
@@ -48,15 +48,14 @@ impl LoadOptions {
     }
 }
 
-pub(super) fn warn_about(run: &Benchmark, window: Duration) {
-    let capture = &run.capture;
+pub(super) fn warn_about(capture: &Capture, window: Duration) {
     if capture.exit_status != Some(0) {
         let how = capture
             .exit_status
             .map_or_else(|| "was stopped".to_owned(), |status| format!("exited {status}"));
         let said = capture.stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
         Ui::warn(format!("the load {how}, so it gives no figure. {said}").trim_end());
-    } else if run.figure.is_none() {
+    } else if Figure::in_capture(capture).is_none() {
         Ui::warn("the load printed no nccl-tests or perftest result, so it gives no figure");
     }
     let took = capture

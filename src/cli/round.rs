@@ -227,7 +227,7 @@ pub(super) fn capture_twice(
 
     let window = investigation.window();
     let bar = ui.window_bar(window);
-    investigation.wait_out_window(|passed| {
+    let load = investigation.wait_out_window(|passed| {
         bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX));
         bar.set_message(if passed > window {
             format!("{} s; waiting for the load to end", passed.as_secs())
@@ -236,7 +236,7 @@ pub(super) fn capture_twice(
         });
     });
     bar.finish_and_clear();
-    if let Some(run) = investigation.load_run() {
+    if let Some(run) = &load {
         super::load::warn_about(run, window);
     }
 

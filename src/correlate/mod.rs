@@ -46,6 +46,14 @@ pub struct Progress {
     pub total: u64,
 }
 
+/// Reads output that was just printed. None where it holds nothing recognisable.
+pub fn correlate_text(text: &str) -> Option<Correlation> {
+    let mut scan = Scan::default();
+    scan.begin_file(Utc::now().date_naive());
+    lines::for_each(text.as_bytes(), |_| {}, |line| scan.line(line)).ok()?;
+    (scan.lines_recognised > 0).then(|| summary::of(scan, &[]))
+}
+
 /// Reads the files of one job.
 ///
 /// A file that cannot be opened is an error. So is one that is binary or holds nothing

@@ -19,6 +19,7 @@ mod planes;
 mod rails;
 mod rules;
 mod signal;
+mod signs;
 mod spread;
 mod statistics;
 mod subject;
@@ -40,6 +41,7 @@ pub use machine::HostPart;
 pub use outcome::{Confidence, Measure};
 pub use path::{EndSummary, LaneSummary, LinkSummary};
 pub use planes::Plane;
+pub use signs::HarmlessSign;
 pub use spread::{BranchRole, CongestionTree};
 pub use survey::{survey_device, survey_port};
 pub use verdict::{Location, Signature, Verdict};
@@ -67,6 +69,9 @@ pub struct Assessment {
     pub exit_criteria: Vec<Criterion>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// The signs of trouble that were read, and that a rule showed to be harmless.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub harmless: Vec<HarmlessSign>,
     /// Only a sweep has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fleet: Option<FleetSummary>,
@@ -105,7 +110,8 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let baselines: Vec<String> = ledger.evidence().baseline_hosts().cloned().collect();
     let machines = machine::machines(&topology, &baselines, runbooks);
     let hosts = machine::Host::all(&machines, &fabric);
-    let (findings, checks, congestion_trees) = rules::apply(&fabric, &hosts);
+    let (rules::Applied { findings, checks, harmless }, congestion_trees) =
+        rules::apply(&fabric, &hosts);
     let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
     for finding in &findings {
         by_link.entry(&finding.link).or_default().push(finding);
@@ -151,6 +157,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
         links,
         gaps,
         findings,
+        harmless,
         checks,
     };
     drop(machines);

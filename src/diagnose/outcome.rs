@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
 use super::Bound;
+use super::traffic::Direction;
 use crate::runbook::{Limit, Severity};
 use crate::units::{Delta, Share};
 use crate::window::Rise;
@@ -92,6 +94,10 @@ pub(super) struct Outcome {
     pub placed: bool,
     /// The separate events behind a counted fault, which set how long a retest must be.
     pub events: Option<(f64, Rise)>,
+    /// The signs that it weighed, beyond those that the registry lists for its rule.
+    pub weighed: Vec<Metric>,
+    /// The same, at the link's other end.
+    pub weighed_far: Vec<Metric>,
 }
 
 impl Outcome {
@@ -107,6 +113,8 @@ impl Outcome {
             nvlink: None,
             placed: false,
             events: None,
+            weighed: Vec::new(),
+            weighed_far: Vec::new(),
         }
     }
 
@@ -141,6 +149,20 @@ impl Outcome {
     pub fn with(mut self, name: &str, figure: impl Display) -> Self {
         self.figures.insert(name.to_owned(), figure.to_string());
         self
+    }
+
+    pub fn weighing(mut self, signs: &[Metric]) -> Self {
+        self.weighed.extend(signs);
+        self
+    }
+
+    /// Pauses are counted where they are received and where they are sent.
+    pub fn weighing_pauses(mut self, direction: Direction) -> Self {
+        use Metric::{PauseRxFrames, PauseRxUs, PauseTxFrames, PauseTxUs};
+        let received = [Metric::PfcRxFrames, Metric::PfcRxPauseUs, PauseRxFrames, PauseRxUs];
+        let sent = [Metric::PfcTxFrames, Metric::PfcTxPauseUs, PauseTxFrames, PauseTxUs];
+        self.weighed_far.extend(direction.pick(sent, received));
+        self.weighing(&direction.pick(received, sent))
     }
 
     pub fn against(self, limit: &Limit) -> Self {

@@ -66,6 +66,9 @@ pub struct EndSummary {
     /// Speed and FEC, within which a raw BER can be compared.
     pub mode: Option<String>,
     pub raw_ber: Option<Ber>,
+    /// What its BER after FEC was shown to be under, at 95%, where that is within the limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ber_bound: Option<Ber>,
     pub lanes: Vec<LaneSummary>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
@@ -178,6 +181,7 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         device: end.place.device.clone(),
         port: end.place.port.clone(),
         read: true,
+        ber_bound: hypotheses::receiver_bound(subject).ok().flatten(),
         role: Some(end.device.role),
         platform: end.device.platform.map(|platform| platform.title.clone()),
         rdma_device: end.port.rdma.clone(),

@@ -236,10 +236,9 @@ impl<'a> Subject<'a> {
 
     /// Times that the link went down, as this end counted them.
     pub fn flaps(self) -> Option<Rise> {
-        let halved =
-            || Some(self.end.rise(Metric::LinkTransitions)?.map(|count| count.div_ceil(2)));
-        let downs = self.end.rise(Metric::LinkDownCount);
-        downs.filter(|rise| rise.is_known()).or_else(halved).or(downs)
+        let halved = self.end.rise(Metric::LinkTransitions).map(|it| it.map(|n| n.div_ceil(2)));
+        let counts = halved.into_iter().chain(self.end.rise(Metric::LinkDownCount));
+        counts.max_by_key(|rise| (rise.happened(), rise.is_known()))
     }
 
     /// Times that the link went down, by whichever end counted more.

@@ -79,6 +79,7 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
         part_number: optic.and_then(|optic| optic.part_number.clone()),
         serial: optic.and_then(|optic| optic.serial.clone()),
         raw_ber: near.raw_ber.filter(|ber| ber.0.is_finite()),
+        ber_bound: near.ber_bound,
         rx_load: near.rx_load,
         tx_load: near.tx_load,
         paused: near.paused,

@@ -12,10 +12,12 @@ use crate::window::{Doubt, Rise};
 
 /// A pause frame asks for at most 65,535 quanta of 512 bit times (IEEE 802.3 annex 31B).
 const LONGEST_PAUSE_BITS: f64 = 65_535.0 * 512.0;
+/// Far under one round trip on any cable. Frames that were timed at less were not all timed.
+const SHORTEST_PAUSE_S: f64 = 1e-8;
 /// A priority with less of the bytes than this carries control traffic only.
 const DATA_PRIORITY_SHARE: f64 = 0.1;
 /// Far more than control traffic moves in any window.
-const BYTES_OF_REAL_TRAFFIC: f64 = 1e10;
+pub(super) const BYTES_OF_REAL_TRAFFIC: f64 = 1e10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -24,7 +26,7 @@ pub(super) enum Direction {
 }
 
 impl Direction {
-    fn pick<T>(self, rx: T, tx: T) -> T {
+    pub fn pick<T>(self, rx: T, tx: T) -> T {
         if self == Self::Rx { rx } else { tx }
     }
 }
@@ -94,9 +96,15 @@ impl Subject<'_> {
             .filter_map(|(end, direction)| timed_pause(end, direction, Rise::rate))
             .chain(cleared)
             .max_by(|a, b| a.share.0.total_cmp(&b.share.0));
-        let bounded = || views().find_map(|(end, direction)| self.counted_pause(end, direction));
+        let bounded = views()
+            .filter_map(|(end, direction)| self.counted_pause(end, direction))
+            .max_by(|a, b| a.share.0.total_cmp(&b.share.0));
         // A NIC times pauses only for the kinds that it obeys, so frames with no time still count.
-        timed.filter(|timed| timed.share.0 > 0.0).or_else(bounded).or(timed)
+        let covers_the_frames = |timed: &Paused| {
+            let frames = bounded.and_then(|it| it.frames?.rate()).map_or(0.0, |rate| rate.0);
+            timed.share.0 > frames * SHORTEST_PAUSE_S
+        };
+        timed.filter(covers_the_frames).or(bounded).or(timed)
     }
 
     fn counted_pause(self, end: &End<'_>, direction: Direction) -> Option<Paused> {
@@ -170,13 +178,28 @@ impl Subject<'_> {
         self.share_of_the_line(bytes.least_rate()?)
     }
 
-    /// The share of the bytes that each priority carried, on a loaded link.
+    /// So few drops are what a port filters on any day: neighbour discovery, strays, multicast.
+    pub fn is_stray(self, drops: Delta) -> bool {
+        let window = self.end.window.counters().find_map(|counter| counter.rise().interval());
+        self.limit(LimitName::StrayDropsASecond)
+            .is_some_and(|limit| drops.as_f64() <= limit.value * window.map_or(1.0, |it| it.0))
+    }
+
+    /// The share of the bytes that each priority carried, on a loaded link. Where the NIC counts
+    /// its RDMA bytes, and they fit in the lossless priorities, the rest is not the job's.
     pub fn traffic_by_priority(self) -> Option<BTreeMap<u16, Share>> {
         let mut bytes: BTreeMap<u16, f64> = BTreeMap::new();
         for (priority, rise) in
             [Metric::RxBytes, Metric::TxBytes].into_iter().flat_map(|metric| self.end.rises(metric))
         {
             *bytes.entry(priority).or_default() += rise.count.as_f64();
+        }
+        let rdma = [Metric::RdmaRxBytes, Metric::RdmaTxBytes].into_iter();
+        let rdma: f64 = rdma.filter_map(|it| Some(self.end.rise(it)?.exact()?.as_f64())).sum();
+        let lossless = self.end.lossless_priorities().unwrap_or_default();
+        let carried: f64 = lossless.iter().filter_map(|priority| bytes.get(priority)).sum();
+        if rdma > BYTES_OF_REAL_TRAFFIC && carried >= rdma * (1.0 - DATA_PRIORITY_SHARE) {
+            bytes.retain(|priority, _| lossless.contains(priority));
         }
         let all: f64 = bytes.values().sum();
         // After a clear there is no rate, but the bytes since then still share out truly.

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use fabric_doctor_parsers::{Kind, Metric};
 use serde::{Deserialize, Serialize};
 
+use super::signs::UNEXPLAINED;
 use super::subject::{Fabric, Subject};
 use super::{Confidence, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
 use crate::evidence::{Gap, GapKind, Place};
 use crate::runbook::Hypothesis;
-use crate::topology::Part;
+use crate::topology::{Machine, Part};
 
 #[derive(
     Debug,
@@ -102,18 +104,13 @@ pub(super) fn decide<'a>(
     gaps: &[Gap],
     fabric: &'a Fabric<'a>,
 ) -> Verdict {
-    let question = &fabric.evidence.question;
     let undecided = hypotheses
         .iter()
         .filter(|(_, judgement)| judgement.status == Status::Undecided)
         .map(|(hypothesis, _)| *hypothesis);
     let case = Case { findings, hypotheses, links, gaps, fabric, undecided: undecided.collect() };
-    let in_question =
-        |finding: &&Finding| finding.is_fault() && question.asks_about(finding.hypothesis);
-    findings
-        .iter()
-        .find(in_question)
-        .map_or_else(|| case.without_a_fault(), |fault| case.of_fault(fault))
+    let fault = findings.iter().find(|finding| finding.is_fault());
+    fault.map_or_else(|| case.without_a_fault(), |fault| case.of_fault(fault))
 }
 
 struct Case<'a, 'f> {
@@ -161,27 +158,25 @@ impl Case<'_, '_> {
     fn without_a_fault(&self) -> Verdict {
         let question = &self.fabric.evidence.question;
         let has_symptom = self.fabric.has_symptom();
-        let asked = |hypotheses: &[Hypothesis]| {
-            hypotheses
-                .iter()
-                .copied()
-                .filter(|hypothesis| question.asks_about(*hypothesis))
-                .collect::<Vec<_>>()
-        };
-        let mut required =
-            asked(if has_symptom { &Hypothesis::OF_THE_NETWORK } else { &Hypothesis::COUNTED });
-        if required.is_empty() {
-            required = asked(&Hypothesis::ALL);
-        }
-        // A doubt about the settings or the host is a sign, unlike a switch that was simply not read.
-        let doubted = self
+        // A sign of trouble counts whatever was asked, unlike a switch that was simply not read.
+        let doubts = self
             .findings
             .iter()
-            .filter(|finding| finding.settled_by.is_some())
-            .filter(|finding| finding.is_off_the_links() || self.is_subject(&finding.link));
-        required.extend(asked(&doubted.map(|finding| finding.hypothesis).collect::<Vec<_>>()));
-        if let Some(open) = required.iter().find(|hypothesis| self.undecided.contains(hypothesis)) {
-            return self.still_open(*open);
+            .filter(|finding| finding.settled_by.is_some() && !self.is_a_bystander(&finding.link));
+        let (unweighed, weighed): (Vec<_>, Vec<_>) = doubts.partition(|it| it.rule == UNEXPLAINED);
+        if let Some(doubt) = weighed.first() {
+            return self.in_doubt(doubt);
+        }
+        if self.is_about_hosts_alone() && question.only != [Hypothesis::Host] {
+            let alone =
+                || self.worded(Signature::Inconclusive, Confidence::Low, "host-only", None, &[]);
+            return unweighed.first().map_or_else(alone, |doubt| self.in_doubt(doubt));
+        }
+        if let Some(open) = self.required().find(|hypothesis| self.undecided.contains(hypothesis)) {
+            return self.still_open(open);
+        }
+        if let Some(doubt) = unweighed.first() {
+            return self.in_doubt(doubt);
         }
         if let Some(unread) = self.fabric.evidence.intake.unread().next() {
             let figures: [(&str, &dyn Display); 1] = [("place", &unread.place())];
@@ -201,9 +196,7 @@ impl Case<'_, '_> {
             };
             return self.worded(Signature::NoFaultFound, confidence, "no-fault", None, &[]);
         }
-        if let Some(elsewhere) =
-            self.findings.iter().find(|finding| finding.fault_on_control || finding.is_fault())
-        {
+        if let Some(elsewhere) = self.findings.iter().find(|finding| finding.fault_on_control) {
             let figures: [(&str, &dyn Display); 2] =
                 [("finding", &elsewhere.statement), ("port", &elsewhere.link.port)];
             return self.worded(
@@ -224,6 +217,59 @@ impl Case<'_, '_> {
             );
         }
         self.by_elimination()
+    }
+
+    /// What must be ruled out: before an all-clear or, with a symptom, before the host is blamed.
+    fn required(&self) -> impl Iterator<Item = Hypothesis> {
+        let only = &self.fabric.evidence.question.only;
+        let has_symptom = self.fabric.has_symptom();
+        let is_narrowed = !only.is_empty() && (!has_symptom || only.len() < Hypothesis::ALL.len());
+        let all: &[Hypothesis] = match () {
+            () if is_narrowed => only,
+            () if has_symptom => &Hypothesis::OF_THE_NETWORK,
+            () => &Hypothesis::COUNTED,
+        };
+        all.iter().copied()
+    }
+
+    /// Pasted output of a host's parts, in which at most a NIC's PCIe link or its log lines show.
+    fn is_about_hosts_alone(&self) -> bool {
+        let is_of_the_host = |metric: Metric| {
+            metric.kind() == Kind::Event
+                || ["pcie.", "port.", "device."].iter().any(|it| metric.name().starts_with(it))
+        };
+        self.fabric.evidence.question.pasted
+            && self.fabric.topology.devices.iter().any(Machine::was_read)
+            && self.fabric.subjects().all(|it| it.end.port.facts.metrics().all(is_of_the_host))
+    }
+
+    fn in_doubt(&self, doubt: &Finding) -> Verdict {
+        let figures: [(&str, &dyn Display); 2] =
+            [("finding", &doubt.statement), ("open", &doubt.hypothesis.in_words())];
+        let verdict = self.worded(
+            Signature::Inconclusive,
+            Confidence::Low,
+            "doubt",
+            Some(&doubt.link),
+            &figures,
+        );
+        let location = if self.fabric.link(&doubt.link).is_none() {
+            let device = Some(doubt.link.device.clone());
+            Location { device, part: doubt.part.clone(), ..Location::default() }
+        } else {
+            verdict.location.clone()
+        };
+        let next = self.blocker().or_else(|| doubt.settled_by.clone());
+        Verdict { location, next: next.unwrap_or_else(|| verdict.next.clone()), ..verdict }
+    }
+
+    /// With a device lost or a tool hung, reading again settles nothing until that is mended.
+    fn blocker(&self) -> Option<String> {
+        let devices: BTreeSet<&String> = self.subjects().map(|link| &link.near.device).collect();
+        let mut own =
+            self.gaps.iter().filter(|gap| devices.is_empty() || devices.contains(&gap.device));
+        let gap = own.find(|gap| gap.kind <= GapKind::TimedOut && gap.kind != GapKind::UnsafeName);
+        gap.map(|gap| gap.how.clone())
     }
 
     fn by_elimination(&self) -> Verdict {
@@ -273,15 +319,7 @@ impl Case<'_, '_> {
         });
         let link = judgement.link.as_ref().filter(|_| !shared_by_all);
         let verdict = self.worded(Signature::Inconclusive, Confidence::Low, "open", link, &figures);
-        // With a device lost or a tool hung, reading again settles nothing until that is mended.
-        let devices: BTreeSet<&String> = self.subjects().map(|link| &link.near.device).collect();
-        let is_near_device = |gap: &&Gap| devices.is_empty() || devices.contains(&gap.device);
-        let blocker = self
-            .gaps
-            .iter()
-            .filter(is_near_device)
-            .find(|gap| gap.kind <= GapKind::TimedOut && gap.kind != GapKind::UnsafeName);
-        let next = blocker.map(|gap| gap.how.clone()).or_else(|| judgement.next.clone());
+        let next = self.blocker().or_else(|| judgement.next.clone());
         Verdict { next: next.unwrap_or(verdict.next), ..verdict }
     }
 
@@ -321,6 +359,11 @@ impl Case<'_, '_> {
 
     fn subjects(&self) -> impl Iterator<Item = &LinkSummary> {
         self.links.iter().filter(|link| link.part == Part::Subject)
+    }
+
+    /// A control's or a baseline's link.
+    fn is_a_bystander(&self, near: &Place) -> bool {
+        self.fabric.link(near).is_some() && !self.is_subject(near)
     }
 
     fn is_subject(&self, near: &Place) -> bool {

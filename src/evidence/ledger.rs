@@ -108,6 +108,10 @@ impl Ledger {
         self.evidence.earlier_readings = readings;
     }
 
+    pub fn set_load(&mut self, load: Option<super::LoadReport>) {
+        self.evidence.load = load;
+    }
+
     pub fn has_timeouts(&self) -> bool {
         self.has_timeouts
     }

@@ -5,6 +5,7 @@ mod gap;
 mod intake;
 mod ledger;
 mod logs;
+mod load;
 mod problem;
 mod question;
 mod shelf;
@@ -20,6 +21,7 @@ pub use intake::{
     Elapsed, Fate, Intake, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy, Withheld,
 };
 pub use ledger::{Entry, Ledger, Report, read};
+pub use load::LoadReport;
 pub use problem::Problem;
 pub use question::{Question, Symptom, Via};
 pub use shelf::Shelf;
@@ -50,6 +52,9 @@ pub struct Evidence {
     /// What became of each line of pasted text.
     #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,
+    /// How `--load` or `--benchmark` went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<LoadReport>,
     /// Only a sweep has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub survey: Option<Survey>,

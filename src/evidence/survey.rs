@@ -68,6 +68,9 @@ pub struct SurveyedPort {
     pub part_number: Option<String>,
     pub serial: Option<String>,
     pub raw_ber: Option<Ber>,
+    /// The bound on its own receiver's BER after FEC, where that is within the limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ber_bound: Option<Ber>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
     pub paused: Option<Share>,

@@ -5,10 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use fabric_doctor_parsers::Metric;
+
 use super::run_here;
-use crate::evidence::{Capture, Stage};
-use crate::record::Benchmark;
+use crate::correlate::correlate_text;
+use crate::evidence::{Capture, LoadReport, Stage};
+use crate::record::Figure;
 use crate::transport::Output;
+use crate::units::Gbps;
 
 /// A load may wait in a scheduler's queue first. The operator can end it sooner with Ctrl-C.
 const LONGEST_LOAD: Duration = Duration::from_hours(24);
@@ -18,12 +22,11 @@ pub(super) struct Load {
     command: String,
     stop: Arc<AtomicBool>,
     running: Option<JoinHandle<Option<Output>>>,
-    run: Option<Benchmark>,
 }
 
 impl Load {
     pub fn new(command: &str) -> Self {
-        Self { command: command.to_owned(), stop: Arc::default(), running: None, run: None }
+        Self { command: command.to_owned(), stop: Arc::default(), running: None }
     }
 
     pub fn start(&mut self) {
@@ -31,23 +34,19 @@ impl Load {
         self.running = Some(thread::spawn(move || run_here(line, LONGEST_LOAD, &stop)));
     }
 
-    pub fn is_running(&mut self) -> bool {
-        if let Some(ended) = self.running.take_if(|thread| thread.is_finished()) {
-            let output = ended.join().ok().flatten();
-            self.run = output.map(|output| {
-                Benchmark::of(Capture::collected(
-                    "localhost",
-                    &self.command,
-                    Stage::Settings,
-                    output,
-                ))
-            });
-        }
-        self.running.is_some()
+    /// What it printed, once: when it has just ended.
+    pub fn take_if_ended(&mut self) -> Option<Capture> {
+        let output = self.running.take_if(|thread| thread.is_finished())?.join().ok().flatten();
+        let stopped = || Capture::pasted("localhost", "", Stage::Settings, String::new());
+        Some(
+            output.map_or_else(stopped, |it| {
+                Capture::collected("localhost", "", Stage::Settings, it)
+            }),
+        )
     }
 
-    pub fn run(&self) -> Option<&Benchmark> {
-        self.run.as_ref()
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
     }
 }
 
@@ -57,5 +56,21 @@ impl Drop for Load {
         if let Some(thread) = self.running.take() {
             thread.join().ok();
         }
+    }
+}
+
+/// What the diagnosis needs to know of a run.
+pub(super) fn report(run: &Capture) -> LoadReport {
+    /// Smaller messages measure latency, and never fill a link. This tool's own figure.
+    const LARGE_MESSAGE_BYTES: u64 = 64 << 10;
+    let is_a_stream = |figure: &Figure| {
+        figure.metric == Metric::BenchBandwidthGbps.name()
+            && figure.size_bytes.is_none_or(|size| size >= LARGE_MESSAGE_BYTES)
+    };
+    let each_way = |it: Figure| Gbps(if it.bidirectional { it.value / 2.0 } else { it.value });
+    LoadReport {
+        exit_status: run.exit_status.or(run.file.as_ref().map(|_| 0)),
+        logs: correlate_text(&format!("{}\n{}", run.stdout, run.stderr)).map(Box::new),
+        stream_gbps: Figure::in_capture(run).filter(is_a_stream).map(each_way),
     }
 }

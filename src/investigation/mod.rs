@@ -11,10 +11,10 @@ pub use request::{Request, requests};
 
 use crate::collect::{Fleet, Pass, collect};
 use crate::diagnose::{Assessment, assess};
-use crate::evidence::{EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
 use crate::record::Benchmark;
-use crate::runbook::{Hypothesis, Runbooks};
+use crate::runbook::Runbooks;
 use crate::topology::Topology;
 use load::Load;
 
@@ -41,7 +41,7 @@ impl<'a> Investigation<'a> {
         fleet: &'a mut dyn Fleet,
     ) -> Self {
         let evidence = Evidence {
-            host_reads: question.asks_about(Hypothesis::Host),
+            host_reads: true,
             question,
             inventory,
             limits: runbooks.limits.clone(),
@@ -78,7 +78,8 @@ impl<'a> Investigation<'a> {
     }
 
     /// A saved benchmark, whose figure stands for the symptom in place of the load's own.
-    pub(crate) fn with_benchmark(self, benchmark: Option<Benchmark>) -> Self {
+    pub(crate) fn with_benchmark(mut self, benchmark: Option<Benchmark>) -> Self {
+        self.ledger.set_load(benchmark.as_ref().map(|saved| load::report(&saved.capture)));
         Self { benchmark, ..self }
     }
 
@@ -117,27 +118,29 @@ impl<'a> Investigation<'a> {
     }
 
     /// Returns when the window has passed and the load has ended, telling `progress` the time.
-    pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) {
+    /// It gives the whole of what the load printed, which no record keeps.
+    pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) -> Option<Capture> {
+        let mut run = None;
         // With no device reached, there is no second reading to wait for.
         while !self.is_interrupted() && !self.evidence().captures.is_empty() {
             let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
             let left = self.window().saturating_sub(passed);
-            let is_loading = self.load.as_mut().is_some_and(Load::is_running);
+            run = run.or_else(|| self.load.as_mut()?.take_if_ended());
+            let is_loading = self.load.as_ref().is_some_and(Load::is_running);
             if left.is_zero() && !is_loading {
                 break;
             }
             progress(passed);
             self.fleet.wait(if left.is_zero() { TICK } else { left.min(TICK) });
         }
-    }
-
-    /// What the load printed, once it has ended.
-    pub(crate) fn load_run(&self) -> Option<&Benchmark> {
-        self.load.as_ref()?.run()
+        let run = run?;
+        self.ledger.set_load(Some(load::report(&run)));
+        self.benchmark.get_or_insert_with(|| Benchmark::of(run.clone()));
+        Some(run)
     }
 
     pub(crate) fn benchmark(&self) -> Option<&Benchmark> {
-        self.benchmark.as_ref().or(self.load_run())
+        self.benchmark.as_ref()
     }
 
     pub(crate) fn runbooks(&self) -> &'a Runbooks {

@@ -36,7 +36,11 @@ pub struct Figure {
 }
 
 impl Benchmark {
-    pub fn of(capture: Capture) -> Self {
+    /// A command line and a launcher's chatter may hold secrets, so only the results are kept.
+    pub fn of(run: Capture) -> Self {
+        let stdout = Figure::in_capture(&run).map(|_| run.stdout.clone()).unwrap_or_default();
+        let kept = Capture { command: String::new(), stdout, stderr: String::new(), ..run };
+        let capture = Capture { sha256: kept.digest(), ..kept };
         Self { figure: Figure::in_capture(&capture), capture }
     }
 }

@@ -72,6 +72,14 @@ pub enum LimitName {
     LostCpuShare,
     AtLineRate,
     FarFromLineRate,
+    CrossedBytes,
+    BerBeforeRetry,
+    UndatedFlaps,
+    StrayDropsASecond,
+    AckTimeoutSeconds,
+    LostTimeShare,
+    GpuCappedClockShare,
+    GpuCrawlShare,
 }
 
 impl LimitName {
@@ -91,6 +99,10 @@ impl LimitName {
                 | Self::SiblingSpreadDecades
                 | Self::HistoryRatio
                 | Self::Drops
+                | Self::CrossedBytes
+                | Self::UndatedFlaps
+                | Self::StrayDropsASecond
+                | Self::AckTimeoutSeconds
                 | Self::PcieStallSeconds
                 | Self::NvlinkRepairsASecond
         )

@@ -4,7 +4,7 @@ use fabric_doctor::harness::Hypothesis;
 use fabric_doctor_lab::Scenario;
 use serde_json::Value;
 
-use crate::support::{Desk, Route, on_every_route, simulate, start};
+use crate::support::{Desk, Route, on_every_route, side_by_side, simulate, start};
 
 fn round_of(name: &str) -> Value {
     simulate(&Scenario::named(name).unwrap(), |_| {})
@@ -143,5 +143,39 @@ fn a_drained_node_passes_when_the_question_is_narrowed() {
     scenario.expect.signature = "no-fault-found".into();
     simulate(&scenario, |question| {
         question.only = vec![Hypothesis::SignalIntegrity, Hypothesis::Configuration];
+    });
+}
+
+#[test]
+fn a_load_that_fails_or_crawls_gives_no_all_clear_and_its_arguments_are_not_kept() {
+    let table = |busbw: f64| {
+        let rank = |n| format!("#  Rank {n} Pid 7 on gpu01{} device 0 [0x14] H100\n", 7 + n);
+        let half = format!("23000 {busbw:.2} {busbw:.2} 0");
+        format!(
+            "# nThread 1\n{}{}1073741824 268435456 float sum -1 {half} {half}\n",
+            rank(0),
+            rank(1)
+        )
+    };
+    let cases = [
+        (47.0, ["--load", "TOKEN=hunter2 cat run.log # hunter2"], 0, "already at line rate"),
+        (
+            47.0,
+            ["--load", "cat run.log; echo hunter2; echo hunter2 >&2; exit 7"],
+            3,
+            "load exited 7",
+        ),
+        (2.5, ["--load", "cat run.log; echo using hunter2"], 1, "is only 5% of"),
+        (2.5, ["--from", "run.log"], 1, "is only 5% of"),
+    ];
+    side_by_side(cases, |(busbw, flag, status, words)| {
+        let ((lab, scenario), desk) = (start("healthy"), Desk::new());
+        desk.write("run.log", table(busbw));
+        let run = desk.investigate(&lab, Route::Builtin, &scenario, &flag);
+        let record = run.json();
+        let statement = record["verdict"]["statement"].as_str().unwrap();
+        assert!(run.status == status && statement.contains(words), "{flag:?}: {statement}");
+        assert!(!run.stdout.contains("hunter2"), "{flag:?}");
+        assert_eq!(desk.run(&["verify", record["id"].as_str().unwrap()]).status, 0);
     });
 }

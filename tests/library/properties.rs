@@ -4,10 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use fabric_doctor::harness::{
-    Assessment, Evidence, Inventory, Ledger, Question, Runbooks, Seconds, Signature, Status, assess,
+    Assessment, Evidence, Inventory, Ledger, Question, Runbooks, Seconds, Signature, Stage, Status,
+    assess,
 };
 use fabric_doctor_lab::Scenario;
-use fabric_doctor_parsers::{Counting, Kind, Metric, Reading, Value};
+use fabric_doctor_parsers::{Counting, Kind, Metric, Reading, Value, unmapped_counts};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -42,24 +43,85 @@ struct Round {
 static ROUNDS: LazyLock<Vec<Round>> = LazyLock::new(|| {
     let named = SCENARIOS.iter().map(|name| Scenario::named(name).unwrap());
     let scenarios = named.chain(DOUBTFUL.iter().map(|text| toml::from_str(text).unwrap()));
-    let round = |scenario: Scenario| {
-        let question = Question { window: Some(Seconds(60.0)), ..question_for(&scenario) };
-        let (evidence, assessment) =
-            investigate(&scenario, question, Inventory::default()).unwrap();
-        Round { ledger: Ledger::new(evidence), assessment }
-    };
-    scenarios.map(round).collect()
+    scenarios.map(|scenario| Round::of(&scenario)).collect()
 });
 
+/// A healthy rail on each switch OS, and on each make of NIC.
+static HEALTHY: LazyLock<Vec<Round>> = LazyLock::new(|| {
+    let kinds = [
+        ("cumulus", "mlx5"),
+        ("sonic", "bnxt_en"),
+        ("junos", "ionic"),
+        ("eos", "mlx5"),
+        ("nxos", "mlx5"),
+    ];
+    let healthy = |(platform, driver)| {
+        let text = format!(
+            "[[host]]\nextras = false\n[[host.nic]]\ndriver = '{driver}'\n[[switch]]\nplatform = '{platform}'"
+        );
+        let round = Round::of(&toml::from_str(&text).unwrap());
+        assert_eq!(
+            round.assessment.verdict.signature,
+            Signature::NoFaultFound,
+            "{platform}: {:?}",
+            round.assessment.verdict
+        );
+        round
+    };
+    kinds.into_iter().map(healthy).collect()
+});
+
+fn raise(reading: &mut Reading, factor: u64) {
+    let rise =
+        factor * if reading.metric.name().ends_with("_us") { 6_000_000 } else { 120_000_000 };
+    reading.value = match &reading.value {
+        Value::Text(listed) if reading.metric == Metric::CountersUnmapped => {
+            let (name, count) = unmapped_counts(listed).next().unwrap();
+            format!("{name}: {}", count + rise).into()
+        }
+        Value::Count(count) => Value::Count(count + rise),
+        Value::Flag(flag) => Value::Flag(!flag),
+        _ => "bad".into(),
+    };
+}
+
 impl Round {
-    /// Assesses the chosen captures, in the order given, with their readings changed.
+    fn of(scenario: &Scenario) -> Self {
+        let question = Question { window: Some(Seconds(60.0)), ..question_for(scenario) };
+        let (evidence, assessment) = investigate(scenario, question, Inventory::default()).unwrap();
+        Self { ledger: Ledger::new(evidence), assessment }
+    }
+
+    /// Each sign in the second reading, by its capture and its position there.
+    fn signs(&self) -> Vec<(usize, usize, Metric)> {
+        let later =
+            self.ledger.entries().enumerate().filter(|(_, it)| it.capture.stage == Stage::After);
+        let readings = later.flat_map(|(capture, entry)| {
+            // A log's lines are dated, and the switch's management port is no link.
+            let is_judged = move |reading: &Reading| {
+                entry.format() != "kernel-log"
+                    && reading.port.as_deref() != Some("eth0")
+                    && !Runbooks::built_in().source(entry.format()).ignore.contains(&reading.metric)
+            };
+            let own = entry.readings().iter().enumerate().filter(move |(_, it)| is_judged(it));
+            own.map(move |(at, reading)| (capture, at, reading.metric))
+        });
+        readings.filter(|(.., it)| it.sign().is_some() || *it == Metric::CountersUnmapped).collect()
+    }
+
     fn again(&self, order: &[usize], change: impl Fn(&mut Vec<Reading>)) -> Assessment {
+        self.changed(order, |_, readings| change(readings))
+    }
+
+    /// Assesses the chosen captures, in the order given, with their readings changed.
+    fn changed(&self, order: &[usize], change: impl Fn(usize, &mut Vec<Reading>)) -> Assessment {
         let entries: Vec<_> = self.ledger.entries().collect();
         let mut ledger =
             Ledger::new(Evidence { captures: Vec::new(), ..self.ledger.evidence().clone() });
-        for entry in order.iter().map(|&position| entries[position]) {
+        for &position in order {
+            let entry = entries[position];
             let mut readings = entry.readings().to_vec();
-            change(&mut readings);
+            change(position, &mut readings);
             let report = entry.problem().cloned().map_or(Ok((entry.format(), readings)), Err);
             ledger.add_read(entry.capture.clone(), report);
         }
@@ -107,6 +169,42 @@ proptest! {
         let was_reset = round.assessment.counters.iter().any(|row| row.counter.reset.is_some());
         prop_assume!(!was_reset);
         prop_assert_eq!(gist(&shifted), gist(&round.assessment));
+    }
+
+    /// By a tenth of the window's time or packets, or more, since some limits are a share of those.
+    #[test]
+    fn raising_any_one_sign_in_a_healthy_round_ends_the_all_clear(round: Index, sign: Index, place: Index, factor in 1..8u64) {
+        let round = round.get(&HEALTHY);
+        let mut signs = round.signs();
+        let mut metrics: Vec<Metric> = signs.iter().map(|(.., metric)| *metric).collect();
+        metrics.sort_unstable();
+        metrics.dedup();
+        signs.retain(|(.., metric)| metric == sign.get(&metrics));
+        let &(capture, position, metric) = place.get(&signs);
+        let raised = round.changed(&round.all(), |at, readings| {
+            if at == capture {
+                raise(&mut readings[position], factor);
+            }
+        });
+        let command = &round.ledger.evidence().captures[capture].command;
+        prop_assert_ne!(raised.verdict.signature, Signature::NoFaultFound, "{} of `{}`", metric, command);
+    }
+
+    /// Pasted captures may come in any subset, and nothing asks for the rest.
+    #[test]
+    fn adding_captures_never_turns_a_fault_into_an_all_clear(round: Index, seed: u64, one_in in 2..12u64) {
+        let round = round.get(&ROUNDS);
+        let captures = &round.ledger.evidence().captures;
+        let mut missing: Vec<usize> = round.all();
+        missing.retain(|&position| hash((seed, position)) % one_in == 0);
+        let mut was_faulty = false;
+        for step in (0..=4).rev() {
+            let still_missing = &missing[..missing.len() * step / 4];
+            let kept: Vec<usize> = (0..captures.len()).filter(|it| !still_missing.contains(it)).collect();
+            let verdict = round.again(&kept, |_| {}).verdict;
+            prop_assert!(!(was_faulty && verdict.signature == Signature::NoFaultFound), "{:?}", verdict);
+            was_faulty |= verdict.rule.is_some();
+        }
     }
 
     #[test]

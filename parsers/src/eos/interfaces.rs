@@ -130,7 +130,8 @@ fn read_text(block: &str, sheet: &mut Sheet) {
     sheet.put(Metric::RxBytes, number::count(find(regex!(r"packets input, ([0-9]+) bytes"))));
     sheet.put(Metric::TxBytes, number::count(find(regex!(r"packets output, ([0-9]+) bytes"))));
     let items = || block.split([',', '\n']).filter_map(|item| item.trim().split_once(' '));
-    let rest = items().filter(|(_, words)| COUNTERS.iter().all(|(_, label, _)| label != words));
+    let is_mapped = |words| words != "symbol" && COUNTERS.iter().any(|it| it.1 == words);
+    let rest = items().filter(|(_, words)| !is_mapped(*words));
     put_unmapped(sheet, rest.filter_map(|(figure, words)| Some((words, number::count(figure)?))));
     for (figure, words) in items() {
         if let Some((_, _, metric)) = COUNTERS.iter().find(|(_, label, _)| *label == words) {
@@ -161,8 +162,7 @@ fn read_errors(text: &str, sheet: &mut Sheet) -> Outcome {
 /// The MAC's symbol errors count here too: their 0 clears no link, but their rise is a sign.
 fn put_unmapped<'a>(sheet: &mut Sheet, counts: impl Iterator<Item = (&'a str, u64)>) {
     let rest = counts.filter(|(key, _)| !["fcsErrors", "inErrors", "outErrors"].contains(key));
-    let named = rest.map(|(key, n)| (if key == "Symbol" { "Symbol errors" } else { key }, n));
-    sheet.add(unmapped::reading(named));
+    sheet.add(unmapped::reading(rest));
 }
 
 #[cfg(test)]

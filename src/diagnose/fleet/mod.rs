@@ -19,7 +19,7 @@ use super::subject::Fabric;
 use super::{
     BranchRole, CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict,
 };
-use crate::evidence::{Gap, Place, Sign, SurveyedDevice};
+use crate::evidence::{Gap, Place, Sign, SurveyedDevice, SurveyedPort};
 use crate::hostlist;
 use crate::runbook::{Hypothesis, Role};
 
@@ -172,6 +172,18 @@ impl<'a> Fleet<'a> {
         own.find(|suspect| suspect.severity == Severity::Fault || suspect.leaves_open)
     }
 
+    /// Each device is surveyed alone, so a host does not know that its far receiver was read.
+    fn clean_at_the_switch(&self) -> BTreeSet<&Place> {
+        let switches = self.roster.survey.devices.iter().filter(|it| it.role == Role::Switch);
+        let ports = switches.flat_map(|switch| switch.ports.iter().map(move |it| (switch, it)));
+        let clean = ports.filter(|(_, port)| port.ber_bound.is_some());
+        let link = |(switch, port): (&SurveyedDevice, &SurveyedPort)| {
+            let by_its_neighbour = || self.roster.link(port.far.as_ref()?);
+            Some(&self.roster.link(&switch.place(port)).or_else(by_its_neighbour)?.0)
+        };
+        clean.filter_map(link).collect()
+    }
+
     fn judge(&self, hypothesis: Hypothesis) -> (Status, String, Option<String>) {
         let (links, hosts) = (&self.roster.links, self.roster.survey.hosts().count());
         let undecided = |evidence, next| (Status::Undecided, evidence, Some(next));
@@ -187,8 +199,12 @@ impl<'a> Fleet<'a> {
                 self.say("next-wide", &[]),
             );
         }
-        let open: Vec<_> =
+        let mut open: Vec<_> =
             links.iter().filter(|(_, port)| !port.ruled_out.contains(&hypothesis)).collect();
+        if hypothesis == Hypothesis::SignalIntegrity {
+            let clean = self.clean_at_the_switch();
+            open.retain(|(link, port)| !(port.ber_bound.is_some() && clean.contains(link)));
+        }
         let unread = hostlist::compress(self.unread().map(|host| host.name.as_str()));
         let reason = open.iter().find_map(|(link, port)| {
             Some((link, port.open.iter().find(|it| it.hypothesis == hypothesis)?))
@@ -253,9 +269,7 @@ impl<'a> Fleet<'a> {
             let (device, port) = link.map(|link| (link.device, link.port)).unzip();
             verdict.location = Location { device, port, ..Location::default() };
         }
-        if let Some(open) = open.filter(|_| verdict.signature == Signature::NoFaultFound)
-            && self.fabric.evidence.question.asks_about(open.hypothesis)
-        {
+        if let Some(open) = open.filter(|_| verdict.signature == Signature::NoFaultFound) {
             verdict.signature = Signature::Inconclusive;
             verdict.statement = self.say("unconfirmed", &[("finding", &open.statement)]);
             verdict.next = self.say("next-look", &[("link", &open.links[0])]);

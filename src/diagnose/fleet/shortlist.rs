@@ -22,8 +22,7 @@ pub fn shortlist(
     runbooks: &Runbooks,
 ) {
     let roster = Roster::of(survey);
-    let mut suspects = causes::gather(&roster.signs(evidence, runbooks), &roster);
-    suspects.retain(|suspect| evidence.question.asks_about(suspect.hypothesis));
+    let suspects = causes::gather(&roster.signs(evidence, runbooks), &roster);
     let first_few = || suspects.iter().take(MOST_SUSPECTS);
     // A second window is spent only on what could be, or hide, a fault.
     let is_worth_a_window = |suspect: &&causes::Suspect| {

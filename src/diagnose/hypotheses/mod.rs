@@ -11,6 +11,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::signs::UNEXPLAINED;
 use super::subject::{Fabric, Subject};
 use super::{Finding, LinkSummary};
 use crate::evidence::Place;
@@ -18,6 +19,7 @@ use crate::runbook::{Hypothesis, Runbooks};
 use crate::window::Doubt;
 
 pub(super) use congestion::end_to_end_sign;
+pub(super) use signal::receiver_bound;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
@@ -54,7 +56,20 @@ pub(super) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypo
             };
             return Judgement { status: Status::Supported, evidence, next: None, link: None };
         }
-        if let Some(doubt) = own().find(|finding| finding.settled_by.is_some()) {
+        let measured = match hypothesis {
+            Hypothesis::Host => host::judge(near),
+            _ if near.both_ends().any(super::end::End::is_down) => near.undecided("link-down", &[]),
+            Hypothesis::SignalIntegrity => signal::judge(near),
+            Hypothesis::Congestion => congestion::judge(near),
+            Hypothesis::Configuration => configuration::judge(near),
+        };
+        // What kept the rules from weighing a sign, such as a clear, is the better thing to say.
+        let says_more = |doubt: &&&Finding| {
+            doubt.rule != UNEXPLAINED
+                || measured.status == Status::RuledOut
+                || !Hypothesis::COUNTED.contains(&hypothesis)
+        };
+        if let Some(doubt) = own().filter(says_more).find(|finding| finding.settled_by.is_some()) {
             let masked = doubt.explained_by.as_ref().map(|cause| {
                 near.phrase("undecided", "masked", &[("effect", &doubt.rule), ("cause", cause)])
             });
@@ -65,13 +80,7 @@ pub(super) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypo
                 link: None,
             };
         }
-        match hypothesis {
-            Hypothesis::Host => host::judge(near),
-            _ if near.both_ends().any(super::end::End::is_down) => near.undecided("link-down", &[]),
-            Hypothesis::SignalIntegrity => signal::judge(near),
-            Hypothesis::Congestion => congestion::judge(near),
-            Hypothesis::Configuration => configuration::judge(near),
-        }
+        measured
     };
     Hypothesis::ALL.into_iter().map(|hypothesis| (hypothesis, judge(hypothesis))).collect()
 }
@@ -110,8 +119,9 @@ pub(super) fn overall(
         let judged =
             || links.iter().filter_map(|link| Some((link, link.hypotheses.get(&hypothesis)?)));
         let worst = judged().map(|(_, judgement)| judgement.status).max();
-        let leading =
-            findings.iter().find(|finding| finding.hypothesis == hypothesis && finding.is_fault());
+        let leading = findings
+            .iter()
+            .find(|finding| finding.hypothesis == hypothesis && finding.is_trouble());
         let alike: Vec<_> =
             judged().filter(|(_, judgement)| Some(judgement.status) == worst).collect();
         let leads = |(link, _): &&(&LinkSummary, &Judgement)| {

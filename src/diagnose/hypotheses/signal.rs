@@ -1,5 +1,5 @@
 //! Signal integrity is ruled out when every receiver that was read shows a BER after FEC below
-//! the limit, at 95%.
+//! the limit, at 95%, and traffic crossed to any other with no retransmit.
 
 use fabric_doctor_parsers::Metric;
 
@@ -7,7 +7,7 @@ use super::Judgement;
 use crate::diagnose::signal::Counted;
 use crate::diagnose::subject::Subject;
 use crate::runbook::LimitName;
-use crate::units::{Ber, Seconds};
+use crate::units::{Ber, Delta, Seconds};
 use crate::window::Doubt;
 use crate::window::Rise;
 
@@ -17,18 +17,51 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
         Ok(None) => return near.undecided("no-fec-counters", &[]),
         Err(undecided) => return undecided,
     };
-    // A far end with no error counters narrows the claim; one whose counters failed keeps it open.
+    // A far end whose error counters failed keeps the question open, whatever crossed to it.
     match near.reversed().map(receiver_bound) {
         Some(Err(undecided)) => undecided,
         Some(Ok(Some(far_bound))) => {
             near.ruled_out("signal-both-ends", &[("bound", &Ber(near_bound.0.max(far_bound.0)))])
         }
-        Some(Ok(None)) | None => near.ruled_out("signal-one-end", &[("bound", &near_bound)]),
+        Some(Ok(None)) | None => by_traffic(near, near_bound),
     }
 }
 
+/// A packet that the far receiver lost would have been sent again, so traffic with no retransmit
+/// bounds that receiver's BER too.
+fn by_traffic(near: Subject<'_>, bound: Ber) -> Judgement {
+    let exact = |metric| near.end.rise(metric).and_then(Rise::exact);
+    let resent = [Metric::RdmaSeqErrors, Metric::RdmaAckTimeouts, Metric::RdmaAdaptiveRetrans];
+    let sent = exact(Metric::TxBytes).map(Delta::as_f64);
+    let least = near.limit(LimitName::CrossedBytes).map(|limit| limit.value);
+    match sent.zip(least).filter(|_| exact(Metric::RdmaSeqErrors).is_some()) {
+        None => near.undecided("far-receiver-unread", &[("bound", &bound)]),
+        _ if resent.iter().any(|it| near.end.rise(*it).is_some_and(Rise::happened)) => {
+            near.undecided("far-receiver-resent", &[("bound", &bound)])
+        }
+        Some((sent, least)) if sent < least => {
+            let [sent, least] = [sent, least].map(gigabytes);
+            near.undecided(
+                "far-receiver-idle",
+                &[("bound", &bound), ("sent", &sent), ("least", &least)],
+            )
+        }
+        Some((sent, _)) => {
+            let (_, far) = Counted { errors: Delta(0), bits: sent * 8.0, over: None }.bounds();
+            near.ruled_out(
+                "signal-one-end",
+                &[("bound", &bound), ("far_bound", &far), ("sent", &gigabytes(sent))],
+            )
+        }
+    }
+}
+
+fn gigabytes(bytes: f64) -> String {
+    format!("{:.0} GB", (bytes / 1e9).floor())
+}
+
 /// The upper bound on this receiver's BER after FEC. None when it has no counter for that.
-fn receiver_bound(subject: Subject<'_>) -> Result<Option<Ber>, Judgement> {
+pub(in crate::diagnose) fn receiver_bound(subject: Subject<'_>) -> Result<Option<Ber>, Judgement> {
     let Some(limit) = subject.limit(LimitName::BerAfterFec) else { return Ok(None) };
     let (rise, bits) = if let Some(uncorrected) = subject.uncorrected() {
         (uncorrected.rise, subject.bits_received(uncorrected.rise))

@@ -90,21 +90,12 @@ pub(in crate::diagnose) fn amend_verdict(
         let seen_at = verdict.location.seen_at.as_ref();
         let leading = findings.iter().find(|it| it.rule == *rule && Some(&it.seen_at) == seen_at);
         let Some(fault) = leading.filter(|fault| fault.part.is_some()) else { return };
-        if fault.is_off_the_links() {
+        if fabric.link(&fault.link).is_none() {
             let (device, seen_at) = (Some(fault.link.device.clone()), seen_at.cloned());
             verdict.location = Location { device, seen_at, ..Location::default() };
         }
         verdict.location.part.clone_from(&fault.part);
         return;
-    }
-    let is_in_doubt = findings.iter().any(|finding| finding.settled_by.is_some());
-    if question.pasted
-        && fabric.links.is_empty()
-        && !hosts.is_empty()
-        && !is_in_doubt
-        && verdict.signature == Signature::Inconclusive
-    {
-        verdict.statement = fabric.runbooks.say("verdict.host-only", &[]);
     }
     if verdict.location.device.is_none() {
         verdict.location.device = hosts.first().map(|host| host.name().to_owned());

@@ -76,8 +76,12 @@ impl<'a> Sample<'a> {
         self.value(metric)?.as_number()
     }
 
+    pub fn flag(self, flag: Metric) -> Option<bool> {
+        self.value(flag)?.as_flag()
+    }
+
     pub fn is_set(self, flag: Metric) -> bool {
-        self.value(flag).and_then(Value::as_flag) == Some(true)
+        self.flag(flag) == Some(true)
     }
 
     pub fn is_busy(self) -> bool {

@@ -5,6 +5,7 @@ use crate::correlate::{Bandwidth, Correlation, Sign, Suspect};
 use crate::diagnose::subject::Fabric;
 use crate::names::same_device;
 use crate::runbook::LimitName;
+use crate::topology::Part;
 use crate::units::{Gbps, Share};
 
 /// Below this size, latency and not the links sets a collective's time. This tool's own figure.
@@ -23,11 +24,36 @@ pub(in crate::diagnose) struct LineRate {
 
 impl<'a> Fabric<'a> {
     pub fn logs(&self) -> Option<&'a Correlation> {
-        self.evidence.question.symptom.logs.as_deref()
+        self.all_logs().next()
+    }
+
+    /// Those of the job, then those of the operator's load.
+    fn all_logs(&self) -> impl Iterator<Item = &'a Correlation> + use<'a> {
+        let of_the_load = self.evidence.load.as_ref().and_then(|load| load.logs.as_deref());
+        self.evidence.question.symptom.logs.as_deref().into_iter().chain(of_the_load)
+    }
+
+    /// perftest's figure, the speed of the slowest NIC that it may have used, and the one as a
+    /// share of the other.
+    pub fn stream_rate(&self) -> Option<(Gbps, Gbps, Share)> {
+        let stream = self.evidence.load.as_ref()?.stream_gbps?;
+        let nics = self.links.iter().filter(|link| link.link.part == Part::Subject);
+        let speed = nics.filter_map(|link| link.near.speed()).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some((stream, speed, Share(stream.0 / speed.0)))
+    }
+
+    pub fn is_far_off(&self, share: Share) -> bool {
+        self.limit(LimitName::FarFromLineRate).is_some_and(|limit| share.0 < limit.value)
     }
 
     pub fn line_rate(&self) -> Option<LineRate> {
-        let mut run = self.logs()?.bandwidth.iter().find(|run| run.hosts > Some(1))?.clone();
+        let runs =
+            self.all_logs().filter_map(|it| it.bandwidth.iter().find(|run| run.hosts > Some(1)));
+        runs.filter_map(|run| self.line_rate_of(run.clone()))
+            .min_by(|a, b| a.share.0.total_cmp(&b.share.0))
+    }
+
+    fn line_rate_of(&self, mut run: Bandwidth) -> Option<LineRate> {
         // The fastest NICs set the bar: one that came up slow must not lower it.
         let host = self.evidence.question.host.as_ref();
         let nics = self.links.iter().filter(|link| link.near.is_host());
@@ -42,8 +68,7 @@ impl<'a> Fabric<'a> {
             && !NOT_RINGS.iter().any(|name| kind.starts_with(name));
         Some(LineRate {
             is_reached: share.0 >= self.limit(LimitName::AtLineRate)?.value,
-            is_far_off: could_fill_the_links
-                && share.0 < self.limit(LimitName::FarFromLineRate)?.value,
+            is_far_off: could_fill_the_links && self.is_far_off(share),
             run,
             nic_speed,
             share,
@@ -52,9 +77,10 @@ impl<'a> Fabric<'a> {
 
     /// A job at line rate is as fast as the network allows, whatever was hoped for.
     pub fn has_symptom(&self) -> bool {
-        let figure = self.logs().and_then(|logs| logs.symptom.as_ref());
+        let mut figures = self.all_logs().filter_map(|logs| logs.symptom.as_ref());
+        let is_slow = self.stream_rate().is_some_and(|(.., share)| self.is_far_off(share));
         match self.line_rate() {
-            _ if figure.is_some_and(|figure| figure.is_trouble) => true,
+            _ if is_slow || figures.any(|figure| figure.is_trouble) => true,
             Some(rate) if rate.is_reached => false,
             Some(rate) if rate.is_far_off => true,
             _ => self.evidence.question.symptom.is_reported(),

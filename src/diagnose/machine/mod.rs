@@ -8,6 +8,7 @@ mod job;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use fabric_doctor_parsers::Metric;
 use serde::{Deserialize, Serialize};
 
 pub(super) use amend::{amend_hypotheses, amend_verdict, counters, gaps};
@@ -124,9 +125,12 @@ impl<'a> Host<'a> {
                 }
             }
         }
-        // Whoever pastes a function's output means it. A live host has hundreds that do not matter.
+        // Whoever pastes a function's output means it. A live host has hundreds that do not matter,
+        // unless one has failed: a NIC that left the bus is part of no link.
         let members = machine.components.iter().filter_map(|(key, component)| {
-            let link = in_use.get(key.as_str()).copied().or(question.pasted.then_some(None))?;
+            let has_failed = !component.port.facts.sightings(Metric::DeviceHealthEvent).is_empty();
+            let matters = question.pasted || has_failed;
+            let link = in_use.get(key.as_str()).copied().or(matters.then_some(None))?;
             let own_link = link.filter(|link| link.near.port.pci.as_ref() == Some(key));
             let name = HostPart {
                 kind: if own_link.is_some() { ComponentKind::Nic } else { component.kind() },

@@ -24,7 +24,7 @@ pub(super) fn some(metric: Metric, event: &Event<'_>, what: impl Display) -> Out
 pub(super) fn failure(unit: Unit<'_>, event: &Event<'_>, outcome: Outcome) -> Outcome {
     match event.when {
         When::InWindow => outcome.fault("happening"),
-        When::Lately(_) if !unit.host.has_symptom => outcome.warning("happened"),
+        When::Lately(_) if !unit.host.has_symptom => outcome.doubt("happened"),
         _ => outcome.fault("happened").at_most(Confidence::Medium),
     }
 }

@@ -1,9 +1,14 @@
 //! Applies the rules that are about a host's own parts, or about the job's logs.
 
-use super::HOST_RULES;
+use std::collections::BTreeSet;
+
+use fabric_doctor_parsers::Metric;
+
+use super::{Applied, HOST_RULES};
 use crate::diagnose::finding::Site;
 use crate::diagnose::machine::{Host, HostPart, Unit};
 use crate::diagnose::outcome::Outcome;
+use crate::diagnose::signs::{self, Signs, Weighing};
 use crate::diagnose::subject::Fabric;
 use crate::diagnose::{Check, Confidence, Finding, Severity, Status, hypotheses};
 use crate::evidence::Place;
@@ -14,6 +19,8 @@ pub(in crate::diagnose) struct HostRule {
     /// The file's name, which with hyphens is the rule's id.
     pub(super) module: &'static str,
     pub(super) scope: HostScope,
+    /// The signs that any outcome of it has weighed.
+    pub(super) weighs: &'static [Metric],
 }
 
 /// What a rule runs on.
@@ -34,19 +41,23 @@ impl HostRule {
     }
 }
 
-pub(super) fn apply<'a>(
-    hosts: &'a [Host<'a>],
-    fabric: &'a Fabric<'a>,
-    findings: &mut Vec<Finding>,
-    checks: &mut Vec<Check>,
-) {
+pub(super) fn apply<'a>(hosts: &'a [Host<'a>], fabric: &'a Fabric<'a>, applied: &mut Applied) {
+    let units = hosts.iter().flat_map(Host::units);
+    let mut units: Vec<(Unit<'_>, Signs<'_>)> = units.map(|unit| (unit, Signs::of(unit))).collect();
+    let Applied { findings, checks, harmless } = applied;
     for rule in HOST_RULES {
         let id = rule.id();
         let Some(page) = fabric.runbooks.rules.get(&id) else { continue };
-        let mut keep = |outcome: Outcome, site: Site| {
+        let mut keep = |outcome: Outcome, site: Site, signs: Option<&mut Signs<'_>>| {
             let (place, measure) = (site.seen_at.clone(), outcome.measure.clone());
+            let weighed = [rule.weighs, &outcome.weighed].concat();
+            let finding = Finding::at(&id, page, outcome, site, fabric);
+            if let Some(signs) = signs {
+                let by = Weighing { rule: &id, measure: &measure, finding: finding.as_ref() };
+                signs.weigh(&weighed, &by, fabric.runbooks);
+            }
             checks.push(Check { rule: id.as_str().into(), place: place.into(), measure });
-            findings.extend(Finding::at(&id, page, outcome, site, fabric));
+            findings.extend(finding);
         };
         let (check, kind) = match rule.scope {
             HostScope::Host(check) => (check, Some(ComponentKind::Host)),
@@ -58,22 +69,44 @@ pub(super) fn apply<'a>(
                 if let Some((device, outcome)) = check(fabric) {
                     let part = HostPart::whole();
                     let place = Place { device, port: part.name.clone() };
-                    keep(outcome, Site::of_part(place.clone(), place, part));
+                    keep(outcome, Site::of_part(place.clone(), place, part), None);
                 }
                 continue;
             }
         };
-        let units = hosts.iter().flat_map(Host::units);
-        for unit in units.filter(|unit| kind.is_none_or(|kind| unit.name.kind == kind)) {
+        for (unit, signs) in &mut units {
             fabric.trail.clear();
-            let Some(outcome) = check(unit) else { continue };
-            let link = unit.link.map_or(&unit.end.place, |link| &link.near.place).clone();
-            let part = HostPart { nvlink: outcome.nvlink, ..unit.name.clone() };
-            let is_control = unit.link.is_some_and(|link| link.link.part == Part::Control);
-            keep(outcome, Site { is_control, ..Site::of_part(unit.end.place.clone(), link, part) });
+            let outcome = kind.is_none_or(|kind| unit.name.kind == kind).then(|| check(*unit));
+            if let Some(outcome) = outcome.flatten() {
+                let site = site_of(*unit, outcome.nvlink);
+                keep(outcome, site, Some(signs));
+            }
         }
     }
     weigh_circumstances(findings, fabric);
+    let open: BTreeSet<(Place, Hypothesis)> = findings
+        .iter()
+        .filter(|finding| finding.is_trouble())
+        .map(|finding| (finding.seen_at.clone(), finding.hypothesis))
+        .collect();
+    let Some(page) = fabric.runbooks.rules.get(signs::UNEXPLAINED) else { return };
+    for (unit, signs) in &units {
+        fabric.trail.clear();
+        let is_open = |hypothesis| open.contains(&(unit.end.place.clone(), hypothesis));
+        for (hypothesis, outcome) in signs.unexplained(is_open) {
+            let doubt =
+                Finding::at(signs::UNEXPLAINED, page, outcome, site_of(*unit, None), fabric);
+            findings.extend(doubt.map(|doubt| Finding { hypothesis, ..doubt }));
+        }
+        harmless.extend(signs.harmless());
+    }
+}
+
+fn site_of(unit: Unit<'_>, nvlink: Option<u16>) -> Site {
+    let link = unit.link.map_or(&unit.end.place, |link| &link.near.place).clone();
+    let part = HostPart { nvlink, ..unit.name.clone() };
+    let is_control = unit.link.is_some_and(|link| link.link.part == Part::Control);
+    Site { is_control, ..Site::of_part(unit.end.place.clone(), link, part) }
 }
 
 /// A busy host or a BIOS setting is a fault only as the best account of a symptom. It yields to

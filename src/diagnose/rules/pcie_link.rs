@@ -57,22 +57,22 @@ impl PcieLink {
         Measure::at_least("pcie.capacity_gbps", self.capacity().0, shown, needed.0)
     }
 
-    /// Repaired errors, and how many of them a link at the BER limit would have had.
-    pub(super) fn repairs(
-        self,
-        metric: Metric,
-        errors: Rise,
-        limit: &Limit,
-    ) -> Option<(Outcome, f64)> {
-        let allowed = (self.raw_rate().bits_in(errors.interval()?) * limit.value).ceil();
-        let measure = Measure { bound: Bound::AtMost(allowed), ..Measure::no_new(metric, errors) };
-        let outcome = Outcome::clear(measure).counting(errors).against(limit);
-        Some((outcome.with("allowed", allowed), allowed))
-    }
-
-    fn raw_rate(self) -> Gbps {
+    pub(super) fn raw_rate(self) -> Gbps {
         Gbps(self.transfers_gts * self.width)
     }
+}
+
+/// Repaired errors, and how many of them a link at the BER limit would have had.
+pub(super) fn repairs(
+    rate: Gbps,
+    metric: Metric,
+    errors: Rise,
+    limit: &Limit,
+) -> Option<(Outcome, f64)> {
+    let allowed = (rate.bits_in(errors.interval()?) * limit.value).ceil();
+    let measure = Measure { bound: Bound::AtMost(allowed), ..Measure::no_new(metric, errors) };
+    let outcome = Outcome::clear(measure).counting(errors).against(limit);
+    Some((outcome.with("allowed", allowed), allowed))
 }
 
 impl fmt::Display for PcieLink {

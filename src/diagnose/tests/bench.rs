@@ -6,7 +6,9 @@ use toml::Table;
 
 use super::machine::Machine;
 use crate::diagnose::{Assessment, assess};
-use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use crate::evidence::{
+    Capture, EarlierReading, Evidence, Ledger, LoadReport, Place, Question, Stage,
+};
 use crate::inventory::Inventory;
 use crate::runbook::Runbooks;
 use crate::units::{Ber, Seconds};
@@ -27,6 +29,7 @@ pub struct Case {
     earlier_ber: Option<Ber>,
     question: Question,
     machine: Option<Machine>,
+    load: Option<LoadReport>,
 }
 
 pub fn subject() -> Place {
@@ -56,6 +59,7 @@ impl Case {
                 ..self.question.clone()
             },
             inventory: self.inventory.clone(),
+            load: self.load.clone(),
             limits: runbooks.limits.clone(),
             earlier_readings: self.earlier_ber.map(earlier).into_iter().collect(),
             ..Evidence::default()

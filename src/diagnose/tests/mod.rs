@@ -2,4 +2,5 @@ mod bench;
 mod hosts;
 mod machine;
 mod registry;
+mod signs;
 mod verdicts;

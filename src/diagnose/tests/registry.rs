@@ -25,9 +25,11 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
 fn outcome(rule: &str, case: &Case) -> String {
     let assessment = case.assess();
     if let Some(finding) = assessment.findings.iter().find(|finding| {
-        finding.rule == rule && (finding.link == subject() || finding.is_off_the_links())
+        let is_a_sibling = assessment.links.iter().any(|link| link.near.place() == finding.link);
+        finding.rule == rule && (finding.link == subject() || !is_a_sibling)
     }) {
-        let rests_on_the_logs = rule.starts_with("nccl-") || rule == "bus-bandwidth";
+        let rests_on_the_logs =
+            rule.starts_with("nccl-") || ["bus-bandwidth", "load-failed"].contains(&rule);
         assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
         return format!("{} {}", finding.severity, finding.case);
     }

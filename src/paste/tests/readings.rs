@@ -1,9 +1,7 @@
 //! Which outputs are subtracted, and over what time.
 
 use super::*;
-use crate::diagnose::Status;
 use crate::evidence::GapKind;
-use crate::runbook::Hypothesis;
 
 const READ: &str = "ops@n1:~$ ethtool -S rail0\n";
 
@@ -136,11 +134,11 @@ fn one_reading_gives_the_commands_for_the_second() {
 
 #[test]
 fn one_output_given_twice_is_no_clean_window() {
-    let status = |second: f64| {
+    let is_clean = |second: f64| {
         let case = files(&[("a", &mlxlink(0, 10.0)), ("b", &mlxlink(0, second))], Some(60.0));
-        case.assessment.hypotheses[&Hypothesis::SignalIntegrity].status
+        case.assessment.links[0].near.ber_bound.is_some()
     };
-    assert_eq!([11.0, 10.0].map(status), [Status::RuledOut, Status::Undecided]);
+    assert_eq!([11.0, 10.0].map(is_clean), [true, false]);
 }
 
 #[test]

@@ -119,7 +119,15 @@ fn unread_text_is_never_healthy_but_prose_is_no_obstacle() {
             mlxlink(0, 19.0)
         );
         let question = Question { only: vec![Hypothesis::SignalIntegrity], ..Question::default() };
-        try_files(&[("ticket.txt", text.as_bytes())], question).unwrap()
+        // The far receiver is not read, so traffic has to clear it.
+        let sent = |words: u64| {
+            let port = "/sys/class/infiniband/mlx5_0/ports/1";
+            format!("{port}/counters/port_xmit_data:{words}\n{port}/hw_counters/packet_seq_err:0\n")
+        };
+        let traffic = [7, 9_000_000_000].map(|n| format!("root@n1:~# grep -r . /sys\n{}", sent(n)));
+        let traffic = traffic.concat();
+        let files = [("n1/ticket.txt", text.as_bytes()), ("n1/sent.txt", traffic.as_bytes())];
+        try_files(&files, question).unwrap()
     };
     let clean = decide("Can we put it back?\n\nThanks,\nAna\n");
     assert_eq!(clean.signature(), "no-fault-found");

@@ -19,7 +19,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             outcome(false).counting(ignored).fault("cnps-ignored").at_most(Confidence::Medium),
         );
     }
-    if is_on(subject, end).filter(|_| !end.is_down())? {
+    // A NIC that handles most of its CNPs has it on, whether or not the setting was read.
+    let reacts = end.rise(Metric::RdmaCnpIgnored).filter(|it| it.happened()).map(|_| true);
+    if is_on(subject, end).or(reacts).filter(|_| !end.is_down())? {
         return Some(outcome(true));
     }
     // Some fabrics run on PFC alone by design; then it is off everywhere.

@@ -14,6 +14,7 @@ pub(super) mod nccl_no_gpudirect;
 pub(super) mod nccl_on_sockets;
 pub(super) mod negotiation_failed;
 pub(super) mod no_subnet_manager;
+pub(super) mod oversize_frames;
 pub(super) mod pfc_before_ecn;
 pub(super) mod pfc_mismatch;
 pub(super) mod port_disabled;

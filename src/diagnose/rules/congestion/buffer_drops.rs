@@ -5,9 +5,6 @@ use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
 use crate::window::{Counter, Rise};
 
-/// Filtered and stray packets never come near this share of a loaded port's.
-const STRAY_SHARE: f64 = 1e-4;
-
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;
     if end.is_host() && !subject.is_infiniband() {
@@ -19,21 +16,32 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     }
     // The port's total also counts packets that were filtered or sent to a port that was down.
     let has_queues = queues.values().any(|rise| rise.is_known());
-    let egress = busiest(queues, end.whole_rise(Metric::TxDiscards).filter(|_| !has_queues))
+    // Drops on a queue that carries no RDMA must not hide fewer on the one that does.
+    let is_aside = |queue: &u16| is_side_queue(subject, Some(*queue));
+    if queues.iter().any(|(queue, rise)| rise.happened() && !is_aside(queue)) {
+        queues.retain(|queue, _| !is_aside(queue));
+    }
+    let whole = end.whole_rise(Metric::QueueDrops).or_else(|| end.whole_rise(Metric::TxDiscards));
+    let egress = busiest(queues, whole.filter(|_| !has_queues))
         .map(|(queue, rise)| (Direction::Tx, queue, rise));
     let counts_buffer_drops = |counter: &Counter| {
         subject.fabric.runbooks.source(&counter.source).discards_are_buffer_drops
     };
-    let discarded = end.whole_rise(Metric::RxDiscards);
-    let in_buffer =
-        discarded.filter(|_| end.window.whole(Metric::RxDiscards).is_some_and(counts_buffer_drops));
+    let in_buffer = end
+        .whole_rise(Metric::RxDiscards)
+        .filter(|_| end.window.whole(Metric::RxDiscards).is_some_and(counts_buffer_drops));
     let ingress = busiest(end.rises(Metric::RxDiscards), in_buffer)
         .map(|(priority, rise)| (Direction::Rx, priority, rise));
-    let (direction, part, drops) = [ingress, egress]
-        .into_iter()
-        .flatten()
-        .filter(|(.., rise)| rise.is_known())
-        .max_by_key(|(.., rise)| rise.count)?;
+    let is_aside = |direction, part| match direction {
+        Direction::Tx => is_side_queue(subject, part),
+        // A switch's ingress rows may be buffers, and not priorities.
+        Direction::Rx => false,
+    };
+    let (direction, part, drops) =
+        [ingress, egress].into_iter().flatten().filter(|(.., rise)| rise.is_known()).max_by_key(
+            |&(direction, part, rise)| (rise.happened() && !is_aside(direction, part), rise.count),
+        )?;
+    let is_aside = is_aside(direction, part);
     let limit = subject.limit(LimitName::Drops)?;
     let outcome = Outcome::clear(Measure::no_new(Metric::QueueDrops, drops))
         .counting(drops)
@@ -46,24 +54,19 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             ),
         )
         .with("load", subject.load_in_words(direction))
-        .with("peak", peak_in_words(subject, part));
+        .with("peak", peak_in_words(subject, part))
+        .weighing(&[Metric::QueueDrops, Metric::QueueWredDrops])
+        .weighing(ingress.map(|_| Metric::RxDiscards).as_slice());
     let sustained = subject.limit(LimitName::SustainedLoad)?.value;
-    let is_too_many = |discarded: &Rise| {
-        subject.is_loaded()
-            && subject
-                .packets(Direction::Rx)
-                .is_some_and(|packets| discarded.count.as_f64() > packets * STRAY_SHARE)
-    };
     Some(if !drops.happened() {
-        discarded
-            .filter(is_too_many)
-            .map_or(outcome.clone(), |discarded| outcome.counting(discarded).doubt("cause-unknown"))
+        outcome
     } else if subject.both_ends().any(End::is_down)
         || subject.link_flaps().is_some_and(Rise::happened)
     {
         outcome.note("link-was-down")
-    } else if direction == Direction::Tx && is_side_queue(subject, part) {
-        outcome.warning("other-queue")
+    } else if is_aside {
+        let is_few = subject.is_stray(drops.count);
+        if is_few { outcome.warning("other-queue") } else { outcome.doubt("other-queue") }
     } else if drops.count.as_f64() < limit.value {
         outcome.doubt("few")
     } else if subject.load(direction).is_some_and(|load| load.0 < sustained) {

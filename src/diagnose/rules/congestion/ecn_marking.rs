@@ -2,22 +2,24 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, busiest, on_part};
-use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;
     let (queue, marks, direction, verb) = if end.is_host() {
-        // The switch's own count is the same marks, placed better.
-        if subject.other.is_some_and(|far| far.rise(Metric::EcnMarked).is_some_and(Rise::happened))
-        {
-            return None;
-        }
         (None, end.rise(Metric::RdmaEcnReceived)?, Direction::Rx, "received marks on")
     } else {
         let (queue, marks) =
             busiest(end.rises(Metric::EcnMarked), end.whole_rise(Metric::EcnMarked))?;
         (queue, marks, Direction::Tx, "marked")
     };
+    // The switch's own count is the same marks, placed better, unless most came from earlier hops.
+    let at_the_switch = subject.other.and_then(|far| far.rise(Metric::EcnMarked));
+    if end.is_host()
+        && at_the_switch.is_some_and(|far| far.happened() && far.count.0 >= marks.count.0 / 2)
+    {
+        let measure = Measure::holds("ecn.marked_at_the_switch", true, "the same marks");
+        return Some(Outcome::clear(measure).weighing(&[Metric::RdmaEcnReceived]));
+    }
     let share = subject.share_of_packets(marks, direction)?;
     let limit = subject.limit(LimitName::MarkedShare)?;
     let cnps = subject
@@ -28,7 +30,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("verb", verb)
         .with("queue", on_part("queue", queue))
         .with("load", subject.load_in_words(direction))
-        .with("cnps", cnps.unwrap_or_default());
+        .with("cnps", cnps.unwrap_or_default())
+        .weighing(&[if end.is_host() { Metric::RdmaEcnReceived } else { Metric::EcnMarked }]);
     // A full port with a standing queue is offered more than it can carry.
     let is_full = subject.reaches(subject.load(direction), LimitName::FullLoad);
     let on_a_full_port = subject.limit(LimitName::MarkedShareWhenFull)?;

@@ -16,11 +16,14 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (paused, direction, victim, pauser) =
         views.into_iter().flatten().max_by(|a, b| a.0.share.0.total_cmp(&b.0.share.0))?;
     let limit = subject.limit(LimitName::PausedShare)?;
-    let outcome = Outcome::of_share("pfc.paused_share", paused.share, limit)
+    let mut outcome = Outcome::of_share("pfc.paused_share", paused.share, limit)
         .with("priority", on_part("priority", paused.priority))
         .with("victim", victim)
         .with("pauser", pauser)
         .with("load", subject.load_in_words(direction));
+    for (view, direction) in [(received, Direction::Rx), (sent, Direction::Tx)] {
+        outcome = if view.is_some() { outcome.weighing_pauses(direction) } else { outcome };
+    }
     // Pauses and CNPs are two mechanisms. Both at work is congestion well below the plain limit.
     let with_cnps = subject.limit(LimitName::PausedShareWithSecondSign)?;
     let is_throttled =

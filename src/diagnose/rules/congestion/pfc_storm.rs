@@ -14,6 +14,12 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             Outcome::clear(measure).with("queue", on_part("queue", storming)).fault("now"),
         );
     }
+    let mut earlier = end.history(Metric::PfcStormActive).iter();
+    if earlier.any(|seen| seen.reading.value.as_flag() == Some(true)) {
+        let measure =
+            Measure::at_most(Metric::PfcStorms, 1.0, "in storm at the first reading", 0.0);
+        return Some(Outcome::clear(measure).fault("ended"));
+    }
     let (queue, storms) = busiest(end.rises(Metric::PfcStorms), end.whole_rise(Metric::PfcStorms))?;
     let outcome = Outcome::clear(Measure::no_new(Metric::PfcStorms, storms));
     match end.total(Metric::PfcStorms).filter(|total| total.0 > 0) {

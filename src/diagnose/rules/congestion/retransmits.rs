@@ -9,15 +9,16 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let signs = [
         (Metric::RdmaSeqErrors, Direction::Tx, "sequence errors on packets it sent"),
         (Metric::RdmaAckTimeouts, Direction::Tx, "acknowledgement timeouts"),
+        (Metric::RdmaAdaptiveRetrans, Direction::Tx, "adaptive retransmissions"),
+        (Metric::RdmaSlowRestarts, Direction::Tx, "slow restarts"),
         (Metric::RdmaOutOfSequence, Direction::Rx, "gaps in packets it received"),
     ];
-    let counted = signs
-        .into_iter()
-        .filter(|(metric, ..)| !(reorders && *metric == Metric::RdmaOutOfSequence));
-    let counted = counted.filter_map(|(metric, direction, words)| {
-        Some((subject.end.rise(metric).filter(|rise| rise.is_known())?, direction, words))
+    let counted = signs.into_iter().filter_map(|(metric, direction, words)| {
+        let rise = subject.end.rise(metric).filter(|rise| rise.is_known())?;
+        let is_by_design = reorders && metric == Metric::RdmaOutOfSequence;
+        Some((if is_by_design { rise.map(|_| 0) } else { rise }, metric, direction, words))
     });
-    let (lost, direction, words) = counted.max_by_key(|(rise, ..)| rise.count)?;
+    let (lost, metric, direction, words) = counted.rev().max_by_key(|(rise, ..)| rise.count)?;
     let (limit, fewest) =
         (subject.limit(LimitName::RetransmitShare)?, subject.limit(LimitName::Drops)?.value);
     let allowed =
@@ -48,7 +49,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         || (direction == Direction::Rx
             && subject.reaches(subject.load(direction), LimitName::FullLoad));
     let has_second_sign = both_receive_cleanly || (is_crowded && subject.receives_cleanly());
-    Some(if is_lossy && has_second_sign {
+    // The adaptive timer also fires for packets that were only late.
+    let shows_loss = !matches!(metric, Metric::RdmaAdaptiveRetrans | Metric::RdmaSlowRestarts);
+    Some(if is_lossy && has_second_sign && shows_loss {
         outcome.fault("lossy").at_most(Confidence::Medium)
     } else {
         outcome.doubt("unplaced")

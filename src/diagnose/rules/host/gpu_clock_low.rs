@@ -5,18 +5,26 @@ use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::middle;
 use crate::units::Share;
 
+/// The driver holds a capped GPU's draw within a few percent of the limit. This tool's own figure.
+const AT_THE_CAP: f64 = 0.95;
+
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let limit = gpu.limit(LimitName::GpuClockShare)?;
     // Its best against their worst, since a clock moves from one instant to the next.
     let own = clocks(gpu).reduce(f64::max)?;
-    let usual = middle(gpu.siblings().filter_map(|other| clocks(other).reduce(f64::min)))?;
+    let usual = middle(gpu.siblings().filter_map(|other| clocks(other).reduce(f64::min)));
+    let crawl = gpu.limit(LimitName::GpuCrawlShare)?.value;
+    let is_as_fast = usual.is_none_or(|usual| own >= usual * limit.value);
+    if let Some(slow) = crawling(gpu, crawl).filter(|_| is_as_fast) {
+        return Some(slow);
+    }
+    let usual = usual?;
     let share = Share(own / usual.max(1.0));
     let shown = format!("{own} MHz against {usual:.0} MHz");
     let outcome = Outcome::clear(Measure::at_least("gpu.clock_share", share.0, shown, limit.value))
         .against(limit)
         .with("limit", Share(limit.value));
-    let samples = gpu.busy_samples(Metric::GpuSmClockMhz);
-    let is_capped = samples.iter().any(|sample| sample.is_set(Metric::GpuPowerCap));
+    let is_capped = at_its_cap(gpu) == Some(true);
     if share.0 >= limit.value {
         // Clocks that never move leave no noise to allow for: this one is set lower.
         let slack = gpu.limit(LimitName::GpuSlowedShare)?;
@@ -34,17 +42,42 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
             outcome.doubt("held")
         });
     }
-    if !is_capped {
-        return Some(outcome.fault("slower").at_most(Confidence::Medium));
-    }
-    // A GPU that computes hits its cap, while one that waits in a collective does not.
     let cap = |gpu: Unit<'_>| gpu.end.number(Metric::GpuPowerLimitW);
-    Some(match cap(gpu).zip(middle(gpu.siblings().filter_map(cap))) {
-        Some((own, usual)) if own < usual => {
+    let caps = cap(gpu).zip(middle(gpu.siblings().filter_map(cap)));
+    let is_far_slower = share.0 < gpu.limit(LimitName::GpuCappedClockShare)?.value;
+    // A GPU that computes hits its cap, while one that waits in a collective does not.
+    let others_compute = gpu.siblings().any(|other| at_its_cap(other) == Some(true));
+    Some(match (at_its_cap(gpu), caps) {
+        (Some(true), Some((own, usual))) if own < usual => {
             outcome.with("own", own).with("usual", usual).fault("lower-cap")
         }
-        _ => outcome.note("capped"),
+        (Some(true), _) if others_compute && is_far_slower => {
+            outcome.fault("same-cap").at_most(Confidence::Medium)
+        }
+        (Some(true), _) if others_compute || share.0 < crawl => outcome.doubt("same-cap"),
+        (Some(true), _) => outcome.note("capped"),
+        (None, _) if !is_far_slower => outcome.doubt("slower"),
+        _ => outcome.fault("slower").at_most(Confidence::Medium),
     })
+}
+
+/// By the driver's flag, or else by the power that it draws. None where neither was read.
+fn at_its_cap(gpu: Unit<'_>) -> Option<bool> {
+    let samples = gpu.busy_samples(Metric::GpuSmClockMhz).into_iter();
+    let capped = samples.filter_map(|sample| {
+        let power = sample.number(Metric::GpuPowerW).zip(sample.number(Metric::GpuPowerLimitW));
+        let by_power = power.map(|(drawn, limit)| drawn >= limit * AT_THE_CAP);
+        sample.flag(Metric::GpuPowerCap).max(by_power)
+    });
+    capped.max()
+}
+
+/// With no faster sibling to show it: every busy reading is far under the GPU's own maximum.
+fn crawling(gpu: Unit<'_>, least: f64) -> Option<Outcome> {
+    let samples = gpu.busy_samples(Metric::GpuSmClockMhz).into_iter();
+    let best = samples.filter_map(|sample| Some(sample.clock_share()?.0)).reduce(f64::max)?;
+    let measure = Measure::at_least("gpu.clock_share", best, Share(best), least);
+    (best < least).then(|| Outcome::clear(measure).doubt("all-slow"))
 }
 
 fn clocks(gpu: Unit<'_>) -> impl Iterator<Item = f64> {

@@ -23,7 +23,11 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
         ComponentKind::Gpu => unit.utilisation().is_some(),
         _ => unit.host.of_kind(ComponentKind::Gpu).any(|gpu| gpu.utilisation().is_some()),
     };
-    answered.then(|| usable(true, "usable")).or_else(|| in_the_log(unit))
+    let is_recent = |outcome: &Outcome| outcome.measure.value > 0.0;
+    match in_the_log(unit) {
+        Some(logged) if answered && is_recent(&logged) => Some(logged.doubt("logged")),
+        logged => answered.then(|| usable(true, "usable")).or(logged),
+    }
 }
 
 fn in_place_of_a_report(host: Unit<'_>) -> Option<&str> {
@@ -38,7 +42,8 @@ fn in_place_of_a_report(host: Unit<'_>) -> Option<&str> {
 fn in_the_log(gpu: Unit<'_>) -> Option<Outcome> {
     let event = gpu.events(Metric::GpuErrorEvent)?.pop()?;
     let has_an_xid = gpu.events(Metric::GpuXid).is_some_and(|xids| !xids.is_empty());
-    let outcome = logged::some(Metric::GpuErrorEvent, &event, &event.reading.value);
+    let outcome = logged::some(Metric::GpuErrorEvent, &event, &event.reading.value)
+        .weighing(&[Metric::GpuErrorEvent]);
     (!has_an_xid).then(|| {
         if event.when.is_history() {
             outcome.doubt("logged")

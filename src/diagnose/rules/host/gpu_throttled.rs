@@ -54,7 +54,7 @@ fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> O
     Some(match () {
         () if flagged.is_empty() && !is_long => outcome,
         () if is_one_of_many => outcome.fault(case).at_most(Confidence::Medium),
-        () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.warning("brief"),
+        () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.doubt("brief"),
         () if was_seen_twice => outcome.fault(case),
         () => outcome.fault(case).at_most(Confidence::Medium),
     })

@@ -12,6 +12,7 @@ enum Class {
     Harmless,
     Consequence,
     Application,
+    Recovery,
     Uncertain,
     /// Every peer of a GPU whose link fails logs one of these too.
     LinkPeer,
@@ -37,9 +38,10 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         _ if event.when.is_history() => outcome.note("history"),
         Class::Hardware => logged::failure(gpu, event, outcome),
         Class::LinkPeer => logged::failure(gpu, event, outcome).at_most(Confidence::Low),
-        Class::Uncertain => outcome.warning("other"),
+        Class::Uncertain => outcome.doubt("other"),
         Class::Application => outcome.warning("application"),
         Class::Consequence => outcome.warning("consequence"),
+        Class::Recovery => outcome.doubt("consequence"),
         Class::Harmless => outcome.note("other"),
     })
 }
@@ -48,7 +50,8 @@ fn classify(gpu: Unit<'_>, event: &Event<'_>) -> (Class, &'static str) {
     let is_fatal = logged::nvlink_error(gpu, event).map(|(_, is_fatal)| is_fatal);
     match event.reading.value.as_count().unwrap_or_default() {
         13 | 31 | 32 | 43 | 69 => (Class::Application, "a fault in a running program"),
-        45 | 154 => (Class::Consequence, "clean-up after another error"),
+        45 => (Class::Consequence, "clean-up after another error, or after a killed program"),
+        154 => (Class::Recovery, "a new recovery action, after another error"),
         63 | 92 => (Class::Harmless, "memory errors that were repaired"),
         94 => (Class::Uncertain, "a contained memory error, after which the job must restart"),
         48 | 64 | 95 | 140 => (Class::Hardware, "an uncorrectable memory error"),

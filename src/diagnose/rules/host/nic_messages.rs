@@ -11,25 +11,23 @@ pub(in crate::diagnose) fn check(nic: Unit<'_>) -> Option<Outcome> {
     let events: Vec<Vec<Event<'_>>> =
         KINDS.iter().map(|kind| nic.events(*kind)).collect::<Option<_>>()?;
     let told = events.iter().flatten().filter_map(|event| Some((event, in_words(event)?)));
-    let Some((event, what)) =
-        told.max_by_key(|(event, _)| (event.when.nearness(), is_fatal(event)))
-    else {
-        return Some(logged::none(Metric::DeviceErrorEvent));
-    };
+    // Many slots advertise less power than they give.
+    let is_trouble = |event: &Event<'_>| event.reading.metric != Metric::PcieLowPowerW;
+    let worst = told.max_by_key(|(event, _)| {
+        (is_trouble(event) && !event.when.is_history(), event.when.nearness())
+    });
+    let Some((event, what)) = worst else { return Some(logged::none(Metric::DeviceErrorEvent)) };
     let outcome = logged::some(event.reading.metric, event, what);
     Some(match event.when {
-        // Many slots advertise less power than they give.
-        When::InWindow if event.reading.metric != Metric::PcieLowPowerW => {
-            outcome.doubt("happening")
-        }
         When::Long(_) => outcome.note("happened"),
-        _ if is_fatal(event) => outcome.doubt("happened"),
-        _ => outcome.warning("happened"),
+        // Whoever pulled a cable knows of it, and the link's own rules judge what came of it.
+        When::Lately(_) | When::Undated if event.reading.metric == Metric::OpticEvent => {
+            outcome.warning("happened")
+        }
+        _ if !is_trouble(event) => outcome.warning("happened"),
+        When::InWindow => outcome.doubt("happening"),
+        When::Lately(_) | When::Undated => outcome.doubt("happened"),
     })
-}
-
-fn is_fatal(event: &Event<'_>) -> bool {
-    event.reading.value.as_text() == Some("fatal")
 }
 
 fn in_words(event: &Event<'_>) -> Option<String> {
@@ -40,8 +38,8 @@ fn in_words(event: &Event<'_>) -> Option<String> {
         (Metric::OpticEvent, Some("unplugged")) if !event.during_boot => {
             "that its cable was unplugged".to_owned()
         }
-        (Metric::OpticEvent, _) => return None,
-        (_, Some("fatal")) => "that the adapter no longer answers".to_owned(),
+        // A failure of the whole adapter is another rule's.
+        (Metric::OpticEvent, _) | (_, Some("fatal")) => return None,
         (_, Some("tx-timeout")) => "a transmit timeout".to_owned(),
         (_, Some("high-temperature")) => "a high temperature".to_owned(),
         _ => "that its firmware is unwell".to_owned(),

@@ -2,6 +2,8 @@
 
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::traffic::{Direction, Paused, on_part};
+use crate::units::Delta;
+use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if !subject.end.is_host() {
@@ -23,11 +25,21 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .map(|rise| Outcome::clear(Measure::no_new(metric, rise)).counting(rise))
     };
     if let Some(gave_up) = counted(Metric::PauseStorms) {
-        return Some(gave_up.fault("gave-up"));
+        return Some(gave_up.weighing(&[Metric::PauseStorms]).fault("gave-up"));
     }
     let limit = subject.limit(LimitName::Drops)?;
     let Some(dropped) = counted(Metric::RxDiscards) else { return pauses };
     let dropped = dropped.against(limit).with("load", subject.load_in_words(Direction::Rx));
+    let dropped = dropped.weighing(&[Metric::RxDiscards]);
+    if let Some((priority, count)) = beside_rdma(subject) {
+        let aside = dropped.with("priority", priority);
+        return Some(match pauses {
+            _ if !subject.is_stray(count) => aside.doubt("other-priority"),
+            Some(pauses) if pauses.case.is_some() => pauses.weighing(&[Metric::RxDiscards]),
+            Some(_) => aside.weighing_pauses(Direction::Tx).warning("other-priority"),
+            None => aside.warning("other-priority"),
+        });
+    }
     Some(if dropped.measure.value >= limit.value {
         dropped.fault("dropping").at_most(Confidence::Medium)
     } else {
@@ -35,11 +47,23 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     })
 }
 
+/// The drops and their busiest priority, where all are on priorities that carry no RDMA.
+fn beside_rdma(subject: Subject<'_>) -> Option<(u16, Delta)> {
+    let (all, rdma) = (subject.end.rise(Metric::RxDiscards)?.count, subject.data_priorities()?);
+    let mut drops = subject.end.rises(Metric::RxDiscards);
+    drops.retain(|_, rise| rise.happened());
+    let placed = drops.values().copied().reduce(Rise::plus)?.count;
+    let (&busiest, _) = drops.iter().max_by_key(|(_, rise)| rise.count)?;
+    let is_aside = placed >= all && !drops.keys().any(|priority| rdma.contains(priority));
+    is_aside.then_some((busiest, placed))
+}
+
 fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
     let limit = subject.limit(LimitName::PausedShare)?;
     let (own, other) = (subject.end.place.to_string(), subject.other_name());
     let (nic, switch) = if subject.end.is_host() { (own, other) } else { (other, own) };
     let outcome = Outcome::of_share("pfc.pausing_share", paused.share, limit)
+        .weighing_pauses(if subject.end.is_host() { Direction::Tx } else { Direction::Rx })
         .with("nic", nic)
         .with("switch", switch)
         .with("priority", on_part("priority", paused.priority))

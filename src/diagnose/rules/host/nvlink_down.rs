@@ -1,12 +1,17 @@
-//! A GPU has fewer or slower NVLinks than the GPUs beside it. No model's own number is assumed.
+//! A GPU has inactive NVLinks, or fewer or slower ones than its siblings. No model's own number is assumed.
 
 use fabric_doctor_parsers::Index;
 
+use crate::diagnose::Bound;
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::statistics::middle;
 
 /// Models whose name does not say so.
 const SOLD_ON_BASEBOARDS: [&str; 6] = ["H20", "H200", "B200", "B300", "GB200", "GB300"];
+/// Models that are sold with some of their links switched off.
+const SOLD_WITH_FEWER: [&str; 2] = ["A800", "H800"];
+/// Models that are wired to each other, with no NVSwitch, on most boards.
+const MESHED: [&str; 2] = ["P100", "V100"];
 
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let counts = links_up(gpu);
@@ -38,12 +43,29 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let is_a_card = ["PCIe", "PCIE", "NVL", "RTX"].iter().any(|word| model.contains(word));
     let is_on_a_baseboard = ["SXM", "HBM"].iter().any(|word| model.contains(word))
         || model.split(' ').any(|word| SOLD_ON_BASEBOARDS.contains(&word)) && !is_a_card;
+    let is_cut_down = SOLD_WITH_FEWER.iter().any(|name| model.contains(name));
     // Pasted output that stops early lists fewer links, and calls none of them inactive.
     let is_cut = down.is_empty() && own > 0 && gpu.host.fabric.evidence.question.pasted;
     Some(match () {
         () if is_cut => slower(gpu).unwrap_or(outcome),
         () if own < at_first => lacking().fault("went-down"),
-        () if all.len() == 1 && !down.is_empty() && !is_a_card => lacking().doubt("inactive"),
+        () if own >= usual && own > 0 && !down.is_empty() && !is_a_card && !is_cut_down => {
+            // A host with half of a GPU mesh leaves the links to the other half unused.
+            let may_be_unwired = all.len() > 1 && MESHED.iter().any(|name| model.contains(name));
+            let all_listed = Measure {
+                bound: Bound::AtLeast((own + down.len()) as f64),
+                ..outcome.measure.clone()
+            };
+            let inactive = Outcome { measure: all_listed, ..lacking() };
+            if may_be_unwired {
+                inactive.doubt("inactive")
+            } else {
+                inactive.fault("some-inactive").at_most(Confidence::Medium)
+            }
+        }
+        () if all.len() == 1 && own == 0 && !is_a_card && !down.is_empty() => {
+            lacking().doubt("inactive")
+        }
         () if usual == 0 && is_on_a_baseboard => lacking().doubt("inactive"),
         () if own >= usual => slower(gpu).unwrap_or(outcome),
         () if own == 0 && is_a_card => outcome,

@@ -1,6 +1,7 @@
-//! NVLink's counters, layer by layer: repair is normal, retraining is a warning, and loss is a fault.
+//! NVLink's counters, layer by layer: repair is normal, retraining is a doubt, and loss is a fault.
 
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::rules::unmapped;
 use crate::units::Share;
 use crate::window::Rise;
 
@@ -23,12 +24,14 @@ const STRAIN: Layer = &[
     (Metric::NvlinkRecoverySucceeded, "recoveries"),
     (Metric::NvlinkRecoveryErrors, "recoveries"),
     (Metric::NvlinkRecoveryTotal, "recoveries"),
-    (Metric::NvlinkEffectiveErrors, "errors that FEC left to a retry"),
 ];
 const ELSEWHERE: Layer = &[(Metric::NvlinkRxRemoteErrors, "packets already marked as bad")];
-/// Up to Hopper, a CRC error and the replay that repairs it are the lowest layer that is counted.
-const REPAIR: Layer =
-    &[(Metric::NvlinkCrcErrors, "CRC errors"), (Metric::NvlinkReplayErrors, "replays")];
+/// What the link sends again. Up to Hopper, this is the lowest layer that is counted.
+const REPAIR: Layer = &[
+    (Metric::NvlinkCrcErrors, "CRC errors"),
+    (Metric::NvlinkReplayErrors, "replays"),
+    (Metric::NvlinkEffectiveErrors, "errors that FEC left to a retry"),
+];
 
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     if let Some((lost, _)) = risen(gpu, LOSS) {
@@ -37,7 +40,11 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     if let Some(storm) = repair_storm(gpu) {
         return Some(storm);
     }
-    let warning = |layer, case| Some(risen(gpu, layer)?.0.warning(case));
+    let doubt = |layer, case| Some(risen(gpu, layer)?.0.doubt(case));
+    let unknown = || {
+        let rises = unmapped::risen(gpu.end, Metric::NvlinkOther)?;
+        (!rises.is_empty()).then(|| unmapped::outcome(&rises))
+    };
     let quiet = || {
         let mut rises = [LOSS, REPAIR].into_iter().flatten();
         let rise =
@@ -45,11 +52,19 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         let shown = format!("none lost {}", rise.span());
         Some(Outcome::clear(Measure::at_most("nvlink.errors", 0.0, shown, 0.0)))
     };
-    warning(STRAIN, "strained")
+    // A repair is harmless only at a rate that is known to be low.
+    let is_timed = |metric: &Metric| gpu.end.rise(*metric).is_some_and(|it| it.rate().is_some());
+    let repairs = REPAIR.iter().map(|(metric, _)| *metric).filter(is_timed);
+    let retries = retry_share(gpu).map(|_| Metric::NvlinkPlrRetries);
+    let weighed: Vec<Metric> = repairs.chain(retries).collect();
+    let is_repairing = weighed.iter().any(|it| gpu.end.rise(*it).is_some_and(Rise::happened));
+    let outcome = doubt(STRAIN, "strained")
         .or_else(|| retrying(gpu))
-        .or_else(|| warning(ELSEWHERE, "elsewhere"))
+        .or_else(|| doubt(ELSEWHERE, "elsewhere"))
+        .or_else(unknown)
         .or_else(|| earlier(gpu))
-        .or_else(|| quiet().filter(|_| !gpu.is_idle()))
+        .or_else(|| quiet().filter(|_| is_repairing || !gpu.is_idle()))?;
+    Some(outcome.weighing(&weighed))
 }
 
 /// The first counter of a layer that rose, on the link where it rose most.
@@ -72,21 +87,25 @@ fn repair_storm(gpu: Unit<'_>) -> Option<Outcome> {
     Some(if gpu.host.has_symptom || rise.rate()?.0 >= limit.value * BEYOND_DOUBT {
         outcome.fault("repairing").at_most(Confidence::Medium)
     } else {
-        outcome.warning("repairing")
+        outcome.doubt("repairing")
     })
 }
 
-fn retrying(gpu: Unit<'_>) -> Option<Outcome> {
-    let limit = gpu.limit(LimitName::NvlinkRetryShare)?;
+/// The link that sends the largest share of its blocks again.
+fn retry_share(gpu: Unit<'_>) -> Option<(u16, f64)> {
     let blocks = gpu.end.rises(Metric::NvlinkPlrBlocks);
     let shares =
         gpu.end.rises(Metric::NvlinkPlrRetries).into_iter().filter_map(|(link, retries)| {
             let sent = blocks.get(&link)?.exact().filter(|sent| sent.0 > 0)?;
             Some((link, retries.exact()?.as_f64() / sent.as_f64()))
         });
-    let (link, share) = shares.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    shares.max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+fn retrying(gpu: Unit<'_>) -> Option<Outcome> {
+    let (limit, (link, share)) = (gpu.limit(LimitName::NvlinkRetryShare)?, retry_share(gpu)?);
     let outcome = Outcome::of_share("nvlink.retry_share", Share(share), limit).with("nvlink", link);
-    (share >= limit.value).then(|| outcome.on_nvlink(Some(link)).warning("retrying"))
+    (share >= limit.value).then(|| outcome.on_nvlink(Some(link)).doubt("retrying"))
 }
 
 /// Losses from before the window, or from a single reading, which cannot date them.

@@ -1,25 +1,28 @@
-//! A GPU has not joined its NVSwitch fabric, or has joined it with less than full bandwidth.
+//! A GPU has not joined its NVSwitch fabric, or the fabric calls itself unwell.
 
 use crate::diagnose::rules::prelude::*;
 
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
-    let state = gpu.end.text(Metric::GpuFabricState)?;
-    let failure = gpu.end.text(Metric::GpuFabricStatus).filter(|it| !it.contains("success"));
-    let shown = failure.map_or_else(|| state.to_owned(), |status| format!("{state}, {status}"));
+    // Where grep dropped the GPUs' names, any one of the reports may be the bad one.
+    let bad = |metric: Metric| {
+        let mut values = gpu.end.history(metric).iter().map(|seen| &seen.reading.value);
+        values.rfind(|value| metric.sign().is_some_and(|sign| sign.is_bad(value)))
+    };
+    let read = [Metric::GpuFabricState, Metric::GpuFabricHealth, Metric::GpuFabricBandwidth];
+    let state = read.into_iter().find_map(|metric| gpu.end.text(metric))?;
     let joined =
         |has, shown: &str| Outcome::clear(Measure::holds(Metric::GpuFabricState, has, shown));
-    Some(match gpu.end.text(Metric::GpuFabricBandwidth) {
-        _ if state != "completed" || failure.is_some() => {
-            // A GPU on a board with no switch may never start.
-            let stands_out =
-                gpu.siblings().any(|it| it.end.text(Metric::GpuFabricState) == Some("completed"));
-            if state == "not started" && !stands_out {
-                joined(false, &shown).warning("unregistered")
-            } else {
-                joined(false, &shown).fault("unregistered").at_most(Confidence::Medium)
-            }
-        }
-        Some("degraded") => joined(false, "degraded").fault("degraded").at_most(Confidence::Medium),
-        _ => joined(true, &shown),
-    })
+    let wrong = [Metric::GpuFabricState, Metric::GpuFabricStatus].into_iter().filter_map(bad);
+    let wrong = wrong.map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    // A GPU on a board with no switch may never start.
+    let stands_out =
+        gpu.siblings().any(|it| it.end.text(Metric::GpuFabricState) == Some("completed"));
+    let outcome = match (bad(Metric::GpuFabricBandwidth), bad(Metric::GpuFabricHealth)) {
+        _ if wrong == "not started" && !stands_out => joined(false, &wrong).doubt("unregistered"),
+        _ if !wrong.is_empty() => joined(false, &wrong).fault("unregistered"),
+        (Some(bandwidth), _) => joined(false, &bandwidth.to_string()).fault("degraded"),
+        (None, Some(health)) => joined(false, &health.to_string()).fault("unhealthy"),
+        (None, None) => return Some(joined(true, state)),
+    };
+    Some(outcome.at_most(Confidence::Medium))
 }

@@ -22,6 +22,6 @@ pub(in crate::diagnose) fn check(switch: Unit<'_>) -> Option<Outcome> {
         () if is_fatal(event) => {
             logged::failure(switch, event, outcome).at_most(Confidence::Medium)
         }
-        () => outcome.warning("non-fatal"),
+        () => outcome.doubt("non-fatal"),
     })
 }

@@ -1,7 +1,7 @@
 //! Errors on the NIC's PCIe link inside the window.
 
-use crate::diagnose::rules::PcieLink;
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::rules::{PcieLink, pcie_link};
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let counted = |metric| Some((metric, subject.end.rise(metric).filter(|rise| rise.is_known())?));
@@ -20,6 +20,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .filter_map(counted);
     let (metric, errors) = repaired.max_by_key(|(_, rise)| rise.count)?;
     let limit = subject.limit(LimitName::PcieBer)?;
-    let (outcome, allowed) = PcieLink::active(subject.end)?.repairs(metric, errors, limit)?;
+    // A link that was not read is at least as fast as the port that it feeds.
+    let rate = PcieLink::active(subject.end).map(PcieLink::raw_rate).or(subject.end.speed())?;
+    let (outcome, allowed) = pcie_link::repairs(rate, metric, errors, limit)?;
     Some(if errors.count.as_f64() > allowed { outcome.doubt("correctable") } else { outcome })
 }

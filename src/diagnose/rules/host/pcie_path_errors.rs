@@ -2,7 +2,7 @@
 
 use crate::diagnose::machine::{Event, When};
 use crate::diagnose::rules::prelude::*;
-use crate::diagnose::rules::{PcieLink, logged};
+use crate::diagnose::rules::{PcieLink, logged, pcie_link};
 use crate::topology::ComponentKind;
 
 /// So many times the allowed errors can account for a symptom. This tool's own figure.
@@ -12,11 +12,15 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let counted = match unit.name.kind {
         ComponentKind::Host => return None,
         // A NIC's own counters are another rule's.
-        ComponentKind::Nic => None,
+        ComponentKind::Nic if unit.link.is_some() => None,
         _ => by_counters(unit),
     };
+    let counters =
+        [Metric::PcieCorrectableErrors, Metric::PcieUncorrectableErrors, Metric::PcieReplays];
+    let weighed = if counted.is_some() { &counters[..] } else { &[] };
     let weight = |outcome: &Outcome| outcome.case.map(|(severity, _)| severity);
-    by_log(unit).into_iter().chain(counted).max_by_key(weight)
+    let worst = by_log(unit).into_iter().chain(counted).max_by_key(weight)?;
+    Some(worst.weighing(weighed).weighing(&[Metric::PcieErrorEvent]))
 }
 
 fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
@@ -31,7 +35,7 @@ fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
     let limit = unit.limit(LimitName::PcieBer)?;
     // A GPU's link may be asleep at the reading, though it ran at its best in between.
     let pcie = PcieLink::best_possible(unit.end).or_else(|| PcieLink::active(unit.end))?;
-    let (outcome, allowed) = pcie.repairs(metric, errors, limit)?;
+    let (outcome, allowed) = pcie_link::repairs(pcie.raw_rate(), metric, errors, limit)?;
     let kind = if metric == Metric::PcieReplays { "replays" } else { "corrected errors" };
     let outcome = outcome.with("kind", kind);
     Some(match errors.count.as_f64() {
@@ -39,7 +43,7 @@ fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
         count if count > allowed * STORM && unit.host.has_symptom => {
             outcome.fault("repaired").at_most(Confidence::Medium)
         }
-        _ => outcome.warning("repaired"),
+        _ => outcome.doubt("repaired"),
     })
 }
 
@@ -50,11 +54,14 @@ fn by_log(unit: Unit<'_>) -> Option<Outcome> {
     let Some(event) = recent.max_by_key(|event| (is_lost(event), event.when.nearness())) else {
         return Some(logged::none(Metric::PcieErrorEvent));
     };
-    let what = format!("a {} PCIe error", event.reading.value);
+    let what = match event.reading.value.as_text() {
+        Some("link-down") => "the loss of a card's PCIe link".to_owned(),
+        _ => format!("a {} PCIe error", event.reading.value),
+    };
     let outcome = logged::some(Metric::PcieErrorEvent, event, what);
     Some(match event.when {
         _ if !is_lost(event) => outcome.note("logged"),
         When::InWindow => outcome.fault("logged").at_most(Confidence::Medium),
-        _ => outcome.warning("logged"),
+        _ => outcome.doubt("logged"),
     })
 }

@@ -4,22 +4,18 @@ use crate::diagnose::rules::prelude::*;
 use crate::inventory::Fec;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    let damaged = subject.damaged_frames().filter(|rise| rise.is_known())?;
     let limit = subject.limit(LimitName::CrcErrors)?;
-    let outcome = Outcome::clear(Measure::no_new(Metric::RxCrcErrors, damaged)).against(limit);
-    if !damaged.happened() {
-        let marked = [Metric::RxStompedCrc, Metric::IbRemoteErrors]
-            .into_iter()
-            .filter_map(|metric| subject.end.rise(metric));
-        let marked =
-            marked.max_by_key(|rise| rise.count).filter(|rise| rise.count.as_f64() >= limit.value);
-        return Some(
-            marked.map_or(outcome.clone(), |marked| {
-                outcome.counting(marked).doubt("marked-upstream")
-            }),
-        );
-    }
-    let outcome = outcome.counting(damaged);
+    let counted = |rise| {
+        Outcome::clear(Measure::no_new(Metric::RxCrcErrors, rise)).counting(rise).against(limit)
+    };
+    let damaged = subject.damaged_frames().filter(|rise| rise.is_known());
+    let Some(damaged) = damaged.filter(|rise| rise.happened()) else {
+        let marked = [Metric::RxStompedCrc, Metric::IbRemoteErrors].into_iter();
+        let marked = marked.filter_map(|it| subject.end.rise(it)).max_by_key(|rise| rise.count);
+        let many = marked.filter(|rise| rise.count.as_f64() >= limit.value);
+        return many.map(|it| counted(it).doubt("marked-upstream")).or(damaged.map(counted));
+    };
+    let outcome = counted(damaged);
     // A NIC builds its frames itself, so nothing lies upstream of a link that a NIC sends on.
     let could_be_upstream = subject.other.is_none_or(|other| !other.is_host());
     // InfiniBand counts damage from earlier hops apart, so its receive errors are this link's own.

@@ -4,6 +4,7 @@ use crate::diagnose::rules::prelude::*;
 use crate::diagnose::signal::Counted;
 use crate::inventory::Fec;
 use crate::units::Ber;
+use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let uncorrected = subject.uncorrected().filter(|uncorrected| uncorrected.rise.is_known())?;
@@ -11,7 +12,18 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure::no_new(uncorrected.metric, rise))
         .counting(rise)
         .of_events(uncorrected.events)
-        .with("unit", uncorrected.unit());
+        .with("unit", uncorrected.unit())
+        .weighing(&[uncorrected.metric]);
+    // The link's retries repair lost codewords, at the cost of one round trip each.
+    let is_repaired =
+        subject.retries_on_the_link() && uncorrected.metric == Metric::PhySymbolErrors;
+    let before_retry = [Metric::PhyEffectiveErrors, Metric::FecUncorrectable];
+    let outcome = if is_repaired { outcome.weighing(&before_retry) } else { outcome };
+    if let Some(retried) =
+        retried(subject, &before_retry).filter(|_| is_repaired && !rise.happened())
+    {
+        return Some(outcome.counting(retried).doubt("retried"));
+    }
     if !rise.happened() {
         return Some(outcome);
     }
@@ -50,5 +62,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         _ if may_be_repaired => outcome.fault("repeated").at_most(Confidence::Low).placed(),
         2..=4 => outcome.fault("repeated").at_most(Confidence::Medium).placed(),
         _ => outcome.fault("repeated").placed(),
+    })
+}
+
+/// More lost codewords than a link that retries should have to send again.
+fn retried(subject: Subject<'_>, metrics: &[Metric]) -> Option<Rise> {
+    let limit = subject.limit(LimitName::BerBeforeRetry)?;
+    metrics.iter().filter_map(|metric| subject.end.rise(*metric)).find(|rise| {
+        subject.bits_received(*rise).is_some_and(|bits| rise.count.as_f64() > bits * limit.value)
     })
 }

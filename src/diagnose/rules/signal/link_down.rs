@@ -3,6 +3,8 @@
 use crate::diagnose::end::End;
 use crate::diagnose::rules::down_cause::{DownCause, reason_in_words};
 use crate::diagnose::rules::prelude::*;
+use crate::evidence::Stage;
+use crate::window::Rise;
 
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     subject.both_ends().find_map(End::is_up)?;
@@ -15,6 +17,15 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if subject.both_ends().any(|end| end.window.rebooted) && cause.is_some() {
         return None;
     }
+    // A port that waits for its subnet manager, and one that restarted, are other rules'.
+    let was_down = subject.both_ends().any(|end| {
+        let mut states = end.history(Metric::LinkUp).iter();
+        !end.window.rebooted
+            && end.flag(Metric::LinkTrained).is_none()
+            && states.any(|it| {
+                it.entry.capture.stage >= Stage::Before && it.reading.value.as_flag() == Some(false)
+            })
+    });
     Some(match cause {
         Some(DownCause::Unplugged) => outcome.fault("unplugged"),
         Some(DownCause::Signal) => {
@@ -28,6 +39,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
                 .placed()
         }
         Some(DownCause::Unknown) => outcome.doubt("unexplained"),
+        None if was_down && !subject.link_flaps().is_some_and(Rise::happened) => {
+            outcome.doubt("was-down")
+        }
         _ => outcome,
     })
 }

@@ -25,7 +25,7 @@ pub(in crate::diagnose) fn check(nic: Unit<'_>) -> Option<Outcome> {
     match last.when {
         When::InWindow if counted.is_some_and(crate::window::Rise::happened) => None,
         When::InWindow => Some(outcome.doubt("happening")),
-        _ if nic.host.has_symptom => Some(outcome.doubt("happened")),
+        _ if nic.host.has_symptom || flaps.len() > 1 => Some(outcome.doubt("happened")),
         _ => Some(outcome.warning("happened")),
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::diagnose::end::End;
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::statistics::middle;
 use crate::units::{Seconds, Total};
 
 /// Azure's node health check fails a link that flaps this often in 24 hours.
@@ -18,6 +19,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         return Some(match old.0 {
             // Bringing a port up counts as one.
             0 | 1 => outcome,
+            _ if may_be_frequent(subject, old) => outcome.with("count", old).doubt("many-undated"),
             MANY_FOR_ONE_DAY.. => outcome.with("count", old).note("several-undated"),
             _ => outcome.with("count", old).note("undated"),
         });
@@ -37,6 +39,20 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         count if count >= MANY_FOR_ONE_DAY => outcome.warning("several"),
         _ => outcome.warning("rare"),
     })
+}
+
+/// Restarts and planned work take a device's ports down together, and a device that has been up
+/// for more days than it has flaps is within the limit.
+fn may_be_frequent(subject: Subject<'_>, old: Total) -> bool {
+    let total = |side: Subject<'_>| side.both_ends().filter_map(total_and_age).last();
+    let usual = middle(subject.peers().filter_map(|peer| Some(total(peer)?.0.0 as f64)));
+    let own = old.0 as f64 - usual.unwrap_or(0.0);
+    let counted_by = subject.both_ends().filter(|end| total_and_age(end).is_some()).last();
+    let entries = counted_by.into_iter().flat_map(|end| &end.device.entries);
+    let uptime = entries.filter_map(|entry| entry.capture.device_clock).next_back();
+    let days = uptime.map_or(0.0, |clock| clock.finished_s / Seconds::DAY.0);
+    let limits = subject.limit(LimitName::UndatedFlaps).zip(subject.limit(LimitName::OldFlapsADay));
+    limits.is_some_and(|(most, a_day)| own > most.value && own > days * a_day.value)
 }
 
 /// An age dates only the counters that were printed with it.

@@ -1,0 +1,38 @@
+//! Frames arrived that are longer than the port's MTU.
+
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::traffic::Direction;
+use crate::window::Rise;
+
+/// The longest frame of IEEE 802.3, with a VLAN tag.
+const STANDARD_FRAME_BYTES: f64 = 1522.0;
+/// Jumbo frames are at least this share of the packets of a link whose mean frame is one.
+const JUMBO_SHARE: f64 = 0.25;
+
+pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let frames = subject.end.rise(Metric::RxOversize).filter(|rise| rise.is_known())?;
+    let limit = subject.limit(LimitName::Drops)?;
+    let outcome =
+        Outcome::clear(Measure::no_new(Metric::RxOversize, frames)).counting(frames).against(limit);
+    Some(match frames.count.as_f64() {
+        0.0 => outcome,
+        count if !subject.end.is_host() && are_jumbo_frames(subject, count) => {
+            outcome.note("jumbo")
+        }
+        count
+            if subject.end.is_host() && count >= limit.value && !subject.is_stray(frames.count) =>
+        {
+            outcome.fault("dropped").at_most(Confidence::Medium)
+        }
+        _ => outcome.doubt("some"),
+    })
+}
+
+/// Some switches call every frame over the standard size oversize, and forward it all the same.
+fn are_jumbo_frames(subject: Subject<'_>, count: f64) -> bool {
+    let bytes = subject.end.rise(Metric::RxBytes).and_then(Rise::exact);
+    !subject.end.rise(Metric::RxErrors).is_some_and(Rise::happened)
+        && subject.packets(Direction::Rx).zip(bytes).is_some_and(|(packets, bytes)| {
+            bytes.as_f64() > packets * STANDARD_FRAME_BYTES && count >= packets * JUMBO_SHARE
+        })
+}

@@ -1,0 +1,88 @@
+//! Counters that this release knows only by a name that tells of trouble.
+
+use std::collections::BTreeMap;
+
+use fabric_doctor_parsers::unmapped_counts;
+
+use super::prelude::*;
+use crate::diagnose::end::End;
+use crate::evidence::Stage;
+use crate::units::Delta;
+
+const MOST_NAMED: usize = 3;
+
+/// Words in the name of a counter of packets that were dropped whole, and not damaged.
+const DROPS: [&str; 10] =
+    ["drop", "drp", "disc", "retr", "timeout", "seq", "nak", "buf", "overrun", "overflow"];
+/// Words of the kernel's own stack, and of filters. RDMA traffic meets neither.
+const STRAYS: [&str; 10] =
+    ["xdp", "xsk", "csum", "tls", "ipsec", "arfs", "acl", "soft", "l3", "input-discards"];
+
+pub(super) struct Risen<'a> {
+    name: &'a str,
+    pub count: Delta,
+}
+
+impl Risen<'_> {
+    pub fn counts_drops(&self) -> bool {
+        self.has(&DROPS)
+    }
+
+    fn has(&self, words: &[&str]) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        words.iter().any(|word| name.contains(word))
+    }
+}
+
+/// Those that rose between the readings, the most first. None where none was read twice.
+pub(super) fn risen<'a>(end: &End<'a>, metric: Metric) -> Option<Vec<Risen<'a>>> {
+    let mut readings: BTreeMap<_, [Option<u64>; 2]> = BTreeMap::new();
+    for seen in end.history(metric) {
+        for (name, count) in unmapped_counts(seen.reading.value.as_text()?) {
+            let key = (name, seen.entry.format(), &seen.reading.port, seen.reading.index);
+            let [before, after] = readings.entry(key).or_default();
+            match seen.entry.capture.stage {
+                Stage::Before => *before = before.or(Some(count)),
+                Stage::After => *after = Some(count),
+                Stage::Map | Stage::Settings | Stage::Suspects => {}
+            }
+        }
+    }
+    let rises = readings.into_iter().filter_map(|((name, ..), [before, after])| {
+        let (before, after) = before.zip(after)?;
+        // What a cleared counter holds was counted since the clear.
+        Some(Risen { name, count: Delta(after.checked_sub(before).unwrap_or(after)) })
+    });
+    let mut rises: Vec<Risen<'_>> = rises.collect();
+    rises.first()?;
+    rises.retain(|rise| rise.count.0 > 0);
+    rises.sort_by_key(|rise| std::cmp::Reverse(rise.count));
+    Some(rises)
+}
+
+/// A doubt that names them, or a clear outcome where there are none.
+pub(super) fn outcome(rises: &[Risen<'_>]) -> Outcome {
+    let named = rises.iter().take(MOST_NAMED).map(|it| format!("{} by {}", it.name, it.count));
+    let more = rises.len().checked_sub(MOST_NAMED + 1).map(|more| format!("{} more", more + 1));
+    let list = named.chain(more).collect::<Vec<_>>().join(", ");
+    let measure = |value, shown| Measure::at_most(Metric::CountersUnmapped, value, shown, 0.0);
+    match rises.first() {
+        Some(most) => Outcome::clear(measure(most.count.as_f64(), list)).doubt("unmapped"),
+        None => Outcome::clear(measure(0.0, "none rose".to_owned())),
+    }
+}
+
+/// `totals` count the same packets under a known name, and their own rules weigh those.
+pub(super) fn at_a_port(
+    subject: Subject<'_>,
+    is_wanted: fn(&Risen<'_>) -> bool,
+    totals: &[Metric],
+) -> Option<Outcome> {
+    let mut rises = risen(subject.end, Metric::CountersUnmapped)?;
+    let known = totals.iter().filter_map(|metric| Some(subject.end.rise(*metric)?.count)).max();
+    rises.retain(|rise| {
+        let is_stray = rise.has(&STRAYS) && subject.is_stray(rise.count);
+        is_wanted(rise) && Some(rise.count) > known && !is_stray
+    });
+    Some(outcome(&rises))
+}
