@@ -46,7 +46,7 @@ pub(super) struct Analyze {
     /// Add the input to this open record, and decide again
     #[arg(long, value_name = "RECORD")]
     into: Option<String>,
-    /// Decide only these hypotheses
+    /// Require only these hypotheses to be ruled out; any fault still counts
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]

@@ -74,7 +74,7 @@ pub(super) struct Investigate {
     /// The time between the two readings [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     window: Option<Duration>,
-    /// Decide only these hypotheses, so that a drained node can pass
+    /// Require only these hypotheses to be ruled out, so that a drained node can pass
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]

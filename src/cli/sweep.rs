@@ -49,7 +49,7 @@ pub(super) struct Sweep {
     /// Follow the uplinks even if no host shows congestion
     #[arg(long)]
     follow: bool,
-    /// Decide only these hypotheses, so that drained nodes can pass
+    /// Require only these hypotheses to be ruled out; any fault still counts
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]

@@ -62,7 +62,7 @@ pub(super) struct End<'a> {
     pub device: &'a Device<'a>,
     /// With what its functions counted.
     pub window: PortWindow,
-    pub functions: Vec<MeasuredFunction>,
+    pub functions: Vec<MeasuredFunction<'a>>,
     /// Which part of a breakout the port is.
     pub breakout_part: Option<u16>,
     /// The readings of a module that several breakout ports share.
@@ -72,7 +72,8 @@ pub(super) struct End<'a> {
 }
 
 /// A virtual function on the same wire, or what counts for one.
-pub(super) struct MeasuredFunction {
+pub(super) struct MeasuredFunction<'a> {
+    pub port: &'a Port<'a>,
     pub kind: FunctionKind,
     pub window: PortWindow,
 }
@@ -99,6 +100,7 @@ impl<'a> End<'a> {
         let (port, device) = (topology.port(id), topology.device_of(id));
         let cage = device.platform.and_then(|platform| platform.cage_of(port.name()));
         let functions = topology.functions_of(id).iter().map(|function| MeasuredFunction {
+            port: topology.port(function.port),
             kind: function.kind,
             window: PortWindow::measure(topology.port(function.port), device, question),
         });

@@ -1,5 +1,7 @@
 //! The signs of trouble that were read. Each is shown harmless by a rule, or stays on the table.
 
+use std::collections::BTreeSet;
+
 use fabric_doctor_parsers::{Area, Kind, Metric, Sign};
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +78,10 @@ impl<'a> Signs<'a> {
     }
 
     fn find(end: &'a End<'a>, words: impl Fn(Metric, Sign) -> Option<String>) -> Self {
-        let seen = end.port.facts.metrics().filter_map(|metric| {
+        // The window also holds what the port's virtual functions counted.
+        let counted = end.window.counters().map(|counter| counter.metric);
+        let read: BTreeSet<Metric> = end.port.facts.metrics().chain(counted).collect();
+        let seen = read.into_iter().filter_map(|metric| {
             let sign = metric.sign()?;
             let (hypothesis, words) = (hypothesis_of(sign.area), words(metric, sign)?);
             Some(Seen { metric, hypothesis, words, weight: Weight::Unweighed })

@@ -43,7 +43,7 @@ impl<'a> Entry<'a> {
 impl Ledger {
     pub fn new(mut evidence: Evidence) -> Self {
         let captures = std::mem::take(&mut evidence.captures);
-        evidence.question.symptom.keep_nccls_own_words();
+        evidence.keep_nccls_own_words();
         let mut ledger = Self {
             evidence,
             reports: Vec::new(),
@@ -110,6 +110,7 @@ impl Ledger {
 
     pub fn set_load(&mut self, load: Option<super::LoadReport>) {
         self.evidence.load = load;
+        self.evidence.keep_nccls_own_words();
     }
 
     pub fn has_timeouts(&self) -> bool {

@@ -3,7 +3,8 @@
 use fabric_doctor_parsers::nccl::LogLine;
 use fabric_doctor_parsers::{asks_for, sieve_log};
 
-use super::{Capture, Symptom};
+use super::{Capture, Evidence};
+use crate::correlate::Correlation;
 
 /// Words of NCCL's errors that follow the part which is read.
 const DETAILS: [&str; 6] = ["opcode", "len", "vendor", "err", "Recv", "Send"];
@@ -16,13 +17,25 @@ pub(super) fn sieve_kernel_log(capture: &mut Capture) {
     }
 }
 
-impl Symptom {
+impl Evidence {
+    /// The job's, then those of the operator's load.
+    pub fn logs(&self) -> impl Iterator<Item = &Correlation> {
+        let of_the_load = self.load.as_ref().and_then(|load| load.logs.as_deref());
+        self.question.symptom.logs.as_deref().into_iter().chain(of_the_load)
+    }
+
+    pub fn logs_mut(&mut self) -> impl Iterator<Item = &mut Correlation> {
+        let of_the_load = self.load.as_mut().and_then(|load| load.logs.as_deref_mut());
+        self.question.symptom.logs.as_deref_mut().into_iter().chain(of_the_load)
+    }
+
     /// A job's processes share their output, so a line of NCCL's may begin or end with another's.
     pub fn keep_nccls_own_words(&mut self) {
-        let Some(logs) = &mut self.logs else { return };
-        let of_suspects = logs.suspects.iter_mut().filter_map(|suspect| suspect.quote.as_mut());
-        for quote in of_suspects.chain(logs.configuration.iter_mut().map(|it| &mut it.quote)) {
-            *quote = own_words(quote).unwrap_or_default().to_owned();
+        for logs in self.logs_mut() {
+            let of_suspects = logs.suspects.iter_mut().filter_map(|it| it.quote.as_mut());
+            for quote in of_suspects.chain(logs.configuration.iter_mut().map(|it| &mut it.quote)) {
+                *quote = own_words(quote).unwrap_or_default().to_owned();
+            }
         }
     }
 }

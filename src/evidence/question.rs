@@ -39,7 +39,7 @@ pub struct Question {
     pub buffer_peaks: bool,
     /// The operator's corrections to the mapped path.
     pub corrections: Vec<Cable>,
-    /// The hypotheses to decide. With none, all four.
+    /// The hypotheses that must be ruled out. With none, signal integrity and congestion.
     pub only: Vec<Hypothesis>,
     /// The window asked for, or the stated interval between two pasted readings.
     #[serde(rename = "window_s")]
@@ -135,9 +135,5 @@ impl Question {
     /// The hosts that the verdict is about.
     pub fn hosts(&self) -> impl Iterator<Item = &String> {
         self.host.iter().chain(&self.peer).chain(&self.more_hosts)
-    }
-
-    pub fn asks_about(&self, hypothesis: Hypothesis) -> bool {
-        self.only.is_empty() || self.only.contains(&hypothesis)
     }
 }

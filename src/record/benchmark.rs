@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use fabric_doctor_parsers::{Index, Metric, Reading};
+use fabric_doctor_parsers::{Index, Metric, Reading, parse, sieve};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Bound, Criterion, Verdict};
-use crate::evidence::{Capture, Place, Symptom};
-use crate::runbook::Runbooks;
+use crate::diagnose::{Assessment, Bound, Criterion};
+use crate::evidence::{Capture, Evidence, Place};
+use crate::runbook::{LimitName, LinkKind, Runbooks, limit_for};
 use crate::transport::Ending;
 
 /// Two runs of one benchmark that differ by less than this count as equal. This tool's own figure.
@@ -38,7 +38,8 @@ pub struct Figure {
 impl Benchmark {
     /// A command line and a launcher's chatter may hold secrets, so only the results are kept.
     pub fn of(run: Capture) -> Self {
-        let stdout = Figure::in_capture(&run).map(|_| run.stdout.clone()).unwrap_or_default();
+        let parsed = Figure::in_capture(&run).and_then(|_| parse(&run.stdout, None).ok());
+        let stdout = parsed.map(|it| sieve(&run.stdout, None, &it, &[]).text).unwrap_or_default();
         let kept = Capture { command: String::new(), stdout, stderr: String::new(), ..run };
         let capture = Capture { sha256: kept.digest(), ..kept };
         Self { figure: Figure::in_capture(&capture), capture }
@@ -55,7 +56,7 @@ impl Figure {
         {
             return None;
         }
-        let readings = fabric_doctor_parsers::parse(&capture.stdout, None).ok()?.readings;
+        let readings = parse(&capture.stdout, None).ok()?.readings;
         let named =
             |metric: Metric| readings.iter().filter(move |reading| reading.metric == metric);
         let size = |reading: &Reading| {
@@ -82,9 +83,18 @@ impl Figure {
         Self { value: other.value, ..self.clone() } == *other
     }
 
-    /// A reported slowness must ease. With none reported, the figure must only not fall.
-    pub fn criterion(&self, verdict: &Verdict, symptom: &Symptom) -> Criterion {
-        let factor = if symptom.is_reported() { 1.0 + RUN_TO_RUN } else { 1.0 - RUN_TO_RUN };
+    /// A run far under the line rate must come near it, and any other reported slowness must ease.
+    /// With none reported, the figure must only not fall.
+    pub fn criterion(&self, assessment: &Assessment, evidence: &Evidence) -> Criterion {
+        let verdict = &assessment.verdict;
+        let mut findings = assessment.findings.iter().filter(|_| evidence.load.is_some());
+        let slow = findings.find(|it| it.rule == "bus-bandwidth" && it.case != "at-line-rate");
+        let near = limit_for(&evidence.limits, LimitName::FarFromLineRate, LinkKind::default);
+        let factor = match slow.zip(near) {
+            Some((slow, near)) => (near.value / slow.measure.value).max(1.0 + RUN_TO_RUN),
+            None if evidence.question.symptom.is_reported() => 1.0 + RUN_TO_RUN,
+            None => 1.0 - RUN_TO_RUN,
+        };
         let least = Self { value: (self.value * factor).min(f64::MAX), ..self.clone() };
         let place = Place {
             device: verdict.location.device.clone().unwrap_or_default(),

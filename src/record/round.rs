@@ -116,7 +116,7 @@ impl Round {
 
     /// What a retest's benchmark must reach, where this round has one to compare with.
     pub fn symptom_criterion(&self) -> Option<Criterion> {
-        Some(self.figure()?.criterion(&self.assessment.verdict, &self.evidence.question.symptom))
+        Some(self.figure()?.criterion(&self.assessment, &self.evidence))
     }
 
     /// Every raw output, the benchmark's included.

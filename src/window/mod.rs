@@ -100,8 +100,15 @@ impl PortWindow {
             sources.entry((sighting.source.rank, source)).or_default().push(counter);
         }
         let best = candidates.into_values().filter_map(|sources| {
+            // A sign that only a lesser tool saw is still a sign. Their counts differ a little anyway.
+            let trouble = |counters: &[Counter]| {
+                let signs = counters.iter().filter(|counter| counter.metric.sign().is_some());
+                signs.fold(0, |all: u64, counter| all.saturating_add(counter.rise().count.0))
+            };
+            let most = sources.values().map(|counters| trouble(counters)).max()?;
             sources.into_values().min_by_key(|counters| {
-                counters.iter().map(|counter| counter.change.vagueness()).min()
+                let hides_it = trouble(counters) < most.div_ceil(2);
+                (hides_it, counters.iter().map(|counter| counter.change.vagueness()).min())
             })
         });
         let counters: Vec<Counter> = crate::parallel::joined(best.collect());

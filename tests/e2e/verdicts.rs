@@ -176,6 +176,13 @@ fn a_load_that_fails_or_crawls_gives_no_all_clear_and_its_arguments_are_not_kept
         let statement = record["verdict"]["statement"].as_str().unwrap();
         assert!(run.status == status && statement.contains(words), "{flag:?}: {statement}");
         assert!(!run.stdout.contains("hunter2"), "{flag:?}");
-        assert_eq!(desk.run(&["verify", record["id"].as_str().unwrap()]).status, 0);
+        let id = record["id"].as_str().unwrap();
+        assert_eq!(desk.run(&["verify", id]).status, 0);
+        let shared = desk.run(&["export", id, "--redact", "--format", "json"]);
+        assert!(shared.status == 0 && !shared.stdout.contains("gpu018"), "{}", shared.stderr);
+        if flag[0] == "--load" && status == 1 {
+            let again = ["retest", id, "--change", "waited", "--window", "1", flag[0], flag[1]];
+            assert_eq!(desk.run_in(&lab, Route::Builtin, &again).status, 1, "as slow as before");
+        }
     });
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use fabric_doctor::harness::{
-    Assessment, Batch, Fleet, Hypothesis, Inventory, Investigation, Question, Reply, Runbooks,
-    Seconds, Signature, Status, sweep_through,
+    Assessment, Batch, Fleet, Hypothesis, Inventory, Investigation, Question, Reply, RetestOutcome,
+    Runbooks, Seconds, Signature, Status, sweep_through,
 };
 use fabric_doctor_lab::Scenario;
-use fabric_doctor_lab::scenario::{Access, Platform};
-use fabric_doctor_scoreboard::{LabFleet, investigate, question_for, sweep_question_for};
+use fabric_doctor_lab::scenario::{Access, Gpu, Platform};
+use fabric_doctor_scoreboard::{Incident, LabFleet, investigate, question_for, sweep_question_for};
 
 const UNDRAIN: [Hypothesis; 2] = [Hypothesis::SignalIntegrity, Hypothesis::Configuration];
 const WINDOW: Duration = Duration::from_mins(1);
@@ -167,4 +167,22 @@ fn a_sweep_passes_only_what_it_could_rule_out() {
     let asked = swept("healthy", Platform::Cumulus, &UNDRAIN);
     assert_says(&asked, Signature::Inconclusive, "configuration is still open");
     assert_eq!(swept("narrow-pcie", Platform::Cumulus, &signal).verdict.signature, Signature::Host);
+}
+
+#[test]
+fn a_retest_does_not_pass_beside_a_new_sign_or_a_fault_that_was_not_asked_about() {
+    let retest = |change: &dyn Fn(&mut Scenario)| {
+        let mut scenario = Scenario::named("half-speed").unwrap();
+        let fleet = LabFleet::new(&scenario).unwrap();
+        let mut incident =
+            Incident::open(fleet, question(&scenario, &UNDRAIN), Inventory::default()).unwrap();
+        scenario.hosts[0].nics = Scenario::named("healthy").unwrap().hosts.remove(0).nics;
+        change(&mut scenario);
+        incident.fleet = LabFleet::new(&scenario).unwrap();
+        incident.retest("set the speed", None).unwrap().outcome
+    };
+    assert_eq!(retest(&|_| {}), RetestOutcome::Fixed);
+    let gpu = |change: fn(&mut Gpu)| retest(&|it| change(&mut it.hosts[0].nics[0].gpu));
+    assert_eq!(gpu(|it| it.xid = Some((94, 30.0))), RetestOutcome::CannotTell);
+    assert_eq!(gpu(|it| it.nvlinks_down = 2), RetestOutcome::NotFixed);
 }

@@ -254,3 +254,29 @@ fn assert_nothing_more_is_ruled_out(round: &Round, kept: &[usize]) {
         );
     }
 }
+
+#[test]
+fn explore() {
+    for round in HEALTHY.iter() {
+        let mut seen = std::collections::BTreeSet::new();
+        for (capture, position, metric) in round.signs() {
+            let entry = round.ledger.entries().nth(capture).unwrap();
+            if !seen.insert((metric, entry.format(), entry.capture.device.clone())) {
+                continue;
+            }
+            let raised = round.changed(&round.all(), |at, readings| {
+                if at == capture {
+                    raise(&mut readings[position], 1)
+                }
+            });
+            if raised.verdict.signature == Signature::NoFaultFound {
+                println!(
+                    "HOLE {metric} {} {:?} {:?}",
+                    entry.format(),
+                    entry.readings()[position].port,
+                    entry.readings()[position].index
+                );
+            }
+        }
+    }
+}

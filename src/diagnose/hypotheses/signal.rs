@@ -32,7 +32,9 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
 fn by_traffic(near: Subject<'_>, bound: Ber) -> Judgement {
     let exact = |metric| near.end.rise(metric).and_then(Rise::exact);
     let resent = [Metric::RdmaSeqErrors, Metric::RdmaAckTimeouts, Metric::RdmaAdaptiveRetrans];
-    let sent = exact(Metric::TxBytes).map(Delta::as_f64);
+    // TCP's retransmits are not counted here. A virtual function's RDMA is not in its parent's count.
+    let rdma = exact(Metric::RdmaTxBytes).filter(|_| near.end.functions.is_empty());
+    let sent = exact(Metric::TxBytes).map(|all| rdma.map_or(all, |rdma| rdma.min(all)).as_f64());
     let least = near.limit(LimitName::CrossedBytes).map(|limit| limit.value);
     match sent.zip(least).filter(|_| exact(Metric::RdmaSeqErrors).is_some()) {
         None => near.undecided("far-receiver-unread", &[("bound", &bound)]),

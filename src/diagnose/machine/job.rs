@@ -24,13 +24,7 @@ pub(in crate::diagnose) struct LineRate {
 
 impl<'a> Fabric<'a> {
     pub fn logs(&self) -> Option<&'a Correlation> {
-        self.all_logs().next()
-    }
-
-    /// Those of the job, then those of the operator's load.
-    fn all_logs(&self) -> impl Iterator<Item = &'a Correlation> + use<'a> {
-        let of_the_load = self.evidence.load.as_ref().and_then(|load| load.logs.as_deref());
-        self.evidence.question.symptom.logs.as_deref().into_iter().chain(of_the_load)
+        self.evidence.logs().next()
     }
 
     /// perftest's figure, the speed of the slowest NIC that it may have used, and the one as a
@@ -47,8 +41,10 @@ impl<'a> Fabric<'a> {
     }
 
     pub fn line_rate(&self) -> Option<LineRate> {
-        let runs =
-            self.all_logs().filter_map(|it| it.bandwidth.iter().find(|run| run.hosts > Some(1)));
+        let runs = self
+            .evidence
+            .logs()
+            .filter_map(|it| it.bandwidth.iter().find(|run| run.hosts > Some(1)));
         runs.filter_map(|run| self.line_rate_of(run.clone()))
             .min_by(|a, b| a.share.0.total_cmp(&b.share.0))
     }
@@ -77,7 +73,7 @@ impl<'a> Fabric<'a> {
 
     /// A job at line rate is as fast as the network allows, whatever was hoped for.
     pub fn has_symptom(&self) -> bool {
-        let mut figures = self.all_logs().filter_map(|logs| logs.symptom.as_ref());
+        let mut figures = self.evidence.logs().filter_map(|logs| logs.symptom.as_ref());
         let is_slow = self.stream_rate().is_some_and(|(.., share)| self.is_far_off(share));
         match self.line_rate() {
             _ if is_slow || figures.any(|figure| figure.is_trouble) => true,

@@ -37,9 +37,12 @@ impl Risen<'_> {
 /// Those that rose between the readings, the most first. None where none was read twice.
 pub(super) fn risen<'a>(end: &End<'a>, metric: Metric) -> Option<Vec<Risen<'a>>> {
     let mut readings: BTreeMap<_, [Option<u64>; 2]> = BTreeMap::new();
-    for seen in end.history(metric) {
+    let of_functions = end.functions.iter().flat_map(|it| it.port.facts.sightings(metric));
+    for seen in end.history(metric).iter().chain(of_functions) {
+        let asked = end.cite(seen.entry).about.as_ref();
         for (name, count) in unmapped_counts(seen.reading.value.as_text()?) {
-            let key = (name, seen.entry.format(), &seen.reading.port, seen.reading.index);
+            let port = seen.reading.port.as_ref().or(asked.map(|about| &about.port));
+            let key = (name, seen.entry.format(), port, seen.reading.index);
             let [before, after] = readings.entry(key).or_default();
             match seen.entry.capture.stage {
                 Stage::Before => *before = before.or(Some(count)),

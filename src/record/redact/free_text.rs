@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::words::{Vocabulary, without, words_of};
 use super::{logs, output};
-use crate::evidence::{self, Fate, LEFT_OUT, Symptom};
+use crate::evidence::{self, Evidence, Fate, LEFT_OUT, Symptom};
 use crate::names::short_name;
 use crate::record::{Record, Round};
 
@@ -28,6 +28,7 @@ impl Removed {
             logs::keep_what_findings_rest_on(round, &mut removed);
             output::clean(round, &mut removed);
             removed.take_from_symptom(&mut round.evidence.question.symptom);
+            removed.take_from_logs(&mut round.evidence);
             removed.take_from_intake(round);
             removed.take_from_logins(round);
             removed.take_site_wording(round);
@@ -73,13 +74,16 @@ impl Removed {
         for words in others.into_iter().flatten().chain(text).chain(&mut symptom.recent_changes) {
             self.take(words);
         }
-        if let Some(logs) = &mut symptom.logs {
+    }
+
+    fn take_from_logs(&mut self, evidence: &mut Evidence) {
+        for logs in evidence.logs_mut() {
             logs.unread.iter_mut().for_each(|why| self.take(why));
             logs.configuration.iter().for_each(|setting| self.note(&setting.quote));
             logs.suspects.iter_mut().for_each(|suspect| suspect.quote = None);
         }
-        symptom.keep_nccls_own_words();
-        for setting in symptom.logs.iter().flat_map(|logs| &logs.configuration) {
+        evidence.keep_nccls_own_words();
+        for setting in evidence.logs().flat_map(|logs| &logs.configuration) {
             self.vocabulary.learn(&setting.quote);
         }
     }

@@ -221,7 +221,7 @@ fn devices(record: &Record) -> Vec<&String> {
                 .chain(&question.baseline_hosts),
         );
         devices.extend(&question.more_hosts);
-        if let Some(logs) = &question.symptom.logs {
+        for logs in round.evidence.logs() {
             devices.extend(logs.hosts.iter().chain(logs.suspects.iter().map(|it| &it.host)));
         }
         devices.extend(question.symptom.slurm.iter().flat_map(|job| &job.hosts));

@@ -59,8 +59,6 @@ impl Judge<'_> {
                 }
             }
         }
-        let question = &diagnosis.evidence.question;
-        criteria.retain(|it| hypothesis_of(it).is_none_or(|it| question.asks_about(it)));
         criteria
     }
 

@@ -151,7 +151,8 @@ pub(super) fn compare(
     let judge = Judge { diagnosis, earlier: paired.collect(), trial, pairing: since_diagnosis };
 
     let (criteria, mut needs) = judge.check();
-    let objection = judge.objection_to_the_rest(!criteria.is_empty()).map(|(need, why)| {
+    let objection = judge.objection_to_the_rest(!criteria.is_empty());
+    let objection = objection.or_else(|| judge.new_doubt()).map(|(need, why)| {
         needs.also.insert(need);
         why
     });
@@ -243,7 +244,7 @@ impl Answer {
 impl Case<'_> {
     fn answer(&self, swaps: &[Swap]) -> Answer {
         use RetestOutcome::{CannotTell, Fixed, NotFixed};
-        let (now, question) = (self.trial.assessment, &self.diagnosis.evidence.question);
+        let now = self.trial.assessment;
         let with = |outcome| self.criteria.iter().find(|result| result.outcome == outcome);
         let followed = swaps
             .iter()
@@ -252,9 +253,8 @@ impl Case<'_> {
         let fault = now.findings.iter().find(|finding| {
             // The faulty port may be a mere control now, under another name, while its own name
             // has gone to a port that was never in question.
-            (finding.is_fault() && !self.is_a_stranger(&finding.link)
-                || finding.fault_on_control && self.was_found_before(finding))
-                && question.asks_about(finding.hypothesis)
+            finding.is_fault() && !self.is_a_stranger(&finding.link)
+                || finding.fault_on_control && self.was_found_before(finding)
         });
         let cannot_tell = |statement| {
             let next = say("next-measure", &[("needs", &self.needs.in_words())]);

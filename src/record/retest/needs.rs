@@ -57,12 +57,16 @@ pub enum Need {
     NewReadings,
     /// A figure was outside its bound, or the link went down between retests.
     Steadier,
+    /// The operator's load failed.
+    SoundLoad,
+    /// A new sign of trouble is unexplained.
+    NoSign,
 }
 
 impl Needs {
     /// Something that was measured speaks against a fix, though it proves no fault.
     pub(super) fn show_trouble(&self) -> bool {
-        let troubles = [Need::SameHardware, Need::FullSpeed, Need::Steadier];
+        let troubles = [Need::SameHardware, Need::FullSpeed, Need::Steadier, Need::NoSign];
         self.link || troubles.iter().any(|need| self.also.contains(need))
     }
 

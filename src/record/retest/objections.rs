@@ -9,7 +9,7 @@ use super::needs::Need;
 use super::pairing::Pair;
 use super::readings::{Readings, Staleness};
 use super::say;
-use crate::diagnose::{Assessment, Criterion, HostPart, LinkSummary};
+use crate::diagnose::{Assessment, Criterion, Finding, HostPart, LinkSummary};
 use crate::evidence::Place;
 use crate::names::same_device;
 use crate::runbook::{Hypothesis, Role};
@@ -119,6 +119,30 @@ impl Judge<'_> {
             && hypothesis_of(criterion) == Some(Hypothesis::SignalIntegrity)
             || !now.counters.is_empty();
         of_saved(stale, needs_two && !now.are_two())
+    }
+
+    /// A sign of trouble that the diagnosis did not have, or a load that failed. The repair itself
+    /// takes the link down, so its count of earlier flaps is no news.
+    pub fn new_doubt(&self) -> Option<Objection> {
+        let (then, now) = (&self.diagnosis.assessment, self.trial.assessment);
+        let was_known = |doubt: &Finding| {
+            let is_alike = |old: &Finding| old.rule == doubt.rule && old.link == doubt.link;
+            then.findings
+                .iter()
+                .any(|old| is_alike(old) && old.settled_by.is_some() && old.explained_by.is_none())
+        };
+        let is_a_bystander = |doubt: &Finding| {
+            now.links
+                .iter()
+                .any(|link| link.near.place() == doubt.link && link.part != Part::Subject)
+        };
+        let mut doubts = now.findings.iter().filter(|it| it.settled_by.is_some());
+        let doubt = doubts.find(|it| {
+            it.rule == "load-failed"
+                || !(it.rule == "old-flaps" || was_known(it) || is_a_bystander(it))
+        })?;
+        let need = if doubt.rule == "load-failed" { Need::SoundLoad } else { Need::NoSign };
+        Some((need, say("new-sign", &[("finding", &doubt.statement.trim_end_matches('.'))])))
     }
 
     /// What is wrong with the links that no criterion is about. With no criteria, the whole verdict
