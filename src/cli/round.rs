@@ -88,16 +88,13 @@ impl<'a> Keeper<'a> {
                 record.put(round, self.change);
                 Ok(())
             }),
-            Home::Memory(record) => Ok(match record.take() {
-                Some(mut record) => {
-                    record.put(round, self.change);
-                    *record
-                }
-                None => {
-                    let mut record = Record::new(round);
-                    record.relabel(|record| record.simulated = true);
-                    record
-                }
+            Home::Memory(record) => Ok(if let Some(mut record) = record.take() {
+                record.put(round, self.change);
+                *record
+            } else {
+                let mut record = Record::new(round);
+                record.relabel(|record| record.simulated = true);
+                record
             }),
         }
     }

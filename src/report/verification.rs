@@ -7,7 +7,7 @@ use crate::record::{Disagreement, Standing, THIS_RELEASE, Verification};
 const MOST_NAMED: usize = 8;
 
 pub fn verification(screen: &mut Screen, found: &Verification, digest: &str) {
-    let writer = match Vec::from_iter(found.other_releases.iter().cloned()).join(" and ") {
+    let writer = match found.other_releases.iter().cloned().collect::<Vec<_>>().join(" and ") {
         builds if builds.is_empty() => "another build".to_owned(),
         builds => format!("build {builds}"),
     };

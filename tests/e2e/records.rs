@@ -366,7 +366,9 @@ fn export_takes_its_format_from_the_file_and_spares_the_record() {
 
 #[test]
 fn an_export_dates_a_start_that_was_given_as_an_age() {
-    for (since, shown) in [("3h ago", " UTC (3h ago)\n"), ("the upgrade", ":** the upgrade\n")] {
+    for (since, shown) in
+        [("3h ago", " UTC (3h ago)\n"), ("the upgrade", ":** the upgrade (could not be dated)\n")]
+    {
         let desk = Desk::new();
         faulty_record(&desk, &["--since", since]);
         let page = desk.run(&["export", TODAY, "--format", "markdown"]).stdout;

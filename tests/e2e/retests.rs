@@ -364,14 +364,13 @@ fn a_redacted_copy_names_nothing_and_still_verifies() {
         [&copy["verdict"]["signature"], &copy["verdict"]["location"]["port"]],
         ["signal-integrity", "mlx5_3"]
     );
-    assert_eq!(
-        text(&copy["root_cause"]["cause"]),
-        format!("dust on {}", text(&copy["links"][3]["near"]["optic"]["serial"]))
-    );
+    assert_eq!(copy["root_cause"]["cause"], "[removed]");
+    let serial = text(&copy["links"][3]["near"]["optic"]["serial"]);
+    assert!(copy["rounds"][0]["captures"].to_string().contains(serial), "{serial}");
 }
 
 /// Retests on two outputs of this command, each under its prompt and after `date` if one is given.
-fn retest_on(desk: &Desk, command: &str, dates: [&str; 2], outputs: [String; 2]) -> Run {
+fn retest_on(desk: &Desk, command: &str, dates: [&str; 2], outputs: &[String; 2]) -> Run {
     let [before, after] = [0, 1].map(|turn| {
         let date = format!("ops@gpu017:~$ date -u\n{}\n", dates[turn]);
         let date = if dates[turn].is_empty() { "" } else { &date };
@@ -397,12 +396,12 @@ fn pasted_readings_must_be_two_and_later_than_the_fault() {
         (undated, [(20, 90_000), (21, 90_000)], 3, "may be older"),
     ] {
         let outputs = readings.map(|(minutes, errors)| mlxlink(minutes, errors));
-        assert_ran(&retest_on(&desk, MLXLINK, dates, outputs), status, &[words]);
+        assert_ran(&retest_on(&desk, MLXLINK, dates, &outputs), status, &[words]);
     }
     // The counters were cleared with the repair.
     let [now, then] = [0, 60].map(|ahead| (Utc::now() + TimeDelta::seconds(ahead)).to_rfc3339());
     let cleared = [mlxlink(5, 0), mlxlink(6, 0)];
-    assert_ran(&retest_on(&desk, MLXLINK, [&now, &then], cleared), 0, &["FIXED"]);
+    assert_ran(&retest_on(&desk, MLXLINK, [&now, &then], &cleared), 0, &["FIXED"]);
     assert_ran(&desk.run(&["verify", "2"]), 0, &["HOLDS"]);
 }
 
@@ -427,7 +426,7 @@ fn a_paste_must_show_that_it_is_of_the_port_that_a_live_run_found_faulty() {
         // mlxlink counts no damaged frames, so another criterion stays open.
         (named(slot), later, 3, "0 in 60 s met"),
     ] {
-        let run = retest_on(&desk, &command, dates, [mlxlink(20, 0), mlxlink(21, 0)]);
+        let run = retest_on(&desk, &command, dates, &[mlxlink(20, 0), mlxlink(21, 0)]);
         assert_ran(&run, status, &[words]);
     }
 }
@@ -460,7 +459,7 @@ fn a_later_retest_that_measures_nothing_leaves_the_pass_standing() {
     faulty_record(&desk, &[]);
     assert_ran(&retest_pasted(&desk, "2", "cleaned it", 0, &[]), 0, &["FIXED"]);
     let twice = [mlxlink(30, 100_000), mlxlink(30, 100_000)];
-    assert_ran(&retest_on(&desk, MLXLINK, ["", ""], twice), 3, &["still stands"]);
+    assert_ran(&retest_on(&desk, MLXLINK, ["", ""], &twice), 3, &["still stands"]);
     assert_ran(&desk.run(&["list"]), 0, &["mlx5_3 fixed"]);
     assert_ran(&desk.run(&["investigate", "--resume", "2"]), 0, &["FIXED", "fabric-doctor close"]);
     let closed = desk.run(&["close", "2", "--cause", "dust"]);

@@ -55,6 +55,8 @@ pub enum Need {
     Identity,
     /// Two readings, both from after the fault.
     NewReadings,
+    /// Those of a job that ran on the host in question.
+    HostsLogs,
     /// A figure was outside its bound, or the link went down between retests.
     Steadier,
     /// The operator's load failed.

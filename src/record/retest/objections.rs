@@ -11,7 +11,7 @@ use super::readings::{Readings, Staleness};
 use super::say;
 use crate::diagnose::{Assessment, Criterion, Finding, HostPart, LinkSummary};
 use crate::evidence::Place;
-use crate::names::same_device;
+use crate::names::{port_key, same_device};
 use crate::runbook::{Hypothesis, Role};
 use crate::topology::{ComponentKind, Part};
 
@@ -36,7 +36,8 @@ impl Judge<'_> {
         }
         let pair = self.pairing.pair(&criterion.link)?;
         // A switch port that is read by itself is known by its own name.
-        let is_at_the_switch = criterion.place != criterion.link && place.is_some();
+        let is_at_the_switch = criterion.place != criterion.link
+            && place.is_some_and(|now| port_key(&now.port) == port_key(&criterion.place.port));
         let objection = self.other_port(pair).filter(|_| !is_at_the_switch);
         objection.or_else(|| {
             let (old, new) = (&pair.old.near, &pair.now()?.near);
@@ -94,7 +95,7 @@ impl Judge<'_> {
         let logs = self.trial.evidence.question.symptom.logs.as_ref()?;
         let is_absent = !logs.hosts.iter().any(|named| same_device(named, host));
         (criterion.rule.starts_with("nccl-") && is_absent)
-            .then(|| (Need::NewReadings, say("other-job", &[("host", host)])))
+            .then(|| (Need::HostsLogs, say("other-job", &[("host", host)])))
     }
 
     fn poor_readings(

@@ -39,11 +39,14 @@ static REMEDIES: LazyLock<[(Remedy, Regex); 9]> = LazyLock::new(|| {
     let done_to = |thing: &str, verb: &str| format!(r"\b{thing}s?\s+(was\s+|were\s+)?({verb})ed\b");
     let swapped = |thing: &str| format!(r"{swap}{thing}|{}", done_to(thing, "swapp|replac"));
     let (cable, module) = ("(fibre|fiber|cable|patch|dac|aoc)", "(module|optic|transceiver)");
+    // "Clean" is an adjective too, and a faceplate or a fan can be cleaned.
+    let clean = r"(\b(re-?)?(cleaned|cleaning|wiped)|(^|([,;.]|\band|\bthen) )clean)\b";
+    let on_a_link = format!(r"connector|ferrule|mpo|ends?\b|link|{cable}|{module}");
     let card = r"(card|nic|hca|adapter|riser|gpu\d?|heat sink)";
     [
         (
             Remedy::Clean,
-            r"\b(re-?)?(clean(ed|ing)\b|clean\s+(both|the|its|all)\b|wiped\b)|^clean\b".to_owned(),
+            format!(r"{clean}(\s*([,;.]|$|and\b)|{gap}({on_a_link}|(it|them|both)\b|[a-z_]+\d))"),
         ),
         (Remedy::Fibre, swapped(cable)),
         (Remedy::Module, swapped(&format!(r"(?:{module}s?\b)"))),
@@ -247,6 +250,8 @@ mod tests {
             "reseated, did not clean the connectors",
             "didn't do as proposed",
             "the fibre looks clean",
+            "wiped the faceplate",
+            "cleaned the air filter",
         ] {
             assert_eq!(next_after(&[change], &[]), Some(0), "{change}");
         }
@@ -278,6 +283,19 @@ mod tests {
             };
             assert!(is_tried(names_it) && !is_tried(does_not), "{name}");
         }
+    }
+
+    #[test]
+    fn every_built_in_step_that_asks_for_cleaning_is_known_as_one() {
+        let runbooks = Runbooks::built_in();
+        let of_rules = runbooks.rules.values().map(|page| &page.procedure);
+        let procedures = of_rules.chain(runbooks.suspects.values().map(|it| &it.procedure));
+        let steps = procedures.flat_map(|it| &it.steps).map(|it| it.fill(|_| Some("x".into())));
+        let cleanings: Vec<String> = steps.filter(|step| step.contains("connectors")).collect();
+        for step in cleanings.iter().filter(|step| step.contains("clean ")) {
+            assert_eq!(remedies_in(step).first(), Some(&Remedy::Clean), "{step}");
+        }
+        assert!(cleanings.len() > 5);
     }
 
     #[test]
