@@ -28,7 +28,9 @@ impl Topology<'_> {
         // These are text, and no window measures them. Each names its own device.
         let unmapped = self.port(function.port).facts.sightings(Metric::CountersUnmapped).to_vec();
         let facts = &mut self.devices[link.device].ports[link.port].facts;
-        unmapped.into_iter().for_each(|sighting| facts.add(sighting));
+        for sighting in unmapped {
+            facts.add(sighting);
+        }
     }
 
     pub(super) fn switchdev_adapter_of(&self, link: PortId) -> Option<PortId> {

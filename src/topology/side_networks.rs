@@ -6,7 +6,7 @@ use fabric_doctor_parsers::{Area, Kind, Metric, Reading};
 
 use super::Port;
 use super::selection::{is_virtual, same_model};
-use crate::names::are_named_alike;
+use crate::names::{are_named_alike, is_a_switch_port, is_unnamed};
 
 /// A different adapter this many times slower than the rails serves management or storage.
 const SIDE_NETWORK_RATIO: f64 = 4.0;
@@ -32,9 +32,7 @@ pub(super) fn is_beside_the_fabric(
     let has_a_bond = nics.iter().any(|nic| nic.rdma.as_ref().is_some_and(|it| it.contains("bond")));
     let rails_are_known = of_every_rail(|rail| rail.interface.is_some() || rail.is_infiniband());
     let is_no_rail = |nic: &Port<'_>| {
-        (rails_are_known || has_default_route(nic))
-            && !has_a_bond
-            && nic.interface.as_ref().is_some_and(|name| !name.starts_with("ib"))
+        (rails_are_known || has_default_route(nic)) && !has_a_bond && is_an_ethernet_netdev(nic)
     };
     let is_aside = |nic: &Port<'_>| {
         nic.rdma.is_none() && (is_for_an_office(nic) || is_only_listed(nic) || is_no_rail(nic))
@@ -57,6 +55,15 @@ fn is_only_listed(nic: &Port<'_>) -> bool {
         let mut others = seen.entry.readings().iter().map(|reading| &reading.port);
         seen.entry.format() == "ip-link" && others.any(|other| *other != seen.reading.port)
     })
+}
+
+/// Not a port that the paste left unnamed, a switch's, or one that was read across the fabric.
+fn is_an_ethernet_netdev(nic: &Port<'_>) -> bool {
+    let mut sightings = nic.facts.metrics().flat_map(|metric| nic.facts.sightings(metric));
+    let is_its_name =
+        |name: &String| !(name.starts_with("ib") || is_unnamed(name) || is_a_switch_port(name));
+    nic.interface.as_ref().is_some_and(is_its_name)
+        && sightings.any(|seen| seen.entry.format().starts_with("ethtool"))
 }
 
 fn is_for_an_office(nic: &Port<'_>) -> bool {

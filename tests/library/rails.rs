@@ -485,6 +485,14 @@ fn a_pasted_management_nic_is_no_link_of_the_fabric() {
     let left_out = &record(&scenario, &commands, &[])["rounds"][0]["left_out"];
     let is_it = |port: &Value| port["port"] == "mlx5_4" && port["reason"] == "management";
     assert!(left_out.as_array().unwrap().iter().any(is_it), "{left_out}");
+
+    let scenario = fleet(1, |host| {
+        (host.nics[3].absent, host.nics[3].netdev) = (Some(Absence::NoRdma), Some("eno1".into()));
+    });
+    for (listing, is_left_out) in [("ibdev2netdev", true), ("ibv_devinfo -d mlx5_0", false)] {
+        let record = record(&scenario, &[listing, "ethtool -S eno1"], &[]);
+        assert_eq!(record["rounds"][0]["left_out"].to_string().contains("eno1"), is_left_out);
+    }
 }
 
 #[test]

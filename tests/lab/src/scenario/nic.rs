@@ -7,6 +7,7 @@ use super::{Direction, Down, Fec, Gpu, History, Module};
 /// A name or figure left as `None` follows from the NIC's position or its other settings.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct Nic {
     /// Stands for this many NICs with the same settings.
     pub count: usize,
