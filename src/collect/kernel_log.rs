@@ -30,7 +30,7 @@ fn reach(device: &Device<'_>, question: &Question) -> Seconds {
     now.map_or(Symptom::LEAST_REACH, |now| question.symptom.reach(now))
 }
 
-pub(super) fn gaps(topology: &Topology<'_>, question: &Question, runbooks: &Runbooks) -> Vec<Gap> {
+pub fn gaps(topology: &Topology<'_>, question: &Question, runbooks: &Runbooks) -> Vec<Gap> {
     let symptom = &question.symptom;
     let has_a_past = symptom.is_reported() || symptom.since.is_some() || symptom.began_at.is_some();
     if !has_a_past || question.retest_of.is_some() {

@@ -23,6 +23,7 @@ pub use account::{Account, account};
 pub use fleet::{Batch, Conversation, Fleet, Reply, Step};
 pub use gaps::gaps;
 pub use host::between_gpus_and_nics;
+pub use kernel_log::gaps as log_gaps;
 pub use outstanding::has_outstanding_commands;
 pub use port_names::PortNames;
 pub use replay::{Recorded, Replay};

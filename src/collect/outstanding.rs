@@ -14,6 +14,10 @@ pub fn has_outstanding_commands(
     runbooks: &Runbooks,
 ) -> bool {
     let contacts = &ledger.evidence().contacts;
+    // A sweep never rules the host out, and a node's stored capture may lack reads of its parts.
+    let matters = |(_, about): &(Stage, Option<Place>)| {
+        ledger.evidence().survey.is_none() || about.as_ref().is_none_or(|it| !it.port.is_empty())
+    };
     !contacts.is_empty()
         && [Stage::Before, Stage::Settings, Stage::After, Stage::Suspects].into_iter().any(
             |stage| {
@@ -25,6 +29,7 @@ pub fn has_outstanding_commands(
                 );
                 planned
                     .iter()
+                    .filter(|plan| plan.labels.iter().any(matters))
                     .any(|plan| contacts.iter().any(|contact| contact.device == plan.batch.device))
             },
         )

@@ -20,7 +20,7 @@ pub use slurm::{Step as SlurmStep, frame, is_asked_to_stop};
 
 use crate::collect::{Conversation, Fleet, Neighbour, Progress, Reply, Step, Visit};
 use crate::diagnose::{Assessment, assess, survey_device};
-use crate::evidence::{Evidence, Ledger, Question, Shelf, Survey, SurveyedDevice};
+use crate::evidence::{Evidence, Ledger, Question, Shelf, Survey, SurveyedDevice, Symptom};
 use crate::inventory::Inventory;
 use crate::names::device_key;
 use crate::runbook::Runbooks;
@@ -171,8 +171,13 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         device: whole.inventory.logins_but_of(&whole.question.swept, &names),
         ..whole.inventory.about(&names)
     };
+    // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
+    let Question { window, local, retest_of, symptom, .. } = &whole.question;
+    let symptom =
+        Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
+    let (window, local, retest_of) = (*window, *local, retest_of.clone());
     Evidence {
-        question: Question { window: whole.question.window, local: whole.question.local, ..device },
+        question: Question { window, local, symptom, retest_of, ..device },
         inventory,
         limits: whole.limits.clone(),
         survey: Some(Survey::default()),

@@ -144,8 +144,12 @@ fn with_no_switch_login_only_traffic_clears_the_far_receiver() {
 }
 
 fn swept(name: &str, platform: Platform, only: &[Hypothesis]) -> Assessment {
+    swept_with(name, only, |scenario| scenario.switches[0].platform = platform)
+}
+
+fn swept_with(name: &str, only: &[Hypothesis], change: impl FnOnce(&mut Scenario)) -> Assessment {
     let mut scenario = Scenario::named(name).unwrap();
-    scenario.switches[0].platform = platform;
+    change(&mut scenario);
     let asked = Question {
         swept: sweep_question_for(&scenario).swept,
         host: None,
@@ -185,4 +189,14 @@ fn a_retest_does_not_pass_beside_a_new_sign_or_a_fault_that_was_not_asked_about(
     let gpu = |change: fn(&mut Gpu)| retest(&|it| change(&mut it.hosts[0].nics[0].gpu));
     assert_eq!(gpu(|it| it.xid = Some((94, 30.0))), RetestOutcome::CannotTell);
     assert_eq!(gpu(|it| it.nvlinks_down = 2), RetestOutcome::NotFixed);
+}
+
+#[test]
+fn a_sweep_reads_each_hosts_nvlinks_and_kernel_log() {
+    let gpu = |change: fn(&mut Gpu)| {
+        swept_with("healthy", &[], |it| change(&mut it.hosts[0].nics[0].gpu))
+    };
+    assert_eq!(gpu(|_| {}).verdict.signature, Signature::NoFaultFound);
+    assert_says(&gpu(|it| it.nvlinks_down = 2), Signature::Host, "Only 16 NVLinks");
+    assert_says(&gpu(|it| it.xid = Some((48, -900.0))), Signature::Inconclusive, "Xid 48");
 }

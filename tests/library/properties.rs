@@ -97,10 +97,10 @@ impl Round {
         let later =
             self.ledger.entries().enumerate().filter(|(_, it)| it.capture.stage == Stage::After);
         let readings = later.flat_map(|(capture, entry)| {
-            // A log's lines are dated, and the switch's management port is no link.
+            // A log's lines are dated, and the switch's own interfaces are no links.
             let is_judged = move |reading: &Reading| {
                 entry.format() != "kernel-log"
-                    && reading.port.as_deref() != Some("eth0")
+                    && !matches!(reading.port.as_deref(), Some("eth0" | "lo"))
                     && !Runbooks::built_in().source(entry.format()).ignore.contains(&reading.metric)
             };
             let own = entry.readings().iter().enumerate().filter(move |(_, it)| is_judged(it));
@@ -252,31 +252,5 @@ fn assert_nothing_more_is_ruled_out(round: &Round, kept: &[usize]) {
             was_ruled_out || judgement.status != Status::RuledOut,
             "{hypothesis}: {judgement:?}"
         );
-    }
-}
-
-#[test]
-fn explore() {
-    for round in HEALTHY.iter() {
-        let mut seen = std::collections::BTreeSet::new();
-        for (capture, position, metric) in round.signs() {
-            let entry = round.ledger.entries().nth(capture).unwrap();
-            if !seen.insert((metric, entry.format(), entry.capture.device.clone())) {
-                continue;
-            }
-            let raised = round.changed(&round.all(), |at, readings| {
-                if at == capture {
-                    raise(&mut readings[position], 1)
-                }
-            });
-            if raised.verdict.signature == Signature::NoFaultFound {
-                println!(
-                    "HOLE {metric} {} {:?} {:?}",
-                    entry.format(),
-                    entry.readings()[position].port,
-                    entry.readings()[position].index
-                );
-            }
-        }
     }
 }

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use fabric_doctor_parsers::{Index, Metric};
 
 use super::{Host, Unit};
+use crate::collect;
 use crate::diagnose::subject::Fabric;
 use crate::diagnose::{Finding, Judgement, Location, PortCounter, Signature, Status, Verdict};
 use crate::evidence::{Gap, GapKind};
@@ -53,10 +54,15 @@ fn without_a_sign<'a>(hosts: &'a [Host<'a>], is_whole: bool) -> Option<Judgement
         }
     };
     let is_busy = |gpu: Unit<'a>| !gpu.busy_samples(Metric::GpuUtilizationPct).is_empty();
+    let Fabric { topology, evidence, runbooks, .. } = first.fabric;
+    let reaches_back = collect::log_gaps(topology, &evidence.question, runbooks).is_empty();
     let topics = [
         ("GPUs", all(&|host| gpus(host).next().is_some())),
         ("host load", all(&is_timed(Metric::HostCpuTicks))),
-        ("kernel log", all(&|host| !host.whole().end.history(Metric::LogLines).is_empty())),
+        (
+            "kernel log",
+            reaches_back && all(&|host| !host.whole().end.history(Metric::LogLines).is_empty()),
+        ),
     ];
     let listed = |wanted: bool| {
         let names = topics.iter().filter(|(_, is_read)| *is_read == wanted);

@@ -26,6 +26,8 @@ pub(in crate::diagnose) struct Event<'a> {
     pub when: When,
     /// As the host started, or for a link also as it shut down.
     pub during_boot: bool,
+    /// In an earlier boot than the present one.
+    pub before_restart: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -129,7 +131,7 @@ impl<'a> Unit<'a> {
         let is_of_this_boot = |seconds: f64| (0.0..BOOTING.0).contains(&seconds);
         let during_boot = when != When::InWindow
             && (since_boot.is_some_and(is_of_this_boot) || self.is_of_a_restart(reading));
-        Event { reading, when, during_boot }
+        Event { reading, when, during_boot, before_restart: since_boot.is_some_and(|it| it < 0.0) }
     }
 
     /// By the journal's list of boots, which has the earlier ones too.

@@ -15,7 +15,8 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
         return Some(logged::none(Metric::DeviceHealthEvent));
     };
     let outcome = logged::some(Metric::DeviceHealthEvent, failure, &failure.reading.value);
-    let has_recovered = events.last().is_some_and(|last| is_recovery(&last.reading.value));
+    let has_recovered = failure.before_restart
+        || events.last().is_some_and(|last| is_recovery(&last.reading.value));
     let is_back = has_recovered || failure.when != When::InWindow && works_now(unit);
     Some(match failure.when {
         // However long ago it failed, it is broken now.
