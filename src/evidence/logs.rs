@@ -3,7 +3,7 @@
 use fabric_doctor_parsers::nccl::LogLine;
 use fabric_doctor_parsers::{asks_for, sieve_log};
 
-use super::{Capture, Evidence};
+use super::{Capture, Evidence, LEFT_OUT};
 use crate::correlate::Correlation;
 
 /// Words of NCCL's errors that follow the part which is read.
@@ -12,8 +12,10 @@ const DETAILS: [&str; 6] = ["opcode", "len", "vendor", "err", "Recv", "Send"];
 /// A capture that does not match its hash is left for `verify` to find.
 pub(super) fn sieve_kernel_log(capture: &mut Capture) {
     let is_a_live_log = capture.origin.is_none() && asks_for(&capture.command, "kernel-log");
-    if is_a_live_log && !capture.stdout.is_empty() && capture.digest() == capture.sha256 {
-        capture.set_stdout(sieve_log(&capture.stdout, Some(&capture.command), |_| true).text);
+    if is_a_live_log && !capture.stdout.trim().is_empty() && capture.digest() == capture.sha256 {
+        let kept = sieve_log(&capture.stdout, Some(&capture.command), |_| true).text;
+        // No output at all would mean a quiet log, and not one that was not understood.
+        capture.set_stdout(if kept.is_empty() { format!("{LEFT_OUT}\n") } else { kept });
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use fabric_doctor_parsers::{Kind, Metric};
 
 use super::second_reading;
-use crate::evidence::{Fate, Gap, GapKind, Ledger, Place, Problem};
+use crate::evidence::{Fate, Gap, GapKind, Ledger, Passage, Place, Problem};
 use crate::lists::distinct;
 use crate::runbook::Runbooks;
 use crate::topology::{Part, Topology};
@@ -41,11 +41,18 @@ pub fn add_gaps(
 }
 
 fn of_passages(ledger: &Ledger, runbooks: &Runbooks) -> Vec<Gap> {
-    let passages = ledger.evidence().intake.passages.iter();
-    let lacking = passages.filter(|passage| matches!(passage.fate, Fate::Unread | Fate::Failed));
+    // A stray line has no capture, and is of the device whose output it stands in.
+    let mut around: Option<&Passage> = None;
+    let passages = ledger.evidence().intake.passages.iter().map(|passage| {
+        around = passage.capture.and(Some(passage)).or(around);
+        let holds_it =
+            |it: &&Passage| it.file == passage.file && it.lines.last >= passage.lines.last;
+        (passage, around.filter(holds_it).and_then(|it| it.capture))
+    });
+    let lacking = passages.filter(|(it, _)| matches!(it.fate, Fate::Unread | Fate::Failed));
     lacking
-        .map(|passage| {
-            let entry = passage.capture.and_then(|id| ledger.entry(id));
+        .map(|(passage, capture)| {
+            let entry = capture.and_then(|id| ledger.entry(id));
             let problem = entry.and_then(crate::evidence::Entry::problem);
             let kind = match problem {
                 Some(Problem::ToolMissing) => GapKind::ToolMissing,

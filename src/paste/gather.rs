@@ -183,8 +183,9 @@ impl Gathered {
             let next = order.len();
             order.entry(passage.file.clone()).or_insert(next);
         }
-        passages
-            .sort_by_cached_key(|passage| (order.get(&passage.file).copied(), passage.lines.first));
+        passages.sort_by_cached_key(|passage| {
+            (order.get(&passage.file).copied(), passage.lines.first, passage.capture.is_none())
+        });
         ledger.intake_mut().passages.extend(passages);
     }
 }

@@ -13,7 +13,7 @@ use super::passages::{Nature, passages, texts};
 use super::program::{Action, Memory, Program};
 use super::timing::Dated;
 use super::transcript::{Block, blocks};
-use super::{cut, mend, port_name, terminal};
+use super::{cut, mend, port_name, terminal, vocabulary};
 use crate::evidence::{Fate, Lines};
 
 /// All that one file holds.
@@ -159,7 +159,13 @@ impl Reader {
     }
 
     fn take_prompt(&mut self, block: &Block<'_>) {
-        let host = block.prompt.host.map(str::to_owned);
+        // A typed password such as `P@ssw0rd#` has the shape of a prompt, and names no host.
+        let is_one_word = block.typed_at.is_some_and(|line| !line.text.trim().contains(' '));
+        let is_doubtful = is_one_word
+            && block.prompt.folder.is_none_or(str::is_empty)
+            && !vocabulary::starts_with_a_tool(&block.command);
+        let is_vouched_for = |host: &&str| !is_doubtful || Some(*host) == self.session.as_deref();
+        let host = block.prompt.host.filter(is_vouched_for).map(str::to_owned);
         if host.is_some() {
             self.label = Label { turn: self.label.turn, ..Label::default() };
         }

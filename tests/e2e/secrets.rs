@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use fabric_doctor::harness::{Capture, Evidence, Inventory, Ledger};
+use fabric_doctor::harness::{Capture, Evidence, Inventory, Ledger, correlate};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
@@ -50,7 +50,9 @@ const AROUND: [&str; 11] = [
 ];
 
 /// What may happen to a line of output, which stands for `%`.
-const INSIDE: [&str; 9] = [
+const INSIDE: [&str; 11] = [
+    "%\n@@#",
+    "%\np@@@$1",
     "%\n@@",
     "%\nPassword: @@",
     "%\n     token: @@",
@@ -215,6 +217,18 @@ proptest! {
         prop_assert_eq!(&copy["verdict"]["signature"], &run.json()["verdict"]["signature"]);
         prop_assert_eq!(&copy["changes"][0]["text"], "… cleaned both connectors");
     }
+}
+
+#[test]
+fn a_job_logs_line_is_kept_without_what_stood_beside_it() {
+    let own = "gpu017:7:9 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0";
+    let log = Desk::new();
+    let file = log.write("job.log", format!("+ export KEY=tulip7\nkey tulip7 {own} key tulip7\n"));
+    let mut evidence = Evidence::default();
+    evidence.question.symptom.logs = Some(Box::new(correlate(&[file], |_| {}).unwrap()));
+    let kept = serde_json::to_string(Ledger::new(evidence).evidence()).unwrap();
+    assert!(kept.contains(own), "{kept}");
+    assert_holds_none(&kept, &["tulip7"]);
 }
 
 #[test]

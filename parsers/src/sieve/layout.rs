@@ -50,7 +50,10 @@ pub(super) fn of(lines: &[&str], format: &str) -> Vec<Layout> {
             && regex!(r#"^\s*(["{}\[\]]|(-?[0-9.]+|true|false|null),?\s*$)"#).is_match(line);
         if is_json || is_an_element {
             layouts[at] = Layout::Document;
-        } else if is_a_title(line, next) || (at == 0 && opens(line, format)) {
+        } else if is_a_title(line, next)
+            || heads_columns(&lines[at..])
+            || (at == 0 && opens(line, format))
+        {
             layouts[at] = Layout::Frame;
         }
     }
@@ -89,6 +92,13 @@ fn is_a_title(line: &str, next: &str) -> bool {
     !line.contains(':')
         && (is_underlined() || heads_fields())
         && regex!(r"^\s*[A-Z][A-Za-z ()-]*$").is_match(line)
+}
+
+/// Whether the first line has a cell for each piece of a rule just under it.
+fn heads_columns(lines: &[&str]) -> bool {
+    let [heading, below @ ..] = lines else { return false };
+    let mut rules = below.iter().take(2).filter(|line| is_a_rule(line));
+    rules.any(|rule| cells_in(rule) > 3 && cells_in(rule) == cells_in(heading))
 }
 
 fn opens(line: &str, format: &str) -> bool {

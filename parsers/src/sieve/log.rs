@@ -4,7 +4,7 @@
 use super::layout::skeleton;
 use super::{Edit, Sieved, Trial};
 use crate::registry::parse_as;
-use crate::{Metric, Reading, parse};
+use crate::{Metric, ParseError, Reading, parse};
 
 pub(super) const FORMAT: &str = "kernel-log";
 const NOT_KEPT: &str = "kernel: [not kept]";
@@ -30,10 +30,17 @@ pub fn sieve_log(text: &str, command: Option<&str>, wanted: impl Fn(&Reading) ->
         (skeleton(lines[at].trim_start()), edit)
     };
     let gist = |text: &str| {
-        let parsed = parse(text, command).ok()?;
+        let parsed = parse(text, command).map_err(|error| match error {
+            ParseError::Tool { message } => Some(message),
+            _ => None,
+        })?;
         let end =
             parsed.readings.iter().find(|it| it.metric == Metric::LogLines).map(Reading::time);
-        Some((parsed.format, end, Vec::from_iter(parsed.readings.into_iter().filter(is_wanted))))
+        Ok::<_, Option<String>>((
+            parsed.format,
+            end,
+            Vec::from_iter(parsed.readings.into_iter().filter(is_wanted)),
+        ))
     };
     let (whole, mut trial) = (gist(text), Trial::new(&lines));
     trial.make(spare.iter().map(edit), |text| gist(text) == whole);

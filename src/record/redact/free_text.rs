@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use chrono::Utc;
 use serde_json::Value;
 
 use super::words::{Vocabulary, without, words_of};
 use super::{logs, output};
-use crate::evidence::{self, Evidence, Fate, LEFT_OUT, Symptom};
+use crate::evidence::{self, Evidence, Fate, LEFT_OUT, Symptom, dated};
 use crate::names::short_name;
 use crate::record::{Record, Round};
 
@@ -69,9 +70,11 @@ impl Removed {
     fn take_from_symptom(&mut self, symptom: &mut Symptom) {
         let figure = symptom.figure.as_ref().map(ToString::to_string);
         let text = symptom.text.as_mut().filter(|text| Some(&**text) != figure.as_ref());
-        let others =
-            [&mut symptom.job, &mut symptom.phase, &mut symptom.since, &mut symptom.ticket];
-        for words in others.into_iter().flatten().chain(text).chain(&mut symptom.recent_changes) {
+        // Words that name a time say how far back the kernel's log counts.
+        let since = symptom.since.as_mut().filter(|words| dated(words, &Utc::now()).is_none());
+        let others = [&mut symptom.job, &mut symptom.phase, &mut symptom.ticket];
+        let others = others.into_iter().flatten().chain(text).chain(since);
+        for words in others.chain(&mut symptom.recent_changes) {
             self.take(words);
         }
     }
