@@ -32,7 +32,8 @@ pub struct Origin {
     /// For a later reading, the time since the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elapsed: Option<Elapsed>,
-    /// It stood under another vendor's prompt or was a comparison, so no parser is trusted with it.
+    /// It stood under another vendor's prompt, or was a comparison or a wrapped table, so no parser
+    /// is trusted with it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub foreign: bool,
     /// Names that no output joins, and that were taken to mean one port of this device.

@@ -22,9 +22,14 @@ pub(super) fn keep_what_was_read(output: &mut Output) -> Vec<(Fate, Lines)> {
         let whole = output.capture.stdout.clone();
         let lines: Vec<&str> = whole.lines().collect();
         let (left_out, is_regular) = sieve_output(&mut output.capture);
+        let is_empty = output.readings().is_empty();
         is_changed |= output.capture.stdout != whole;
         for (line, number) in left_out.iter().filter_map(|&at| lines.get(at).zip(numbers.get(at))) {
-            let Some(fate) = fate_of_stray(line, is_regular) else { continue };
+            // A report of nothing may be one whose rows were not understood.
+            let is_a_lost_row = is_empty && pattern!(r"[1-9].*\S  +\S|\S  +.*[1-9]").is_match(line);
+            let fate =
+                if is_a_lost_row { Some(Fate::Unread) } else { fate_of_stray(line, is_regular) };
+            let Some(fate) = fate else { continue };
             match strays.last_mut() {
                 Some((last, lines)) if *last == fate && lines.last + 1 == *number => {
                     lines.last += 1

@@ -13,8 +13,8 @@ use super::transcript::indent_of;
 const WIDTHS: [usize; 7] = [72, 76, 78, 80, 100, 120, 132];
 /// A line shorter than this was not wrapped at its next word.
 const SHORTEST_WRAPPED: usize = 60;
-/// One message of a log may take this many lines before it says anything.
-const MOST_PIECES: usize = 3;
+/// A wrapped line may take this many pieces before it says anything more.
+const MOST_PIECES: usize = 8;
 
 /// Each line with its mended text.
 pub(super) fn mended<'a>(lines: &[Line<'a>], commands: &[&str]) -> Vec<(Line<'a>, Cow<'a, str>)> {
@@ -78,4 +78,26 @@ fn rejoined(
         joined = Cow::Owned(if is_cut { glued } else { spaced });
     }
     None
+}
+
+/// Whether rows run to a mail client's margin and go on in the next line. Their columns are lost,
+/// and a parser would take the pieces for rows of their own.
+pub(super) fn is_a_wrapped_table(lines: &[Line<'_>]) -> bool {
+    let widest = lines.iter().map(|line| line.text.trim_end().len()).max().unwrap_or(0);
+    let cells = |text: &str| pattern!(r"\S( {2,}|\t)").find_iter(text.trim_end()).count();
+    let start = |text: &str| {
+        text.split_whitespace().next().map(|word| word.replace(|c: char| c.is_ascii_digit(), ""))
+    };
+    let is_continued = |pair: &&[Line<'_>]| {
+        let (row, rest) = (pair[0].text.trim_end(), pair[1].text.trim_end());
+        let Some(word) = rest.split_whitespace().next() else { return false };
+        let is_rule = |text: &str| text.starts_with("--");
+        let is_full = row.len() + word.len() + 8 > widest.max(SHORTEST_WRAPPED);
+        let is_no_row = if is_rule(row) { is_rule(rest) } else { start(row) != start(rest) };
+        is_full && cells(row) > 1 && cells(rest) < cells(row) && indent_of(rest) == 0 && is_no_row
+    };
+    widest <= 80 && {
+        let continued = lines.windows(2).filter(is_continued).count();
+        continued > 1 && continued * 5 >= lines.len()
+    }
 }

@@ -297,7 +297,9 @@ impl Reader {
         block: &Block<'_>,
         program: &Program,
     ) -> Output {
-        let foreign = block.prompt.foreign || program.does(Action::Compare);
+        let foreign = block.prompt.foreign
+            || program.does(Action::Compare)
+            || mend::is_a_wrapped_table(lines);
         let text = texts(lines).join("\n") + "\n";
         let text =
             without_remarks(&text, Some(command).filter(|it| !it.is_empty())).unwrap_or(text);

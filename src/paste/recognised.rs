@@ -8,7 +8,7 @@ use fabric_doctor_parsers::{asks_for, is_known_command};
 use super::port_name::{in_command, kind_of};
 use crate::evidence::LEFT_OUT;
 use crate::names::is_a_switch_port;
-use crate::runbook::{Runbooks, program_of};
+use crate::runbook::{Runbooks, Template, program_of};
 
 /// Programs that the catalogue never sends, and that people read the same things with.
 const OTHER_TOOLS: [&str; 10] =
@@ -21,7 +21,7 @@ struct Catalogue {
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     let reads = Runbooks::built_in().platforms.values().flat_map(|platform| &platform.read);
-    let lines = reads.flat_map(|read| &read.commands).map(|command| command.as_str());
+    let lines = reads.flat_map(|read| &read.commands).map(Template::as_str);
     Catalogue {
         programs: lines
             .clone()

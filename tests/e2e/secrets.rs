@@ -156,7 +156,7 @@ proptest! {
         let readings = |evidence: Evidence| {
             let ledger = Ledger::new(evidence);
             let events = ledger.entries().flat_map(|entry| entry.readings().to_vec());
-            (Vec::from_iter(events.filter(|it| it.metric.name() == "gpu.xid")), ledger.into_evidence())
+            (events.filter(|it| it.metric.name() == "gpu.xid").collect::<Vec<_>>(), ledger.into_evidence())
         };
         let (before, _) = readings(evidence.clone());
         for log in &mut evidence.captures {

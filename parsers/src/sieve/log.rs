@@ -22,7 +22,8 @@ pub fn sieve_log(text: &str, command: Option<&str>, wanted: impl Fn(&Reading) ->
         logged.extend(readings.iter().any(is_a_line).then_some(at));
         spare.extend((!readings.iter().any(is_wanted)).then_some(at));
     }
-    let last_timed = logged.iter().rfind(|&&at| end_of(lines[at]).is_some_and(|it| it.is_some()));
+    let last_timed =
+        logged.iter().rfind(|&&at| count_of(lines[at]).is_some_and(|it| it.time().is_some()));
     let ends = [logged.first(), last_timed];
     let edit = |&at: &usize| {
         let stamp = ends.contains(&Some(&at)).then(|| stamp_alone(lines[at])).flatten();
@@ -39,7 +40,7 @@ pub fn sieve_log(text: &str, command: Option<&str>, wanted: impl Fn(&Reading) ->
         Ok::<_, Option<String>>((
             parsed.format,
             end,
-            Vec::from_iter(parsed.readings.into_iter().filter(is_wanted)),
+            parsed.readings.into_iter().filter(is_wanted).collect::<Vec<_>>(),
         ))
     };
     let (whole, mut trial) = (gist(text), Trial::new(&lines));
@@ -57,9 +58,9 @@ fn readings_in(line: &str) -> Vec<Reading> {
     parse_as(FORMAT, line).unwrap_or_default()
 }
 
-/// The time of a line, if it is one of the log's.
-fn end_of(line: &str) -> Option<Option<crate::EventTime>> {
-    readings_in(line).iter().find(|reading| is_a_line(reading)).map(Reading::time)
+/// The count of one line, with its time, if it is one of the log's.
+fn count_of(line: &str) -> Option<Reading> {
+    readings_in(line).into_iter().find(is_a_line)
 }
 
 fn stamp_alone(line: &str) -> Option<String> {
@@ -67,7 +68,7 @@ fn stamp_alone(line: &str) -> Option<String> {
     let mut stamps = std::iter::once(0).chain(words).filter_map(|end| line.get(..end));
     stamps.find_map(|stamp| {
         let alone = format!("{stamp} {NOT_KEPT}").trim_start().to_owned();
-        (end_of(&alone) == end_of(line)).then_some(alone)
+        (count_of(&alone) == count_of(line)).then_some(alone)
     })
 }
 

@@ -86,10 +86,15 @@ fn before_an_aside(line: &str) -> Option<String> {
         let own = before(line, regex!(r" : \S+(?: \S+)*( {2,}[A-Za-z])"))?;
         matches!(layout::of_line(&own), Layout::Aligned(_)).then_some(own)
     };
+    let after_a_gap = || {
+        let own = before(line, regex!(r"\S( {2,}[a-z]+(?: \S+)+)\s*$"))?;
+        matches!(layout::of_line(line), Layout::Other(_)).then_some(own)
+    };
     let is_bare_count = line.rsplit_once(": ").is_some_and(|(key, value)| {
         !key.contains(':') && value.bytes().all(|byte| byte.is_ascii_digit())
     });
-    (!is_bare_count).then(|| after_a_count().or_else(bracketed).or_else(set_apart))?
+    (!is_bare_count)
+        .then(|| after_a_count().or_else(bracketed).or_else(set_apart).or_else(after_a_gap))?
 }
 
 /// `* `, or a diff's `+`. Blanks take its place, so that the columns stay.

@@ -1,5 +1,7 @@
 //! Times that the counters contradict, one reading given twice, and a text cut inside a number.
 
+use std::fmt::Write;
+
 use super::*;
 use crate::diagnose::Status;
 use crate::evidence::GapKind;
@@ -9,13 +11,13 @@ use crate::window::Change;
 /// A 400G port at half load, so many seconds after its first reading.
 struct Reading {
     seconds: u64,
-    paused_share: f64,
+    paused_percent: u64,
     tools: &'static [&'static str],
 }
 
 impl Reading {
     fn text(&self, date: Option<u64>) -> String {
-        let Self { seconds, paused_share, tools } = *self;
+        let Self { seconds, paused_percent, tools } = *self;
         let mut text = date.map_or_else(String::new, |at| {
             format!("ops@n1:~$ date\nWed Mar  4 10:{:02}:{:02} UTC 2026\n", at / 60, at % 60)
         });
@@ -28,9 +30,9 @@ impl Reading {
         let since_boot = 54_000 + seconds;
         text += "ops@n1:~$ ethtool -S rail0\nNIC statistics:\n     rx_crc_errors_phy: 0\n";
         if tools.contains(&"bits") {
-            text += &format!("     rx_bits_phy: {}\n", since_boot * 425_000_000_000);
+            writeln!(text, "     rx_bits_phy: {}", since_boot * 425_000_000_000).unwrap();
         }
-        let paused_us = 5_400_000 + (seconds as f64 * paused_share * 1e6) as u64;
+        let paused_us = 5_400_000 + seconds * paused_percent * 10_000;
         let bytes =
             if tools.contains(&"bytes") { since_boot * 25_000_000_000 } else { 7 + seconds };
         text + &format!("     rx_bytes_phy: {bytes}\n     rx_prio3_pause_duration: {paused_us}\n")
@@ -50,16 +52,16 @@ fn pause_of(case: &Case) -> &crate::window::Counter {
 #[test]
 fn a_time_that_the_port_contradicts_makes_no_rate() {
     // The true time, the time that is claimed, and what shows the claim wrong.
-    let cases: [(u64, u64, f64, &[&str]); 6] = [
-        (12, 72, 0.17, &["age"]),
-        (600, 60, 0.01, &["age"]),
-        (12, 72, 0.17, &["bits"]),
-        (600, 60, 0.01, &["bits"]),
-        (600, 60, 0.01, &["bytes"]),
-        (600, 60, 0.2, &[]),
+    let cases: [(u64, u64, u64, &[&str]); 6] = [
+        (12, 72, 17, &["age"]),
+        (600, 60, 1, &["age"]),
+        (12, 72, 17, &["bits"]),
+        (600, 60, 1, &["bits"]),
+        (600, 60, 1, &["bytes"]),
+        (600, 60, 20, &[]),
     ];
-    for (seconds, claimed, paused_share, tools) in cases {
-        let later = Reading { seconds, paused_share, tools };
+    for (seconds, claimed, paused_percent, tools) in cases {
+        let later = Reading { seconds, paused_percent, tools };
         for (dated, stated) in [(Some(claimed), None), (None, Some(claimed as f64))] {
             let case = pair(&later, dated, stated);
             assert_eq!(pause_of(&case).interval, None, "{seconds} {tools:?}");
@@ -75,8 +77,11 @@ fn a_time_that_the_port_contradicts_makes_no_rate() {
 #[test]
 fn a_rough_time_is_good_enough() {
     for seconds in [54, 60, 72] {
-        let later = Reading { seconds, paused_share: 0.0, tools: &["age", "bits", "bytes"] };
-        assert_eq!(pause_of(&pair(&later, None, Some(60.0))).interval.unwrap().length.0, 60.0);
+        let later = Reading { seconds, paused_percent: 0, tools: &["age", "bits", "bytes"] };
+        assert_eq!(
+            pause_of(&pair(&later, None, Some(60.0))).interval.unwrap().length,
+            Seconds(60.0)
+        );
     }
 }
 
@@ -97,7 +102,7 @@ fn one_nics_age_shows_the_clock_wrong_for_the_hosts_other_nics() {
 #[test]
 fn one_reading_twice_is_no_window_whichever_tools_it_holds() {
     for tools in [&["age", "bytes"][..], &["bits"], &["bytes"], &[]] {
-        let text = Reading { seconds: 0, paused_share: 0.0, tools }.text(Some(0));
+        let text = Reading { seconds: 0, paused_percent: 0, tools }.text(Some(0));
         let resaved = format!("Again:\n{}", text.replace('\n', "  \r\n"));
         let case = files(&[("a", &text), ("b", &resaved)], Some(60.0));
         let mut changes = case.assessment.counters.iter().map(|row| row.counter.change);
@@ -110,7 +115,7 @@ fn one_reading_twice_is_no_window_whichever_tools_it_holds() {
 
 #[test]
 fn an_idle_port_between_two_dates_is_counted() {
-    let idle = Reading { seconds: 0, paused_share: 0.0, tools: &[] };
+    let idle = Reading { seconds: 0, paused_percent: 0, tools: &[] };
     assert_eq!(pause_of(&pair(&idle, Some(60), None)).change, Change::Counted);
 }
 

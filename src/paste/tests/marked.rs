@@ -50,7 +50,7 @@ fn readings(text: String, command: &str) -> Vec<Reading> {
 fn samples() -> Vec<(&'static str, String, &'static str)> {
     let mut world = World::new(Scenario::named("dirty-lane").unwrap()).unwrap();
     let mut of_the_lab = |command: &'static str, word| {
-        (command, world.answer("gpu017", command, Duration::from_secs(60)).stdout, word)
+        (command, world.answer("gpu017", command, Duration::from_mins(1)).stdout, word)
     };
     let written = |command, text: &str, word| (command, text.to_owned(), word);
     vec![
@@ -131,7 +131,7 @@ fn wrapped_lines_are_joined_again() {
             if lines.last().unwrap().len() + word.len() > 74 {
                 lines.push(String::new());
             }
-            *lines.last_mut().unwrap() += &format!("{word} ");
+            lines.last_mut().unwrap().extend([word, " "]);
         }
         lines.join("\n")
     };
@@ -148,6 +148,16 @@ fn wrapped_lines_are_joined_again() {
     let parted =
         paste("$ ethtool -S rail0\nNIC statistics:\n rx_crc_errors_phy:\n900\n rx_bytes_phy: 5\n");
     assert_eq!(parted.crc(), ["unnamed rail0 900->"]);
+}
+
+#[test]
+fn a_wrapped_table_is_unread_and_not_empty() {
+    let table = "      QUEUE       STATUS    STORM DETECTED/RESTORED    TX OK/DROP    RX OK/DROP\nTX LAST OK/DROP    RX LAST OK/DROP\n\
+        -----------  -----------  -------------------------  ------------  ------------\n-----------------  -----------------\n\
+        Ethernet8:3      stormed                        4/3         0/912           0/0\n0/912                0/0\n";
+    let text =
+        format!("$ ethtool -S rail0\n{}admin@leaf1:~$ show pfcwd stats\n{table}", stats(0, 9));
+    assert_eq!(paste(&text).lines(Fate::Unread), ["6-11"]);
 }
 
 #[test]

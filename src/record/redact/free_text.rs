@@ -105,7 +105,8 @@ impl Removed {
         let of_captures = captures.iter_mut().chain(benchmark).filter_map(|it| it.file.as_mut());
         for file in intake.passages.iter_mut().map(|passage| &mut passage.file).chain(of_captures) {
             let next = format!("input-{}", self.files.len() + 1);
-            *file = self.files.entry(file.clone()).or_insert(next).clone();
+            let stand_in = self.files.entry(file.clone()).or_insert(next);
+            file.clone_from(stand_in);
         }
         for remark in &mut intake.remarks {
             remark.text = self.without_paths(&remark.text);

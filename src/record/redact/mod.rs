@@ -38,8 +38,9 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
     let mut json = serde_json::to_value(&cleaned)?;
     for (position, round) in cleaned.rounds.iter().enumerate() {
         for field in WORKED_OUT.iter().filter(|_| round.tool_version != THIS_RELEASE) {
-            let sentences = json.pointer_mut(&format!("/rounds/{position}/{field}"));
-            sentences.into_iter().for_each(|sentences| removed.scrub(sentences, field));
+            if let Some(sentences) = json.pointer_mut(&format!("/rounds/{position}/{field}")) {
+                removed.scrub(sentences, field);
+            }
         }
     }
     json.get_mut("root_cause").into_iter().for_each(|closure| removed.scrub(closure, ""));
