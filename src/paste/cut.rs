@@ -34,9 +34,11 @@ fn could_be(own: &Reading, longer: &Reading) -> bool {
     };
     let most = match own.metric {
         Metric::LinkWidth | Metric::LinkMaxWidth | Metric::PcieWidth | Metric::PcieMaxWidth => 16.0,
-        Metric::PcieSpeedGts | Metric::PcieMaxSpeedGts | Metric::OpticTemperatureC => 128.0,
+        Metric::PcieSpeedGts | Metric::PcieMaxSpeedGts => 128.0,
         Metric::LinkSpeedGbps => 999.0,
         Metric::LinkMtu | Metric::RdmaMtu => 9999.0,
+        metric if metric.name().ends_with("_c") => 150.0,
+        metric if metric.name().ends_with("_mhz") => 9999.0,
         _ => f64::MAX,
     };
     // No error ratio that is worth telling from 0 has such an exponent.

@@ -159,3 +159,12 @@ fn a_width_that_may_have_lost_a_digit_is_no_fault_and_one_that_cannot_have_is() 
     };
     assert_eq!(["1", "1\n", "4"].map(signature), ["inconclusive", "host", "host"]);
 }
+
+#[test]
+fn a_temperature_is_whole_where_one_more_digit_could_not_be() {
+    let unread = |degrees| {
+        paste(&format!("index, pci.bus_id, temperature.gpu\n0, 00000000:18:00.0, {degrees}"))
+            .lines(Fate::Unread)
+    };
+    assert_eq!([68, 9].map(unread), [vec![], vec!["2"]]);
+}
