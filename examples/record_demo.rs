@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::path::Path;
 
-use fabric_doctor::harness::{Inventory, Investigation, Question, Runbooks, Seconds};
+use anyhow::Context;
+use fabric_doctor::harness::{Inventory, Question, Seconds};
 use fabric_doctor_lab::Scenario;
-use fabric_doctor_scoreboard::{LabFleet, question_for};
+use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
@@ -48,24 +49,13 @@ fn main() -> anyhow::Result<()> {
         let scenario = Scenario::named(name)?;
         let mut question = Question { window: Some(Seconds(60.0)), ..question_for(&scenario) };
         question.symptom.text = symptom.map(str::to_owned);
-        let mut fleet = LabFleet::new(&scenario)?;
-        let round = |fleet: &mut LabFleet, suspects: &[_]| {
-            let mut investigation = Investigation::new(
-                question.clone(),
-                Inventory::default(),
-                Runbooks::built_in(),
-                fleet,
-            );
-            investigation.map();
-            investigation.first_snapshot();
-            investigation.read_settings();
-            investigation.wait_out_window(|_| {});
-            investigation.second_snapshot(suspects);
-            (investigation.assess().suspects(), investigation.into_evidence().captures)
-        };
-        let (suspects, captures) = round(&mut fleet, &[]);
-        fleet.mend();
-        let retest_captures = change.map(|_| round(&mut fleet, &suspects).1).unwrap_or_default();
+        let fleet = LabFleet::new(&scenario)?;
+        let mut incident = Incident::open(fleet, question.clone(), Inventory::default())?;
+        incident.fleet.mend();
+        let retest = change.map(|_| incident.read_again(None)).transpose()?;
+        let retest_captures = retest.map(|round| round.evidence.captures).unwrap_or_default();
+        let diagnosis = incident.record.latest_diagnosis().context("no diagnosis")?;
+        let captures = &diagnosis.evidence.captures;
         let recording = serde_json::json!({
             "question": question, "captures": captures, "change": change, "retest_captures": retest_captures,
         });

@@ -5,7 +5,14 @@ use std::collections::BTreeMap;
 use crate::diagnose::Assessment;
 use crate::evidence::{Irrelevance, Survey};
 use crate::hostlist;
+use crate::record::Record;
 use crate::topology::Part;
+
+/// Those of the latest diagnosis.
+pub(super) fn of(record: &Record) -> Vec<String> {
+    let round = record.latest_diagnosis();
+    round.map_or_else(Vec::new, |it| in_words(&it.assessment, it.evidence.survey.as_ref()))
+}
 
 /// One item for each reason and set of ports, with the hosts that share it. A sweep's come from its survey.
 pub(super) fn in_words(assessment: &Assessment, survey: Option<&Survey>) -> Vec<String> {

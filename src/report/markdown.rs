@@ -98,6 +98,7 @@ fn open_incident(page: &mut Page, record: &Record, latest: Option<&Comparison>) 
     page.labelled(vec![
         ("Also", others.map(|finding| finding.statement.clone()).collect()),
         ("Not read", gaps.collect()),
+        ("Left out", super::left_out::of(record)),
         (
             "Swap test",
             latest

@@ -177,7 +177,7 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
     let (window, local, retest_of) = (*window, *local, retest_of.clone());
     Evidence {
-        question: Question { window, local, symptom, retest_of, ..device },
+        question: Question { local, window, symptom, retest_of, ..device },
         inventory,
         limits: whole.limits.clone(),
         survey: Some(Survey::default()),

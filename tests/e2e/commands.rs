@@ -219,3 +219,11 @@ fn check_gives_its_advice_as_a_sentence_and_leaves_a_command_bare() {
     assert_ran(&check("gpu017"), 0, &["/etc/sudoers.d/fabric-doctor tools"]);
     assert_ran(&check("gpu099"), 4, &["refused. Check that `ssh gpu099` works"]);
 }
+
+#[test]
+fn a_ticket_and_a_page_name_the_ports_that_were_left_out() {
+    for format in ["markdown", "html"] {
+        let run = Desk::new().run(&["demo", "--format", format]);
+        assert!(run.stdout.contains("6 (virtual function, counted with its link)"), "{format}");
+    }
+}

@@ -142,7 +142,7 @@ fn a_switch_port_can_be_investigated_with_no_host() {
 /// `leaf03` of one OS, cabled to a `spine01` of another that receives badly.
 fn two_switches(leaf: &str, spine: &str) -> Scenario {
     let mut scenario = scenario(leaf, "mtu = 9216\nto_host.ber = [3e-3]", "");
-    scenario.hosts[0].name = "spine01".to_owned();
+    "spine01".clone_into(&mut scenario.hosts[0].name);
     scenario.hosts[0].acts_as = Some(toml::Value::from(spine).try_into().unwrap());
     scenario
 }

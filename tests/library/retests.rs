@@ -133,6 +133,8 @@ fn a_flap_counter_that_stands_still_between_retests_serves_the_wait() {
         [flapping("flaps = 25, age_days = 12"), Incident::of(&between_windows).unwrap()]
     {
         incident.fleet.mend();
+        // The last flap began as the window closed, and a link that is still down is not fixed.
+        incident.fleet.wait(Duration::from_secs(1));
         let mut retest_after = |hours| {
             incident.fleet.wait(Duration::from_hours(hours));
             incident.retest("new fibre", Some(Duration::from_secs(100))).unwrap()

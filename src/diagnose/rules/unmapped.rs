@@ -76,9 +76,9 @@ pub(super) fn outcome(rises: &[Risen<'_>]) -> Outcome {
 }
 
 /// `totals` count the same packets under a known name, and their own rules weigh those.
-pub(super) fn at_a_port(
-    subject: Subject<'_>,
-    is_wanted: fn(&Risen<'_>) -> bool,
+pub(super) fn at_a_port<'a>(
+    subject: Subject<'a>,
+    is_wanted: fn(&Risen<'a>) -> bool,
     totals: &[Metric],
 ) -> Option<Outcome> {
     let mut rises = risen(subject.end, Metric::CountersUnmapped)?;

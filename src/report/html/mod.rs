@@ -94,6 +94,7 @@ fn view(record: &Record) -> Value {
         "link": link_named(verdict, &record.links).map(parts),
         "findings": findings.iter().filter(|finding| finding.severity > Severity::Note).map(finding).collect::<Vec<_>>(),
         "gaps": record.gaps,
+        "left_out": super::left_out::of(record),
         "rounds": record.rounds.iter().enumerate().map(|(position, round)| raw(record, position, round)).collect::<Vec<_>>(),
     })
 }

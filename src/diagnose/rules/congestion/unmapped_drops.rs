@@ -11,5 +11,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Metric::RdmaSeqErrors,
         Metric::RdmaAdaptiveRetrans,
     ];
-    unmapped::at_a_port(subject, |counter| counter.counts_drops(), &totals)
+    unmapped::at_a_port(subject, unmapped::Risen::counts_drops, &totals)
 }
