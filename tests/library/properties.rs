@@ -1,5 +1,6 @@
 //! What must never change a verdict.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
@@ -97,10 +98,10 @@ impl Round {
         let later =
             self.ledger.entries().enumerate().filter(|(_, it)| it.capture.stage == Stage::After);
         let readings = later.flat_map(|(capture, entry)| {
-            // A log's lines are dated, and the switch's own interfaces are no links.
+            // A log's lines are dated, and the switch's own interfaces and its uplink are not in question.
             let is_judged = move |reading: &Reading| {
                 entry.format() != "kernel-log"
-                    && !matches!(reading.port.as_deref(), Some("eth0" | "lo"))
+                    && !matches!(reading.port.as_deref(), Some("eth0" | "lo" | "swp64"))
                     && !Runbooks::built_in().source(entry.format()).ignore.contains(&reading.metric)
             };
             let own = entry.readings().iter().enumerate().filter(move |(_, it)| is_judged(it));
@@ -171,25 +172,6 @@ proptest! {
         prop_assert_eq!(gist(&shifted), gist(&round.assessment));
     }
 
-    /// By a tenth of the window's time or packets, or more, since some limits are a share of those.
-    #[test]
-    fn raising_any_one_sign_in_a_healthy_round_ends_the_all_clear(round: Index, sign: Index, place: Index, factor in 1..8u64) {
-        let round = round.get(&HEALTHY);
-        let mut signs = round.signs();
-        let mut metrics: Vec<Metric> = signs.iter().map(|(.., metric)| *metric).collect();
-        metrics.sort_unstable();
-        metrics.dedup();
-        signs.retain(|(.., metric)| metric == sign.get(&metrics));
-        let &(capture, position, metric) = place.get(&signs);
-        let raised = round.changed(&round.all(), |at, readings| {
-            if at == capture {
-                raise(&mut readings[position], factor);
-            }
-        });
-        let command = &round.ledger.evidence().captures[capture].command;
-        prop_assert_ne!(raised.verdict.signature, Signature::NoFaultFound, "{} of `{}`", metric, command);
-    }
-
     /// Pasted captures may come in any subset, and nothing asks for the rest.
     #[test]
     fn adding_captures_never_turns_a_fault_into_an_all_clear(round: Index, seed: u64, one_in in 2..12u64) {
@@ -226,6 +208,37 @@ proptest! {
         }
         assert_nothing_more_is_ruled_out(round, &kept);
     }
+}
+
+/// By a tenth of the window's time or packets, or more, since some limits are a share of those.
+/// Each sign of each command is raised once, at a seeded choice among its ports and lanes.
+#[test]
+fn raising_any_one_sign_in_a_healthy_round_ends_the_all_clear() {
+    let (mut tried, mut passed) = (BTreeSet::new(), Vec::new());
+    for round in HEALTHY.iter() {
+        let mut signs = round.signs();
+        signs.sort_by_key(|sign| hash((17, sign)));
+        for (capture, position, metric) in signs {
+            let entry = round.ledger.entries().nth(capture).unwrap();
+            if !tried.insert((entry.format(), metric)) {
+                continue;
+            }
+            let raised = round.changed(&round.all(), |at, readings| {
+                if at == capture {
+                    raise(&mut readings[position], 1 + hash(position) % 7);
+                }
+            });
+            if raised.verdict.signature == Signature::NoFaultFound {
+                passed.push(format!(
+                    "{:?} of `{}`",
+                    entry.readings()[position],
+                    entry.capture.command
+                ));
+            }
+        }
+    }
+    assert!(tried.len() > 100, "only {} signs were found", tried.len());
+    assert!(passed.is_empty(), "{passed:#?}");
 }
 
 #[test]

@@ -126,10 +126,17 @@ impl<'a> Host<'a> {
             }
         }
         // Whoever pastes a function's output means it. A live host has hundreds that do not matter,
-        // unless one has failed: a NIC that left the bus is part of no link.
+        // unless one has failed or counts errors: a NIC that left the bus is part of no link.
         let members = machine.components.iter().filter_map(|(key, component)| {
-            let has_failed = !component.port.facts.sightings(Metric::DeviceHealthEvent).is_empty();
-            let matters = question.pasted || has_failed;
+            let facts = &component.port.facts;
+            let has_moved = |metric| {
+                let counts = facts.sightings(metric);
+                counts.iter().any(|count| count.reading.value != counts[0].reading.value)
+            };
+            let matters = question.pasted
+                || !facts.sightings(Metric::DeviceHealthEvent).is_empty()
+                || has_moved(Metric::PcieCorrectableErrors)
+                || has_moved(Metric::PcieUncorrectableErrors);
             let link = in_use.get(key.as_str()).copied().or(matters.then_some(None))?;
             let own_link = link.filter(|link| link.near.port.pci.as_ref() == Some(key));
             let name = HostPart {

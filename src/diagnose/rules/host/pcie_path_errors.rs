@@ -4,9 +4,12 @@ use crate::diagnose::machine::{Event, When};
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::rules::{PcieLink, logged, pcie_link};
 use crate::topology::ComponentKind;
+use crate::units::Gbps;
 
 /// So many times the allowed errors can account for a symptom. This tool's own figure.
 const STORM: f64 = 100.0;
+/// Stands in for a link that was not read: four lanes of Gen3, as an older disk has.
+const UNREAD_LINK: Gbps = Gbps(32.0);
 
 pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let counted = match unit.name.kind {
@@ -34,13 +37,14 @@ fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
     let (metric, errors) = repairs.filter_map(counted).max_by_key(|(_, rise)| rise.count)?;
     let limit = unit.limit(LimitName::PcieBer)?;
     // A GPU's link may be asleep at the reading, though it ran at its best in between.
-    let pcie = PcieLink::best_possible(unit.end).or_else(|| PcieLink::active(unit.end))?;
-    let (outcome, allowed) = pcie_link::repairs(pcie.raw_rate(), metric, errors, limit)?;
+    let pcie = PcieLink::best_possible(unit.end).or_else(|| PcieLink::active(unit.end));
+    let rate = pcie.map_or(UNREAD_LINK, PcieLink::raw_rate);
+    let (outcome, allowed) = pcie_link::repairs(rate, metric, errors, limit)?;
     let kind = if metric == Metric::PcieReplays { "replays" } else { "corrected errors" };
     let outcome = outcome.with("kind", kind);
     Some(match errors.count.as_f64() {
         count if count <= allowed => outcome,
-        count if count > allowed * STORM && unit.host.has_symptom => {
+        count if count > allowed * STORM && pcie.is_some() && unit.host.has_symptom => {
             outcome.fault("repaired").at_most(Confidence::Medium)
         }
         _ => outcome.doubt("repaired"),
