@@ -200,3 +200,13 @@ fn a_sweep_reads_each_hosts_nvlinks_and_kernel_log() {
     assert_says(&gpu(|it| it.nvlinks_down = 2), Signature::Host, "Only 16 NVLinks");
     assert_says(&gpu(|it| it.xid = Some((48, -900.0))), Signature::Inconclusive, "Xid 48");
 }
+
+#[test]
+fn gpus_at_their_cap_are_no_fault_beside_more_that_wait() {
+    let nic = |capped| format!("[[host.nic]]\ngpu = {{ at_power_cap = {capped} }}\n");
+    let rails = [true, true, false, false, false].map(nic).concat();
+    let scenario: Scenario = toml::from_str(&format!("[[host]]\n{rails}")).unwrap();
+    let (_, assessment) =
+        investigate(&scenario, question_for(&scenario), Inventory::default()).unwrap();
+    assert_eq!(assessment.verdict.signature, Signature::NoFaultFound, "{:?}", assessment.verdict);
+}

@@ -12,7 +12,15 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let limit = gpu.limit(LimitName::GpuClockShare)?;
     // Its best against their worst, since a clock moves from one instant to the next.
     let own = clocks(gpu).reduce(f64::max)?;
-    let usual = middle(gpu.siblings().filter_map(|other| clocks(other).reduce(f64::min)));
+    let cap = |gpu: Unit<'_>| gpu.end.number(Metric::GpuPowerLimitW);
+    let lower_cap =
+        cap(gpu).zip(middle(gpu.siblings().filter_map(cap))).filter(|(own, usual)| own < usual);
+    // A GPU that computes hits its cap, while one that waits in a collective does not.
+    let computes = |gpu: Unit<'_>| at_its_cap(gpu) == Some(true);
+    let (is_capped, others_compute) = (computes(gpu), gpu.siblings().any(computes));
+    let among_equals = is_capped && others_compute && lower_cap.is_none();
+    let others = gpu.siblings().filter(|other| !among_equals || computes(*other));
+    let usual = middle(others.filter_map(|other| clocks(other).reduce(f64::min)));
     let crawl = gpu.limit(LimitName::GpuCrawlShare)?.value;
     let is_as_fast = usual.is_none_or(|usual| own >= usual * limit.value);
     if let Some(slow) = crawling(gpu, crawl).filter(|_| is_as_fast) {
@@ -24,7 +32,6 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure::at_least("gpu.clock_share", share.0, shown, limit.value))
         .against(limit)
         .with("limit", Share(limit.value));
-    let is_capped = at_its_cap(gpu) == Some(true);
     if share.0 >= limit.value {
         // Clocks that never move leave no noise to allow for: this one is set lower.
         let slack = gpu.limit(LimitName::GpuSlowedShare)?;
@@ -42,13 +49,9 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
             outcome.doubt("held")
         });
     }
-    let cap = |gpu: Unit<'_>| gpu.end.number(Metric::GpuPowerLimitW);
-    let caps = cap(gpu).zip(middle(gpu.siblings().filter_map(cap)));
     let is_far_slower = share.0 < gpu.limit(LimitName::GpuCappedClockShare)?.value;
-    // A GPU that computes hits its cap, while one that waits in a collective does not.
-    let others_compute = gpu.siblings().any(|other| at_its_cap(other) == Some(true));
-    Some(match (at_its_cap(gpu), caps) {
-        (Some(true), Some((own, usual))) if own < usual => {
+    Some(match (at_its_cap(gpu), lower_cap) {
+        (Some(true), Some((own, usual))) => {
             outcome.with("own", own).with("usual", usual).fault("lower-cap")
         }
         (Some(true), _) if others_compute && is_far_slower => {
