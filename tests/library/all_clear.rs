@@ -205,7 +205,8 @@ fn a_sweep_reads_each_hosts_nvlinks_and_kernel_log() {
 fn gpus_at_their_cap_are_no_fault_beside_more_that_wait() {
     let nic = |capped| format!("[[host.nic]]\ngpu = {{ at_power_cap = {capped} }}\n");
     let rails = [true, true, false, false, false].map(nic).concat();
-    let scenario: Scenario = toml::from_str(&format!("[[host]]\n{rails}")).unwrap();
+    let scenario: Scenario =
+        toml::from_str(&format!("expect.window_s = 60\n[[host]]\n{rails}")).unwrap();
     let (_, assessment) =
         investigate(&scenario, question_for(&scenario), Inventory::default()).unwrap();
     assert_eq!(assessment.verdict.signature, Signature::NoFaultFound, "{:?}", assessment.verdict);

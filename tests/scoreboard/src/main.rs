@@ -40,7 +40,7 @@ fn main() -> anyhow::Result<ExitCode> {
     } else if let Some(hosts) = options.fleet {
         sweep_healthy(hosts, options.seed)?
     } else {
-        let all = score::run(options.seed, options.count)?;
+        let all = score::run(options.seed, options.count, |scored, _| scored)?;
         (report::render(&all), !options.check || report::meets_targets(&all))
     };
     match std::io::stdout().write_all(text.as_bytes()) {

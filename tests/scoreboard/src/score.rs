@@ -1,13 +1,11 @@
 //! Runs scenarios, and sets what was said beside the truth.
 
-use std::num::NonZero;
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use anyhow::Context;
 use fabric_doctor::harness::{Assessment, Confidence, Evidence, Signature};
+use rayon::prelude::*;
 
 use crate::generate::Case;
-use crate::truth::{Cause, Class, Group, Truth};
+use crate::truth::{Band, Cause, Class, Group, Truth};
 use crate::{baseline, investigate};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,7 +101,9 @@ impl Answer {
             (Group::Shown, Said::Fault(_)) => Some(Miss::WrongClass),
             (Group::Shown, _) => Some(Miss::Overlooked),
             (Group::Hidden, Said::ByElimination)
-                if truth.real_causes().all(|it| it.is_behind_the_nic) =>
+                if truth
+                    .real_causes()
+                    .all(|it| it.is_behind_the_nic || it.band() == Band::Harmless) =>
             {
                 None
             }
@@ -130,25 +130,16 @@ impl Scored {
     }
 }
 
-/// Scores scenarios `0..count` on every core, and returns them in order.
-pub fn run(seed: u64, count: u64) -> anyhow::Result<Vec<Scored>> {
-    let next = AtomicU64::new(0);
-    let score = |number| anyhow::Ok(Scored::of(&Case::draw(seed, number)?, number)?.0);
-    let work = || -> anyhow::Result<Vec<Scored>> {
-        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&number| number < count)
-            .map(|number| score(number).with_context(|| format!("in scenario {number}")))
-            .collect()
+/// Scores scenarios `0..count` on every core, and returns what `keep` makes of each, in order.
+pub fn run<T: Send>(
+    seed: u64,
+    count: u64,
+    keep: impl Fn(Scored, &Assessment) -> T + Sync,
+) -> anyhow::Result<Vec<T>> {
+    let score = |number| {
+        let (scored, _, assessment) = Scored::of(&Case::draw(seed, number)?, number)?;
+        anyhow::Ok(keep(scored, &assessment))
     };
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let mut all = Vec::new();
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-        for worker in workers {
-            all.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        anyhow::Ok(())
-    })?;
-    all.sort_by_key(|scored| scored.number);
-    Ok(all)
+    let numbers = (0..count).into_par_iter();
+    numbers.map(|number| score(number).with_context(|| format!("in scenario {number}"))).collect()
 }

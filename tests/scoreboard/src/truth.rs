@@ -96,9 +96,11 @@ impl Truth {
         }
     }
 
-    /// The causes that a verdict may name. Beside one that does harm, a harmless one is not right.
+    /// The causes that a verdict may name. A harmless one that shows is right too, but not ahead of
+    /// a harmful one that shows.
     pub fn real_causes(&self) -> impl Iterator<Item = &Cause> {
         let least = self.band().min(Band::Slight);
-        self.causes.iter().filter(move |cause| cause.band() >= least)
+        let is_hidden = self.group() == Group::Hidden;
+        self.causes.iter().filter(move |cause| cause.band() >= least || is_hidden && cause.shown)
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use fabric_doctor::harness::{Confidence, Inventory};
+use fabric_doctor::harness::{Assessment, Confidence, Inventory};
 use fabric_doctor_lab::{Harm, Scenario};
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::{Answer, Miss, Said, Scored};
 use fabric_doctor_scoreboard::truth::{Band, Cause, Class, Group, Truth};
-use fabric_doctor_scoreboard::{investigate, question_for, report};
+use fabric_doctor_scoreboard::{investigate, question_for, report, score};
 
 fn cause(classes: &'static [Class], port: &str, lost_goodput: f64, shown: bool) -> Cause {
     let harm = Harm { lost_goodput, down_share: 0.0 };
@@ -79,6 +79,7 @@ fn each_kind_of_miss_is_told_from_the_others() {
     let shown = cause(&[Class::Signal], "a", 0.5, true);
     let beside = |lost| truth(&[shown.clone(), cause(&[Class::Host], "b", lost, true)]);
     let hidden = truth(&[Cause { shown: false, ..shown.clone() }]);
+    let behind = |shown| truth(&[hidden.causes[0].clone(), cause(&[Class::Host], "b", 0.0, shown)]);
     let hidden_gpu =
         truth(&[Cause { is_behind_the_nic: true, ..cause(&[Class::Host], "gpu0", 0.5, false) }]);
     for (truth, said, port, miss) in [
@@ -91,9 +92,11 @@ fn each_kind_of_miss_is_told_from_the_others() {
         (beside(0.1), host, "a", Some(Miss::WrongPort)),
         (beside(0.0), host, "b", Some(Miss::WrongClass)),
         (beside(0.1), Said::ByElimination, "b", Some(Miss::Overlooked)),
+        (behind(true), host, "b", None),
+        (behind(false), host, "b", Some(Miss::Guessed)),
         (hidden.clone(), Said::Inconclusive, "a", None),
         (hidden.clone(), Said::ByElimination, "a", Some(Miss::Guessed)),
-        (hidden, Said::NoFault, "a", Some(Miss::Cleared)),
+        (hidden.clone(), Said::NoFault, "a", Some(Miss::Cleared)),
     ] {
         assert_eq!(answer(said, port).miss(&truth, true), miss, "{said:?} at {port}: {truth:?}");
     }
@@ -118,4 +121,27 @@ fn one_false_alarm_in_a_few_or_an_empty_group_misses_the_targets() {
     all.push(scored(&[], Said::Fault(Class::Host)));
     assert!(!report::meets_targets(&all));
     assert!(report::render(&all).contains("1 of 2 (50.00%)"));
+}
+
+/// A change of any verdict shows in review. `--explain NUMBER` prints a scenario in full.
+#[test]
+fn the_verdicts_are_those_of_the_snapshot() -> Result<()> {
+    let line = |Scored { number, truth, tool, .. }, assessment: &Assessment| {
+        let verdict = &assessment.verdict;
+        let statuses = assessment.hypotheses.values().map(|it| format!("{:?}", it.status));
+        let findings: BTreeSet<_> =
+            assessment.findings.iter().map(|it| format!("{}/{}", it.rule, it.case)).collect();
+        format!(
+            "{number} {:?}: {} {} {:?} {} | {} | {}",
+            truth.group(),
+            verdict.signature,
+            verdict.confidence,
+            tool.ports,
+            tool.rule.as_deref().unwrap_or("-"),
+            statuses.collect::<Vec<_>>().join(" "),
+            Vec::from_iter(findings).join(" "),
+        )
+    };
+    insta::assert_snapshot!(score::run(1, 300, line)?.join("\n"));
+    Ok(())
 }
