@@ -48,7 +48,10 @@ fn main() -> anyhow::Result<()> {
     println!("grep -c NCCL  {grep_s:.2} s");
     println!("correlate     {correlate_s:.2} s, {:.1} times as long", correlate_s / grep_s);
     println!("peak memory   {peak_mb:.0} MB");
-    println!("answer        {} kB of JSON", serde_json::to_string(&found)?.len() / 1000);
+    println!(
+        "answer        {} kB of JSON",
+        serde_json::to_string(&fabric_doctor::harness::Stored::to_wire(&found))?.len() / 1000
+    );
     let late: Vec<_> = found.suspects.iter().map(|suspect| suspect.rank).collect();
     ensure!(!in_full || late == [Some(LATE_RANK)], "the late rank is {LATE_RANK}, not {late:?}");
     ensure!(found.unread.is_empty(), "some input was passed over: {:?}", found.unread);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::Context;
-use fabric_doctor::harness::{Inventory, Question, Seconds};
+use fabric_doctor::harness::{Inventory, Question, Seconds, Stored};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use flate2::Compression;
@@ -57,7 +57,8 @@ fn main() -> anyhow::Result<()> {
         let diagnosis = incident.record.latest_diagnosis().context("no diagnosis")?;
         let captures = &diagnosis.evidence.captures;
         let recording = serde_json::json!({
-            "question": question, "captures": captures, "change": change, "retest_captures": retest_captures,
+            "question": question.to_wire(), "captures": captures.to_wire(),
+            "change": change, "retest_captures": retest_captures.to_wire(),
         });
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/demo/{name}.json.gz"));

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::names::{device_key, same_device};
 use crate::saved_text;
 use crate::units::Gbps;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Inventory {
     /// Holds for every fabric link that has no `expect` of its own.
@@ -20,7 +20,7 @@ pub struct Inventory {
 }
 
 /// Overrides for the operator's SSH config.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Login {
     pub address: Option<String>,
@@ -29,7 +29,7 @@ pub struct Login {
     pub identity_file: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cable {
     pub host: String,
@@ -41,7 +41,7 @@ pub struct Cable {
     pub expect: Expected,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expected {
     pub speed_gbps: Option<Gbps>,
@@ -50,23 +50,11 @@ pub struct Expected {
     pub mtu: Option<u32>,
     pub vlan: Option<u16>,
     /// The plane that the link belongs to, by any name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plane: Option<String>,
 }
 
 /// A FEC mode, as readings spell it.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Fec {

@@ -3,6 +3,9 @@
 //! This is the library behind the `fabric-doctor` command. The interfaces to build on are that
 //! command, its JSON record, and the `fabric-doctor-parsers` crate.
 
+#[macro_use]
+extern crate fabric_doctor_parsers;
+
 mod cli;
 mod collect;
 mod correlate;
@@ -11,6 +14,7 @@ mod evidence;
 mod hostlist;
 mod inventory;
 mod investigation;
+mod judge;
 mod lists;
 mod names;
 mod parallel;
@@ -34,16 +38,17 @@ pub use cli::run;
 #[doc(hidden)]
 pub mod harness {
     pub use crate::cli::run_with;
-    pub use crate::collect::{Batch, Conversation, Fleet, Recorded, Reply, SshFleet, Step};
+    pub use crate::collect::{Batch, Fleet, LiveFleet, Reply};
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
-    pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, assess};
+    pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
     pub use crate::evidence::{Place, Survey, Via};
     pub use crate::inventory::Inventory;
     pub use crate::investigation::Investigation;
+    pub use crate::judge::assess;
     pub use crate::record::{
-        Comparison, Record, RetestOutcome, Round, RoundKind, Standing, Trial, retest_question,
-        since_the_change, verify,
+        Comparison, Record, RetestOutcome, Round, RoundKind, Standing, Stored, Trial,
+        retest_question, since_the_change, verify, wire,
     };
     pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;

@@ -1,17 +1,41 @@
 //! Reads files as people really save them, and TOML with errors that point at the line.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use anyhow::{Context, anyhow};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
-/// Enough of a file to tell text from binary.
-pub const SNIFFED_BYTES: usize = 4096;
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Text as UTF-8: unpacked if it is gzipped, and decoded lossily from UTF-8 or what a BOM says.
+/// Binary is refused by its start, so that a core dump or a device is not read to its end.
+pub fn open<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
+    let mut source = BufReader::new(source);
+    let bytes: Box<dyn Read> = if source.fill_buf()?.starts_with(b"\x1f\x8b") {
+        Box::new(flate2::bufread::MultiGzDecoder::new(source))
+    } else {
+        Box::new(source)
+    };
+    let mut text = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(bytes);
+    let mut start = Vec::new();
+    text.by_ref().take(4096).read_to_end(&mut start)?;
+    let controls = start.iter().filter(|byte| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f));
+    if controls.count() > (start.len() / 50).max(8).min(start.len() / 2) {
+        return Err(io::Error::other("it is binary, not text; unpack it, or save it as UTF-8"));
+    }
+    Ok(BufReader::with_capacity(BUFFER_BYTES, io::Cursor::new(start).chain(text)))
+}
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    decode(bytes).with_context(|| format!("cannot read {}", path.display()))
+    let text = File::open(path).and_then(open).and_then(io::read_to_string);
+    text.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The file itself, or the regular files below a folder in order, less the hidden ones. A link to
@@ -30,62 +54,6 @@ pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> {
             Some(link.map(Path::to_owned).ok_or(error))
         }
     })
-}
-
-/// Decodes UTF-8, UTF-16 with or without a BOM, or Windows-1252.
-pub fn decode(bytes: Vec<u8>) -> anyhow::Result<String> {
-    refuse_binary(&bytes)?;
-    Ok(decode_owned(bytes))
-}
-
-/// Like [`decode`] for bytes that are known to be text. Plain UTF-8 is not copied.
-pub fn decode_owned(bytes: Vec<u8>) -> String {
-    let decode = |bytes: &[u8]| encoding_of(bytes).decode(bytes).0.into_owned();
-    match String::from_utf8(bytes) {
-        Ok(text)
-            if !text.starts_with('\u{feff}') && memchr::memchr(0, text.as_bytes()).is_none() =>
-        {
-            text
-        }
-        Ok(text) => decode(text.as_bytes()),
-        Err(error) => decode(error.as_bytes()),
-    }
-}
-
-/// Judges by the start alone. Compressed data has few zeros, but many other control characters.
-pub fn refuse_binary(bytes: &[u8]) -> anyhow::Result<()> {
-    let start = bytes.get(..SNIFFED_BYTES).unwrap_or(bytes);
-    if start
-        .iter()
-        .fold(true, |is_plain, byte| is_plain & matches!(byte, b'\t'..=b'\r' | b' '..=b'~'))
-    {
-        return Ok(());
-    }
-    let (text, _, _) = encoding_of(start).decode(start);
-    let is_foreign = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
-    if text.bytes().filter(is_foreign).count() > (text.len() / 50).max(8).min(text.len() / 2)
-        || start.starts_with(b"\x1f\x8b")
-    {
-        bail!("it is binary, not text; unpack it, or save the output as plain text");
-    }
-    Ok(())
-}
-
-fn encoding_of(bytes: &[u8]) -> &'static Encoding {
-    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
-    let mostly_zero = |offset| {
-        let zeros = start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
-        zeros * 20 > start.len() * 9
-    };
-    match (mostly_zero(0), mostly_zero(1)) {
-        (false, true) => UTF_16LE,
-        (true, false) => UTF_16BE,
-        // A log may stop, or be cut for sniffing, inside a character.
-        _ if std::str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none()) => {
-            UTF_8
-        }
-        _ => WINDOWS_1252,
-    }
 }
 
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
@@ -139,26 +107,27 @@ mod tests {
         }
     }
 
+    fn decode(bytes: &[u8]) -> io::Result<String> {
+        io::read_to_string(open(bytes)?)
+    }
+
     #[test]
-    fn every_common_encoding_reads_the_same() {
-        let text = "Temperature : 41 °C\n";
+    fn a_bom_names_the_encoding_and_a_stray_byte_spoils_only_itself() {
+        let text = "\u{feff}41\u{a0}°C\n";
         let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [
-            text.as_bytes().to_vec(),
-            [b"\xef\xbb\xbf", text.as_bytes()].concat(),
-            [b"\xff\xfe", &little[..]].concat(),
-            little,
-            big,
-            b"Temperature : 41 \xb0C\n".to_vec(),
-        ] {
-            assert_eq!(decode(bytes).unwrap(), text);
+        let mut packed = Vec::new();
+        let level = flate2::Compression::fast();
+        flate2::read::GzEncoder::new(&little[..], level).read_to_end(&mut packed).unwrap();
+        for bytes in [text.as_bytes(), &text.as_bytes()[3..], &little, &big, &packed] {
+            assert_eq!(decode(bytes).unwrap(), text[3..]);
         }
+        assert_eq!(decode(b"41\xc2\xa0\xb0C").unwrap(), "41\u{a0}\u{fffd}C");
     }
 
     #[test]
     fn binary_is_refused() {
         let bytes: Vec<u8> = (0..7).map(|n| n * 40).cycle().take(4000).collect();
-        assert!(decode(bytes).unwrap_err().to_string().contains("binary"));
+        assert!(decode(&bytes).unwrap_err().to_string().contains("binary"));
     }
 }

@@ -45,6 +45,7 @@ mod split;
 mod switch;
 #[cfg(test)]
 mod testing;
+mod timestamp;
 mod unmapped;
 mod xml;
 
@@ -55,4 +56,6 @@ pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};
 pub use sieve::{Edit, Sieved, Trial, sieve, sieve_log, without_remarks};
 pub use sign::{Area, Sign};
 pub use split::{parse_any, split};
+pub use text::without_escapes;
+pub use timestamp::Timestamp;
 pub use unmapped::unmapped_counts;

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 /// A pattern compiled once, on first use. Its `\w` is ASCII, which takes far less time and memory.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! regex {
     ($pattern:expr) => {{
         static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
@@ -19,8 +21,15 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     if memchr::memchr3(0x1b, b'\r', 0xa0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    let plain = regex!(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r+$|\r+(\n)").replace_all(text, "$1");
+    let text = without_escapes(text);
+    let plain = regex!(r"\r+$|\r+(\n)").replace_all(&text, "$1");
     Cow::Owned(plain.replace('\r', "\n").replace('\u{a0}', " "))
+}
+
+/// Removes a terminal's window titles, colours, cursor moves and character sets.
+pub fn without_escapes(text: &str) -> Cow<'_, str> {
+    regex!(r"\x1b(?:\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\[[0-9;?]*[ -/]*[@-~]|[()][0-9A-Z]|[=>78])")
+        .replace_all(text, "")
 }
 
 /// The `key : value` lines, both sides trimmed. The first colon divides them.

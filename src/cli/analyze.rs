@@ -12,13 +12,11 @@ use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
 use super::plan::Plan;
 use super::{Ui, commands, sweeper};
-use crate::diagnose::assess;
 use crate::evidence::{Ledger, Place, Question, Via};
+use crate::judge::assess;
 use crate::record::{Record, RecordStatus, Round, RoundKind};
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::{paste, report, sweep};
-
-const MANY_LINKS: usize = 256;
 
 /// Diagnose from pasted output: a ticket, a terminal's log, saved files, or nodes' captures
 #[derive(Args)]
@@ -100,12 +98,7 @@ impl Analyze {
                 report::intake(screen, round, &again);
             }
         })?;
-        let exit = record.verdict.signature.into();
-        // The process is about to end, and freeing a large record takes a tenth of the run.
-        if record.links.len() > MANY_LINKS {
-            std::mem::forget(record);
-        }
-        Ok(exit)
+        Ok(record.verdict.signature.into())
     }
 
     fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Record> {
@@ -123,9 +116,6 @@ impl Analyze {
         } else if inputs.len() > 2 {
             return Err(Usage("pasted output is one input, or an earlier and a later one; put the files in two folders".to_owned()).into());
         } else {
-            if self.input.is_dir() {
-                crate::parallel::expect_large_heaps();
-            }
             paste::read(inputs, self.command.as_deref(), question, inventory, runbooks)?
         };
         let mut record = Record::new(decided(ledger, runbooks));
@@ -201,7 +191,6 @@ impl Analyze {
 
 fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     let assessment = assess(&ledger, runbooks);
-    let round =
-        Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_last_evidence(), assessment);
+    let round = Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment);
     round.worded_by(runbooks).completed(None)
 }

@@ -63,11 +63,12 @@ impl Capture {
         let node = ui.busy("Reading this node twice; keep the load running", || {
             NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)
         })?;
+        let json = crate::record::wire::write_node(&node)?;
         ui.emit(|out| {
             if self.framed {
-                return sweep::frame(&node, out);
+                return sweep::frame(&host, &json, out);
             }
-            serde_json::to_writer(&mut *out, &node)?;
+            out.write_all(&json)?;
             writeln!(out)
         })?;
         if fleet.is_interrupted() {

@@ -12,10 +12,11 @@ use super::options::OutputOptions;
 use super::retester::Retester;
 use super::round::{self, Home, Keeper};
 use super::{Ui, dialogue};
-use crate::collect::{Recorded, Replay};
+use crate::collect::Replay;
 use crate::evidence::Question;
 use crate::inventory::Inventory;
 use crate::investigation::Investigation;
+use crate::record::{Stored, wire};
 use crate::report;
 use crate::runbook::Runbooks;
 
@@ -58,11 +59,11 @@ pub(super) struct Demo {
 
 #[derive(Deserialize)]
 struct Recording {
-    question: Question,
-    captures: Vec<Recorded>,
+    question: wire::Question,
+    captures: Vec<wire::Capture>,
     /// What was done before `retest_captures`, where there was a fault to mend.
     change: Option<String>,
-    retest_captures: Vec<Recorded>,
+    retest_captures: Vec<wire::Capture>,
 }
 
 impl Demo {
@@ -76,12 +77,13 @@ impl Demo {
                 self.scenario
             ))
         });
+        let question = Question::from_wire(recording.question);
         ui.step(1, "Correlate");
-        ui.narrate(|screen| report::symptom(screen, &recording.question.symptom));
+        ui.narrate(|screen| report::symptom(screen, &question.symptom));
 
-        let mut fleet = Replay::new(recording.captures);
+        let mut fleet = Replay::new(Stored::from_wire(recording.captures));
         let mut investigation =
-            Investigation::new(recording.question, Inventory::default(), runbooks, &mut fleet);
+            Investigation::new(question, Inventory::default(), runbooks, &mut fleet);
         let mut keeper = Keeper::diagnosis(Home::Memory(None));
         ui.step(2, "Map");
         round::map(&mut investigation, &mut keeper, &ui, false)?;
@@ -104,7 +106,7 @@ impl Demo {
                 if !ui.may_prompt
                     || dialogue::confirm(&format!("Retest after \"{change}\"?"), true)? =>
             {
-                let mut fleet = Replay::new(recording.retest_captures);
+                let mut fleet = Replay::new(Stored::from_wire(recording.retest_captures));
                 let mut retester = Retester {
                     fleet: &mut fleet,
                     runbooks,

@@ -7,6 +7,7 @@ use super::exit::Exit;
 use crate::collect::PortNames;
 use crate::evidence::Question;
 use crate::names::pci_address;
+use crate::record::Stored;
 use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
 use crate::runbook::{Platform, Privilege, Role, Runbooks, Template, elevated};
 
@@ -20,7 +21,7 @@ struct DryRun {
 }
 
 pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Exit> {
-    let device = |name: Option<&String>, role, ports: &[String]| {
+    let device = |name: Option<&String>, role: Role, ports: &[String]| {
         let probes = runbooks.probes.iter().filter(|it| it.only_to.is_none_or(|to| to == role));
         let platforms = runbooks.platforms_run_on(role).map(|(name, platform)| PlatformCommands {
             platform: name.to_owned(),
@@ -29,7 +30,7 @@ pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> an
         });
         DeviceCommands {
             device: name.cloned(),
-            role,
+            role: role.to_wire(),
             probes: probes.map(|probe| probe.command.clone()).collect(),
             platforms: platforms.collect(),
         }

@@ -13,7 +13,7 @@ use super::plan::{self, Plan};
 use super::retester::Retester;
 use super::round::{self, Home, Keeper};
 use super::{Ui, commands, dialogue, job};
-use crate::collect::SshFleet;
+use crate::collect::LiveFleet;
 use crate::evidence::{Question, Symptom};
 use crate::investigation::DEFAULT_WINDOW;
 use crate::record::{self, Record};
@@ -168,9 +168,9 @@ impl Investigate {
         store.prepare()?;
         let mut fleet = self.ssh.fleet(ui.may_prompt)?;
         let devices = plan.question.hosts().chain(&plan.question.switch);
-        let earlier = devices
-            .flat_map(|device| record::earlier_readings(device, &store.summaries_about(device)))
-            .collect();
+        let stored: Vec<_> = store.summaries()?.into_iter().flatten().collect();
+        let earlier =
+            devices.flat_map(|device| record::earlier_readings(device, &stored)).collect();
         let mut investigation = plan
             .investigation(&mut fleet)
             .with_deadline(self.ssh.command_timeout)
@@ -194,7 +194,7 @@ impl Investigate {
         &self,
         mut record: Record,
         file: &RecordFile,
-        fleet: Option<SshFleet>,
+        fleet: Option<LiveFleet>,
         runbooks: &Runbooks,
         ui: &Ui<'_>,
     ) -> anyhow::Result<Exit> {

@@ -9,7 +9,7 @@ use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use super::Ui;
 use super::exit::Usage;
-use crate::correlate::{Correlation, Moment, SlurmJob, Suspect, correlate};
+use crate::correlate::{Correlation, LogSuspect, Moment, SlurmJob, correlate};
 use crate::evidence::{Question, Symptom, dated};
 use crate::investigation::run_here;
 use crate::names::{SafeName, same_device};
@@ -109,7 +109,7 @@ impl Job {
         symptom.figure = logs.and_then(|logs| logs.symptom.clone());
         if let Some(trouble) = symptom.figure.as_ref().filter(|figure| figure.is_trouble) {
             symptom.text.get_or_insert_with(|| trouble.to_string());
-            let is_meant = |it: &&Suspect| host.is_none_or(|host| same_device(&it.host, host));
+            let is_meant = |it: &&LogSuspect| host.is_none_or(|host| same_device(&it.host, host));
             symptom.rank = symptom.rank.or_else(|| self.suspects().iter().find(is_meant)?.rank);
         }
         let onset = logs.and_then(|logs| in_utc(logs.began.as_ref()?.at));
@@ -126,7 +126,7 @@ impl Job {
         symptom.slurm.clone_from(&self.slurm);
     }
 
-    fn suspects(&self) -> &[Suspect] {
+    fn suspects(&self) -> &[LogSuspect] {
         self.logs.as_ref().map_or(&[], |logs| &logs.suspects)
     }
 }

@@ -8,7 +8,7 @@ use super::Ui;
 use super::exit::Exit;
 use super::options::{OutputOptions, StoreOption};
 use crate::diagnose::Signature;
-use crate::record::{self, RecordStatus, Summary};
+use crate::record::{self, RecordStatus, Stored, Summary};
 use crate::report;
 use crate::units::age_in;
 
@@ -59,10 +59,11 @@ impl List {
         for problem in &unreadable {
             Ui::warn(problem);
         }
-        records.sort_by_key(|record| std::cmp::Reverse(record.created_at));
+        records.sort_by_key(|record| std::cmp::Reverse(record.listed.created_at));
         let repeats = record::repeats(&records);
+        let listed: Vec<_> = records.iter().map(|record| &record.listed).collect();
         let listing =
-            serde_json::json!({ "records": records, "repeats": repeats, "unreadable": unreadable });
+            serde_json::json!({ "records": listed, "repeats": repeats, "unreadable": unreadable });
         Ui::new(&self.output, true)
             .result(&listing, |screen| report::list(screen, &records, &repeats, store.folder()))?;
         Ok(Exit::Done)
@@ -70,14 +71,13 @@ impl List {
 
     fn wants(&self, record: &Summary) -> bool {
         self.host.as_ref().is_none_or(|host| record.is_about(host))
-            && self.status.is_none_or(|status| record.status == status)
-            && self.signature.is_none_or(|signature| record.verdict.signature == signature)
-            && self
-                .serial
-                .as_ref()
-                .is_none_or(|serial| record.serials().any(|own| own.eq_ignore_ascii_case(serial)))
-            && self.since.is_none_or(|since| record.created_at >= since)
-            && self.until.is_none_or(|until| record.created_at < until)
+            && self.status.is_none_or(|status| record.listed.status == status.to_wire())
+            && self.signature.is_none_or(|signature| record.signature() == signature)
+            && self.serial.as_ref().is_none_or(|serial| {
+                record.serials.iter().any(|own| own.eq_ignore_ascii_case(serial))
+            })
+            && self.since.is_none_or(|since| record.listed.created_at >= since)
+            && self.until.is_none_or(|until| record.listed.created_at < until)
     }
 }
 

@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::dialogue;
 use super::exit::{Exit, Usage};
-use crate::collect::SshFleet;
+use crate::collect::LiveFleet;
 use crate::inventory::Inventory;
 use crate::names::SafeName;
 use crate::runbook::{Hypothesis, Runbooks};
@@ -176,7 +176,7 @@ impl OverlayOption {
 
 impl SshOptions {
     /// The first SIGINT, SIGTERM or SIGHUP ends the run in good order; a second ends it at once.
-    pub fn fleet(&self, may_prompt: bool) -> anyhow::Result<SshFleet> {
+    pub fn fleet(&self, may_prompt: bool) -> anyhow::Result<LiveFleet> {
         if let Some(config) = self.ssh_config.as_ref().filter(|config| !config.exists()) {
             return Err(Usage(format!(
                 "the SSH config {} does not exist; check --ssh-config",
@@ -211,7 +211,7 @@ impl SshOptions {
             connect_timeout: CONNECT_TIMEOUT,
             password: Box::new(password),
         };
-        Ok(SshFleet::new(Connector::new(options), stop))
+        Ok(LiveFleet::new(Connector::new(options), stop))
     }
 }
 

@@ -41,7 +41,7 @@ impl Request {
         // People type these, and switches refresh their counters slowly.
         let window = Seconds::from(DEFAULT_WINDOW);
         let json =
-            serde_json::json!({ "record": record.id, "window_s": window, "requests": requests });
+            serde_json::json!({ "record": record.id, "window_s": window.0, "requests": requests });
         let ui = Ui::new(&self.output, true);
         ui.result(&json, |screen| report::request(screen, &requests, &window.to_string()))?;
         ui.narrate(|screen| {

@@ -5,6 +5,7 @@ use clap::Args;
 use super::Ui;
 use super::exit::{Exit, Usage};
 use super::options::{OutputOptions, OverlayOption};
+use crate::record::Stored;
 use crate::report;
 use crate::runbook::RulePage;
 
@@ -24,10 +25,14 @@ impl Rules {
     pub fn run(&self) -> anyhow::Result<Exit> {
         let (ui, runbooks) = (Ui::new(&self.output, true), self.overlay.load()?);
         let as_json = |id: &str, page: &RulePage| {
-            let limits: Vec<_> =
-                runbooks.limits.iter().filter(|limit| page.limits.contains(&limit.name)).collect();
+            let limits: Vec<_> = runbooks
+                .limits
+                .iter()
+                .filter(|it| page.limits.contains(&it.name))
+                .map(Stored::to_wire)
+                .collect();
             serde_json::json!({
-                "id": id, "hypothesis": page.hypothesis, "title": page.title, "detects": page.detects, "limits": limits,
+                "id": id, "hypothesis": page.hypothesis.to_wire(), "title": page.title, "detects": page.detects, "limits": limits,
                 "misleads": page.misleads, "refuted_if": report::in_general(&page.procedure.refuted_if),
             })
         };

@@ -7,7 +7,7 @@ use clap::Args;
 use super::Ui;
 use super::exit::Exit;
 use super::options::{Format, OutputOptions};
-use crate::record::Record;
+use crate::record::wire::Record;
 
 /// Print the JSON Schema that every record follows
 #[derive(Args)]

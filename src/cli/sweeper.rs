@@ -9,16 +9,17 @@ use super::Ui;
 use super::job::{allocation, is_a_slurm_id};
 use super::plan::Plan;
 use super::round::Keeper;
-use crate::collect::{Fleet, SshFleet};
-use crate::diagnose::assess;
+use crate::collect::{Fleet, LiveFleet};
 use crate::evidence::{Evidence, Ledger, Survey, Via};
 use crate::investigation::DEFAULT_WINDOW;
+use crate::judge::assess;
 use crate::record::Round;
+use crate::record::wire::read_nodes;
 use crate::sweep::{self, SlurmStep, Sweep};
 use crate::units::Seconds;
 
 pub(super) struct Sweeper<'a> {
-    pub fleet: &'a mut SshFleet,
+    pub fleet: &'a mut LiveFleet,
     pub ui: &'a Ui<'a>,
     pub deadline: Option<Duration>,
     pub node_program: Option<&'a Path>,
@@ -78,10 +79,9 @@ impl Sweeper<'_> {
             &plan.runbooks,
             self.deadline,
         );
-        self.ui.counting("Logging in and finding the links".to_owned(), |tally| {
-            sweep.map(self.fleet, tally)
-        });
-        self.ui.counting(reading_twice(window), |tally| sweep.read_window(self.fleet, tally));
+        let (ui, fleet) = (self.ui, &mut *self.fleet);
+        ui.exchanging("Logging in and finding the links".to_owned(), fleet, |it| sweep.map(it));
+        ui.exchanging(reading_twice(window), fleet, |it| sweep.read_window(it));
         self.ui.busy("Comparing the hosts", || sweep.shortlist(earlier))
     }
 
@@ -144,6 +144,6 @@ pub(super) fn merged(
         ..Evidence::default()
     };
     ui.counting("Merging the captures".to_owned(), |tally| {
-        sweep::merge(inputs, blank, expected, &plan.runbooks, tally)
+        sweep::merge(inputs, blank, expected, (read_nodes, &plan.runbooks), tally)
     })
 }

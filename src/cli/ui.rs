@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::exit::Usage;
 use super::options::{Format, OutputOptions};
 use super::output;
+use crate::collect::LiveFleet;
 use crate::record::Record;
 use crate::report::{self, Screen, printable, wrapping};
 use crate::sweep::Tally;
@@ -86,19 +87,37 @@ impl<'a> Ui<'a> {
 
     /// Runs `work` under a bar of devices. It is given a function to call as each one is done.
     pub fn counting<T>(&self, message: String, work: impl FnOnce(Tally<'_>) -> T) -> T {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = if self.narrates {
-            ProgressBar::new(0).with_style(style)
-        } else {
-            ProgressBar::hidden()
-        };
-        under(&bar.with_message(message), |bar| {
+        under(&self.device_bar(message), |bar| {
             work(&|all| {
                 bar.set_length(all as u64);
                 bar.inc(1);
             })
         })
+    }
+
+    /// Runs `work` under a bar of the devices that have answered the fleet's latest commands.
+    pub fn exchanging(
+        &self,
+        message: String,
+        fleet: &mut LiveFleet,
+        work: impl FnOnce(&mut LiveFleet),
+    ) {
+        under(&self.device_bar(message), |bar| {
+            let bar = bar.clone();
+            fleet.on_reply = Box::new(move |answered, all| {
+                bar.set_length(all as u64);
+                bar.set_position(answered as u64);
+            });
+            work(fleet);
+            fleet.on_reply = Box::new(|_, _| {});
+        });
+    }
+
+    fn device_bar(&self, message: String) -> ProgressBar {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = if self.narrates { ProgressBar::new(0) } else { ProgressBar::hidden() };
+        bar.with_style(style).with_message(message)
     }
 
     /// A bar that counts a window in milliseconds.

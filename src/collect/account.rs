@@ -6,7 +6,7 @@ use super::targets::targets;
 use super::{Batch, Fleet};
 use crate::evidence::Evidence;
 use crate::topology::Topology;
-use crate::transport::{Job, Output};
+use crate::transport::{Job, Output, Pace};
 
 /// As the host printed it, so none of it is to be trusted.
 #[derive(Debug, Default)]
@@ -33,9 +33,7 @@ pub fn account(
         device: host.to_owned(),
         addresses: target.addresses(evidence).ok()?,
         jobs: lines.map(job).collect(),
-        scripted: platform.shell,
-        gentle: false,
-        lean: false,
+        pace: Pace::Lanes,
     };
     let mut answers = fleet.run(&[batch]).pop()?.outputs.into_iter().map(last_line);
     let user = answers.next()?;

@@ -14,12 +14,12 @@ use crate::transport::adapter_held_by;
 
 /// The gaps in collection, up to and including the stage reached.
 pub fn gaps(
-    reached: Stage,
     suspects: &[Place],
     topology: &Topology<'_>,
     ledger: &Ledger,
     runbooks: &Runbooks,
 ) -> Vec<Gap> {
+    let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
     let mut gaps = kernel_log::gaps(topology, &ledger.evidence().question, runbooks);
     if ledger.evidence().question.pasted {
         return gaps;

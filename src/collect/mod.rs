@@ -7,30 +7,31 @@ mod gaps;
 mod host;
 mod in_band;
 mod kernel_log;
+mod live;
 mod need;
 mod outstanding;
 mod path_gaps;
 mod plan;
 mod port_names;
 mod replay;
-mod ssh_fleet;
 mod targets;
-mod visit;
 
 use std::time::Duration;
 
 pub use account::{Account, account};
-pub use fleet::{Batch, Conversation, Fleet, Reply, Step};
+pub use fleet::{Batch, Fleet, Reply};
 pub use gaps::gaps;
 pub use host::between_gpus_and_nics;
 pub use kernel_log::gaps as log_gaps;
+pub use live::LiveFleet;
 pub use outstanding::has_outstanding_commands;
+pub use plan::{Planned, plan_device};
 pub use port_names::PortNames;
-pub use replay::{Recorded, Replay};
-pub use ssh_fleet::SshFleet;
-pub use visit::{Neighbour, Progress, Visit};
+pub use replay::Replay;
+pub use targets::targets;
 
 use crate::evidence::{Capture, Contact, Ledger, Place, Stage};
+use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::topology::Topology;
 
@@ -43,6 +44,62 @@ pub struct Pass<'a> {
     pub deadline: Option<Duration>,
 }
 
+/// A plan that was sent, its reply, and the fleet's time when it was sent.
+pub type Answered = Vec<(Planned, Reply, Duration)>;
+
+/// Evidence that is being gathered.
+pub trait Gathering: Send {
+    /// Enters the replies to its last plans, and makes the next. With none, it has ended.
+    fn advance(&mut self, answered: Answered) -> Vec<Planned>;
+}
+
+/// The one loop: plans, runs all that was planned side by side, and plans again.
+pub fn gather(all: &mut [impl Gathering], fleet: &mut dyn Fleet) {
+    let mut open: Vec<_> = all.iter_mut().map(|it| (it, Answered::new(), Vec::new())).collect();
+    while !open.is_empty() {
+        parallel::for_each(&mut open, |(gathering, answered, plans)| {
+            *plans = gathering.advance(std::mem::take(answered));
+        });
+        open.retain(|(.., plans)| !plans.is_empty() && !fleet.is_interrupted());
+        let batches = open.iter().flat_map(|(.., plans)| plans).map(|plan| plan.batch.clone());
+        let (started, batches) = (fleet.elapsed(), batches.collect::<Vec<_>>());
+        let mut replies = fleet.run(&batches).into_iter();
+        for (_, answered, plans) in &mut open {
+            let replies = plans.drain(..).zip(&mut replies);
+            answered.extend(replies.map(|(plan, reply)| (plan, reply, started)));
+        }
+    }
+}
+
+/// One pass of a round whose devices share a ledger.
+struct SharedPass<'a> {
+    pass: &'a Pass<'a>,
+    ledger: &'a mut Ledger,
+    runbooks: &'a Runbooks,
+    last_read_at: Duration,
+}
+
+impl Gathering for SharedPass<'_> {
+    fn advance(&mut self, answered: Answered) -> Vec<Planned> {
+        let mut is_stuck = !answered.is_empty();
+        for (plan, reply, started) in answered {
+            let known = self.ledger.evidence().captures.len();
+            is_stuck &= reply.failure.is_none() && reply.outputs.iter().all(Option::is_none);
+            enter(&plan.batch, plan.labels, reply, self.ledger);
+            // A host's own parts have intervals of their own, and must not hold up the links' window.
+            let mut new = self.ledger.entries().skip(known);
+            if new.any(|it| !it.capture.is_about_the_host() && !it.readings().is_empty()) {
+                self.last_read_at = started;
+            }
+        }
+        if is_stuck {
+            return Vec::new();
+        }
+        let topology = Topology::build(self.ledger, self.runbooks);
+        plan::next(self.pass, &topology, self.ledger, self.runbooks)
+    }
+}
+
 /// Runs commands until the planner names no more. Returns the fleet's time at the start of the
 /// last exchange that brought readings, from which a window can safely be counted.
 pub fn collect(
@@ -51,36 +108,17 @@ pub fn collect(
     runbooks: &Runbooks,
     fleet: &mut dyn Fleet,
 ) -> Duration {
-    let mut last_read_at = fleet.elapsed();
-    loop {
-        let planned = plan::next(pass, &Topology::build(ledger, runbooks), ledger, runbooks);
-        let (batches, labels): (Vec<_>, Vec<_>) =
-            planned.into_iter().map(|plan| (plan.batch, plan.labels)).unzip();
-        if batches.is_empty() {
-            return last_read_at;
-        }
-        let started = fleet.elapsed();
-        let replies = fleet.run(&batches);
-        let known = ledger.evidence().captures.len();
-        let mut device_was_lost = false;
-        for ((batch, labels), reply) in batches.iter().zip(labels).zip(replies) {
-            device_was_lost |= reply.failure.is_some();
-            enter(batch, labels, reply, ledger);
-        }
-        // A host's own parts have intervals of their own, and must not hold up the links' window.
-        let mut of_ports =
-            ledger.entries().skip(known).filter(|it| !it.capture.is_about_the_host());
-        if of_ports.any(|entry| !entry.readings().is_empty()) {
-            last_read_at = started;
-        }
-        if fleet.is_interrupted() || (ledger.evidence().captures.len() == known && !device_was_lost)
-        {
-            return last_read_at;
-        }
-    }
+    let mut shared = [SharedPass { pass, ledger, runbooks, last_read_at: fleet.elapsed() }];
+    gather(&mut shared, fleet);
+    shared[0].last_read_at
 }
 
-fn enter(batch: &Batch, labels: Vec<(Stage, Option<Place>)>, reply: Reply, ledger: &mut Ledger) {
+pub fn enter(
+    batch: &Batch,
+    labels: Vec<(Stage, Option<Place>)>,
+    reply: Reply,
+    ledger: &mut Ledger,
+) {
     let Reply { outputs, route, failure } = reply;
     ledger.note_contact(Contact { device: batch.device.clone(), route, failure });
     let mut captures = Vec::new();

@@ -10,12 +10,12 @@ use super::{Batch, Pass, asides, host, in_band};
 use crate::evidence::{Entry, Ledger, Place, Stage};
 use crate::runbook::{InSweep, Platform, Read, Role, Runbooks, Topic};
 use crate::topology::{Device, Recognition, Topology, adapter_of, recognise};
-use crate::transport::Job;
+use crate::transport::{Job, Pace};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
-pub(super) struct Planned {
+pub struct Planned {
     pub batch: Batch,
     /// The stage and the port of each job's capture.
     pub labels: Vec<(Stage, Option<Place>)>,
@@ -43,7 +43,7 @@ pub(super) fn next(
     plans.find(|planned| !planned.is_empty()).unwrap_or_default()
 }
 
-pub(super) fn plan_device(
+pub fn plan_device(
     pass: &Pass<'_>,
     target: &Target<'_>,
     topology: &Topology<'_>,
@@ -55,16 +55,10 @@ pub(super) fn plan_device(
         return None;
     }
     let addresses = target.addresses(evidence).ok()?;
-    let batch = Batch {
-        device: target.device.clone(),
-        addresses,
-        jobs: Vec::new(),
-        scripted: false,
-        gentle: true,
-        lean: evidence.survey.is_some()
-            && target.depth == Depth::Wide
-            && target.expected == Role::Host,
-    };
+    let batch =
+        Batch { device: target.device.clone(), addresses, jobs: Vec::new(), pace: Pace::Bare };
+    let is_one_of_many =
+        evidence.survey.is_some() && target.depth == Depth::Wide && target.expected == Role::Host;
     let mut planned = Planned { batch, labels: Vec::new() };
     match recognise(&target.device, target.expected, ledger, runbooks) {
         Recognition::Ask(probe) if pass.stage == Stage::Map => {
@@ -74,13 +68,17 @@ pub(super) fn plan_device(
                 Stage::Map,
                 None,
             );
-            if planned.batch.lean && topology.device(&target.device).is_none() {
+            if is_one_of_many && topology.device(&target.device).is_none() {
                 planned.add_first_look(deadline, runbooks);
             }
         }
         Recognition::Known(platform) if platform.role == target.expected => {
-            (planned.batch.scripted, planned.batch.gentle) =
-                (platform.shell, platform.role == Role::Switch);
+            planned.batch.pace = match platform.role {
+                _ if !platform.shell => Pace::Bare,
+                Role::Switch => Pace::Gentle,
+                Role::Host if is_one_of_many => Pace::InTurn,
+                Role::Host => Pace::Lanes,
+            };
             let device = topology.device(&target.device)?;
             let mut plan = |need: &Need<'_>| {
                 if let Progress::Next(command) = need.progress(pass.stage, ledger) {
@@ -126,7 +124,7 @@ pub(super) fn plan_device(
 impl Planned {
     /// An exchange costs a swept host more than its commands do, so the map goes with the probe.
     fn add_first_look(&mut self, deadline: Duration, runbooks: &Runbooks) {
-        (self.batch.scripted, self.batch.gentle) = (true, false);
+        self.batch.pace = Pace::InTurn;
         let hosts = runbooks.platforms.values().filter(|platform| platform.role == Role::Host);
         for read in hosts.flat_map(|platform| &platform.read) {
             let is_wanted =

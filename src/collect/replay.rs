@@ -2,22 +2,13 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Batch, Fleet, Reply};
+use crate::evidence::Capture;
 use crate::transport::{Output, Route};
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Recorded {
-    pub device: String,
-    pub command: String,
-    #[serde(flatten)]
-    pub output: Output,
-}
 
 /// Answers each command with its next unused recording. Waiting takes no time.
 pub struct Replay {
-    recordings: Vec<Recorded>,
+    recordings: Vec<Capture>,
     elapsed: Duration,
 }
 
@@ -25,7 +16,7 @@ impl Replay {
     /// What a record shows as the way that such a device was reached.
     pub const TRANSPORT: &str = "replay";
 
-    pub fn new(recordings: Vec<Recorded>) -> Self {
+    pub fn new(recordings: Vec<Capture>) -> Self {
         Self { recordings, elapsed: Duration::ZERO }
     }
 
@@ -34,7 +25,18 @@ impl Replay {
             .recordings
             .iter()
             .position(|recorded| recorded.device == device && recorded.command == command)?;
-        Some(self.recordings.remove(position).output)
+        let Capture {
+            started_at,
+            finished_at,
+            device_clock,
+            ending,
+            exit_status,
+            stdout,
+            stderr,
+            ..
+        } = self.recordings.remove(position);
+        let (started_at, finished_at) = (started_at?, finished_at?);
+        Some(Output { started_at, finished_at, device_clock, ending, exit_status, stdout, stderr })
     }
 }
 

@@ -6,7 +6,7 @@ use crate::runbook::{Read, Role};
 use crate::topology::{FunctionKind, Irrelevance, KnownFrom, Link, Part, Port, Topology};
 use crate::transport::Address;
 
-pub(super) struct Target<'a> {
+pub struct Target<'a> {
     pub device: String,
     pub expected: Role,
     pub depth: Depth,
@@ -16,7 +16,7 @@ pub(super) struct Target<'a> {
     pub ports: Vec<WantedPort<'a>>,
 }
 
-pub(super) struct WantedPort<'a> {
+pub struct WantedPort<'a> {
     pub name: String,
     /// None until the device has told of a port by this name.
     pub port: Option<&'a Port<'a>>,
@@ -34,7 +34,7 @@ const ADAPTER_COUNTERS: &str = "adapter-counters";
 
 /// How much is read of a port.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Depth {
+pub enum Depth {
     /// What a sweep reads of every device.
     Wide,
     /// That, and what shows congestion.
@@ -82,7 +82,7 @@ impl WantedPort<'_> {
     }
 }
 
-pub(super) fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Target<'a>> {
+pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Target<'a>> {
     let question = &evidence.question;
     let mut targets = Targets(Vec::new());
     for host in evidence.named_hosts() {

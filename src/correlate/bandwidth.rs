@@ -7,7 +7,7 @@ use fabric_doctor_parsers::nccl::{BenchmarkLine, Measurement};
 use super::bounded::Bounded;
 use super::inspector::{Collective, Header};
 use super::lines::quote;
-use super::model::{Bandwidth, Sign, Suspect};
+use super::model::{Bandwidth, LogSuspect, Sign};
 use super::placement::{Name, Placement, Seat};
 
 const MOST_RUNS: usize = 1024;
@@ -119,7 +119,7 @@ impl Runs {
     }
 
     /// The hosts of slow runs that were in no good run of the same shape.
-    pub fn suspects(&self) -> Vec<Suspect> {
+    pub fn suspects(&self) -> Vec<LogSuspect> {
         let mut shapes: BTreeMap<_, Vec<(&Run, f64)>> = BTreeMap::new();
         for (run, found) in self.finished.values().filter_map(|run| Some((run, run.bandwidth()?))) {
             let shape = (found.collective, found.size_bytes, found.ranks, found.hosts);
@@ -144,7 +144,7 @@ impl Runs {
             let reason = format!(
                 "a run with it reached {busbw} GB/s, and the same run on other hosts {best} GB/s"
             );
-            Suspect::new(host, Sign::SlowRun, reason)
+            LogSuspect::new(host, Sign::SlowRun, reason)
         };
         slow_hosts.into_iter().map(suspect).collect()
     }

@@ -6,7 +6,7 @@ use fabric_doctor_parsers::nccl::Message;
 
 use super::bounded::Bounded;
 use super::lines::quote;
-use super::model::{Setting, SettingKind, Sign, Suspect};
+use super::model::{LogSuspect, Setting, SettingKind, Sign};
 use super::placement::{MOST_HOSTS, Name, Placement, Process};
 use crate::units::counted;
 
@@ -51,11 +51,12 @@ impl Configuration {
         Some(())
     }
 
-    pub fn findings(&self, placement: &Placement) -> (Vec<Setting>, Vec<Suspect>) {
-        let quoted = |pick: &dyn Fn(&HostLines) -> Option<&String>, reason: &str| -> Vec<Suspect> {
-            let lines = self.0.iter().filter_map(|(host, lines)| Some((host, pick(lines)?)));
-            lines.map(|(host, line)| suspect(host, reason.to_owned(), line)).collect()
-        };
+    pub fn findings(&self, placement: &Placement) -> (Vec<Setting>, Vec<LogSuspect>) {
+        let quoted =
+            |pick: &dyn Fn(&HostLines) -> Option<&String>, reason: &str| -> Vec<LogSuspect> {
+                let lines = self.0.iter().filter_map(|(host, lines)| Some((host, pick(lines)?)));
+                lines.map(|(host, line)| suspect(host, reason.to_owned(), line)).collect()
+            };
         // A job on one host names a network too, and sends nothing over it.
         let spans_hosts = placement.hosts().nth(1).is_some();
         let sockets = quoted(
@@ -93,7 +94,7 @@ impl Configuration {
         (settings.collect(), kinds.into_iter().flat_map(|(_, hosts)| hosts).collect())
     }
 
-    fn short_of_nics(&self, placement: &Placement) -> Vec<Suspect> {
+    fn short_of_nics(&self, placement: &Placement) -> Vec<LogSuspect> {
         let found: Vec<(&Name, &String, BTreeSet<Name>)> = self
             .0
             .iter()
@@ -120,12 +121,15 @@ impl Configuration {
                     usual.len()
                 );
                 let missing = usual.difference(nics).next().filter(|_| nics.is_subset(usual));
-                Suspect { nic: missing.map(ToString::to_string), ..suspect(host, reason, line) }
+                LogSuspect { nic: missing.map(ToString::to_string), ..suspect(host, reason, line) }
             })
             .collect()
     }
 }
 
-fn suspect(host: &str, reason: String, line: &str) -> Suspect {
-    Suspect { quote: Some(line.to_owned()), ..Suspect::new(host, Sign::Configuration, reason) }
+fn suspect(host: &str, reason: String, line: &str) -> LogSuspect {
+    LogSuspect {
+        quote: Some(line.to_owned()),
+        ..LogSuspect::new(host, Sign::Configuration, reason)
+    }
 }

@@ -11,7 +11,7 @@ use fabric_doctor_parsers::nccl::Message;
 
 use super::bounded::Bounded;
 use super::lines::quote;
-use super::model::{Moment, Onset, Sign, Suspect};
+use super::model::{LogSuspect, Moment, Onset, Sign};
 use super::placement::{End, MOST_HOSTS, Name, Placement, Process};
 use crate::units::{Seconds, counted};
 
@@ -131,11 +131,11 @@ impl Failures {
         self.lost_sockets.len()
     }
 
-    pub fn suspects(&self, placement: &Placement) -> Vec<Suspect> {
-        let ports = self.port_errors.iter().map(|(end, line)| Suspect {
+    pub fn suspects(&self, placement: &Placement) -> Vec<LogSuspect> {
+        let ports = self.port_errors.iter().map(|(end, line)| LogSuspect {
             nic: end.nic.as_deref().map(str::to_owned),
             quote: Some(line.clone()),
-            ..Suspect::new(
+            ..LogSuspect::new(
                 &end.host,
                 Sign::PortError,
                 "its RDMA device reported that it failed or lost its link".to_owned(),
@@ -144,7 +144,7 @@ impl Failures {
         ports.chain(self.ends_of_transfers(placement)).chain(self.gone(placement)).collect()
     }
 
-    fn ends_of_transfers(&self, placement: &Placement) -> Vec<Suspect> {
+    fn ends_of_transfers(&self, placement: &Placement) -> Vec<LogSuspect> {
         let transfers = if self.transfers.is_empty() { &*self.flushes } else { &*self.transfers };
         let mut parts: BTreeMap<Name, Part> = BTreeMap::new();
         for (transfer, line) in transfers {
@@ -185,7 +185,7 @@ impl Failures {
     }
 
     /// When one process dies the rest follow, so only a host that lost no socket itself stands out.
-    fn gone(&self, placement: &Placement) -> Vec<Suspect> {
+    fn gone(&self, placement: &Placement) -> Vec<LogSuspect> {
         let complainers: BTreeSet<&Name> = self.lost_sockets.keys().map(|(_, host)| host).collect();
         let mut named: BTreeMap<Name, (usize, &String)> = BTreeMap::new();
         for ((peer, _), line) in self.lost_sockets.iter() {
@@ -197,9 +197,9 @@ impl Failures {
         }
         let mut named: Vec<_> = named.into_iter().collect();
         named.sort_by_key(|(_, (count, _))| Reverse(*count));
-        let suspect = |(host, (count, line)): (Name, (usize, &String))| Suspect {
+        let suspect = |(host, (count, line)): (Name, (usize, &String))| LogSuspect {
             quote: Some(line.clone()),
-            ..Suspect::new(
+            ..LogSuspect::new(
                 &host,
                 Sign::PeerGone,
                 format!(
@@ -226,7 +226,7 @@ impl<'a> Part<'a> {
         part
     }
 
-    fn suspect(&self, host: &str) -> Suspect {
+    fn suspect(&self, host: &str) -> LogSuspect {
         let reason = match (self.named_by.len(), self.names.len()) {
             _ if self.failed_locally => "its own NIC failed a transfer".to_owned(),
             (0, 0) => "it logged a failed transfer".to_owned(),
@@ -245,10 +245,10 @@ impl<'a> Part<'a> {
         let total: usize = self.nics.values().sum();
         let nic =
             self.nics.iter().find(|(_, count)| **count * 2 > total).map(|(nic, _)| nic.to_string());
-        Suspect {
+        LogSuspect {
             nic,
             quote: self.line.map(str::to_owned),
-            ..Suspect::new(host, Sign::FailedTransfers, reason)
+            ..LogSuspect::new(host, Sign::FailedTransfers, reason)
         }
     }
 }

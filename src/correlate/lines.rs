@@ -1,19 +1,14 @@
 //! Streams a file's lines in bounded memory, whatever its encoding and line ends.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use fabric_doctor_parsers::without_escapes;
 
 use crate::saved_text;
 
 /// The rest of a longer line is dropped. Inspector's verbose records fit many times over.
 pub(super) const LONGEST_LINE: usize = 256 * 1024;
 const LONGEST_QUOTE: usize = 320;
-const BUFFER_BYTES: usize = 128 * 1024;
-const SNIFFED_BYTES: u64 = 4096;
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// Calls `visit` with each line that is not empty, and `advance` with each count of bytes read.
 pub(super) fn for_each(
@@ -21,7 +16,7 @@ pub(super) fn for_each(
     advance: impl FnMut(u64),
     mut visit: impl FnMut(&str),
 ) -> io::Result<()> {
-    let mut text = BufReader::with_capacity(BUFFER_BYTES, as_utf8(Counted { source, advance })?);
+    let mut text = saved_text::open(Counted { source, advance })?;
     let mut started = Vec::new();
     loop {
         let buffer = text.fill_buf()?;
@@ -52,40 +47,9 @@ fn append(line: &mut Vec<u8>, bytes: &[u8]) {
 }
 
 fn emit(bytes: &[u8], visit: &mut impl FnMut(&str)) {
-    if bytes.is_empty() {
-        return;
+    if !bytes.is_empty() {
+        visit(&without_escapes(&String::from_utf8_lossy(bytes)));
     }
-    let line =
-        std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-    if memchr::memchr(0x1b, bytes).is_some() {
-        visit(&anstream::adapter::strip_str(&line).to_string());
-    } else {
-        visit(&line);
-    }
-}
-
-fn as_utf8<'a>(source: impl Read + 'a) -> io::Result<impl Read + 'a> {
-    let (mut head, mut source) = peek(source)?;
-    if head.starts_with(GZIP_MAGIC) {
-        (head, source) = peek(MultiGzDecoder::new(source))?;
-    }
-    let decoded =
-        saved_text::decode(head.clone()).map_err(|error| io::Error::other(error.to_string()))?;
-    let utf16 = [UTF_16LE, UTF_16BE].into_iter().find(|encoding| {
-        head.contains(&0) && encoding.decode_without_bom_handling(&head).0 == decoded
-    });
-    Ok(DecodeReaderBytesBuilder::new()
-        .encoding(utf16)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(source))
-}
-
-/// The first bytes, and a reader that still starts with them. A pipe cannot be wound back.
-fn peek<'a>(mut source: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
-    let mut head = Vec::new();
-    source.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head)?;
-    Ok((head.clone(), Box::new(io::Cursor::new(head).chain(source))))
 }
 
 struct Counted<R, F> {
@@ -108,8 +72,6 @@ pub(super) fn quote(line: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     fn lines_of(source: impl Read) -> io::Result<Vec<String>> {
@@ -119,21 +81,9 @@ mod tests {
     }
 
     #[test]
-    fn encodings_line_ends_and_colours_make_no_difference() {
-        let text = "one\r\n\x1b[31mtwo\x1b[0m\rthree";
-        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        packed.write_all(&little).unwrap();
-        for bytes in [
-            text.as_bytes().to_vec(),
-            [b"\xef\xbb\xbf", text.as_bytes()].concat(),
-            [b"\xff\xfe", &little[..]].concat(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            packed.finish().unwrap(),
-            little,
-        ] {
-            assert_eq!(lines_of(&bytes[..]).unwrap(), ["one", "two", "three"]);
-        }
+    fn line_ends_and_colours_make_no_difference() {
+        let text = b"one\r\n\x1b[31mtwo\x1b[0m\rthree";
+        assert_eq!(lines_of(&text[..]).unwrap(), ["one", "two", "three"]);
     }
 
     #[test]

@@ -24,9 +24,12 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
-pub use model::{Bandwidth, Correlation, Figure, Moment, Rank, SettingKind, Sign, Suspect};
+pub use model::{
+    Bandwidth, Correlation, Gpu, LogSuspect, LoggedFigure, Moment, Onset, Rank, Setting,
+    SettingKind, Sign, Times,
+};
 use scan::Scan;
-pub use slurm::SlurmJob;
+pub use slurm::{FailedRun, SlurmJob};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CorrelateError {

@@ -1,21 +1,19 @@
 //! What a job's logs say, in a form small enough to keep in the record.
 
 use chrono::NaiveDateTime;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::units::{Gbps, Seconds, Share};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Correlation {
     pub lines: u64,
     pub lines_recognised: u64,
     /// What was passed over, and why: files, damaged records, and entries beyond a limit.
     pub unread: Vec<String>,
-    pub symptom: Option<Figure>,
+    pub symptom: Option<LoggedFigure>,
     pub began: Option<Onset>,
     /// The hosts to examine, the likeliest first. Empty where the logs single out none.
-    pub suspects: Vec<Suspect>,
+    pub suspects: Vec<LogSuspect>,
     pub configuration: Vec<Setting>,
     /// One for each run, the lowest first.
     pub bandwidth: Vec<Bandwidth>,
@@ -28,9 +26,8 @@ pub struct Correlation {
 }
 
 /// The symptom as a measurement.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "LoggedFigure")]
-pub struct Figure {
+#[derive(Debug, Clone, PartialEq)]
+pub struct LoggedFigure {
     pub what: String,
     pub value: f64,
     pub unit: String,
@@ -39,9 +36,7 @@ pub struct Figure {
 }
 
 /// A time as a log printed it.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment {
     pub clock: NaiveDateTime,
     /// False where no zone was printed: it is then the time of the host that wrote it.
@@ -49,14 +44,14 @@ pub struct Moment {
 }
 
 /// When the trouble began, which is earlier than its first line.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Onset {
     pub at: Moment,
     pub basis: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Suspect {
+#[derive(Debug, Clone, PartialEq)]
+pub struct LogSuspect {
     /// An address, where the logs do not say whose it is.
     pub host: String,
     pub sign: Sign,
@@ -69,10 +64,7 @@ pub struct Suspect {
 }
 
 /// Why a host is suspected, from the most telling sign to the least.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sign {
     /// Its own RDMA device reported a failure.
     PortError,
@@ -90,14 +82,14 @@ pub enum Sign {
     PeerGone,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Gpu {
     pub pci_address: String,
     /// nvidia-smi's index, where NCCL prints it. It is never CUDA's device number.
     pub index: Option<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Rank {
     pub number: u32,
     pub host: String,
@@ -108,7 +100,7 @@ pub struct Rank {
 }
 
 /// How long a rank's collectives took, of all kinds and sizes, to within 1%.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Times {
     pub collectives: usize,
     pub p50: Seconds,
@@ -116,7 +108,7 @@ pub struct Times {
 }
 
 /// Something in NCCL's set-up that costs bandwidth.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Setting {
     pub kind: SettingKind,
     pub host_count: usize,
@@ -125,8 +117,7 @@ pub struct Setting {
     pub quote: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SettingKind {
     SocketFallback,
     NoGpudirect,
@@ -135,7 +126,7 @@ pub enum SettingKind {
 }
 
 /// Bus bandwidth at a run's largest message size.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Bandwidth {
     pub collective: Option<String>,
     pub size_bytes: u64,
@@ -157,7 +148,7 @@ impl Bandwidth {
     }
 }
 
-impl std::fmt::Display for Figure {
+impl std::fmt::Display for LoggedFigure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {}", self.what, (self.value * 100.0).round() / 100.0)?;
         match self.unit.as_str() {
@@ -169,7 +160,7 @@ impl std::fmt::Display for Figure {
     }
 }
 
-impl Suspect {
+impl LogSuspect {
     pub(super) fn new(host: &str, sign: Sign, reason: String) -> Self {
         Self { host: host.to_owned(), sign, reason, rank: None, nic: None, gpu: None, quote: None }
     }

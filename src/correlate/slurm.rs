@@ -2,14 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::lines::quote;
 use super::model::Moment;
 use crate::hostlist::{self, HostListError};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SlurmJob {
     /// After a failed run, first those that the job lost by it.
     pub hosts: Vec<String>,
@@ -19,14 +16,12 @@ pub struct SlurmJob {
     /// Absent while it runs.
     pub ended: Option<Moment>,
     /// How often it was put back in the queue.
-    #[serde(default, skip_serializing_if = "is_zero")]
     pub restarts: usize,
     /// The last run that was cut short, other than by preemption.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_run: Option<FailedRun>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FailedRun {
     pub ended: Moment,
     /// Absent where Slurm keeps no accounts. Its hosts are then not known either.
@@ -38,11 +33,6 @@ type Row<'a> = [&'a str; 4];
 
 /// Whether a run that ended then can bear on the symptom.
 type IsRecent<'a> = &'a dyn Fn(Moment) -> bool;
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
-fn is_zero(count: &usize) -> bool {
-    *count == 0
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum SlurmError {

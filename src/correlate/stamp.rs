@@ -1,37 +1,25 @@
 //! The time that NCCL, PyTorch or a launcher put before a line.
 
-use std::sync::LazyLock;
-
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta};
-use regex::Regex;
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
+use fabric_doctor_parsers::Timestamp;
 
 use super::model::Moment;
 use crate::units::Seconds;
 
-static STAMP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?x)
-        (?<date>[0-9]{4}-[0-9]{2}-[0-9]{2})[T\x20](?<time>[0-9]{2}:[0-9]{2}:[0-9]{2})(?:[.,][0-9]+)?(?<zone>Z|[-+][0-9]{2}:?[0-9]{2})?
-        | \b[IWEF](?<month>[0-9]{1,2}?)(?<day>[0-9]{2})\x20(?<glog>[0-9]{2}:[0-9]{2}:[0-9]{2})
-        | \b(?<unix>[12][0-9]{9})\.[0-9]+",
-    )
-    .expect("a valid pattern")
-});
-
 /// PyTorch's `E906 03:02:35` has no year: it gets the last one that fits before `written`.
 pub(super) fn time_in(prefix: &str, written: NaiveDate) -> Option<Moment> {
-    let found = STAMP.captures(prefix)?;
+    let stamp = regex!(
+        r"(?x)
+        (?<whole>[0-9]{4}-[0-9]{2}-[0-9]{2}[T\x20][0-9:]{8}([.,][0-9]+)?(Z|[-+][0-9]{2}:?[0-9]{2})?
+        | \b[12][0-9]{9}\.[0-9]+)
+        | \b[IWEF](?<month>[0-9]{1,2}?)(?<day>[0-9]{2})\x20(?<glog>[0-9]{2}:[0-9]{2}:[0-9]{2})"
+    );
+    let found = stamp.captures(prefix)?;
     let part = |name| found.name(name).map(|part| part.as_str());
-    if let Some(seconds) = part("unix") {
-        return Moment::unix(seconds.parse().ok()?);
-    }
-    if let Some((date, time)) = part("date").zip(part("time")) {
-        let Some(zone) = part("zone") else {
-            return Some(Moment::local(format!("{date}T{time}").parse().ok()?));
-        };
-        return Moment::unix(
-            DateTime::parse_from_str(&format!("{date}{time}{zone}"), "%F%T%#z").ok()?.timestamp(),
-        );
+    if let Some(whole) = part("whole") {
+        let time = Timestamp::parse(whole)?;
+        let local = || Some(Moment::local(time.wall_clock()?.with_nanosecond(0)?));
+        return time.utc().map_or_else(local, |utc| Moment::unix(utc.timestamp()));
     }
     let (month, day) = (part("month")?.parse().ok()?, part("day")?.parse().ok()?);
     // The host's zone may be a day ahead.

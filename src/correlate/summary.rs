@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::CorrelateError;
-use super::model::{Bandwidth, Correlation, Figure, Rank, Setting, Sign, Suspect};
+use super::model::{Bandwidth, Correlation, LogSuspect, LoggedFigure, Rank, Setting, Sign};
 use super::onset::Slowdown;
 use super::scan::{Job, Scan};
 use super::timing::nth_smallest;
@@ -73,7 +73,7 @@ fn ranks(job: &mut Job) -> (Option<u32>, Vec<Rank>) {
 }
 
 /// Each host once, under its most telling sign, with the GPU and NIC of the rank that it names.
-fn in_order(mut suspects: Vec<Suspect>, ranks: &[Rank]) -> Vec<Suspect> {
+fn in_order(mut suspects: Vec<LogSuspect>, ranks: &[Rank]) -> Vec<LogSuspect> {
     suspects.sort_by_key(|suspect| suspect.sign);
     let mut seen = HashSet::new();
     suspects.retain(|suspect| seen.insert(suspect.host.clone()));
@@ -91,11 +91,11 @@ fn in_order(mut suspects: Vec<Suspect>, ranks: &[Rank]) -> Vec<Suspect> {
     suspects
 }
 
-fn figure(what: &str, value: f64, unit: &str) -> Figure {
-    Figure { what: what.to_owned(), value, unit: unit.to_owned(), is_trouble: true }
+fn figure(what: &str, value: f64, unit: &str) -> LoggedFigure {
+    LoggedFigure { what: what.to_owned(), value, unit: unit.to_owned(), is_trouble: true }
 }
 
-fn failure(job: &Job) -> Option<Figure> {
+fn failure(job: &Job) -> Option<LoggedFigure> {
     let counts = [
         ("RDMA transfers that failed", job.failures.failed_transfers as f64, "errors"),
         ("RDMA ports that reported an error", job.failures.port_error_count() as f64, "ports"),
@@ -107,7 +107,7 @@ fn failure(job: &Job) -> Option<Figure> {
     Some(figure(what, value, unit))
 }
 
-fn slowness(slowdown: Option<&Slowdown>, wait: Option<Seconds>) -> Option<Figure> {
+fn slowness(slowdown: Option<&Slowdown>, wait: Option<Seconds>) -> Option<LoggedFigure> {
     let waiting =
         wait.map(|wait| figure("wait for the last rank in each collective", wait.0 * 1e3, "ms"));
     waiting
@@ -118,9 +118,9 @@ fn slowness(slowdown: Option<&Slowdown>, wait: Option<Seconds>) -> Option<Figure
 fn measurement(
     bandwidth: &[Bandwidth],
     configuration: &[Setting],
-    suspects: &[Suspect],
+    suspects: &[LogSuspect],
     ranks: &[Rank],
-) -> Option<Figure> {
+) -> Option<LoggedFigure> {
     let tails: Vec<f64> = ranks.iter().filter_map(|rank| Some(rank.times?.p99.0 * 1e3)).collect();
     let measured = if let Some(lowest) = bandwidth.first() {
         figure("bus bandwidth at the largest size", lowest.busbw_gbytes_s, "GB/s")
@@ -139,7 +139,7 @@ fn measurement(
     };
     let is_trouble =
         suspects.iter().any(|suspect| matches!(suspect.sign, Sign::Configuration | Sign::SlowRun));
-    Some(Figure { is_trouble, ..measured })
+    Some(LoggedFigure { is_trouble, ..measured })
 }
 
 fn passed_over(job: &Job, files: &[CorrelateError], damaged_records: u64) -> Vec<String> {

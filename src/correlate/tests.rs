@@ -119,8 +119,6 @@ fn a_healthy_job_is_mapped_and_nobody_is_blamed() {
     );
     assert!(found.suspects.is_empty() && found.configuration.is_empty() && found.began.is_none());
     assert!(!found.symptom.as_ref().unwrap().is_trouble);
-    let json = serde_json::to_string(&found).unwrap();
-    assert_eq!(serde_json::from_str::<Correlation>(&json).unwrap(), found);
 }
 
 #[test]
@@ -338,7 +336,7 @@ proptest! {
             count += 1;
             if count % every == 0 { figures[count / every % 40].to_owned() } else { found[0].to_owned() }
         });
-        let json = serde_json::to_string(&of(&[&wild])).unwrap();
-        prop_assert!(serde_json::from_str::<Correlation>(&json).is_ok());
+        let shown = format!("{:?}", of(&[&wild]));
+        prop_assert!(!shown.contains(": NaN") && !shown.contains(": inf"), "{}", shown);
     }
 }

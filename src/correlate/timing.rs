@@ -9,7 +9,7 @@ use sketches_ddsketch::{Config, DDSketch};
 
 use super::bounded::Bounded;
 use super::inspector::{Collective, Header};
-use super::model::{Sign, Suspect, Times};
+use super::model::{LogSuspect, Sign, Times};
 use super::placement::{Process, Seat};
 use crate::units::Seconds;
 
@@ -181,7 +181,7 @@ impl Timing {
     }
 
     /// The hosts of late ranks, each with how long the others wait for it in a collective.
-    pub fn late(&self, world_size: Option<u32>) -> Vec<(Suspect, Seconds)> {
+    pub fn late(&self, world_size: Option<u32>) -> Vec<(LogSuspect, Seconds)> {
         let mut late: Vec<(&Worker, Standing)> = self
             .standings()
             .into_iter()
@@ -215,7 +215,10 @@ impl Timing {
                 usual / 1e3
             );
             Some((
-                Suspect { rank, ..Suspect::new(&worker.process.host, Sign::LateRank, reason) },
+                LogSuspect {
+                    rank,
+                    ..LogSuspect::new(&worker.process.host, Sign::LateRank, reason)
+                },
                 Seconds((usual - own) / 1e6),
             ))
         };

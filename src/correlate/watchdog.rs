@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use regex::Regex;
 
 use super::bounded::Bounded;
-use super::model::{Moment, Onset, Rank, Sign, Suspect};
+use super::model::{LogSuspect, Moment, Onset, Rank, Sign};
 use super::placement::MOST_RANKS;
 use super::stamp;
 use crate::units::{Seconds, counted};
@@ -54,7 +54,7 @@ impl Watchdog {
     }
 
     /// Silence means something only where most ranks spoke: a launcher kills the rest early.
-    pub fn suspects(&self, ranks: &[Rank]) -> Vec<Suspect> {
+    pub fn suspects(&self, ranks: &[Rank]) -> Vec<LogSuspect> {
         let silent: Vec<&Rank> =
             ranks.iter().filter(|rank| !self.timed_out.contains_key(&rank.number)).collect();
         if silent.len() * 2 > ranks.len() {
@@ -75,7 +75,7 @@ impl Watchdog {
             let reason = format!(
                 "{spoke} timed out in a collective, but {who} did not, and may never have entered it"
             );
-            Suspect { rank, ..Suspect::new(host, Sign::SilentRank, reason) }
+            LogSuspect { rank, ..LogSuspect::new(host, Sign::SilentRank, reason) }
         };
         by_host.into_iter().map(suspect).collect()
     }

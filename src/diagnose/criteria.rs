@@ -1,7 +1,6 @@
 //! Exit criteria: what a retest must measure, where, under what load and for how long.
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 use super::end::End;
 use super::subject::{Fabric, Subject};
@@ -18,8 +17,7 @@ const LONGEST_FLAP_WAIT: Seconds = Seconds(7.0 * Seconds::DAY.0);
 const FLAPPING: &str = "link-flapping";
 const OLD_FLAPS: &str = "old-flaps";
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bound {
     AtMost(f64),
     AtLeast(f64),
@@ -34,7 +32,7 @@ impl Bound {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Criterion {
     pub rule: String,
     pub text: String,
@@ -43,13 +41,11 @@ pub struct Criterion {
     /// The link, by its near end.
     pub link: Place,
     /// The part of a host that `place` names, where it names no end of a link.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<HostPart>,
     pub bound: Bound,
     /// The least share of the line rate. None where the fault shows on an idle link too.
     pub load: Option<Share>,
     /// The shortest window. None where one reading decides.
-    #[serde(rename = "duration_s")]
     pub duration: Option<Seconds>,
     /// The figure when the fault was found.
     pub before: String,

@@ -1,8 +1,8 @@
 //! One end of a link as the rules see it: its present state, and how its counters rose.
 
+use std::cell::OnceCell;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fabric_doctor_parsers::{Index, Metric, Value};
 
@@ -18,41 +18,31 @@ use crate::window::{Counter, PortWindow, Rise};
 
 /// The captures that a rule has looked at, so that a finding names its evidence without being told.
 #[derive(Debug, Default)]
-pub(super) struct Trail(());
+pub(super) struct Trail(RefCell<BTreeSet<CaptureId>>);
 
-thread_local! {
-    /// Links are judged side by side, each on one thread.
-    static CONSULTED: RefCell<Vec<CaptureId>> = const { RefCell::new(Vec::new()) };
-}
-
-#[expect(clippy::unused_self, reason = "only who holds the trail may write to it")]
 impl Trail {
     pub fn note(&self, captures: impl IntoIterator<Item = CaptureId>) {
-        CONSULTED.with_borrow_mut(|consulted| consulted.extend(captures));
+        self.0.borrow_mut().extend(captures);
     }
 
     pub fn clear(&self) {
-        CONSULTED.with_borrow_mut(Vec::clear);
+        self.0.take();
     }
 
     pub fn recall<'m, T>(&self, memo: &'m Remembered<T>, work_out: impl FnOnce() -> T) -> &'m T {
         let (figure, captures) = memo.get_or_init(|| {
-            let earlier = CONSULTED.take();
+            let earlier = self.0.take();
             let found = (work_out(), self.take());
-            CONSULTED.set(earlier);
+            self.0.replace(earlier);
             found
         });
         self.note(captures.iter().copied());
         figure
     }
 
-    /// What this thread has looked at since the last clear.
+    /// What was looked at since the last clear.
     pub fn take(&self) -> Vec<CaptureId> {
-        let mut captures = CONSULTED.take();
-        captures.sort_unstable();
-        captures.dedup();
-        captures.shrink_to_fit();
-        captures
+        self.0.take().into_iter().collect()
     }
 }
 
@@ -81,14 +71,14 @@ pub(super) struct MeasuredFunction<'a> {
 /// What many rules, or every peer, ask of one end.
 #[derive(Default)]
 pub(super) struct Memo {
-    pub ber_sample: OnceLock<Option<BerSample>>,
+    pub ber_sample: OnceCell<Option<BerSample>>,
     pub line: Remembered<Line>,
     pub raw_ber: Remembered<Option<RawBer>>,
     pub lanes: Remembered<Vec<Lane>>,
 }
 
 /// A figure with the captures that it came from, which each finding that uses it must cite.
-pub(super) type Remembered<T> = OnceLock<(T, Vec<CaptureId>)>;
+pub(super) type Remembered<T> = OnceCell<(T, Vec<CaptureId>)>;
 
 impl<'a> End<'a> {
     pub fn new(

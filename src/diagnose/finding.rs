@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 use super::criteria::flap_wait;
 use super::machine::HostPart;
@@ -16,7 +15,7 @@ use crate::runbook::{Hypothesis, Limit, RulePage, Template};
 use crate::topology::{ComponentKind, Part};
 use crate::units::Seconds;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
     pub rule: String,
     pub case: String,
@@ -28,7 +27,6 @@ pub struct Finding {
     /// The end that showed it.
     pub seen_at: Place,
     /// The part of a host that it is about, where it is not about a link's own ends.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<HostPart>,
     pub lane: Option<u16>,
     /// The part of the link that the light levels single out.
@@ -42,7 +40,6 @@ pub struct Finding {
     /// The rule whose fault this one is an effect of.
     pub explained_by: Option<String>,
     /// The port, on another link, where the congestion that this one shows begins.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub victim_of: Option<Place>,
     /// It would be a fault, but the link is only a control.
     pub fault_on_control: bool,
@@ -54,7 +51,6 @@ pub struct Finding {
     pub restore: Vec<String>,
     /// What a retest must show, and for how long.
     pub exit: String,
-    #[serde(rename = "clean_time_needed_s")]
     pub clean_time_needed: Option<Seconds>,
     pub captures: Vec<CaptureId>,
 }

@@ -29,28 +29,23 @@ mod verdict;
 mod window_gaps;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
 
 pub use criteria::{Bound, Criterion};
 pub use finding::{Finding, capitalised};
-pub use fleet::{FleetSummary, Suspect, shortlist};
+pub use fleet::{FleetSummary, Shared, SharedKind, Suspect, shortlist};
 pub use hypotheses::{Judgement, Status};
 pub use machine::HostPart;
 pub use outcome::{Confidence, Measure};
-pub use path::{EndSummary, LaneSummary, LinkSummary};
-pub use planes::Plane;
+pub use path::{EndSummary, LaneSummary, LinkSummary, Optic};
+pub use planes::{Plane, PlaneState};
 pub use signs::HarmlessSign;
-pub use spread::{BranchRole, CongestionTree};
-pub use survey::{survey_device, survey_port};
+pub use spread::{Branch, BranchRole, CongestionTree};
+pub use survey::survey_port;
 pub use verdict::{Location, Signature, Verdict};
 
 pub use crate::runbook::Severity;
 
-use crate::collect;
-use crate::evidence::{Gap, Ledger, Place, Stage};
-use crate::parallel;
+use crate::evidence::{Gap, Ledger, Place};
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::{LeftOut, Part, Topology};
 use crate::window::Counter;
@@ -58,11 +53,10 @@ use end::Trail;
 use subject::Fabric;
 
 /// All that follows from one round's evidence.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Assessment {
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
-    #[serde(serialize_with = "crate::parallel::rows")]
     pub links: Vec<LinkSummary>,
     pub left_out: Vec<LeftOut>,
     pub gaps: Vec<Gap>,
@@ -70,40 +64,42 @@ pub struct Assessment {
     /// Worst first.
     pub findings: Vec<Finding>,
     /// The signs of trouble that were read, and that a rule showed to be harmless.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub harmless: Vec<HarmlessSign>,
     /// Only a sweep has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fleet: Option<FleetSummary>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub congestion_trees: Vec<CongestionTree>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub planes: Vec<Plane>,
     /// What each rule measured at each end, whether or not it found anything.
-    #[serde(serialize_with = "crate::parallel::rows")]
     pub checks: Vec<Check>,
-    #[serde(serialize_with = "crate::parallel::rows")]
     pub counters: Vec<PortCounter>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Check {
-    pub rule: Arc<str>,
-    #[serde(flatten)]
-    pub place: Arc<Place>,
-    #[serde(flatten)]
+    pub rule: String,
+    pub place: Place,
     pub measure: Measure,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PortCounter {
-    #[serde(flatten)]
-    pub place: Arc<Place>,
-    #[serde(flatten)]
+    pub place: Place,
     pub counter: Counter,
 }
 
-pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
+/// What the sources meant to read and did not.
+pub struct Shortfall {
+    pub gaps: Vec<Gap>,
+    /// Some of it was never tried, and might have held a doubt.
+    pub is_cut_short: bool,
+    /// A kernel's log does not reach back to the symptom.
+    pub log_is_too_short: bool,
+}
+
+/// Is given the links under suspicion, and the gaps that the series themselves show.
+pub type AskSources<'a> = dyn Fn(&Topology<'_>, &[Place], Vec<Gap>) -> Shortfall + 'a;
+
+pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) -> Assessment {
     let topology = Topology::build(ledger, runbooks);
     let trail = Trail::default();
     let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
@@ -116,23 +112,20 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     for finding in &findings {
         by_link.entry(&finding.link).or_default().push(finding);
     }
-    let mut links = parallel::map(&fabric.links, |link| {
+    let mut links = Vec::from_iter(fabric.links.iter().map(|link| {
         let own = by_link.get(&link.near.place).map_or(&[][..], Vec::as_slice);
         trail.clear();
         path::summarise(link, own, &fabric)
-    });
+    }));
     let suspects = suspects(&links, &findings);
-    let is_whole = !collect::has_outstanding_commands(&suspects, &topology, ledger, runbooks);
-    if !is_whole {
+    let shortfall = sources(&topology, &suspects, window_gaps::of(&fabric));
+    if shortfall.is_cut_short {
         hypotheses::reopen(&mut links, runbooks);
     }
     let mut hypotheses = hypotheses::overall(&links, &findings, &fabric);
-    machine::amend_hypotheses(&mut hypotheses, &findings, &hosts, is_whole);
+    machine::amend_hypotheses(&mut hypotheses, &findings, &hosts, &shortfall);
 
-    let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
-    let mut gaps = collect::gaps(reached, &suspects, &topology, ledger, runbooks);
-    window_gaps::add(&fabric, &mut gaps);
-    crate::paste::add_gaps(&mut gaps, &topology, ledger, runbooks);
+    let mut gaps = shortfall.gaps;
     gaps.extend(machine::gaps(&hosts));
     let fleet = fleet::Fleet::of(&findings, &congestion_trees, &fabric);
     if let Some(fleet) = &fleet {
@@ -145,24 +138,21 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let host_counters = machine::counters(&hosts);
     let fleet = fleet.map(|fleet| fleet.conclude(&mut verdict));
 
-    let assessment = Assessment {
+    Assessment {
         verdict,
         fleet,
         congestion_trees,
         planes: fabric.planes.clone(),
         exit_criteria: criteria::of(&findings, &fabric),
         left_out: topology.left_out.clone(),
-        counters: counters(fabric, host_counters),
+        counters: counters(&fabric, host_counters),
         hypotheses,
         links,
         gaps,
         findings,
         harmless,
         checks,
-    };
-    drop(machines);
-    parallel::map_owned(topology.devices, drop);
-    assessment
+    }
 }
 
 impl Assessment {
@@ -197,22 +187,18 @@ fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
     subjects.cloned().chain(on_a_path.filter(is_a_fault)).collect()
 }
 
-fn counters(fabric: Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> {
+fn counters(fabric: &Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> {
     // Most lanes, priorities and queues never count anything; their captures show that.
-    let is_worth_a_row = |counter: &Counter| {
+    let is_worth_a_row = |counter: &&Counter| {
         counter.index.is_none()
             || [counter.before, counter.after].iter().flatten().any(|total| total.0 > 0)
     };
-    let mut rows = parallel::map_owned(fabric.links, |link| {
-        let rows = std::iter::once(link.near).chain(link.far).flat_map(|end| {
-            let place = Arc::new(end.place);
-            let counters = end.window.into_counters().filter(is_worth_a_row);
-            counters.map(move |counter| PortCounter { place: Arc::clone(&place), counter })
-        });
-        rows.collect()
+    let ends = fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+    let rows = ends.flat_map(|end| {
+        let counters = end.window.counters().filter(is_worth_a_row).cloned();
+        counters.map(|counter| PortCounter { place: end.place.clone(), counter })
     });
-    rows.push(of_hosts);
-    parallel::joined(rows)
+    rows.chain(of_hosts).collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 use super::Bound;
 use super::traffic::Direction;
@@ -12,20 +11,7 @@ use crate::runbook::{Limit, Severity};
 use crate::units::{Delta, Share};
 use crate::window::Rise;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Confidence {
     Low,
@@ -34,7 +20,7 @@ pub enum Confidence {
 }
 
 /// The figure that a rule decides on. A retest measures it again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Measure {
     pub metric: String,
     pub value: f64,

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 use super::criteria::flap_history;
 use super::subject::{Fabric, MeasuredLink, Subject};
@@ -17,7 +16,7 @@ use crate::runbook::{Hypothesis, Role};
 use crate::topology::{KnownFrom, Part};
 use crate::units::{Ber, Dbm, Gbps, Seconds, Share};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct LinkSummary {
     pub part: Part,
     pub near: EndSummary,
@@ -25,18 +24,15 @@ pub struct LinkSummary {
     pub far: Option<EndSummary>,
     pub far_known_from: Option<KnownFrom>,
     /// As the inventory gives it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plane: Option<String>,
     /// The share of the line rate carried in the busier direction.
     pub load: Option<Share>,
     /// The shortest interval that one of the near end's counters covers.
-    #[serde(rename = "window_s")]
     pub window: Option<Seconds>,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct EndSummary {
     pub device: String,
     pub port: String,
@@ -47,9 +43,7 @@ pub struct EndSummary {
     pub rdma_device: Option<String>,
     pub netdev: Option<String>,
     pub pci_address: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mac: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub guid: Option<String>,
     pub lag: Option<String>,
     pub model: Option<String>,
@@ -67,26 +61,21 @@ pub struct EndSummary {
     pub mode: Option<String>,
     pub raw_ber: Option<Ber>,
     /// What its BER after FEC was shown to be under, at 95%, where that is within the limit.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ber_bound: Option<Ber>,
     pub lanes: Vec<LaneSummary>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
     /// The share of the window that its transmitter was paused, or waited for credit.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<Share>,
     /// A NIC's CNPs, as a share of the packets it sent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub throttled: Option<Share>,
     /// The priority that carried most of its bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub data_priority: Option<u16>,
     /// The time since its flap counter was cleared or, where that is not given, since it booted.
-    #[serde(rename = "flap_count_age_s", skip_serializing_if = "Option::is_none")]
     pub flap_count_age: Option<Seconds>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Optic {
     pub vendor: Option<String>,
     pub part_number: Option<String>,
@@ -94,7 +83,7 @@ pub struct Optic {
     pub cable_type: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct LaneSummary {
     pub lane: u16,
     pub raw_ber: Option<Ber>,
@@ -103,21 +92,8 @@ pub struct LaneSummary {
 }
 
 impl LinkSummary {
-    /// Every figure in it that is not a whole number.
-    pub fn figures(&self) -> Vec<Option<f64>> {
-        let mut figures = vec![self.load.map(|it| it.0), self.window.map(|it| it.0)];
-        for end in std::iter::once(&self.near).chain(&self.far) {
-            figures.push(end.flap_count_age.map(|it| it.0));
-            figures.extend([end.speed_gbps.map(|it| it.0), end.raw_ber.map(|it| it.0)]);
-            figures.extend(
-                [end.rx_load, end.tx_load, end.paused, end.throttled].map(|it| Some(it?.0)),
-            );
-            for lane in &end.lanes {
-                figures.push(lane.raw_ber.map(|it| it.0));
-                figures.extend([lane.rx_power_dbm, lane.tx_power_dbm].map(|it| Some(it?.0)));
-            }
-        }
-        figures
+    pub fn ends(&self) -> impl Iterator<Item = &EndSummary> {
+        std::iter::once(&self.near).chain(&self.far)
     }
 }
 

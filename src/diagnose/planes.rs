@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::outcome::Outcome;
 use super::subject::{Fabric, MeasuredLink, Subject};
 use super::{Severity, path, survey_port};
@@ -16,7 +14,7 @@ use crate::units::{Gbps, Share};
 /// Planes that carry within this share of one another keep step.
 const IN_STEP: f64 = 0.1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Plane {
     pub name: String,
     /// What the hosts call their ports on it.
@@ -32,14 +30,10 @@ pub struct Plane {
     pub carried_gbps: Option<Gbps>,
     pub state: PlaneState,
     /// The hosts' links that are in it by the inventory's word, and not by their ports' name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    members: Vec<Place>,
+    pub members: Vec<Place>,
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum PlaneState {
     Healthy,

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use fabric_doctor_parsers::{Area, Kind, Metric, Sign};
-use serde::{Deserialize, Serialize};
 
 use super::end::End;
 use super::machine::Unit;
@@ -18,9 +17,8 @@ use crate::window::Rise;
 pub(super) const UNEXPLAINED: &str = "unexplained-sign";
 
 /// A sign that was read, and why it keeps nothing open.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct HarmlessSign {
-    #[serde(flatten)]
     pub place: Place,
     pub metric: String,
     /// Such as `rose by 12 in 60 s`.

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::flows::Flow;
 use super::subject::Fabric;
 use super::{Finding, Severity, hypotheses};
@@ -13,7 +11,7 @@ use crate::topology::Part;
 use crate::units::Share;
 
 /// An overloaded or stalled port, and all that it holds back.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CongestionTree {
     /// The rule that found the root.
     pub rule: String,
@@ -28,7 +26,7 @@ pub struct CongestionTree {
 }
 
 /// A transmitter that the root holds back.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Branch {
     pub port: Place,
     pub toward: Place,
@@ -38,10 +36,7 @@ pub struct Branch {
     pub role: BranchRole,
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum BranchRole {
     /// A host whose traffic goes through the root.

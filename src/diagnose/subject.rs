@@ -1,7 +1,7 @@
 //! What a rule is given: one end, the other end, the ports to compare with, and the limits.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use fabric_doctor_parsers::Metric;
 
@@ -11,7 +11,6 @@ use super::line::Line;
 use super::panel::Panel;
 use super::planes::{self, Plane};
 use crate::evidence::{Evidence, Place};
-use crate::parallel;
 use crate::runbook::{Limit, LimitName, LinkKind, Runbooks, limit_for};
 use crate::topology::{Link, Part, Topology};
 
@@ -33,7 +32,7 @@ pub(super) struct MeasuredLink<'a> {
     pub near: End<'a>,
     /// None when the far end is unknown or was not read.
     pub far: Option<End<'a>>,
-    peers: OnceLock<Vec<usize>>,
+    peers: OnceCell<Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,9 +57,9 @@ impl<'a> Fabric<'a> {
                 .as_ref()
                 .and_then(|far| far.port)
                 .filter(|_| matches!(link.part, Part::Subject | Part::Path));
-            MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceLock::new() }
+            MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceCell::new() }
         };
-        let links = parallel::map(&topology.links, measure);
+        let links = Vec::from_iter(topology.links.iter().map(measure));
         let by_near_end = links.iter().map(|link| link.near.place.clone()).zip(0..).collect();
         let panel = Panel::of(&links, evidence);
         let (flows, planes) = Default::default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::end::firmware_version;
-use super::{Finding, LinkSummary, Severity, Status, assess};
+use super::{Assessment, Finding, LinkSummary, Severity, Status};
 use crate::evidence::{
     Gap, GapKind, Irrelevance, Ledger, Open, Place, PortLeftOut, Sign, Stage, SurveyedDevice,
     SurveyedPort,
@@ -11,37 +11,39 @@ use crate::evidence::{
 use crate::runbook::{Hypothesis, Role, Runbooks};
 use crate::topology::{LeftOut, RAIL_MISSING, gpu_count};
 
-/// The ledger holds the one device that its question names.
-pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
-    let (question, assessment) = (&ledger.evidence().question, assess(ledger, runbooks));
-    let role = if question.host.is_some() { Role::Host } else { Role::Switch };
-    let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
-    let summarise = |link: &LinkSummary| {
-        let checks = assessment.checks.iter().filter(|check| check.place.port == link.near.port);
-        let measures =
-            checks.map(|check| &check.measure).filter(|measure| measure.value.is_finite());
-        port(link, measures.map(|measure| (measure.metric.clone(), measure.value)).collect())
-    };
-    let ports: Vec<SurveyedPort> = assessment.links.iter().map(summarise).collect();
-    let mut gaps = assessment.gaps;
-    gaps.retain(|gap| gap.device == name && gap.kind != GapKind::Idle);
-    let has_a_window = ledger
-        .entries()
-        .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
-    let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
-        || gaps.first().is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform);
-    if is_unread && gaps.is_empty() {
-        gaps.push(Gap::worded(GapKind::UnknownPort, &name, "no-nic", &[], runbooks));
-    }
-    SurveyedDevice {
-        unread: gaps.first().filter(|_| is_unread).map(|gap| gap.why.clone()),
-        signs: assessment.findings.iter().filter_map(Finding::sign).collect(),
-        name,
-        role,
-        ports,
-        left_out: assessment.left_out.into_iter().map(in_brief).collect(),
-        gpus: gpu_count(ledger.entries()),
-        gaps,
+impl Assessment {
+    /// The ledger holds the one device that its question names.
+    pub fn survey(self, ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
+        let question = &ledger.evidence().question;
+        let role = if question.host.is_some() { Role::Host } else { Role::Switch };
+        let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
+        let summarise = |link: &LinkSummary| {
+            let checks = self.checks.iter().filter(|check| check.place.port == link.near.port);
+            let measures =
+                checks.map(|check| &check.measure).filter(|measure| measure.value.is_finite());
+            port(link, measures.map(|measure| (measure.metric.clone(), measure.value)).collect())
+        };
+        let ports: Vec<SurveyedPort> = self.links.iter().map(summarise).collect();
+        let mut gaps = self.gaps;
+        gaps.retain(|gap| gap.device == name && gap.kind != GapKind::Idle);
+        let has_a_window = ledger
+            .entries()
+            .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
+        let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
+            || gaps.first().is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform);
+        if is_unread && gaps.is_empty() {
+            gaps.push(Gap::worded(GapKind::UnknownPort, &name, "no-nic", &[], runbooks));
+        }
+        SurveyedDevice {
+            unread: gaps.first().filter(|_| is_unread).map(|gap| gap.why.clone()),
+            signs: self.findings.iter().filter_map(Finding::sign).collect(),
+            name,
+            role,
+            ports,
+            left_out: self.left_out.into_iter().map(in_brief).collect(),
+            gpus: gpu_count(ledger.entries()),
+            gaps,
+        }
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use fabric_doctor_parsers::{Kind, Metric};
-use serde::{Deserialize, Serialize};
 
 use super::signs::UNEXPLAINED;
 use super::subject::{Fabric, Subject};
@@ -13,21 +12,7 @@ use crate::evidence::{Gap, GapKind, Place};
 use crate::runbook::Hypothesis;
 use crate::topology::{Machine, Part};
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Signature {
     SignalIntegrity,
@@ -49,7 +34,7 @@ impl From<Hypothesis> for Signature {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Verdict {
     pub signature: Signature,
     pub confidence: Confidence,
@@ -63,24 +48,17 @@ pub struct Verdict {
 }
 
 /// A link is named by its near end, wherever on it the fault showed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Location {
     pub device: Option<String>,
     pub port: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub netdev: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub far: Option<Place>,
     /// The end whose counters or state showed the fault.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_at: Option<Place>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub lane: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub suspect: Option<String>,
     /// The part of the host that is at fault. `port` is then set only if a link passes through it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<HostPart>,
 }
 

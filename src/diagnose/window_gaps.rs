@@ -7,7 +7,9 @@ use crate::window::{Change, Counter, Doubt};
 
 const MOST_METRICS_NAMED: usize = 3;
 
-pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
+pub(super) fn of<'a>(fabric: &'a Fabric<'a>) -> Vec<Gap> {
+    let mut all = Vec::new();
+    let gaps = &mut all;
     for subject in fabric.subjects() {
         let place = &subject.end.place;
         let kinds = [
@@ -72,6 +74,7 @@ pub(super) fn add<'a>(fabric: &'a Fabric<'a>, gaps: &mut Vec<Gap>) {
                 .join(gaps);
         }
     }
+    all
 }
 
 /// A down port prints no counters, and a live run that is still in its window has not lost any.

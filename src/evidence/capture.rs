@@ -4,11 +4,9 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 use fabric_doctor_parsers::Reading;
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Origin;
-use super::shelf::Slot;
 use crate::names::UNNAMED;
 use crate::transport::{DeviceClock, Ending, Output};
 
@@ -16,26 +14,11 @@ use crate::transport::{DeviceClock, Ending, Output};
 pub const LEFT_OUT: &str = "…";
 
 /// A capture's position in its round.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-)]
-#[serde(transparent)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CaptureId(pub usize);
 
 /// A port of a device.
-#[derive(
-    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub device: String,
     pub port: String,
@@ -51,20 +34,7 @@ impl fmt::Display for Place {
 }
 
 /// The passes of one round, in order.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stage {
     Map,
     Before,
@@ -73,7 +43,7 @@ pub enum Stage {
     Suspects,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Capture {
     pub id: CaptureId,
     pub device: String,
@@ -84,10 +54,8 @@ pub struct Capture {
     /// for a read of the host's own parts.
     pub about: Option<Place>,
     /// The file that pasted output came from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// Only pasted output has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     pub started_at: Option<DateTime<Utc>>,
     pub finished_at: Option<DateTime<Utc>>,
@@ -98,9 +66,6 @@ pub struct Capture {
     pub stderr: String,
     /// Of stdout followed by stderr.
     pub sha256: String,
-    /// While this is set, `stdout` may be empty until it is restored or the evidence is serialised.
-    #[serde(skip)]
-    pub shelved: Option<Slot>,
 }
 
 impl Capture {
@@ -122,7 +87,6 @@ impl Capture {
             sha256: digest(&stdout, ""),
             stdout,
             stderr: String::new(),
-            shelved: None,
         }
     }
 
@@ -144,6 +108,11 @@ impl Capture {
     /// It was pasted from a pipe, so what it lacks may have been filtered out.
     pub fn was_filtered(&self) -> bool {
         self.command.strip_suffix(LEFT_OUT).is_some_and(|start| start.ends_with("| "))
+    }
+
+    /// Whether the last lines of stdout hold this text.
+    pub fn closes_with(&self, mark: &str) -> bool {
+        self.stdout.lines().rev().take(8).any(|line| line.contains(mark))
     }
 
     pub fn set_stdout(&mut self, stdout: String) {

@@ -3,13 +3,12 @@
 use std::fmt;
 
 use fabric_doctor_parsers::{Metric, Reading};
-use serde::{Deserialize, Serialize};
 
 use super::CaptureId;
 use crate::units::Seconds;
 
 /// Lines of an input file, counted from 1, both ends included.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Lines {
     pub first: usize,
     pub last: usize,
@@ -26,24 +25,19 @@ impl fmt::Display for Lines {
 }
 
 /// What the text around one pasted output told about it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Origin {
     pub lines: Lines,
     /// For a later reading, the time since the first.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elapsed: Option<Elapsed>,
     /// It stood under another vendor's prompt, or was a comparison or a wrapped table, so no parser
     /// is trusted with it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub foreign: bool,
     /// Names that no output joins, and that were taken to mean one port of this device.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub same_port: Vec<NicNames>,
     /// The readings in the number that the text ends in, where that may have lost digits.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub may_be_cut: Vec<String>,
     /// Why it gave no readings. Its text is then not kept.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Withheld>,
 }
 
@@ -64,8 +58,7 @@ impl Origin {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Withheld {
     ToolMissing,
     NotPermitted,
@@ -73,15 +66,13 @@ pub enum Withheld {
     NotUnderstood,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Elapsed {
-    #[serde(rename = "interval_s")]
     pub length: Seconds,
     pub told_by: ToldBy,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ToldBy {
     /// `--interval`.
     Operator,
@@ -93,7 +84,7 @@ pub enum ToldBy {
     Sleep,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct NicNames {
     pub rdma: Option<String>,
     pub netdev: Option<String>,
@@ -122,26 +113,23 @@ impl NicNames {
 }
 
 /// The account of all pasted input.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Intake {
     pub passages: Vec<Passage>,
     pub remarks: Vec<Remark>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Passage {
     pub file: String,
     pub lines: Lines,
     pub fate: Fate,
     /// The format that it was read as, or why it was not read.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capture: Option<CaptureId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
     Read,
     /// A tool's error message, about a port that another command did read.
@@ -156,26 +144,13 @@ pub enum Fate {
 }
 
 /// Something about the inputs that the operator should know.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Remark {
     pub kind: RemarkKind,
     pub text: String,
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum RemarkKind {
     /// The later reading came first, and the two were put in order.

@@ -5,8 +5,6 @@ use foldhash::HashMap;
 
 use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
 
-const MANY_CAPTURES: usize = 1000;
-
 #[derive(Debug)]
 pub struct Ledger {
     evidence: Evidence,
@@ -85,14 +83,6 @@ impl Ledger {
     }
 
     pub fn into_evidence(self) -> Evidence {
-        self.evidence
-    }
-
-    /// For a run that is about to end. Freeing a whole fabric's readings would take a twentieth of it.
-    pub fn into_last_evidence(self) -> Evidence {
-        if self.reports.len() > MANY_CAPTURES {
-            std::mem::forget((self.reports, self.by_command));
-        }
         self.evidence
     }
 

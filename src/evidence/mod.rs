@@ -8,12 +8,10 @@ mod load;
 mod logs;
 mod problem;
 mod question;
-mod shelf;
 mod since;
 mod survey;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 
 pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
 pub use gap::{Gap, GapKind};
@@ -24,7 +22,6 @@ pub use ledger::{Entry, Ledger, Report, read};
 pub use load::LoadReport;
 pub use problem::Problem;
 pub use question::{Question, Symptom, Via};
-pub use shelf::Shelf;
 pub use since::dated;
 pub use survey::{
     Irrelevance, KeptHost, Open, PortLeftOut, Sign, Survey, SurveyedDevice, SurveyedPort,
@@ -38,7 +35,7 @@ use crate::units::Ber;
 /// The format of a journal's list of boots: each boot's first entry, then its last.
 pub const JOURNAL_BOOTS: &str = "journal-boots";
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Evidence {
     pub question: Question,
     pub inventory: Inventory,
@@ -47,23 +44,18 @@ pub struct Evidence {
     pub earlier_readings: Vec<EarlierReading>,
     pub contacts: Vec<Contact>,
     /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub host_reads: bool,
     /// What became of each line of pasted text.
-    #[serde(default, skip_serializing_if = "Intake::is_empty")]
     pub intake: Intake,
     /// How `--load` or `--benchmark` went.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<LoadReport>,
     /// Only a sweep has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub survey: Option<Survey>,
-    #[serde(serialize_with = "shelf::with_their_output")]
     pub captures: Vec<Capture>,
 }
 
 /// How a device was reached, or why it was not.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Contact {
     pub device: String,
     pub route: Option<Route>,
@@ -71,7 +63,7 @@ pub struct Contact {
 }
 
 /// A port's raw BER in an earlier record.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct EarlierReading {
     pub record: String,
     pub taken_at: DateTime<Utc>,

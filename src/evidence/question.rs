@@ -1,21 +1,18 @@
 //! What the operator asked and answered.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use serde::{Deserialize, Serialize};
 
 use super::dated;
-use crate::correlate::{Correlation, Figure, SlurmJob};
+use crate::correlate::{Correlation, LoggedFigure, SlurmJob};
 use crate::inventory::Cable;
 use crate::runbook::Hypothesis;
 use crate::units::{Seconds, age_in};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a field of the record")]
 pub struct Question {
     pub host: Option<String>,
     /// Other hosts of the job, judged as the host is.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub more_hosts: Vec<String>,
     /// The host is the machine that ran the investigation.
     pub local: bool,
@@ -27,13 +24,10 @@ pub struct Question {
     /// The host at the other end of the slow traffic.
     pub peer: Option<String>,
     /// All the hosts of a sweep.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub swept: Vec<String>,
     /// The hosts wrote their own captures, and were not logged in to.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<Via>,
     /// The switches beyond the first are read too.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub follow: bool,
     /// Buffer peaks may be read where reading resets them.
     pub buffer_peaks: bool,
@@ -42,18 +36,15 @@ pub struct Question {
     /// The hypotheses that must be ruled out. With none, signal integrity and congestion.
     pub only: Vec<Hypothesis>,
     /// The window asked for, or the stated interval between two pasted readings.
-    #[serde(rename = "window_s")]
     pub window: Option<Seconds>,
     /// The captures were pasted, not collected.
     pub pasted: bool,
     pub symptom: Symptom,
     /// In a retest, the rules that the diagnosis found at fault.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub retest_of: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Via {
     /// `srun`, in the allocation of the symptom's job.
     Slurm,
@@ -62,8 +53,7 @@ pub enum Via {
 }
 
 /// What is slow, by how much, and since when.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Symptom {
     pub text: Option<String>,
     pub job: Option<String>,
@@ -73,14 +63,10 @@ pub struct Symptom {
     pub recent_changes: Vec<String>,
     pub ticket: Option<String>,
     /// What the job's logs measured.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub figure: Option<Figure>,
+    pub figure: Option<LoggedFigure>,
     /// When it began, where the logs, Slurm or the operator gave a time that can be read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub began_at: Option<DateTime<Utc>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub logs: Option<Box<Correlation>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub slurm: Option<SlurmJob>,
 }
 

@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Gap, Place};
 use crate::inventory::Fec;
 use crate::runbook::{Hypothesis, Role, Severity};
 use crate::units::{Ber, Gbps, Share};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Survey {
     /// The hosts in the order asked for, then the switches.
-    #[serde(serialize_with = "crate::parallel::rows")]
     pub devices: Vec<SurveyedDevice>,
     /// The hosts whose raw output is among the round's captures, and which are judged from it.
     pub kept: Vec<KeptHost>,
@@ -23,37 +19,32 @@ pub struct Survey {
     pub followed: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct KeptHost {
     pub host: String,
     /// The sound hosts that it is compared with.
     pub controls: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SurveyedDevice {
     pub name: String,
     pub role: Role,
     /// Why it gave no readings.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unread: Option<String>,
     pub ports: Vec<SurveyedPort>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<PortLeftOut>,
     /// How many GPUs answered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpus: Option<usize>,
     /// Its faults and warnings, from its own readings alone.
     pub signs: Vec<Sign>,
     pub gaps: Vec<Gap>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct SurveyedPort {
     pub port: String,
     pub netdev: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<String>,
     pub far: Option<Place>,
     /// As the inventory gives it.
@@ -69,7 +60,6 @@ pub struct SurveyedPort {
     pub serial: Option<String>,
     pub raw_ber: Option<Ber>,
     /// The bound on its own receiver's BER after FEC, where that is within the limit.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ber_bound: Option<Ber>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
@@ -83,36 +73,22 @@ pub struct SurveyedPort {
     pub readings: BTreeMap<String, f64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Open {
     pub hypothesis: Hypothesis,
     pub why: String,
     pub next: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PortLeftOut {
     pub port: String,
     pub reason: Irrelevance,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<String>,
 }
 
 /// Why a port is no link of the fabric.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Irrelevance {
     #[strum(serialize = "unused")]
     Unused,
@@ -129,7 +105,7 @@ pub enum Irrelevance {
 }
 
 /// A finding in brief.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Sign {
     pub rule: String,
     pub hypothesis: Hypothesis,

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::transport::{Address, Choice, Connector, Job, Options, Output};
+use crate::transport::{Address, Choice, Connector, Job, Options, Output, Pace};
 
 /// None if it never started. Setting `stop` ends it, and all that it started.
 pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<Output> {
@@ -15,5 +15,5 @@ pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<O
     };
     let here = Address { local: true, ..Address::default() };
     let job = Job { line, deadline, lane: String::new() };
-    Connector::new(options).connect(&here).ok()?.run_each(&[job], stop).pop()?
+    Connector::new(options).connect(&here).ok()?.run(&[job], Pace::Bare, stop).pop()?
 }

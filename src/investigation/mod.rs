@@ -10,9 +10,10 @@ pub use here::run_here;
 pub use request::{Request, requests};
 
 use crate::collect::{Fleet, Pass, collect};
-use crate::diagnose::{Assessment, assess};
+use crate::diagnose::Assessment;
 use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
+use crate::judge::assess;
 use crate::record::Benchmark;
 use crate::runbook::Runbooks;
 use crate::topology::Topology;

@@ -3,9 +3,9 @@
 use fabric_doctor_parsers::asks_for;
 use regex::Regex;
 
-use super::moment::Moment;
 use super::program::{Action, Program, Step};
 use super::shell::{self, Variables};
+use fabric_doctor_parsers::Timestamp;
 
 /// An echo is looked for this far ahead, since a filter may have eaten a few.
 const ECHOES_AHEAD: usize = 4;
@@ -30,7 +30,7 @@ pub(super) struct Echoed<'a> {
     step: usize,
     values: Vec<(String, &'a str)>,
     pub rest: &'a str,
-    pub date: Option<Moment>,
+    pub date: Option<Timestamp>,
 }
 
 impl<'p> Cursor<'p> {
@@ -137,7 +137,7 @@ impl<'p> Cursor<'p> {
                 for (blank, value) in blanks.map(|(blank, value)| (blank.as_str(), value.as_str()))
                 {
                     echoed.date =
-                        echoed.date.or(Moment::within(value).filter(|_| blank.contains("date")));
+                        echoed.date.or(Timestamp::within(value).filter(|_| blank.contains("date")));
                     echoed.values.push((blank.trim_matches(['$', '{', '}']).to_owned(), value));
                 }
                 echoed.rest = line.get(found.get(0)?.end()..)?;
@@ -160,7 +160,7 @@ impl<'p> Cursor<'p> {
 }
 
 fn blank() -> &'static Regex {
-    pattern!(r"\$\([^)]*\)|`[^`]*`|\$\w+|\$\{[^}]*\}")
+    regex!(r"\$\([^)]*\)|`[^`]*`|\$\w+|\$\{[^}]*\}")
 }
 
 fn pattern_of(step: &Step) -> Option<Regex> {

@@ -8,7 +8,7 @@ use crate::evidence::{self, Origin};
 /// Notes the readings that one more digit would change. `text` is that of the whole file.
 pub(super) fn note_open_end(output: &mut Output, text: &str) {
     let (stdout, command) = (output.capture.stdout.trim_end(), &output.capture.command);
-    let number = pattern!(r"[0-9]([,.]|[eE][-+]?)?$");
+    let number = regex!(r"[0-9]([,.]|[eE][-+]?)?$");
     let last_line = text.rsplit('\n').next().unwrap_or_default();
     let is_open = number.find(last_line).is_some_and(|end| stdout.ends_with(end.as_str()));
     if !is_open || output.lines().last != text.lines().count() {

@@ -6,22 +6,19 @@ use anyhow::bail;
 
 use super::input::{self, InputFile};
 use super::label::Label;
-use super::moment::Moment;
 use super::output::Output;
 use super::reader::{self, Contents};
 use super::remarks::Remarks;
 use super::unnamed::{self, Defaults};
 use super::{cut, failures, kept, nics, pairing, ties};
-use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Shelf, Withheld};
+use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Withheld};
 use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
+use fabric_doctor_parsers::Timestamp;
 
 /// An error message is a few lines. More than that may hold something else beside it.
 const LONGEST_ERROR: usize = 6;
-const MOST_FILES_IN_MEMORY: usize = 1000;
-/// Few enough to stay in the cache, and their text is put away in one write.
-const FILES_AT_A_TIME: usize = 16;
 const MOST_PROBLEMS_QUOTED: usize = 5;
 const ANOTHER_TOOLS: &str = "it stands inside an output, is no part of it, and may tell of trouble";
 const OPEN_END: &str =
@@ -37,18 +34,10 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn from(inputs: &[PathBuf], command: Option<&str>) -> anyhow::Result<Self> {
         let files = input::list(inputs)?;
-        let is_large = files.len() > MOST_FILES_IN_MEMORY;
-        let shelf = is_large.then(Shelf::open).flatten();
         let numbered: Vec<(usize, &InputFile)> = files.iter().enumerate().collect();
-        let batches: Vec<_> = numbered.chunks(if is_large { FILES_AT_A_TIME } else { 1 }).collect();
-        let parts = parallel::map(&batches, |files| {
-            let mut part = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
-            files.iter().try_for_each(|&(number, file)| part.read(number, file, command))?;
-            if let Some(shelf) = &shelf {
-                let read = part.outputs.iter_mut().filter(|output| output.report.is_ok());
-                shelf.put(read.map(|output| &mut output.capture));
-            }
-            anyhow::Ok(part)
+        let parts = parallel::map(&numbered, |&(number, file)| {
+            let mut part = Self::default();
+            part.read(number, file, command).map(|()| part)
         });
         let mut gathered = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
         for part in parts {
@@ -151,7 +140,7 @@ impl Gathered {
             let port = output.label.port.clone().filter(|_| is_needed);
             output.capture.about = port.map(|port| Place { device: device.clone(), port });
             output.capture.device = device;
-            output.capture.started_at = output.timing.moment().and_then(Moment::utc);
+            output.capture.started_at = output.timing.moment().and_then(Timestamp::utc);
         });
     }
 

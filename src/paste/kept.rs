@@ -26,7 +26,7 @@ pub(super) fn keep_what_was_read(output: &mut Output) -> Vec<(Fate, Lines)> {
         is_changed |= output.capture.stdout != whole;
         for (line, number) in left_out.iter().filter_map(|&at| lines.get(at).zip(numbers.get(at))) {
             // A report of nothing may be one whose rows were not understood.
-            let is_a_lost_row = is_empty && pattern!(r"[1-9].*\S  +\S|\S  +.*[1-9]").is_match(line);
+            let is_a_lost_row = is_empty && regex!(r"[1-9].*\S  +\S|\S  +.*[1-9]").is_match(line);
             let fate =
                 if is_a_lost_row { Some(Fate::Unread) } else { fate_of_stray(line, is_regular) };
             let Some(fate) = fate else { continue };
@@ -63,9 +63,9 @@ pub fn sieve_output(capture: &mut Capture) -> (Vec<usize>, bool) {
 fn fate_of_stray(line: &str, is_regular: bool) -> Option<Fate> {
     let is_indented = line.starts_with([' ', '\t']);
     let is_a_title_or_legend = line.starts_with(['#', '+'])
-        || (is_indented && pattern!(r"^(\s+[A-Z][A-Za-z]*)+$").is_match(line));
+        || (is_indented && regex!(r"^(\s+[A-Z][A-Za-z]*)+$").is_match(line));
     let stands_out = (is_regular || !is_indented) && !is_a_title_or_legend;
-    let is_a_loose_number = pattern!(r"^[1-9][0-9,]*\s*$").is_match(line);
+    let is_a_loose_number = regex!(r"^[1-9][0-9,]*\s*$").is_match(line);
     if is_logged(line) || is_a_loose_number || (stands_out && tells_of_trouble(line)) {
         Some(Fate::Unread)
     } else {
@@ -76,7 +76,7 @@ fn fate_of_stray(line: &str, is_regular: bool) -> Option<Fate> {
 /// Empties a capture that gave no readings. Returns its report as a record will give it.
 pub(super) fn withhold(capture: &mut Capture, report: Report) -> Report {
     let Err(problem) = report else { return report };
-    let lost = pattern!(
+    let lost = regex!(
         r"^Unable to determine the device handle for GPU[0-9]* ?:? ?[[:xdigit:]:.]*(: Unknown Error|: GPU is lost)?"
     );
     let evidence = problem.lost_gpu().and_then(|message| lost.find(message));
@@ -91,7 +91,7 @@ pub(super) fn withhold(capture: &mut Capture, report: Report) -> Report {
 pub(super) fn unquoted(problem: &Problem) -> String {
     match problem {
         Problem::NotUnderstood(ParseError::Damaged { format, reason }) => {
-            let own = pattern!(r#"( at)? ?[`"'(].*$"#)
+            let own = regex!(r#"( at)? ?[`"'(].*$"#)
                 .replace(&reason.replace("'s ", "’s "), "")
                 .replace('’', "'");
             ParseError::Damaged { format, reason: own }.to_string()

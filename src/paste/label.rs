@@ -31,8 +31,8 @@ fn is_a_port(word: &str) -> bool {
 }
 
 fn is_a_host(word: &str) -> bool {
-    pattern!(r"^[A-Za-z][A-Za-z.-]*[A-Za-z-][0-9][A-Za-z0-9.-]*$|^[a-z][0-9]{2,}$").is_match(word)
-        && !pattern!(
+    regex!(r"^[A-Za-z][A-Za-z.-]*[A-Za-z-][0-9][A-Za-z0-9.-]*$|^[a-z][0-9]{2,}$").is_match(word)
+        && !regex!(
             r"(?i)^(port|run|try|test|step|reading|sample|snap|lane|prio|gen|mlx|connectx|cx|l1-)"
         )
         .is_match(word)
@@ -40,7 +40,7 @@ fn is_a_host(word: &str) -> bool {
 }
 
 fn is_a_filler(word: &str) -> bool {
-    pattern!(
+    regex!(
         r"(?i)^(port|device|dev|nic|host|node|interface|on|and|for|shows|says|output|good|bad|healthy|slow|mlxlink|ethtool)$"
     )
     .is_match(word)
@@ -69,7 +69,7 @@ impl Label {
     /// A line that a script printed between outputs: `=== gpu017 mlx5_3 ===`, or a NIC's name alone.
     pub fn of_heading(line: &str) -> Option<Self> {
         let line = line.trim();
-        let is_decorated = pattern!(r"^([=#*>-]{2,}|\[)").is_match(line);
+        let is_decorated = regex!(r"^([=#*>-]{2,}|\[)").is_match(line);
         if line.len() > 100
             || (!is_decorated && line.contains(' ') && !line.starts_with(['P', 'D']))
         {
@@ -125,8 +125,8 @@ impl Label {
     /// turn and its ending, which the two readings of one thing share.
     pub fn of_path(path: &Path) -> (Self, String) {
         let whole = path.to_string_lossy();
-        let stem = pattern!(r"\.[a-z]{2,4}$").replace(&whole, "");
-        let port = pattern!(
+        let stem = regex!(r"\.[a-z]{2,4}$").replace(&whole, "");
+        let port = regex!(
             r"(?:^|[^A-Za-z0-9])(mlx[45]_(?:bond_)?[0-9]+|mt[0-9]+_pciconf[0-9]+(?:\.[0-9]\b)?|(?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|(?:eth|ib|en[ospP]|swp|Ethernet|rail|roce[pP])[0-9][0-9a-z]*)"
         );
         let found = port.captures_iter(&stem).last().and_then(|found| found.get(1));
@@ -135,11 +135,11 @@ impl Label {
         let turn = stem.split(|c: char| !c.is_alphanumeric()).find_map(turn_of);
         let without_turn = |text: &str| {
             let turn =
-                pattern!(r"(?i)(^|[/_. -])(before|earlier|pre|t0|after|later|post|t1)($|[/_. -])");
+                regex!(r"(?i)(^|[/_. -])(before|earlier|pre|t0|after|later|post|t1)($|[/_. -])");
             turn.replace_all(text, "/").trim_matches('/').to_owned()
         };
         let rest = without_turn(&rest);
-        let tools = pattern!(r"-?(mlxlink|mstlink|ethtool)-?").replace_all(&rest, "/");
+        let tools = regex!(r"-?(mlxlink|mstlink|ethtool)-?").replace_all(&rest, "/");
         let parts = tools.split(['/', '_', ' ']).map(|part| part.trim_matches(['-', '.']));
         let host = parts.rev().find(|part| is_a_host(part)).map(str::to_owned);
         (Self { host, port: found.map(|port| port.as_str().to_owned()), turn }, without_turn(&stem))

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::marks;
-use super::moment::Moment;
 use super::prompt::prompt;
+use fabric_doctor_parsers::Timestamp;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Line<'a> {
@@ -16,7 +16,7 @@ pub(super) struct Line<'a> {
     pub kind: Kind,
     /// The host or port that a prefix named.
     pub tag: Option<&'a str>,
-    pub stamp: Option<Moment>,
+    pub stamp: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,7 @@ fn unwrap(lines: &mut [Line<'_>]) {
         let has_a_prefix = |text: &&str| {
             prompt(text).is_some()
                 || stamp_on(text).is_some()
-                || Moment::parse(text).is_some()
+                || Timestamp::parse(text).is_some()
                 || tag_on(text).is_some_and(|(_, rest)| rest.contains(':'))
         };
         line.text = marks::inside(line.text).filter(has_a_prefix).unwrap_or(line.text);
@@ -79,17 +79,17 @@ fn unwrap(lines: &mut [Line<'_>]) {
 }
 
 fn unquoted(text: &str) -> &str {
-    pattern!(r"^[ \t]*(> ?)+").find(text).and_then(|quote| text.get(quote.end()..)).unwrap_or(text)
+    regex!(r"^[ \t]*(> ?)+").find(text).and_then(|quote| text.get(quote.end()..)).unwrap_or(text)
 }
 
 /// The output of `date`, in a format that loggers use too.
 fn is_bare_time(text: &str) -> bool {
     let text = unquoted(text).trim();
-    !text.starts_with('[') && Moment::parse(text).is_some()
+    !text.starts_with('[') && Timestamp::parse(text).is_some()
 }
 
-fn stamp_on(text: &str) -> Option<(Moment, &str)> {
-    let stamp = pattern!(
+fn stamp_on(text: &str) -> Option<(Timestamp, &str)> {
+    let stamp = regex!(
         r"(?x)^[\ \t]*\[?(
             (?:[0-9]{4}-[0-9]{2}-[0-9]{2}[T\ _]|[A-Z][a-z]{2}\ [\ 0-9]?[0-9]\ )?
               [0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|\ ?[+-][0-9]{2}:?[0-9]{2}|\ UTC)?
@@ -98,19 +98,18 @@ fn stamp_on(text: &str) -> Option<(Moment, &str)> {
         )\]?:?(?:[\ \t]|$)"
     );
     let found = stamp.captures(text)?;
-    Some((Moment::parse(found.get(1)?.as_str())?, text.get(found.get(0)?.end()..)?))
+    Some((Timestamp::parse(found.get(1)?.as_str())?, text.get(found.get(0)?.end()..)?))
 }
 
 /// A line of a system's log, whose time is part of what it says.
 fn owns_its_time(rest: &str) -> bool {
-    let logged =
-        pattern!(r"^\S+ (kernel|\S+\[[0-9]+\]):|^(mlx5_core|NVRM:|pcieport) |%[A-Z]+-[0-9]");
+    let logged = regex!(r"^\S+ (kernel|\S+\[[0-9]+\]):|^(mlx5_core|NVRM:|pcieport) |%[A-Z]+-[0-9]");
     logged.is_match(rest) && stamp_on(rest).is_none() && !rest.starts_with('[')
 }
 
 /// `gpu017: `, as `pdsh` and `clush` print it, or `mlx5_0: ` from a loop.
 fn tag_on(text: &str) -> Option<(&str, &str)> {
-    let prefix = pattern!(
+    let prefix = regex!(
         r"^[ \t]*([a-z][a-z0-9.-]*|[A-Z][A-Z0-9.-]*|[0-9]+(?:\.[0-9]+){3}|mlx[45]_[0-9]+):(?: |$)"
     );
     // What is left of syslog's prefix names no host.
@@ -123,7 +122,7 @@ fn untag(lines: &mut [Line<'_>]) -> bool {
     let (mut fanned_out, mut any) = (false, false);
     for run in lines.chunk_by_mut(|a, b| is_in_run(a) && is_in_run(b)) {
         if !run.iter().all(is_in_run) {
-            fanned_out = run.iter().any(|line| pattern!(r"\b(pdsh|clush) ").is_match(line.text));
+            fanned_out = run.iter().any(|line| regex!(r"\b(pdsh|clush) ").is_match(line.text));
             continue;
         }
         let mut order: HashMap<&str, usize> = HashMap::new();
@@ -157,15 +156,15 @@ fn untag(lines: &mut [Line<'_>]) -> bool {
 
 /// Jira's fences may share a line with what they enclose.
 fn without_residue(line: Line<'_>) -> [Option<Line<'_>>; 3] {
-    let boundary = pattern!(
+    let boundary = regex!(
         r"^\s*((```|~~~)[\w-]*\s*$|Script (started|done) on |=~=~=~=.* PuTTY log |</?details>)"
     );
-    let chatter = pattern!(
+    let chatter = regex!(
         r"^\s*(\[sudo\] password for |\{(master|backup|primary)[:\w]*\}\s*$|\^C\s*$|logout\s*$|exit\s*$|Connection to \S+ closed|Warning: Permanently added |login as: |\S+'s password:|Time source is )"
     );
-    let opening = pattern!(r"^\s*(\{(code|noformat)(:[^}]*)?\}|```|<pre>(<code>)?)");
-    let closing = pattern!(r"(\{(code|noformat)\}|```|(</code>)?</pre>)\s*$");
-    let pager = pattern!(
+    let opening = regex!(r"^\s*(\{(code|noformat)(:[^}]*)?\}|```|<pre>(<code>)?)");
+    let closing = regex!(r"(\{(code|noformat)\}|```|(</code>)?</pre>)\s*$");
+    let pager = regex!(
         r"^ ?(-- ?More ?--(\([0-9]+%\))?|---\(more( [0-9]+%)?\)---|<--- More --->|lines [0-9]+-[0-9]+(/[0-9]+)?( \(END\))?$|\(END\)$|:$)"
     );
     let fence = Line { text: "", kind: Kind::Break, ..line };

@@ -21,32 +21,32 @@ pub(super) fn without(line: &str, indent: impl Fn() -> usize) -> Cow<'_, str> {
     for (mark, kept) in [
         // HTML, BBCode and Jira.
         (
-            pattern!(
+            regex!(
                 r"(?i)</?(b|strong|em|i|u|mark|code|tt|ins)>|</?(span|font)( [^<>]*)?>|<br ?/?>|\[/?(b|i|u|color(=[^\]]*)?)\]|\{(color(:[^}]*)?|\*|_|\+)\}"
             ),
             "",
         ),
         (
-            pattern!(
+            regex!(
                 r"\s*(<[-=—]{2,}|<[-=—] *[A-Za-z]|<[-=—]\s*$|<{2,}|&lt;[-=]|[←⇐⟵⬅◀◄👈⚠❗‼🔴🚨🔥❌]|\s:[a-z_]{4,}:(\s|$)).*$"
             ),
             "",
         ),
-        (pattern!(r"\*{2,3}([^*]*[^*\s][^*]*)\*{2,3}"), "$1"),
-        (pattern!(r"`+([^`]+)`+"), "$1"),
-        (pattern!(r"\{\{([^{}]+)\}\}"), "$1"),
-        (pattern!(r"(^|[\s:.])\*([^*\s](?:[^*]*[^*\s])?)\*($|[\s:,])"), "$1$2$3"),
+        (regex!(r"\*{2,3}([^*]*[^*\s][^*]*)\*{2,3}"), "$1"),
+        (regex!(r"`+([^`]+)`+"), "$1"),
+        (regex!(r"\{\{([^{}]+)\}\}"), "$1"),
+        (regex!(r"(^|[\s:.])\*([^*\s](?:[^*]*[^*\s])?)\*($|[\s:,])"), "$1$2$3"),
         (
-            pattern!(r#"^(\s*)(?:__?|==|\+|\*)(\s*[\w"/\[].*?[^_=+*\s])\s*(?:__?|==|\+|\*)\s*$"#),
+            regex!(r#"^(\s*)(?:__?|==|\+|\*)(\s*[\w"/\[].*?[^_=+*\s])\s*(?:__?|==|\+|\*)\s*$"#),
             "$1$2",
         ),
-        (pattern!(r"([\s:.])(?:__?|==|\+)([0-9A-Za-z][\w.,-]*?)(?:__?|==|\+)($|[\s,])"), "$1$2$3"),
+        (regex!(r"([\s:.])(?:__?|==|\+)([0-9A-Za-z][\w.,-]*?)(?:__?|==|\+)($|[\s,])"), "$1$2$3"),
     ] {
         if let Cow::Owned(changed) = mark.replace_all(&plain, kept) {
             plain = Cow::Owned(changed);
         }
     }
-    let pointer = pattern!(
+    let pointer = regex!(
         r"^(\s*)(?:[-=]+>+|>{2,}|\*{2,}|!{2,}|[→⇒⟶➡➔▶►👉]\u{FE0F}?|:[a-z_]{4,}:) ?(.*\w.*)$"
     );
     if let Some((_, [margin, own])) = pointer.captures(&plain).map(|found| found.extract()) {

@@ -84,7 +84,7 @@ fn rejoined(
 /// and a parser would take the pieces for rows of their own.
 pub(super) fn is_a_wrapped_table(lines: &[Line<'_>]) -> bool {
     let widest = lines.iter().map(|line| line.text.trim_end().len()).max().unwrap_or(0);
-    let cells = |text: &str| pattern!(r"\S( {2,}|\t)").find_iter(text.trim_end()).count();
+    let cells = |text: &str| regex!(r"\S( {2,}|\t)").find_iter(text.trim_end()).count();
     let start = |text: &str| {
         text.split_whitespace().next().map(|word| word.replace(|c: char| c.is_ascii_digit(), ""))
     };

@@ -5,16 +5,6 @@
 //! `kept` cuts each output down to what a record may hold. Then all outputs together get their
 //! names (`unnamed`, `nics`, `ties`) and their stages (`pairing`).
 
-/// A pattern compiled once, on first use. Its `\w` is ASCII, which compiles many times faster.
-macro_rules! pattern {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new(&$pattern.replace(r"\w", "[[:word:]]")).expect("a valid pattern")
-        });
-        &*COMPILED
-    }};
-}
-
 pub mod catalogue;
 mod cursor;
 mod cut;
@@ -28,7 +18,6 @@ mod likeness;
 mod lines;
 mod marks;
 mod mend;
-mod moment;
 mod nics;
 mod output;
 mod pairing;

@@ -54,24 +54,8 @@ pub(super) fn pair(
             &[("first", &about(first)), ("second", &about(second))],
         );
     }
-    let compared = parallel::map(&series, |series| Compared::ends_of(&series.members, outputs));
-    for (series, compared) in series.into_iter().zip(compared) {
-        stage(series.members, &compared, outputs, stated, remarks);
-    }
-}
-
-/// A series' first and last outputs, compared ahead of time since most series have no others.
-struct Compared(Option<([usize; 2], Likeness)>);
-
-impl Compared {
-    fn ends_of(members: &[usize], outputs: &[Output]) -> Self {
-        let &[first, .., last] = members else { return Self(None) };
-        Self(Some(([first, last], Likeness::of(&outputs[first], &outputs[last]))))
-    }
-
-    fn likeness(&self, pair: [usize; 2], outputs: &[Output]) -> Likeness {
-        let known = self.0.filter(|(known, _)| *known == pair);
-        known.map_or_else(|| Likeness::of(&outputs[pair[0]], &outputs[pair[1]]), |(_, it)| it)
+    for series in series {
+        stage(series.members, outputs, stated, remarks);
     }
 }
 
@@ -178,7 +162,6 @@ fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>)
 
 fn stage(
     mut members: Vec<usize>,
-    ends: &Compared,
     outputs: &mut [Output],
     stated: Option<Seconds>,
     remarks: &mut Remarks<'_>,
@@ -189,7 +172,7 @@ fn stage(
     let has_counters = members.iter().any(|&at| outputs[at].counters().next().is_some());
     let mut unheard = remarks.unheard();
     let remarks = if has_counters { remarks } else { &mut unheard };
-    put_in_order(&mut members, ends, outputs, stated, remarks);
+    put_in_order(&mut members, outputs, stated, remarks);
     for &position in &members {
         outputs[position].capture.stage = Stage::Settings;
     }
@@ -209,7 +192,7 @@ fn stage(
         return;
     };
     let (earlier, later) = (&outputs[first], &outputs[last]);
-    let likeness = ends.likeness([first, last], outputs);
+    let likeness = Likeness::of(&outputs[first], &outputs[last]);
     let clocked = later.timing.since(&earlier.timing).filter(|elapsed| elapsed.length.0 > 0.0);
     let elapsed = stated.map(told_by_operator).or(clocked);
     let is_dated = clocked.is_some_and(|elapsed| elapsed.told_by != ToldBy::Sleep);
@@ -258,7 +241,6 @@ fn set_elapsed(output: &mut Output, elapsed: Option<Elapsed>) {
 /// and turning those round would make a fault out of old totals.
 fn put_in_order(
     members: &mut [usize],
-    ends: &Compared,
     outputs: &[Output],
     stated: Option<Seconds>,
     remarks: &mut Remarks<'_>,
@@ -268,7 +250,7 @@ fn put_in_order(
         members.sort_by_key(|&at| (outputs[at].side, outputs[at].label.turn));
     }
     let &[first, .., last] = &*members else { return };
-    let likeness = ends.likeness([first, last], outputs);
+    let likeness = Likeness::of(&outputs[first], &outputs[last]);
     let (first, last) = (&outputs[first], &outputs[last]);
     let by_clock = last.timing.since(&first.timing).map(|elapsed| elapsed.length.0 < 0.0);
     let by_age = || {

@@ -152,13 +152,13 @@ fn leading<'a>(items: impl Iterator<Item = &'a usize>, passes: impl Fn(usize) ->
 /// Whether a paragraph that gives no reading is laid out like the output beside it.
 fn continues(output: &[Line<'_>], paragraph: &[Line<'_>]) -> bool {
     let (Some(first), second) = (paragraph.first(), paragraph.get(1)) else { return true };
-    let is_rule = |line: &Line<'_>| pattern!(r"^\s*[-=]{4}[-= +]*$").is_match(line.text);
+    let is_rule = |line: &Line<'_>| regex!(r"^\s*[-=]{4}[-= +]*$").is_match(line.text);
     let skeleton = |line: &Line<'_>| {
         let word = line.text.split_whitespace().next().unwrap_or_default();
         word.replace(|c: char| c.is_ascii_digit(), "")
     };
     let is_known_aside =
-        pattern!(r"^\s*(Legend|NIC Legend|Note:|#|MST |PCI devices:|[<{}\]]|-E- |Errors$)");
+        regex!(r"^\s*(Legend|NIC Legend|Note:|#|MST |PCI devices:|[<{}\]]|-E- |Errors$)");
     let margin =
         output.iter().filter(|line| !line.is_blank()).map(|line| indent_of(line.text)).min();
     let is_titled = second.is_some_and(|rule| is_rule(rule) && !rule.text.trim().contains(' '));

@@ -14,13 +14,13 @@ pub(super) enum NameKind {
 
 /// What a name is by its spelling. Sites rename netdevs and RDMA devices, so None is no verdict.
 pub(super) fn kind_of(name: &str) -> Option<NameKind> {
-    if pattern!(r"^(mlx[45]_(bond_|ib)?[0-9]+|(bnxt_re|ionic_|irdma)[0-9]+|roce[pP][0-9]\w*)$")
+    if regex!(r"^(mlx[45]_(bond_|ib)?[0-9]+|(bnxt_re|ionic_|irdma)[0-9]+|roce[pP][0-9]\w*)$")
         .is_match(name)
     {
         Some(NameKind::Rdma)
-    } else if pattern!(r"^(eth|ib|en[ospP]|rail|rdma)[0-9][0-9a-z]*$").is_match(name) {
+    } else if regex!(r"^(eth|ib|en[ospP]|rail|rdma)[0-9][0-9a-z]*$").is_match(name) {
         Some(NameKind::Netdev)
-    } else if pattern!(r"^mt[0-9]+_pci(conf|_cr)[0-9]+(\.[0-9])?$").is_match(name) {
+    } else if regex!(r"^mt[0-9]+_pci(conf|_cr)[0-9]+(\.[0-9])?$").is_match(name) {
         Some(NameKind::Mst)
     } else {
         pci_address(name).map(|_| NameKind::Pci)
@@ -30,7 +30,7 @@ pub(super) fn kind_of(name: &str) -> Option<NameKind> {
 /// The PCI address inside a name that udev made from it, such as `enp59s0f1np1`.
 pub(super) fn address_in(name: &str) -> Option<String> {
     let parts =
-        pattern!(r"^(?:en|ib|roce)(?:P([0-9]+))?p([0-9]+)s([0-9]+)(?:f([0-7]))?(?:np[0-9])?$")
+        regex!(r"^(?:en|ib|roce)(?:P([0-9]+))?p([0-9]+)s([0-9]+)(?:f([0-7]))?(?:np[0-9])?$")
             .captures(name)?;
     let number =
         |group| parts.get(group).map_or(Some(0), |digits| digits.as_str().parse::<u16>().ok());
@@ -66,7 +66,7 @@ pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
         "nv" => after(&["interface", "transceiver"])
             .filter(|name| name.contains(|c: char| c.is_ascii_digit()))?,
         "sonic-db-cli" | "redis-cli" => after(&["COUNTERS_PORT_NAME_MAP"])
-            .or_else(|| Some(pattern!(r"\|(Ethernet[0-9]+)").captures(command)?[1].to_owned()))?,
+            .or_else(|| Some(regex!(r"\|(Ethernet[0-9]+)").captures(command)?[1].to_owned()))?,
         "show" | "sh" | "sho" => of_a_switch(&words)?,
         _ => in_path(command)?,
     };
@@ -77,8 +77,8 @@ pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
 fn of_mlxlink(device: &str, port: Option<String>, cumulus: bool) -> String {
     let device = device.trim_start_matches("/dev/mst/");
     // MFT names a Spectrum or Quantum switch by a PCI id of five digits, or by its LID.
-    let is_a_switch = pattern!(r"^mt5[0-9]{4}_").is_match(device);
-    let lid = pattern!(r"^lid-([0-9]+)$").captures(device).map(|found| found.extract::<1>().1);
+    let is_a_switch = regex!(r"^mt5[0-9]{4}_").is_match(device);
+    let lid = regex!(r"^lid-([0-9]+)$").captures(device).map(|found| found.extract::<1>().1);
     match (port, lid) {
         (Some(port), Some([lid])) => format!("Lid {lid} port {port}"),
         (Some(port), _) if cumulus && !port.contains('/') => format!("swp{port}"),
@@ -89,7 +89,7 @@ fn of_mlxlink(device: &str, port: Option<String>, cumulus: bool) -> String {
 
 fn of_a_switch(words: &[&str]) -> Option<String> {
     let line = words.join(" ");
-    let typed = pattern!(r"(?i) e(?:t|th|thernet)? ?([0-9][0-9/]*)(?: |$)").captures(&line);
+    let typed = regex!(r"(?i) e(?:t|th|thernet)? ?([0-9][0-9/]*)(?: |$)").captures(&line);
     let in_full = typed.map(|found| format!("Ethernet{}", &found[1]));
     in_full
         .or_else(|| words.iter().find(|word| is_a_switch_port(word)).map(|&word| word.to_owned()))
@@ -97,7 +97,7 @@ fn of_a_switch(words: &[&str]) -> Option<String> {
 
 /// The device of a sysfs path, if the command's paths name just one.
 fn in_path(command: &str) -> Option<String> {
-    let path = pattern!(r#"/sys/(?:class/(?:infiniband|net)|bus/pci/devices)/([^/\s'"]+)"#);
+    let path = regex!(r#"/sys/(?:class/(?:infiniband|net)|bus/pci/devices)/([^/\s'"]+)"#);
     let mut names =
         path.captures_iter(command).filter_map(|found| found.get(1)).map(|name| name.as_str());
     let first = names.next()?;

@@ -113,7 +113,7 @@ impl Writer<'_> {
 
     fn repeat(&mut self, head: &str, body: &[&str], host: Option<&str>, depth: usize) {
         let head = shell::substitute(head, &self.memory.variables);
-        let found = pattern!(r"^for (\w+) in (.*)$").captures(&head);
+        let found = regex!(r"^for (\w+) in (.*)$").captures(&head);
         let [name, list] = found.map_or(["", ""], |found| found.extract().1);
         // A loop over a folder of counters prints each under its own name.
         let as_one = || list.contains("counters/").then(|| vec![list.to_owned()]);
@@ -134,7 +134,7 @@ impl Writer<'_> {
             return;
         }
         let command = shell::substitute(command, &self.memory.variables);
-        let assignment = pattern!(r#"^(?:export )?(\w+)=("[^"]*"|'[^']*'|\$\(.*\)|\S*)$"#);
+        let assignment = regex!(r#"^(?:export )?(\w+)=("[^"]*"|'[^']*'|\$\(.*\)|\S*)$"#);
         if let Some((_, [name, value])) = assignment.captures(&command).map(|found| found.extract())
         {
             self.memory.variables.remove(name);
@@ -145,7 +145,7 @@ impl Writer<'_> {
             }
             return;
         }
-        let redirection = pattern!(r"^(.*?[^0-9&>]) ?(>>?) ?([\w./~-]+)(?: 2>&1)?$");
+        let redirection = regex!(r"^(.*?[^0-9&>]) ?(>>?) ?([\w./~-]+)(?: 2>&1)?$");
         if let Some((_, [command, how, file])) =
             redirection.captures(&command).map(|found| found.extract())
         {
@@ -159,7 +159,7 @@ impl Writer<'_> {
             return saved.extend(printing);
         }
         // What is echoed into sudo is its password, and is not printed.
-        let command = pattern!(r"^(echo|printf) .*?\| *(sudo )").replace(&command, "$2");
+        let command = regex!(r"^(echo|printf) .*?\| *(sudo )").replace(&command, "$2");
         match wrapper::unwrap(&command) {
             Unwrapped::Itself(command) => self.act(command, host, depth),
             Unwrapped::Login(on) => {
@@ -245,9 +245,9 @@ impl Writer<'_> {
         let (tool, text) = command.split_once(' ').unwrap_or((command, ""));
         let ends_line =
             if tool == "printf" { text.contains("\\n") } else { !text.starts_with("-n") };
-        let text = pattern!(r"^(-[ne]+ )*|\\[nt]").replace_all(text, "");
+        let text = regex!(r"^(-[ne]+ )*|\\[nt]").replace_all(text, "");
         let unquoted = |text: &str| text.replace(['"', '\''], "");
-        let with_output = pattern!(r#"^([^(]*)\$\((.*)\)["']?$"#).captures(&text);
+        let with_output = regex!(r#"^([^(]*)\$\((.*)\)["']?$"#).captures(&text);
         match with_output.map(|found| found.extract().1) {
             _ if text.contains("counters/*") => self.push(Action::Read, command, host),
             Some([label, inner]) if !inner.contains("$(") => {
@@ -258,7 +258,7 @@ impl Writer<'_> {
                 let words = shell::words(&text);
                 let mut words = words.iter();
                 let format = words.next().map_or("", String::as_str);
-                let filled = pattern!(r"%-?[0-9]*[sd]")
+                let filled = regex!(r"%-?[0-9]*[sd]")
                     .replace_all(format, |_: &regex::Captures<'_>| {
                         words.next().map_or("", String::as_str)
                     });

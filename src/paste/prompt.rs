@@ -40,19 +40,19 @@ fn read<'a>(pattern: &regex::Regex, line: &'a str) -> Option<Prompt<'a>> {
 fn of_a_login(line: &str) -> Option<Prompt<'_>> {
     [
         // bash, SONiC and Cumulus; zsh, fish and Junos.
-        pattern!(
+        regex!(
             r"^(?:\([\w .-]+\) ?)?(?<user>[\w.\\-]+)@(?<host>[\w.-]+)(?::(?:mgmt:|default:)? ?| (?:[~/])|\b)(?<folder>[^\s$#%>]*)(?: ?\([^)]*\))? ?[$#%>](?<command>.*)$"
         ),
-        pattern!(r"^(?<user>[\w.-]+)@(?<host>[\w.-]+) (?<folder>\S+) [$#%](?<command> .*)?$"),
+        regex!(r"^(?<user>[\w.-]+)@(?<host>[\w.-]+) (?<folder>\S+) [$#%](?<command> .*)?$"),
         // Red Hat, with whatever a site puts before the login.
-        pattern!(
+        regex!(
             r"^(?:\([\w .-]+\) ?)?\[(?:[^\]@]* )?(?<user>[\w.\\-]+)@(?<host>[\w.-]+)[ :]?(?<folder>[^\]]*)\] ?[$#%](?<command>.*)$"
         ),
         // SUSE.
-        pattern!(r"^(?<host>[\w.-]+):(?<folder>[~/]\S*) ?[$#](?<command> .*)?$"),
-        pattern!(r"^(?:-?(?:ba)?sh-[0-9.]+[$#]|PS [A-Z]:\\[^>]*>|(?:[~/]\S* ?)?[$❯])(?<command> .*)?$"),
-        pattern!(r"^➜ +\S+(?: git:\(\S+\))?(?: ✗)?(?<command> .*)?$"),
-        pattern!(r"^Every [0-9.,]+s: (?<command>.*?)(?: {2,}(?:(?<host>[\w.-]+): )?\w{3} .*)?$"),
+        regex!(r"^(?<host>[\w.-]+):(?<folder>[~/]\S*) ?[$#](?<command> .*)?$"),
+        regex!(r"^(?:-?(?:ba)?sh-[0-9.]+[$#]|PS [A-Z]:\\[^>]*>|(?:[~/]\S* ?)?[$❯])(?<command> .*)?$"),
+        regex!(r"^➜ +\S+(?: git:\(\S+\))?(?: ✗)?(?<command> .*)?$"),
+        regex!(r"^Every [0-9.,]+s: (?<command>.*?)(?: {2,}(?:(?<host>[\w.-]+): )?\w{3} .*)?$"),
     ]
     .into_iter()
     .find_map(|pattern| read(pattern, line))
@@ -61,15 +61,15 @@ fn of_a_login(line: &str) -> Option<Prompt<'_>> {
 fn of_another_vendor(line: &str) -> Option<Prompt<'_>> {
     let prompt = [
         // Huawei VRP and H3C Comware.
-        pattern!(
+        regex!(
             r"^[<\[][~*]?(?<host>[\w./-]+)[>\]] ?(?<command>(?:dis|sys|screen-|quit|reset)[^<]*)$"
         ),
         // Cisco IOS XR, and Nokia SR OS.
-        pattern!(r"^(?:RP/\S+|\*?[AB]):(?:\w+@)?(?<host>[\w.-]+)#(?<command>.*)$"),
+        regex!(r"^(?:RP/\S+|\*?[AB]):(?:\w+@)?(?<host>[\w.-]+)#(?<command>.*)$"),
         // Onyx and MLNX-OS.
-        pattern!(r"^(?<host>[\w.-]+) \[[\w-]+: \w+\] (?:\([^)]*\) )?[>#](?<command>.*)$"),
+        regex!(r"^(?<host>[\w.-]+) \[[\w-]+: \w+\] (?:\([^)]*\) )?[>#](?<command>.*)$"),
         // RouterOS.
-        pattern!(r"^\[\w+@(?<host>[\w .-]+)\] ?[/\w ]*>(?<command>.*)$"),
+        regex!(r"^\[\w+@(?<host>[\w .-]+)\] ?[/\w ]*>(?<command>.*)$"),
     ]
     .into_iter()
     .find_map(|pattern| read(pattern, line))?;
@@ -83,8 +83,8 @@ fn with_no_login(line: &str) -> Option<Prompt<'_>> {
     };
     // EOS and NX-OS, and zsh's own default.
     let named =
-        pattern!(r"^(?<host>[A-Za-z][\w.-]*)(?:\([\w./:-]+\))?(?:[#>%$]| [#$])(?<command>.*)$");
-    let marked = pattern!(r"^(?:[#%+]+|[=*#-]{2,}|`)? ?(?<command>[a-z/.].*?)[ =*#`-]*$");
+        regex!(r"^(?<host>[A-Za-z][\w.-]*)(?:\([\w./:-]+\))?(?:[#>%$]| [#$])(?<command>.*)$");
+    let marked = regex!(r"^(?:[#%+]+|[=*#-]{2,}|`)? ?(?<command>[a-z/.].*?)[ =*#`-]*$");
     let is_idle = |prompt: &Prompt<'_>| prompt.command.is_empty() && !line.ends_with('%');
     let named = read(named, line).filter(|prompt| is_idle(prompt) || is_command(prompt));
     named.or_else(|| {

@@ -26,7 +26,7 @@ pub(super) fn has_grammar(text: &str) -> bool {
 
 /// A line of some device's log.
 pub(super) fn is_logged(line: &str) -> bool {
-    pattern!(
+    regex!(
         r"^\s*[%*<]?([A-Z][a-z]{2} +[0-9]+ [0-9: ]{8}|[0-9]{4}[- ]\w+[- ]+[0-9]+[T ][0-9:]{8})|%+[0-9]*[A-Z_]+[-/][0-9][-/][A-Z_]+"
     )
     .is_match(line)
@@ -34,7 +34,7 @@ pub(super) fn is_logged(line: &str) -> bool {
 
 /// Whether a line speaks of errors, drops or a link that is down, and is no one's sentence.
 pub(super) fn tells_of_trouble(line: &str) -> bool {
-    let trouble = pattern!(
+    let trouble = regex!(
         r"(?i)(\b|_)(down|errs?|errors?|fail\w*|alarms?|faults?|fatal|critical|drop\w*|discard\w*|bad|lost|loss|flap\w*|crc|fcs|uncorr\w*|timeouts?|degraded|unhealthy)(\b|_)"
     );
     let mut counts = line.split([' ', '\t', ':', '=', ',']).filter_map(|it| it.parse::<u64>().ok());
@@ -45,14 +45,14 @@ pub(super) fn tells_of_trouble(line: &str) -> bool {
 pub(super) fn is_prose(line: &str) -> bool {
     let line = line.trim();
     let markup =
-        pattern!(r"^(On .* wrote:|(From|To|Cc|Subject|Date|Sent): .*|[-=*_]{2,4}|https?://\S+)$");
+        regex!(r"^(On .* wrote:|(From|To|Cc|Subject|Date|Sent): .*|[-=*_]{2,4}|https?://\S+)$");
     if markup.is_match(line) {
         return true;
     }
     let has_columns = line.contains("   ") || line.contains('\t');
-    let states_a_port = pattern!(r"(?i)^((interface|port) )?\S*[0-9]\S* (is|current|changed?) ");
-    let is_a_field = pattern!(r"^[\w ()/-]{1,40} ?[:=] ?\S+( \S+)?$");
-    let is_a_count = pattern!(r"^[0-9]+ \w+( \w+)?,");
+    let states_a_port = regex!(r"(?i)^((interface|port) )?\S*[0-9]\S* (is|current|changed?) ");
+    let is_a_field = regex!(r"^[\w ()/-]{1,40} ?[:=] ?\S+( \S+)?$");
+    let is_a_count = regex!(r"^[0-9]+ \w+( \w+)?,");
     if has_columns
         || is_logged(line)
         || [states_a_port, is_a_field, is_a_count].iter().any(|tool| tool.is_match(line))
@@ -64,10 +64,9 @@ pub(super) fn is_prose(line: &str) -> bool {
     let ends_a_sentence = line.ends_with(['.', '?', '!', ':', ',', '。', '？', '：']);
     let has_grammar =
         words(line).any(|word| GRAMMAR.iter().any(|known| known.eq_ignore_ascii_case(word)));
-    let alarms =
-        pattern!(r"(?i)\b(down|err|fail|alarm|fault|crit|drop|warn|bad|los)").is_match(line);
+    let alarms = regex!(r"(?i)\b(down|err|fail|alarm|fault|crit|drop|warn|bad|los)").is_match(line);
     let is_personal =
-        pattern!(r"(?i)\b(the|i|we|you|our|my|this|here|please|any|it)\b|\?$").is_match(line);
+        regex!(r"(?i)\b(the|i|we|you|our|my|this|here|please|any|it)\b|\?$").is_match(line);
     let is_caption = all <= 4 && (line.ends_with(':') || line.starts_with('#') || plain == all);
     let is_sentence = plain * 2 >= all && (has_grammar || ends_a_sentence || plain >= 6);
     all > 0 && (is_caption || is_sentence) && (!alarms || is_personal || line.ends_with(':'))

@@ -7,7 +7,6 @@ use fabric_doctor_parsers::{asks_for, without_remarks};
 use super::cursor::Cursor;
 use super::label::Label;
 use super::lines::{self, Line};
-use super::moment::Moment;
 use super::output::Output;
 use super::passages::{Nature, passages, texts};
 use super::program::{Action, Memory, Program};
@@ -15,6 +14,7 @@ use super::timing::Dated;
 use super::transcript::{Block, blocks};
 use super::{cut, mend, port_name, terminal, vocabulary};
 use crate::evidence::{Fate, Lines};
+use fabric_doctor_parsers::Timestamp;
 
 /// All that one file holds.
 #[derive(Debug, Default)]
@@ -123,9 +123,9 @@ impl Reader {
             let is_bare_number =
                 !line.text.contains(':') && !program.does(Action::Date) && is_typed;
             let date = if expects_a_date && stretch.iter().all(Line::is_blank) {
-                Moment::within(line.text)
+                Timestamp::within(line.text)
             } else {
-                Moment::parse(line.text).filter(|_| !is_bare_number)
+                Timestamp::parse(line.text).filter(|_| !is_bare_number)
             };
             let heading = || Label::of_heading(line.text).filter(|_| is_scripted);
             let own_name = Some(line.text.trim()).filter(|name| {
@@ -207,7 +207,7 @@ impl Reader {
             .or_else(|| self.session.clone())
     }
 
-    fn date(&mut self, moment: Moment, line: usize, cursor: &mut Cursor<'_>, block: &Block<'_>) {
+    fn date(&mut self, moment: Timestamp, line: usize, cursor: &mut Cursor<'_>, block: &Block<'_>) {
         cursor.pass(Action::Date);
         self.spend(cursor);
         let clock = self.clock_of(block);

@@ -41,7 +41,7 @@ pub(super) fn recognised(typed: &str, format: Option<&str>) -> String {
             .map_or(is_known_command(line), |it| asks_for(line, it))
     };
     // A quoted `|` is part of a SONiC key.
-    let stage = pattern!(r#"(?:'\w+\|[\w/]+'|"\w+\|[\w/]+"|[^|;&\n])+"#);
+    let stage = regex!(r#"(?:'\w+\|[\w/]+'|"\w+\|[\w/]+"|[^|;&\n])+"#);
     let mut stages = stage.find_iter(typed);
     let Some((end, mut kept)) =
         stages.find_map(|stage| Some((stage.end(), of_one_program(stage.as_str(), &asks)?)))
@@ -51,7 +51,7 @@ pub(super) fn recognised(typed: &str, format: Option<&str>) -> String {
     let rest = typed.get(end..).unwrap_or_default().split([';', '\n']).next().unwrap_or_default();
     for filter in rest.split('|').skip(1).map(str::trim) {
         let is_plain =
-            pattern!(r"^(json(-pretty)?|no-more|display (xml|json|set))$").is_match(filter);
+            regex!(r"^(json(-pretty)?|no-more|display (xml|json|set))$").is_match(filter);
         kept = format!("{kept} | {}", if is_plain { filter } else { LEFT_OUT });
         if !is_plain {
             break;
@@ -91,7 +91,7 @@ fn base_name(word: &str) -> &str {
 }
 
 fn is_plain(word: &str) -> bool {
-    pattern!(r"^[\w.-]+$").is_match(word)
+    regex!(r"^[\w.-]+$").is_match(word)
 }
 
 fn is_allowed(word: &str, may_shorten: bool) -> bool {
@@ -106,7 +106,7 @@ fn is_allowed(word: &str, may_shorten: bool) -> bool {
         let mut longer = CATALOGUE.words.range(word..);
         longer.next().is_some_and(|known| known.starts_with(word))
     };
-    let is_harmless = pattern!(
+    let is_harmless = regex!(
         r"(?x)^(
             -[A-Za-z]{1,4} | --[a-z][a-z_-]* | [0-9]{1,5}([KMG]|([,/][0-9]{1,3})*) | (?i:pcie|network) | 0x[[:xdigit:]]{16}
           | (lid-|[eE](t|th)?)[0-9/]{1,8}

@@ -9,7 +9,6 @@ use chrono::{DateTime, Utc};
 
 use super::gather::Gathered;
 use super::label::Label;
-use super::moment::Moment;
 use super::output::Output;
 use super::remarks::Remarks;
 use super::unnamed::{Defaults, is_from_a_switch};
@@ -17,6 +16,7 @@ use crate::evidence::{Capture, Evidence, Ledger, Place, RemarkKind, Stage};
 use crate::names::{is_unnamed, port_key, same_device};
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
+use fabric_doctor_parsers::Timestamp;
 
 /// The text to add, and what the operator said of it.
 pub struct Reply<'a> {
@@ -98,7 +98,7 @@ fn already_pasted(mut capture: Capture) -> Output {
         port: capture.about.as_ref().and_then(|about| named(&about.port)),
         turn: None,
     };
-    let moment = capture.started_at.map(Moment::of_utc);
+    let moment = capture.started_at.map(Timestamp::of_utc);
     let sitting = (0, usize::from(capture.stage > Stage::Before));
     let typed = capture.command.clone();
     let mut output = Output { label, sitting, typed, is_old: true, ..Output::of(capture) };

@@ -56,7 +56,7 @@ fn is_a_side_read(line: &str) -> bool {
 /// A ticket's command is handed back only if it is plainly a read, and without its filters.
 fn safe_to_repeat(command: &str) -> Option<String> {
     let command = command.split('|').next()?.trim();
-    let reads = pattern!(
+    let reads = regex!(
         r"(?x)^(
             m(lx|st)link (\ (-d|--device|-p|--port|--port_type)[\ =][\w./:-]+ | \ -[mce] | \ --(json|show_\w+|rx_fec_histogram))+
           | ethtool (\ (-S|--statistics|-I|--show-fec))+ \ [\w.-]+

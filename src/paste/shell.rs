@@ -59,7 +59,7 @@ pub(super) fn is_unfinished(line: &str) -> bool {
 
 /// A command without the `do`, `then` or bracket that opens it.
 pub(super) fn bare(command: &str) -> &str {
-    let opening = pattern!(r"^(?:(?:do|then|else|\{)(?:\s+|$)|\(\s*)*");
+    let opening = regex!(r"^(?:(?:do|then|else|\{)(?:\s+|$)|\(\s*)*");
     command.get(opening.find(command).map_or(0, |found| found.end())..).unwrap_or(command)
 }
 
@@ -71,7 +71,7 @@ pub(super) fn keyword(command: &str) -> Option<&str> {
 pub(super) fn words(command: &str) -> Vec<String> {
     let split = || command.split_whitespace().map(str::to_owned).collect();
     let mut words: Vec<String> = shlex::split(command).unwrap_or_else(split);
-    let is_the_end = |word: &String| pattern!(r"^(\||[0-9&]?>)").is_match(word);
+    let is_the_end = |word: &String| regex!(r"^(\||[0-9&]?>)").is_match(word);
     words.truncate(words.iter().position(is_the_end).unwrap_or(words.len()));
     let piped = words.iter().position(|word| word.contains('|') && !word.contains(' '));
     if let Some(position) = piped {
@@ -86,7 +86,7 @@ pub(super) fn words(command: &str) -> Vec<String> {
 }
 
 pub(super) fn variable() -> &'static regex::Regex {
-    pattern!(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
+    regex!(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
 }
 
 pub(super) fn name_of<'a>(variable: &regex::Captures<'a>) -> &'a str {
@@ -103,7 +103,7 @@ pub(super) fn substitute(text: &str, variables: &Variables) -> String {
 
 /// The words that a loop runs over. None where only the machine knew them.
 pub(super) fn list(text: &str) -> Option<Vec<String>> {
-    let sequence = pattern!(r"(?:\$\(|`)seq (?:([0-9]+) )?([0-9]+)[)`]");
+    let sequence = regex!(r"(?:\$\(|`)seq (?:([0-9]+) )?([0-9]+)[)`]");
     let text = sequence.replace_all(text, |found: &regex::Captures<'_>| {
         format!("{{{}..{}}}", found.get(1).map_or("1", |first| first.as_str()), &found[2])
     });
@@ -129,7 +129,7 @@ pub(super) fn list(text: &str) -> Option<Vec<String>> {
 
 /// What the first `{a,b}` or `{0..7}` of a word stands for.
 fn alternatives(word: &str) -> Option<Vec<String>> {
-    let braces = pattern!(r"^(.*?)\{([^{}]*(?:,|\.\.)[^{}]*)\}(.*)$").captures(word)?;
+    let braces = regex!(r"^(.*?)\{([^{}]*(?:,|\.\.)[^{}]*)\}(.*)$").captures(word)?;
     let (_, [before, inside, after]) = braces.extract();
     let whole = |part: &str| format!("{before}{part}{after}");
     let Some((first, last)) = inside.split_once("..") else {

@@ -2,20 +2,20 @@
 
 use std::borrow::Cow;
 
+use fabric_doctor_parsers::without_escapes;
+
 /// The text as it looked on the screen. Every line keeps its number.
 pub(super) fn as_seen(text: &str) -> Cow<'_, str> {
     let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
     if text.bytes().all(is_plain) && !text.contains("[0m") && !text.contains("^M") {
         return Cow::Borrowed(text);
     }
-    // Window titles, colours and cursor moves, character sets; then the same as `cat -v` shows them.
-    let escapes = pattern!(
-        r"(?m)\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|(\x1b|\^\[)\[[0-9;?]*[ -/]*[@-~]|\x1b[()][0-9A-Z]|\x1b[=>78]|\^M$"
-    );
-    let mut text = escapes.replace_all(text, "");
+    // `cat -v` spells the escape and the carriage return out.
+    let spelt = regex!(r"(?m)\^M$").replace_all(text, "").replace("^[[", "\x1b[");
+    let mut text = without_escapes(&spelt);
     // A web form drops the escape character and keeps the rest.
     if text.contains("[0m") {
-        text = Cow::Owned(pattern!(r"\[[0-9;]{1,12}m").replace_all(&text, "").into_owned());
+        text = Cow::Owned(regex!(r"\[[0-9;]{1,12}m").replace_all(&text, "").into_owned());
     }
     let ends_lines_with_cr = text.matches('\n').count() < 2 && text.contains('\r');
     if ends_lines_with_cr {
@@ -38,6 +38,8 @@ fn type_out(line: &str, seen: &mut String) {
         match character {
             '\x08' | '\x7f' if seen.len() > start => drop(seen.pop()),
             '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => seen.push(' '),
+            // A byte that was not UTF-8: in Latin-1, mostly a blank or a degree sign.
+            char::REPLACEMENT_CHARACTER => seen.push(' '),
             '‘' | '’' => seen.push('\''),
             '“' | '”' => seen.push('"'),
             '−' | '–' | '‑' => seen.push('-'),

@@ -12,7 +12,7 @@ use crate::names::SafeName;
 pub(super) fn name_by_counter_id(outputs: &mut [Output]) {
     let ports = ports_by(Metric::PortCounterId, outputs);
     for output in outputs.iter_mut().filter(|output| output.format() == "sonic-counters-db") {
-        let Some(id) = pattern!(r"oid:0x[[:xdigit:]]+").find(&output.typed) else { continue };
+        let Some(id) = regex!(r"oid:0x[[:xdigit:]]+").find(&output.typed) else { continue };
         if let Some(port) = ports.get(&(output.device().to_owned(), id.as_str().to_owned())) {
             output.label.port = Some(port.clone());
         }

@@ -1,13 +1,13 @@
 //! When an output was printed, by whichever clocks its transcript shows.
 
-use super::moment::Moment;
 use crate::evidence::{Elapsed, ToldBy};
 use crate::units::Seconds;
+use fabric_doctor_parsers::Timestamp;
 
 /// A `date` line, moved by the sleeps between it and the output.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Dated {
-    pub moment: Moment,
+    pub moment: Timestamp,
     /// The line that it was read from.
     pub line: usize,
 }
@@ -15,7 +15,7 @@ pub(super) struct Dated {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Timing {
     pub file: usize,
-    pub stamp: Option<Moment>,
+    pub stamp: Option<Timestamp>,
     pub date_above: Option<Dated>,
     pub date_below: Option<Dated>,
     /// The seconds slept since the top of the file.
@@ -23,7 +23,7 @@ pub(super) struct Timing {
 }
 
 impl Timing {
-    pub fn moment(&self) -> Option<Moment> {
+    pub fn moment(&self) -> Option<Timestamp> {
         self.stamp.or(self.date_above.or(self.date_below).map(|date| date.moment))
     }
 

@@ -80,13 +80,13 @@ fn banner<'a>(line: &Line<'a>, rest: &[Line<'a>]) -> Option<(&'a str, usize)> {
     let name = |pattern: &regex::Regex, line: &Line<'a>| {
         Some(pattern.captures(line.text.trim())?.get(1)?.as_str())
     };
-    let is_rule = |line: &Line<'_>| pattern!(r"^\s*-{15,16}\s*$").is_match(line.text);
+    let is_rule = |line: &Line<'_>| regex!(r"^\s*-{15,16}\s*$").is_match(line.text);
     match rest {
         [host, rule, ..] if is_rule(line) && is_rule(rule) => {
-            Some((name(pattern!(r"^([\w.,\[\]-]+)(?: \([0-9]+\))?$"), host)?, 2))
+            Some((name(regex!(r"^([\w.,\[\]-]+)(?: \([0-9]+\))?$"), host)?, 2))
         }
         _ => Some((
-            name(pattern!(r"^([\w.-]+) \| (?:CHANGED|SUCCESS|FAILED) \| rc=[0-9]+ >>$"), line)?,
+            name(regex!(r"^([\w.-]+) \| (?:CHANGED|SUCCESS|FAILED) \| rc=[0-9]+ >>$"), line)?,
             0,
         )),
     }

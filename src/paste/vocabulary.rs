@@ -85,13 +85,13 @@ pub(super) fn starts_with_a_tool(line: &str) -> bool {
 
 /// With no prompt to vouch for it, a row of a table must not pass for a command.
 pub(super) fn is_certainly_a_command(line: &str) -> bool {
-    let is_plain = pattern!(r"^(date( [+-].*)?|sleep [0-9]+[sm]?|hostname|for \w+ in .*\bdo\b.*)$");
+    let is_plain = regex!(r"^(date( [+-].*)?|sleep [0-9]+[sm]?|hostname|for \w+ in .*\bdo\b.*)$");
     let has_columns = line.contains("   ") || line.contains('\t') || line.ends_with([':', '.']);
     !has_columns && (is_plain.is_match(line) || is_known_command(line))
 }
 
 pub(super) fn clears_counters(command: &str) -> bool {
-    pattern!(
+    regex!(
         r"^(\S*m(lx|st)link\b[^|]* (-pc|--pc)\b|\S*perfquery\b[^|]* (-R|--Reset_only)\b|sonic-clear |clear (counters|interfaces? )|nv action clear |ibclear|(port|pfc|queue)stat -c)"
     )
     .is_match(command)

@@ -21,7 +21,7 @@ pub(super) enum Unwrapped<'a> {
 }
 
 pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
-    let prefixes = pattern!(
+    let prefixes = regex!(
         r#"^(?:(?:sudo(?: -[ugp] \S+| -\w+)*|time|nohup|env|stdbuf -\S+|timeout(?: -\S+)* [0-9]\S*|sshpass(?: -e| -[pfd] ?(?:'[^']*'|"[^"]*"|\S+))|\w+=(?:'[^']*'|"[^"]*"|[^\s$]*)) +)*"#
     );
     let command =
@@ -44,7 +44,7 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
         }
         "pdsh" | "clush" => inner(after_options(rest, "wxgXlftuRo"), None, false),
         "srun" => {
-            let node = pattern!(r"(?:^| )(?:-w ?|--nodelist[= ])([\w.$-]+) ").captures(rest);
+            let node = regex!(r"(?:^| )(?:-w ?|--nodelist[= ])([\w.$-]+) ").captures(rest);
             let node = node.and_then(|found| found.get(1)).map(|found| found.as_str());
             let starts = rest.match_indices(' ').map(|(at, _)| at + 1);
             let mut lines = std::iter::once(0).chain(starts).filter_map(|at| rest.get(at..));
@@ -54,7 +54,7 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
         "kubectl" | "oc" | "k" => {
             let exec = rest.split_once("exec ").and_then(|(_, rest)| rest.split_once(" -- "));
             exec.map_or(Unwrapped::Itself(command), |(operands, line)| {
-                let is_a_shell = pattern!(r"^(/\S*/)?(ba|z)?sh$").is_match(line.trim());
+                let is_a_shell = regex!(r"^(/\S*/)?(ba|z)?sh$").is_match(line.trim());
                 Unwrapped::InPod {
                     pod: pod_in(operands),
                     line: (!is_a_shell).then(|| unquoted(line)),
@@ -77,7 +77,7 @@ pub(super) fn unwrap(command: &str) -> Unwrapped<'_> {
 /// Any option of `kubectl exec` but these takes a value, which may be a token.
 fn pod_in(operands: &str) -> String {
     let stands_alone =
-        pattern!(r"^(-[itq]+|--(stdin|tty|quiet|insecure-skip-tls-verify)|-\S*=.*|-[nc].+)$");
+        regex!(r"^(-[itq]+|--(stdin|tty|quiet|insecure-skip-tls-verify)|-\S*=.*|-[nc].+)$");
     let mut words = super::shell::words(operands).into_iter();
     while let Some(word) = words.next() {
         if !word.starts_with('-') {
@@ -92,7 +92,7 @@ fn pod_in(operands: &str) -> String {
 /// What follows a tool's options. `with_value` holds the letters of those that take one.
 fn after_options<'a>(mut rest: &'a str, with_value: &str) -> &'a str {
     let skip_word = |text: &'a str| {
-        let word = pattern!(r#"^(?:'[^']*'|"[^"]*"|\S)*\s*"#).find(text);
+        let word = regex!(r#"^(?:'[^']*'|"[^"]*"|\S)*\s*"#).find(text);
         text.get(word.map_or(0, |word| word.end())..).unwrap_or_default()
     };
     rest = rest.trim_start();

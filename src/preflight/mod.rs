@@ -11,9 +11,9 @@ pub use items::{Item, Standing};
 pub use sudoers::grantee;
 
 use crate::collect::{self, Account, Fleet};
-use crate::diagnose::assess;
 use crate::evidence::{Entry, Ledger, Problem};
 use crate::investigation::Investigation;
+use crate::judge::assess;
 use crate::runbook::{Runbooks, program_of};
 use crate::topology::{Port, Topology};
 use sudoers::Sudoers;

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use fabric_doctor_parsers::{Index, Metric, Reading, parse, sieve};
-use serde::{Deserialize, Serialize};
 
 use crate::diagnose::{Assessment, Bound, Criterion};
 use crate::evidence::{Capture, Evidence, Place};
@@ -16,7 +15,7 @@ const RUN_TO_RUN: f64 = 0.05;
 const BANDWIDTHS: [(Metric, &str); 2] =
     [(Metric::BenchBusbwGbytesS, "GB/s bus bandwidth"), (Metric::BenchBandwidthGbps, "Gb/s")];
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Benchmark {
     /// None when the run failed, or its output is neither nccl-tests' nor perftest's.
     pub figure: Option<Figure>,
@@ -24,7 +23,7 @@ pub struct Benchmark {
 }
 
 /// A bandwidth at the largest message size that was run, where the links matter most.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Figure {
     pub metric: String,
     pub value: f64,

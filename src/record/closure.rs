@@ -2,7 +2,6 @@
 
 use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 
 use super::retest::is_no_change;
 use super::{
@@ -12,7 +11,7 @@ use super::{
 use crate::diagnose::{Signature, Status};
 use crate::runbook::{Hypothesis, Runbooks};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Closure {
     /// In the operator's words.
     pub cause: String,
@@ -36,11 +35,10 @@ pub struct Closure {
     /// The positions in `rounds` of the diagnosis and the retests that it rests on.
     pub rests_on: Vec<usize>,
     /// The build that wrote it, as in a round.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_version: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Rival {
     pub hypothesis: Hypothesis,
     pub status: Status,

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Stored;
+
 /// Logarithms and powers differ in their last digits from one platform to another.
 const TOLERANCE: f64 = 1e-9;
 const LONGEST_QUOTE: usize = 160;
@@ -19,18 +21,18 @@ pub struct Disagreement {
     pub recomputed: String,
 }
 
-pub(super) fn between<T: Serialize + PartialEq>(
-    path: &str,
-    recorded: &T,
-    recomputed: &T,
-) -> Vec<Disagreement> {
+pub(super) fn between<T: Stored>(path: &str, recorded: &T, recomputed: &T) -> Vec<Disagreement> {
+    let (recorded, recomputed) = (recorded.to_wire(), recomputed.to_wire());
     if recorded == recomputed {
         return Vec::new();
     }
-    let [recorded, recomputed] =
-        [recorded, recomputed].map(|side| serde_json::to_value(side).unwrap_or_default());
+    let json = |side| serde_json::to_value(side).unwrap_or_default();
+    in_json(path, &json(recorded), &json(recomputed))
+}
+
+pub(super) fn in_json(path: &str, recorded: &Value, recomputed: &Value) -> Vec<Disagreement> {
     let mut found = Vec::new();
-    walk(path, "", &recorded, &recomputed, &mut found);
+    walk(path, "", recorded, recomputed, &mut found);
     found
 }
 
@@ -99,8 +101,8 @@ mod tests {
     #[test]
     fn a_count_must_be_exact_and_a_float_need_only_be_close() {
         let row = |count: u64, rate: f64| json!([{"port": "mlx5_3", "metric": "rx.bytes", "delta": count, "rate": rate}]);
-        assert_eq!(between("rows", &row(1 << 60, 0.3), &row(1 << 60, 0.1 + 0.2)), []);
-        let found = between("rows", &row((1 << 60) + 1, 0.3), &row(1 << 60, 0.300_001));
+        assert_eq!(in_json("rows", &row(1 << 60, 0.3), &row(1 << 60, 0.1 + 0.2)), []);
+        let found = in_json("rows", &row((1 << 60) + 1, 0.3), &row(1 << 60, 0.300_001));
         let named: Vec<_> = found.iter().map(|it| (it.path.as_str(), it.about.as_str())).collect();
         assert_eq!(
             named,

@@ -4,8 +4,6 @@ mod benchmark;
 mod closure;
 mod digest;
 mod disagreement;
-mod finite;
-mod history;
 mod redact;
 mod retest;
 mod round;
@@ -13,37 +11,35 @@ mod saved;
 mod seal;
 mod summary;
 mod verify;
+pub mod wire;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use benchmark::{Benchmark, Figure};
-pub use closure::Closure;
+pub use closure::{Closure, Rival};
 pub use disagreement::Disagreement;
-pub use history::earlier_readings;
 pub use retest::{
-    Comparison, CriterionResult, RetestOutcome, Trial, retest_question, since_the_change,
-    steps_to_restore,
+    Aspect, Comparison, CriterionResult, Difference, Need, Needs, RetestOutcome, Swap, SwapResult,
+    Trial, retest_question, since_the_change, steps_to_restore,
 };
 pub use round::{Round, RoundKind, THIS_RELEASE};
-pub use summary::{Repeat, Summary, link_named, repeats};
+pub use summary::{Repeat, Summary, earlier_readings, link_named, repeats};
 pub use verify::{Standing, Verification, verify};
+pub use wire::{FORMAT, Stored};
 
 use crate::diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
 use crate::evidence::{Gap, Symptom, Via};
 use crate::names::short_name;
 use crate::runbook::Hypothesis;
 
-/// Raised when a record can no longer be read the old way.
-pub const FORMAT: u32 = 1;
 const CHANGES_DO_NOT_MATCH: &str =
     "the record's changes do not match its rounds; `fabric-doctor verify` says where";
 
 /// One incident: its evidence, the verdict that follows from it, and the retests of each change.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     pub format: u32,
     pub id: String,
@@ -52,38 +48,22 @@ pub struct Record {
     /// The captures come from the lab, not from real devices.
     pub simulated: bool,
     /// Names, addresses and serial numbers are stand-ins, and the hashes are of this copy.
-    #[serde(default)]
     pub redacted: bool,
     /// That of the latest diagnosis, as are the hypotheses, links, gaps and exit criteria.
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
     pub symptom: MeasuredSymptom,
-    #[serde(serialize_with = "crate::parallel::rows")]
     pub links: Vec<LinkSummary>,
     pub gaps: Vec<Gap>,
     pub changes: Vec<Change>,
     pub exit_criteria: Vec<Criterion>,
     /// The root-cause statement of a closed record.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub root_cause: Option<Closure>,
     pub rounds: Vec<Round>,
-    #[serde(skip)]
     saved: saved::Saved,
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum RecordStatus {
     Open,
@@ -91,27 +71,23 @@ pub enum RecordStatus {
 }
 
 /// The symptom in the operator's words and, where a benchmark was given, in figures.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct MeasuredSymptom {
-    #[serde(flatten)]
     pub reported: Symptom,
     /// At the latest diagnosis.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<Figure>,
     /// At the latest retest since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<Figure>,
 }
 
 /// What was really done, kept apart from what was suspected.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub text: String,
     pub recorded_at: DateTime<Utc>,
     /// The position in `rounds` of the retest that tried it.
     pub round: usize,
     /// None if that retest was interrupted.
-    #[serde(default)]
     pub outcome: Option<RetestOutcome>,
 }
 
@@ -177,7 +153,7 @@ impl Record {
         if let Some(round) = diagnosis {
             self.verdict.clone_from(&round.assessment.verdict);
             self.hypotheses.clone_from(&round.assessment.hypotheses);
-            self.links = crate::parallel::map(&round.assessment.links, Clone::clone);
+            self.links = round.assessment.links.clone();
             self.gaps.clone_from(&round.assessment.gaps);
             self.exit_criteria.clone_from(&round.assessment.exit_criteria);
             self.exit_criteria.extend(round.symptom_criterion());

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Record, Round, digest};
+use super::{Record, Stored, digest, wire};
 
 const ROUNDS: &str = "rounds";
 /// What tells one row of a list from another.
@@ -42,13 +42,13 @@ impl Saved {
 enum Part<'a> {
     Kept(&'a RawValue),
     Changed(Value),
-    Round(&'a Round),
+    Round(Box<wire::Round>),
     List(Vec<Part<'a>>),
 }
 
 impl Record {
     pub fn from_json(text: String) -> serde_json::Result<Self> {
-        let record: Self = serde_json::from_str(&text)?;
+        let record = Self::from_wire(serde_json::from_str(&text)?);
         Ok(Self { saved: Saved { text: Some(Arc::new(text)), ..Saved::default() }, ..record })
     }
 
@@ -56,7 +56,7 @@ impl Record {
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         match &self.saved.text {
             Some(text) => out.write_all(text.trim_end().as_bytes())?,
-            None => serde_json::to_writer_pretty(&mut *out, self)?,
+            None => serde_json::to_writer_pretty(&mut *out, &self.to_wire())?,
         }
         writeln!(out)
     }
@@ -65,7 +65,7 @@ impl Record {
     pub fn digest(&self) -> serde_json::Result<String> {
         match &self.saved.text {
             Some(text) => digest::of(text),
-            None => digest::of(&serde_json::to_string(self)?),
+            None => digest::of(&serde_json::to_string(&self.to_wire())?),
         }
     }
 
@@ -101,7 +101,7 @@ impl Record {
 
     fn top(&mut self) -> serde_json::Result<Value> {
         let rounds = std::mem::take(&mut self.rounds);
-        let top = serde_json::to_value(&*self);
+        let top = serde_json::to_value(self.to_wire());
         self.rounds = rounds;
         top
     }
@@ -112,9 +112,9 @@ impl Record {
         put: &BTreeSet<usize>,
     ) -> serde_json::Result<Part<'a>> {
         let read: Vec<&RawValue> = serde_json::from_str(read.get())?;
-        let part = |(position, round)| match read.get(position) {
+        let part = |(position, round): (usize, &super::Round)| match read.get(position) {
             Some(kept) if !put.contains(&position) => Part::Kept(kept),
-            _ => Part::Round(round),
+            _ => Part::Round(round.to_wire().into()),
         };
         Ok(Part::List(self.rounds.iter().enumerate().map(part).collect()))
     }

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Record, Round};
+use super::{Record, Round, Stored};
 
 /// What a record says of where it comes from.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ impl Record {
             marks.simulated,
             marks.redacted,
             position,
-            round.kind,
+            round.kind.to_wire(),
             round.started_at,
             round.complete,
             round.built_in_procedures,

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::disagreement::{Disagreement, between};
+use super::disagreement::{Disagreement, between, in_json};
 use super::retest::compare;
-use super::round::{THIS_RELEASE, keep_figures_finite};
+use super::round::{THIS_RELEASE, as_stored};
 use super::seal::Marks;
 use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial};
 use crate::collect::Replay;
-use crate::diagnose::{Assessment, assess};
+use crate::diagnose::Assessment;
 use crate::evidence::Ledger;
+use crate::judge::assess;
 use crate::runbook::Runbooks;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -129,19 +130,15 @@ impl Verification {
         let figure =
             round.benchmark.as_ref().and_then(|benchmark| Figure::in_capture(&benchmark.capture));
         let mut differences = between(&at(""), &round.assessment, &assessment);
-        differences.extend(between(&at(".benchmark.figure"), &round.figure(), &figure.as_ref()));
+        differences.extend(between(&at(".benchmark.figure"), &round.figure().cloned(), &figure));
         differences.extend(between(
             &at(".comparison"),
             &round.comparison,
             &recompare(record, position, round),
         ));
         let limits = round.evidence.limits.iter().filter(|limit| limit.site_file.is_none());
-        let built_in = Runbooks::built_in().limits.iter();
-        differences.extend(between(
-            &at(".limits"),
-            &limits.collect::<Vec<_>>(),
-            &built_in.collect(),
-        ));
+        let (limits, built_in) = (limits.cloned().collect(), &Runbooks::built_in().limits);
+        differences.extend(between(&at(".limits"), &limits, built_in));
         self.blame(round.is_of_this_build(), Some(&round.tool_version), differences);
 
         let outcome = round.comparison.as_ref().map(|comparison| comparison.outcome);
@@ -178,7 +175,7 @@ impl Verification {
         let due: Vec<_> =
             retests.map(|(position, round)| row(position, round.started_at)).collect();
         let listed = record.changes.iter().map(|it| row(it.round, it.recorded_at)).collect();
-        self.unfounded.extend(between("changes", &listed, &due));
+        self.unfounded.extend(in_json("changes", &listed, &due.into()));
     }
 
     fn check_closure(&mut self, record: &Record) {
@@ -192,7 +189,7 @@ impl Verification {
         let writer = closure.tool_version.as_ref();
         let recomputed = Closure::of(record, rests_on.collect(), &closure.cause, closure.closed_at)
             .map(|afresh| Closure { tool_version: writer.cloned(), ..afresh });
-        let differences = between("root_cause", &Some(closure), &recomputed.as_ref());
+        let differences = between("root_cause", &record.root_cause, &recomputed);
         self.blame(writer.is_some_and(|writer| writer == THIS_RELEASE), writer, differences);
     }
 
@@ -257,8 +254,8 @@ impl Verification {
 
 /// What the round's evidence gives, and whether a site's wording had to be taken from the round.
 pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
-    let mut assessment = assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in());
-    keep_figures_finite(&mut assessment);
+    let mut assessment =
+        as_stored(&assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in()));
     let mut has_site_wording = false;
     let Assessment { findings, verdict, .. } = &mut assessment;
     for finding in findings.iter_mut().filter(|_| !round.built_in_procedures) {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Screen;
 use super::layout::BOLD;
+use crate::record::wire;
 use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Runbooks, Topic, When};
 
 /// What one device could be sent.
@@ -13,7 +14,7 @@ use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Runbooks, Topic, 
 pub struct DeviceCommands {
     /// None for the switches that only LLDP or the inventory will name.
     pub device: Option<String>,
-    pub role: Role,
+    pub role: wire::Role,
     pub probes: Vec<String>,
     pub platforms: Vec<PlatformCommands>,
 }

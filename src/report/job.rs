@@ -1,7 +1,7 @@
 //! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
 
 use super::Screen;
-use crate::correlate::{Correlation, Suspect};
+use crate::correlate::{Correlation, LogSuspect};
 use crate::evidence::{Question, Symptom};
 use crate::names::same_device;
 use crate::units::{Total, counted};
@@ -49,7 +49,7 @@ pub fn job(screen: &mut Screen, question: &Question) {
             screen.labelled("Began", &format!("{}{zone}: {}", onset.at.clock, onset.basis));
         }
         let suspects: Vec<String> = logs.suspects.iter().map(suspect).collect();
-        screen.list("Suspect", &suspects, MOST_SUSPECTS);
+        screen.list("LogSuspect", &suspects, MOST_SUSPECTS);
         times(screen, logs);
     }
     let read: Vec<&str> = question.hosts().map(String::as_str).collect();
@@ -68,7 +68,7 @@ pub fn job(screen: &mut Screen, question: &Question) {
     }
 }
 
-fn suspect(suspect: &Suspect) -> String {
+fn suspect(suspect: &LogSuspect) -> String {
     let gpu = suspect.gpu.as_ref().map(|gpu| match gpu.index {
         Some(index) => format!("GPU {index}"),
         None => format!("GPU {}", gpu.pci_address),

@@ -3,24 +3,26 @@
 use std::path::Path;
 
 use super::{Screen, words};
-use crate::record::{Repeat, RetestOutcome, Summary};
+use crate::record::{Change, RecordStatus, Repeat, RetestOutcome, Stored, Summary};
 
 pub fn list(screen: &mut Screen, records: &[Summary], repeats: &[Repeat], store: &Path) {
     if records.is_empty() {
         return screen.paragraph(&format!("No records to list in {}", store.display()));
     }
-    let row = |record: &Summary| {
+    let row = |summary: &Summary| {
+        let (record, status) = (&summary.listed, RecordStatus::from_wire(summary.listed.status));
+        let last_change = record.changes.last().cloned().map(Change::from_wire);
         let location = &record.verdict.location;
         let place: Vec<&str> =
             location.device.iter().chain(&location.port).map(String::as_str).collect();
         vec![
             record.id.clone(),
-            format!("{}{}", record.status, if record.simulated { " (demo)" } else { "" }),
-            record.verdict.signature.to_string(),
+            format!("{status}{}", if record.simulated { " (demo)" } else { "" }),
+            summary.signature().to_string(),
             place.join(" "),
-            match record.retest {
+            match Stored::from_wire(record.retest) {
                 Some(RetestOutcome::Fixed) => RetestOutcome::Fixed.to_string(),
-                _ => record.changes.last().map(words::outcome).unwrap_or_default(),
+                _ => last_change.as_ref().map(words::outcome).unwrap_or_default(),
             },
         ]
     };

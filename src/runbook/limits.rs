@@ -7,16 +7,7 @@ use crate::units::Gbps;
 
 /// `runbooks/limits.toml` says what each one means.
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-    strum::EnumIter,
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumIter,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -109,21 +100,17 @@ impl LimitName {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {
     pub name: LimitName,
     pub value: f64,
     /// Who says so.
     pub source: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_gbps: Option<Gbps>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fec: Option<Fec>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_number: Option<String>,
     /// The site's file that set it. The loader fills this in.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub site_file: Option<String>,
 }
 

@@ -3,8 +3,6 @@
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
@@ -31,7 +29,9 @@ impl Draft {
     }
 
     pub fn commit(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        write_durably(self.file.as_file(), write)?;
+        let mut writer = BufWriter::with_capacity(1 << 18, self.file.as_file());
+        write(&mut writer)?;
+        writer.into_inner()?.sync_all()?;
         self.file.persist(&self.target)?;
         // Some file systems cannot sync a folder, and the new version is in place by now.
         File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all()).ok();
@@ -41,28 +41,4 @@ impl Draft {
 
 pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// A large file is synced while it is written, so that little is left for the last sync.
-fn write_durably(
-    file: &File,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    const PAUSE: Duration = Duration::from_millis(20);
-    std::thread::scope(|scope| {
-        let (writing, ended) = mpsc::channel::<()>();
-        let syncer = scope.spawn(move || {
-            while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
-                file.sync_data()?;
-            }
-            io::Result::Ok(())
-        });
-        let mut writer = BufWriter::with_capacity(1 << 18, file);
-        write(&mut writer)?;
-        writer.flush()?;
-        drop(writing);
-        file.sync_all()?;
-        // The kernel reports a failed write to one sync only.
-        syncer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }

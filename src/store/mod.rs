@@ -1,6 +1,7 @@
 //! Keeps records on disk, one JSON file each. Nothing else writes them.
 
 mod draft;
+mod index;
 mod turn;
 
 use std::fs::{self, Metadata};
@@ -95,27 +96,13 @@ impl Store {
         }
     }
 
-    /// The tops of the records whose id names this device. Damaged files are passed over.
-    pub fn summaries_about(&self, device: &str) -> Vec<Summary> {
-        let named = format!("-{}-", crate::names::short_name(device));
-        let ids = self.ids().into_iter().filter(|id| id.contains(&named));
-        ids.filter_map(|id| self.summary(id).ok()).collect()
-    }
-
-    /// The top of every record, or why a file cannot be read.
+    /// The summary of every record, or why a file cannot be read.
     pub fn summaries(&self) -> anyhow::Result<Vec<anyhow::Result<Summary>>> {
         match fs::read_dir(&self.folder) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error)
                 .with_context(|| format!("cannot list {}; check --store", self.folder.display())),
-            _ => Ok(self.ids().into_iter().map(|id| self.summary(id)).collect()),
+            _ => Ok(index::summaries(self)),
         }
-    }
-
-    /// A record goes by its file's name, which is what `find` looks for, whatever id it claims.
-    fn summary(&self, id: String) -> anyhow::Result<Summary> {
-        let summary =
-            RecordFile { path: self.path_of(&id) }.parse(|text| serde_json::from_str(&text))?;
-        Ok(Summary { id, ..summary })
     }
 
     pub fn folder(&self) -> &Path {

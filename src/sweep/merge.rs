@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use rayon::prelude::*;
 
-use super::node::{FORMAT, NodeCapture};
+use super::node::NodeCapture;
 use super::{Tally, shortlisted};
-use crate::diagnose::survey_device;
 use crate::evidence::{Evidence, Gap, GapKind, Ledger, Survey, SurveyedDevice};
+use crate::judge::survey_device;
 use crate::names::{SafeName, same_device};
 use crate::runbook::{Role, Runbooks};
 use crate::saved_text;
@@ -20,7 +20,6 @@ use crate::units::Seconds;
 
 const STDIN: &str = "-";
 const MARK: &str = "\"fabric_doctor_capture\"";
-const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// A larger file is many captures, a line to each. No one capture is larger.
 const LARGEST_CAPTURE: u64 = 64 << 20;
 
@@ -35,11 +34,8 @@ struct Piece {
 pub fn holds_captures(input: &Path) -> bool {
     const FILES_TRIED: usize = 8;
     let opens_as_one = |source: &mut dyn BufRead| {
-        let start = source.fill_buf().map(<[u8]>::to_vec).unwrap_or_default();
-        let mut unpacked = Vec::new();
-        flate2::read::GzDecoder::new(&start[..]).take(256).read_to_end(&mut unpacked).ok();
-        let start = if start.starts_with(&GZIP) { &unpacked } else { &start };
-        saved_text::decode_owned(start[..start.len().min(256)].to_vec()).contains(MARK)
+        let start = saved_text::open(source.fill_buf().unwrap_or_default());
+        start.and_then(|it| std::io::read_to_string(it.take(256))).is_ok_and(|it| it.contains(MARK))
     };
     if input == Path::new(STDIN) {
         return opens_as_one(&mut std::io::stdin().lock());
@@ -49,6 +45,9 @@ pub fn holds_captures(input: &Path) -> bool {
     files.any(|file| File::open(file).is_ok_and(|file| opens_as_one(&mut BufReader::new(file))))
 }
 
+/// Reads the captures in one text.
+pub type ParseNodes = fn(&str) -> anyhow::Result<Vec<NodeCapture>>;
+
 /// The survey that is being retested, and the reason why a host has no capture.
 pub type Expected<'a> = (Option<&'a Survey>, &'a dyn Fn(&str) -> String);
 
@@ -57,7 +56,7 @@ pub fn merge(
     inputs: &[PathBuf],
     mut blank: Evidence,
     (earlier, missing): Expected<'_>,
-    runbooks: &Runbooks,
+    (parse, runbooks): (ParseNodes, &Runbooks),
     tally: Tally<'_>,
 ) -> anyhow::Result<Ledger> {
     let mut from_stdin =
@@ -80,7 +79,7 @@ pub fn merge(
             (node.window, survey_device(&Ledger::new(node.into_evidence(&blank)), runbooks))
         };
         let surveyed =
-            piece.read().map(|nodes| nodes.into_iter().map(survey_one).collect::<Vec<_>>());
+            piece.read(parse).map(|nodes| nodes.into_iter().map(survey_one).collect::<Vec<_>>());
         tally(pieces.len());
         surveyed
     };
@@ -122,7 +121,7 @@ pub fn merge(
     let mut read_again = |host: &str| {
         let Some(piece) = places.get(host) else { return Ok(None) };
         Ok(piece
-            .read()?
+            .read(parse)?
             .into_iter()
             .find(|node| node.host == host)
             .map(|node| node.into_evidence(&template)))
@@ -168,29 +167,16 @@ fn cut(path: &Path, name: &str, pieces: &mut Vec<Piece>) -> anyhow::Result<()> {
 }
 
 impl Piece {
-    fn read(&self) -> anyhow::Result<Vec<NodeCapture>> {
+    fn read(&self, parse: ParseNodes) -> anyhow::Result<Vec<NodeCapture>> {
         let length = self.bytes.end - self.bytes.start;
         ensure!(length <= LARGEST_CAPTURE, "it is larger than any one capture");
-        let (mut file, mut bytes) =
-            (File::open(&self.path)?, Vec::with_capacity(usize::try_from(length)?));
+        let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(self.bytes.start))?;
-        file.take(length).read_to_end(&mut bytes)?;
-        if bytes.starts_with(&GZIP) {
-            let packed = std::mem::take(&mut bytes);
-            flate2::read::MultiGzDecoder::new(&packed[..])
-                .take(LARGEST_CAPTURE)
-                .read_to_end(&mut bytes)?;
-        }
-        let text = saved_text::decode_owned(bytes);
+        let text =
+            std::io::read_to_string(saved_text::open(file.take(length))?.take(LARGEST_CAPTURE))?;
         ensure!(!text.trim().is_empty(), "it is empty");
-        let nodes: Vec<NodeCapture> =
-            serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>()?;
+        let nodes = parse(&text)?;
         for node in &nodes {
-            let format = node.fabric_doctor_capture;
-            ensure!(
-                format <= FORMAT,
-                "it is of format {format}, and this release reads up to {FORMAT}"
-            );
             SafeName::new(&node.host)?;
             ensure!(
                 node.captures.iter().all(|capture| capture.device == node.host),

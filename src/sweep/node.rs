@@ -3,28 +3,20 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use serde::{Deserialize, Serialize};
 
-use super::Sweep;
+use super::{Sweep, visit_until};
 use crate::collect::Fleet;
 use crate::evidence::{Capture, Contact, Evidence, Question, Stage};
 use crate::inventory::Inventory;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 
-/// Raised when a capture can no longer be read the old way.
-pub(super) const FORMAT: u32 = 1;
-
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct NodeCapture {
-    /// The format's number. It comes first, so that a file is known by its opening.
-    pub(super) fabric_doctor_capture: u32,
     pub host: String,
-    tool_version: String,
-    #[serde(rename = "window_s")]
-    pub(super) window: Seconds,
-    contacts: Vec<Contact>,
-    pub(super) captures: Vec<Capture>,
+    pub window: Seconds,
+    pub contacts: Vec<Contact>,
+    pub captures: Vec<Capture>,
 }
 
 impl NodeCapture {
@@ -42,21 +34,13 @@ impl NodeCapture {
             ..Question::default()
         };
         let mut sweep = Sweep::new(question, Inventory::default(), Runbooks::built_in(), deadline);
-        sweep.converse(0, fleet, &|_| {});
-        sweep.read_window(fleet, &|_| {});
-        let Evidence { contacts, captures, .. } = sweep.into_only_host()?;
+        visit_until(Stage::Map, &mut sweep.visits, fleet);
+        sweep.read_window(fleet);
+        let Evidence { contacts, captures, .. } = sweep.visits.swap_remove(0).take_evidence()?;
         if captures.is_empty() {
             bail!("no command could be run on this machine; check that it has `sh`");
         }
-        let tool_version = env!("CARGO_PKG_VERSION").to_owned();
-        Ok(Self {
-            fabric_doctor_capture: FORMAT,
-            host: host.to_owned(),
-            tool_version,
-            window: window.into(),
-            contacts,
-            captures,
-        })
+        Ok(Self { host: host.to_owned(), window: window.into(), contacts, captures })
     }
 
     pub fn has_two_snapshots(&self) -> bool {

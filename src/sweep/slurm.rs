@@ -17,7 +17,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tempfile::NamedTempFile;
 
-use super::{Allocation, NodeCapture, Tally};
+use super::{Allocation, Tally};
 use crate::hostlist;
 use crate::names::SafeName;
 use crate::transport::PASSWORD_VARIABLE;
@@ -50,13 +50,13 @@ const GPU_REQUESTS: [&str; 10] = [
 ];
 
 /// Prints a capture in short lines that each name their host.
-pub fn frame(node: &NodeCapture, out: &mut dyn Write) -> std::io::Result<()> {
+pub fn frame(host: &str, json: &[u8], out: &mut dyn Write) -> std::io::Result<()> {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(&serde_json::to_vec(node)?)?;
+    packer.write_all(json)?;
     let packed = packer.finish()?;
     let mut parts =
         packed.chunks(BYTES_A_LINE).map(|part| STANDARD.encode(part)).chain([END.to_owned()]);
-    parts.try_for_each(|part| writeln!(out, "{FRAME} {} {part}", node.host))
+    parts.try_for_each(|part| writeln!(out, "{FRAME} {host} {part}"))
 }
 
 /// On a node: waits for the sweep to ask for a stop. False when it no longer can.
@@ -65,7 +65,7 @@ pub fn is_asked_to_stop() -> bool {
 }
 
 /// A task on each host, in one job step for each number of GPUs that the job has on a host.
-pub struct Step<'a> {
+pub struct SlurmStep<'a> {
     pub job: &'a str,
     pub allocation: &'a Allocation,
     pub hosts: &'a [String],
@@ -75,7 +75,7 @@ pub struct Step<'a> {
     pub deadline: Option<Duration>,
 }
 
-impl Step<'_> {
+impl SlurmStep<'_> {
     /// Leaves a file in `folder` for each host that answered, and returns what srun complained of.
     pub fn run(
         &self,
@@ -256,7 +256,7 @@ mod tests {
     fn the_switch_password_is_kept_from_the_nodes() {
         let (program, window) = (Path::new("fabric-doctor"), Duration::from_secs(1));
         let allocation = &Allocation::default();
-        let step = Step { job: "1", allocation, hosts: &[], program, window, deadline: None };
+        let step = SlurmStep { job: "1", allocation, hosts: &[], program, window, deadline: None };
         let srun = step.command(&[], None);
         assert!(srun.get_envs().any(|change| change == (PASSWORD_VARIABLE.as_ref(), None)));
     }

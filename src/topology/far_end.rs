@@ -5,11 +5,10 @@ use fabric_doctor_parsers::Metric;
 use super::{FarEnd, KnownFrom, Link, Part, Port, PortId, Topology};
 use crate::evidence::{Evidence, Place};
 use crate::names::{port_key, same_device};
-use crate::parallel;
 use crate::runbook::Role;
 
 pub(super) fn attach(topology: &mut Topology<'_>, evidence: &Evidence) {
-    let far_ends = parallel::map(&topology.links, |link| find(topology, link, evidence));
+    let far_ends = Vec::from_iter(topology.links.iter().map(|link| find(topology, link, evidence)));
     for (link, far) in topology.links.iter_mut().zip(far_ends) {
         link.far = far;
     }

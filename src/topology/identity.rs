@@ -8,7 +8,6 @@ use super::in_band::TRACE_FORMAT;
 use super::{Device, Facts, Port, Recognition, Sighting, recognise};
 use crate::evidence::{Entry, Ledger};
 use crate::names::{pci_address, port_key};
-use crate::parallel;
 use crate::runbook::{Role, Runbooks};
 
 pub(super) fn devices<'a>(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Vec<Device<'a>> {
@@ -19,7 +18,9 @@ pub(super) fn devices<'a>(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Vec<Dev
         entries_by_device.entry(device).or_default().push(entry);
     }
     let groups = Vec::from_iter(entries_by_device);
-    parallel::map(&groups, |(name, entries)| device(name, entries.clone(), ledger, runbooks))
+    Vec::from_iter(
+        groups.iter().map(|(name, entries)| device(name, entries.clone(), ledger, runbooks)),
+    )
 }
 
 fn device<'a>(

@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use fabric_doctor_parsers::{Kind, Metric, Reading};
-use serde::{Deserialize, Serialize};
 
 use super::{Device, Port, Sighting};
 use crate::evidence::Entry;
@@ -40,8 +39,7 @@ pub struct Component<'a> {
     is_a_nic: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ComponentKind {
     /// The host as a whole: its CPUs, memory, storage and software.
     Host,

@@ -18,7 +18,6 @@ mod zeros;
 use std::collections::{BTreeMap, HashMap};
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 pub use crate::evidence::Irrelevance;
 pub use facts::{Facts, Sighting};
@@ -104,8 +103,7 @@ pub struct Link {
 }
 
 /// The part that a link plays in the investigation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     /// The verdict is about it.
     Subject,
@@ -129,10 +127,7 @@ pub struct FarEnd {
     pub address: Option<String>,
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum KnownFrom {
     Operator,
@@ -143,15 +138,12 @@ pub enum KnownFrom {
     InBand,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct LeftOut {
-    #[serde(flatten)]
     pub place: Place,
     pub reason: Irrelevance,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<String>,
     /// The link to whose counters its own are added.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counted_with: Option<String>,
 }
 

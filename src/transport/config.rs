@@ -43,15 +43,6 @@ impl Config {
         config
     }
 
-    /// The same settings for another host.
-    pub fn renamed(&self, host: &str, hostname: &str) -> Self {
-        let mut config = self.clone();
-        for (key, name) in [("host", host), ("hostname", hostname)] {
-            config.0.entry(key.to_owned()).and_modify(|values| *values = vec![name.to_owned()]);
-        }
-        config
-    }
-
     pub fn get(&self, key: &str) -> Option<&str> {
         self.all(key).next()
     }

@@ -8,7 +8,6 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use serde::{Deserialize, Serialize};
 
 use super::admission::Admission;
 use super::link::{Link, TICK};
@@ -21,10 +20,7 @@ use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Ses
 const BROKE_OFF: &str = "the login broke off";
 
 /// Which SSH client to use.
-#[derive(
-    Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub enum Choice {
     /// The built-in client for a plain host, and the system's `ssh` for any other.
     #[default]
@@ -43,7 +39,7 @@ pub struct Options {
 }
 
 /// The transport that reached a device, and why that one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
     /// `builtin`, `openssh` or `local`.
     pub transport: String,

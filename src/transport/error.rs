@@ -1,11 +1,7 @@
 //! Why a device could not be reached, and what to try.
 
-use serde::{Deserialize, Serialize};
-
 /// A connection that could not be opened, or that is gone for good.
-#[derive(
-    Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema, thiserror::Error,
-)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{cause}")]
 pub struct ConnectError {
     pub kind: ConnectErrorKind,
@@ -15,8 +11,7 @@ pub struct ConnectError {
 }
 
 /// The kinds of failure that call for different remedies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConnectErrorKind {
     Unreachable,
     UnknownHostKey,

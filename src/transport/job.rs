@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 
 /// One whole command from the catalogue, with validated names filled in.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,12 +15,11 @@ pub struct Job {
 }
 
 /// What a command printed, kept even when it did not finish.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Output {
     /// By this machine's clock.
     pub started_at: DateTime<Utc>,
     pub finished_at: DateTime<Utc>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device_clock: Option<DeviceClock>,
     pub ending: Ending,
     /// Known only when the command ran to its end.
@@ -31,15 +29,14 @@ pub struct Output {
 }
 
 /// Seconds since the device booted, read on the device around one command.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DeviceClock {
     pub started_s: f64,
     pub finished_s: f64,
 }
 
 /// How a command ended. After anything but `Finished` its output is partial.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Finished,
     TimedOut,

@@ -11,14 +11,12 @@ mod error;
 mod failures;
 mod firmware;
 mod job;
-mod kinship;
 mod known_hosts;
 mod link;
 mod local;
 mod openssh;
 mod password;
 mod process;
-mod random;
 mod session;
 mod target;
 
@@ -32,8 +30,15 @@ pub use job::{DeviceClock, Ending, Job, Output};
 pub use link::OUTPUT_CAP;
 pub use local::outwait_firmware_tools;
 pub use password::{PASSWORD_VARIABLE, Password, PasswordSource};
-pub use session::Session;
+pub use session::{Pace, Session};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Bytes that a device cannot guess.
+fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("Linux gives random bytes");
+    bytes
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::batch::{Abandoned, Batch, run_lean};
+use super::batch::{Abandoned, ScriptRun};
 use super::connector::{Dialler, Opened};
 use super::link::{Capture, End, Link, SIGNAL_STATUSES, text};
 use super::{Address, ConnectError, Ending, Job, Output, Route, adapter_held_by, clock};
@@ -18,12 +18,25 @@ pub struct Session {
     address: Address,
     route: Route,
     lost: Option<ConnectError>,
-    runs_scripts: bool,
-    runs_lean_scripts: bool,
+    /// In lanes, and in turn.
+    runs_scripts: [bool; 2],
     abandoned: Abandoned,
 }
 
-/// The state of one `run_each`, `run_batch` or `run_lean`.
+/// How a device is given its jobs. Except in lanes, none is run after one that hangs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// Each line exactly as it is, for a device without a POSIX shell.
+    Bare,
+    /// A script for each job: a switch's CPU is small and busy.
+    Gentle,
+    /// One script, whose lanes run side by side.
+    Lanes,
+    /// One script at the least cost, for a host among hundreds.
+    InTurn,
+}
+
+/// The state of one `run`.
 struct Call<'a> {
     stop: &'a AtomicBool,
     has_lost_connection: bool,
@@ -37,8 +50,7 @@ impl Session {
             address: address.clone(),
             route,
             lost: None,
-            runs_scripts: true,
-            runs_lean_scripts: true,
+            runs_scripts: [true; 2],
             abandoned: Abandoned::default(),
         }
     }
@@ -59,86 +71,66 @@ impl Session {
         }
     }
 
-    /// Sends each line exactly as it is, one at a time. For devices without a POSIX shell.
-    pub fn run_each(&mut self, jobs: &[Job], stop: &AtomicBool) -> Vec<Option<Output>> {
-        let mut call = Call { stop, has_lost_connection: false };
-        jobs.iter().map(|job| self.run_one(job, &mut call)).collect()
-    }
-
-    /// Sends one script for all jobs. For devices with a POSIX shell.
-    pub fn run_batch(&mut self, jobs: &[Job], stop: &AtomicBool) -> Vec<Option<Output>> {
+    pub fn run(&mut self, jobs: &[Job], pace: Pace, stop: &AtomicBool) -> Vec<Option<Output>> {
         let mut call = Call { stop, has_lost_connection: false };
         let mut outputs = vec![None; jobs.len()];
-        // Another script follows only for jobs behind a stuck one, or after a lost connection.
-        while self.runs_scripts {
-            let hung = jobs.iter().zip(&outputs).filter(|(_, output)| is_hung(output.as_ref()));
-            let held: Vec<_> = hung.filter_map(|(job, _)| adapter_held_by(&job.line)).collect();
-            let is_free =
-                |job: &Job| adapter_held_by(&job.line).is_none_or(|it| !held.contains(&it));
-            let due: Vec<_> = jobs
-                .iter()
-                .zip(&mut outputs)
-                .filter(|(job, output)| is_due(output.as_ref()) && is_free(job))
-                .collect();
-            if due.is_empty() {
-                return outputs;
-            }
-            let Some((link, abandoned)) = self.ready_link(&call) else { return outputs };
-            let mut batch = Batch::new(due.iter().map(|(job, _)| *job), abandoned, stop);
-            let end = batch.run(link);
-            let mut progressed = false;
-            for ((job, slot), output) in due.into_iter().zip(batch.into_outputs(end)) {
-                self.abandoned.note(job, output.as_ref(), end == End::Lost);
-                if output.is_some() {
-                    *slot = output;
-                    progressed = true;
-                }
-            }
-            match end {
-                End::Lost => self.note_loss(&mut call),
-                End::Stopped => return outputs,
-                _ => self.runs_scripts = progressed,
-            }
+        match pace {
+            Pace::Lanes => self.run_scripts(jobs, &mut outputs, false, &mut call),
+            Pace::InTurn => self.run_scripts(jobs, &mut outputs, true, &mut call),
+            Pace::Bare | Pace::Gentle => {}
         }
+        // What is left goes a job at a time, in a script where the device runs one.
         for (job, slot) in jobs.iter().zip(&mut outputs) {
-            if is_due(slot.as_ref()) {
+            if matches!(pace, Pace::Gentle | Pace::InTurn) {
+                let (job, slot) = (std::slice::from_ref(job), std::slice::from_mut(slot));
+                self.run_scripts(job, slot, false, &mut call);
+            }
+            if is_due(slot.as_ref()) && (pace == Pace::Bare || !self.runs_scripts[0]) {
                 *slot = self.run_one(job, &mut call).or(slot.take());
             }
-        }
-        outputs
-    }
-
-    /// Runs the jobs in turn at the least cost to the device, and none after one that hangs.
-    pub fn run_lean(&mut self, jobs: &[Job], stop: &AtomicBool) -> Vec<Option<Output>> {
-        let mut call = Call { stop, has_lost_connection: false };
-        let mut outputs = vec![None; jobs.len()];
-        let mut done = 0;
-        // Another script follows after a flood, a long run of slow jobs or a lost connection.
-        while done < jobs.len() && self.runs_lean_scripts && self.runs_scripts {
-            let Some((link, abandoned)) = self.ready_link(&call) else { return outputs };
-            let (end, started) = run_lean(&jobs[done..], abandoned, link, stop);
-            for (position, job) in jobs[done..].iter().enumerate() {
-                self.abandoned.note(job, started.get(position), end == End::Lost);
-            }
-            let progressed = !started.is_empty();
-            for output in started {
-                let ending = outputs[done].insert(output).ending;
-                done += usize::from(ending != Ending::ConnectionLost);
-            }
-            match end {
-                End::Lost => self.note_loss(&mut call),
-                End::Stopped => return outputs,
-                _ if outputs.iter().any(|output| is_hung(output.as_ref())) => return outputs,
-                _ => self.runs_lean_scripts = progressed,
-            }
-        }
-        for (job, slot) in jobs.iter().zip(&mut outputs).skip(done) {
-            *slot = self.run_batch(std::slice::from_ref(job), stop).pop().flatten().or(slot.take());
-            if is_hung(slot.as_ref()) {
+            if pace != Pace::Lanes && (slot.is_none() || is_hung(slot.as_ref())) {
                 break;
             }
         }
         outputs
+    }
+
+    /// Another script follows for the jobs behind a stuck lane, a flood or a long run of slow
+    /// jobs, and after a lost connection.
+    fn run_scripts(
+        &mut self,
+        jobs: &[Job],
+        outputs: &mut [Option<Output>],
+        in_turn: bool,
+        call: &mut Call,
+    ) {
+        while self.runs_scripts[0] && self.runs_scripts[usize::from(in_turn)] {
+            let hung = jobs.iter().zip(&*outputs).filter(|(_, output)| is_hung(output.as_ref()));
+            let held: Vec<_> = hung.map(|(job, _)| adapter_held_by(&job.line)).collect();
+            let is_free = |job: &Job| {
+                adapter_held_by(&job.line).is_none_or(|adapter| !held.contains(&Some(adapter)))
+            };
+            let (due, slots): (Vec<_>, Vec<_>) = jobs
+                .iter()
+                .zip(&mut *outputs)
+                .filter(|(job, output)| is_due(output.as_ref()) && is_free(job))
+                .unzip();
+            if due.is_empty() || (in_turn && !held.is_empty()) {
+                return;
+            }
+            let Some((link, abandoned)) = self.ready_link(call) else { return };
+            let (end, answers) = ScriptRun::of(&due, in_turn, (link, abandoned), call.stop);
+            let progressed = answers.iter().any(Option::is_some);
+            for ((job, slot), output) in due.into_iter().zip(slots).zip(answers) {
+                self.abandoned.note(job, output.as_ref(), end == End::Lost);
+                *slot = output.or(slot.take());
+            }
+            match end {
+                End::Lost => self.note_loss(call),
+                End::Stopped => return,
+                _ => self.runs_scripts[usize::from(in_turn)] = progressed,
+            }
+        }
     }
 
     fn run_one(&mut self, job: &Job, call: &mut Call) -> Option<Output> {

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use super::config::Config;
 use super::failures::printable;
-use super::kinship::Kinship;
 use super::known_hosts::{Known, KnownFiles};
 use super::link::End;
 use super::process::{self, detached, find_program};
@@ -20,7 +19,6 @@ pub(super) struct Client {
     pub program: Option<PathBuf>,
     config_file: Option<PathBuf>,
     pub timeout: Duration,
-    kinship: Kinship,
     known_files: Arc<KnownFiles>,
 }
 
@@ -40,16 +38,16 @@ const NO_CANONICAL_NAME: &str = "CanonicalizeHostname=no";
 
 impl Client {
     pub fn new(config_file: Option<PathBuf>, timeout: Duration) -> Self {
-        let (kinship, known_files) = Default::default();
-        Self { program: find_program("ssh"), config_file, timeout, kinship, known_files }
+        let known_files = Arc::default();
+        Self { program: find_program("ssh"), config_file, timeout, known_files }
     }
 
     /// Resolves a device. A learnt name with no known key is refused before any DNS lookup.
     pub fn resolve(&self, address: &Address) -> Result<Target, ConnectError> {
         if !address.learnt {
-            return self.resolve_device(address, None);
+            return self.resolve_with(address, None);
         }
-        let mut target = self.resolve_device(address, Some(NO_CANONICAL_NAME))?;
+        let mut target = self.resolve_with(address, Some(NO_CANONICAL_NAME))?;
         let config = &target.config;
         let domains = config.get("canonicaldomains").unwrap_or_default().split_whitespace();
         let mut long_names = domains.map(|domain| format!("{}.{domain}", config.hostname()));
@@ -64,23 +62,6 @@ impl Client {
         &self,
         address: &Address,
         option: Option<&str>,
-    ) -> Result<Target, ConnectError> {
-        self.target(address, option, Target::read_config)
-    }
-
-    fn resolve_device(
-        &self,
-        address: &Address,
-        option: Option<&str>,
-    ) -> Result<Target, ConnectError> {
-        self.target(address, option, |target| self.kinship.config(target, option))
-    }
-
-    fn target(
-        &self,
-        address: &Address,
-        option: Option<&str>,
-        read_config: impl FnOnce(&Target) -> Result<Config, ConnectError>,
     ) -> Result<Target, ConnectError> {
         address.validate()?;
         let flags: [(_, Option<OsString>); _] = [
@@ -103,7 +84,7 @@ impl Client {
             known: OnceLock::new(),
         };
         if self.program.is_some() || self.config_file.is_some() {
-            target.config = read_config(&target)?;
+            target.config = target.read_config()?;
         }
         Ok(target)
     }
@@ -128,7 +109,7 @@ impl Target {
         Ok(command)
     }
 
-    pub fn read_config(&self) -> Result<Config, ConnectError> {
+    fn read_config(&self) -> Result<Config, ConnectError> {
         let problem = match process::ask(&mut self.ssh(&["-G"])?, self.timeout) {
             Ok((End::Exited(0), stdout, _)) => return Ok(Config::parse(&stdout)),
             Ok((End::Deadline, ..)) => "ssh -G did not finish".to_owned(),

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use fabric_doctor_parsers::{Counting, Metric};
-use serde::{Deserialize, Serialize};
 
 use super::freshness::Freshness;
 use super::interval::Clocks;
@@ -13,8 +12,7 @@ use crate::evidence::{Entry, Stage};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Seconds, Total};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     Counted,
     Wrapped,

@@ -1,7 +1,6 @@
 //! The time between a counter's two readings, from the best clock that saw both.
 
 use fabric_doctor_parsers::{Counting, Metric};
-use serde::{Deserialize, Serialize};
 
 use super::witness::{WrongClock, wrong_clocks};
 use crate::evidence::{Entry, Question, ToldBy};
@@ -15,16 +14,13 @@ pub(super) const AGE_SLACK: f64 = 8.0;
 /// Stands in for a speed that was not read.
 const FASTEST_PORT: Gbps = Gbps(1600.0);
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
-    #[serde(rename = "interval_s")]
     pub length: Seconds,
-    #[serde(rename = "interval_from")]
     pub clock: Clock,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(clippy::enum_variant_names, reason = "the variants are the record's own words")]
 pub enum Clock {
     /// The time that the device gives for its own sample.

@@ -8,11 +8,9 @@ mod interval;
 mod restart;
 mod witness;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use fabric_doctor_parsers::{Counting, Index, Kind, Metric};
-use serde::{Deserialize, Serialize};
 
 pub use change::{Change, Doubt, Rise};
 pub use interval::{Clock, Interval};
@@ -24,41 +22,23 @@ use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Total};
 
 /// One counter of one port, from one source.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Counter {
-    #[schemars(with = "String")]
     pub metric: Metric,
-    #[schemars(with = "Option<IndexSchema>")]
-    #[serde(flatten)]
     pub index: Option<Index>,
     /// The output format that both readings came from.
-    pub source: Cow<'static, str>,
+    pub source: String,
     pub before: Option<Total>,
     pub after: Option<Total>,
     pub change: Change,
     /// The exact rise. There is none after a reset, at saturation or from one reading.
     pub delta: Option<Delta>,
     /// What is certain when the exact rise is not known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at_least: Option<Delta>,
-    #[serde(flatten)]
     pub interval: Option<Interval>,
-    #[serde(rename = "rate_per_s")]
     pub rate: Option<PerSecond>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reset: Option<Restart>,
     pub captures: Vec<CaptureId>,
-}
-
-/// At most one of these says which part of the port is counted.
-#[derive(schemars::JsonSchema)]
-#[expect(dead_code, reason = "it only describes `Index` in the record's schema")]
-struct IndexSchema {
-    lane: Option<u16>,
-    priority: Option<u16>,
-    queue: Option<u16>,
-    bin: Option<u16>,
-    link: Option<u16>,
 }
 
 /// Every counter of one port, each from the best source that has it.
@@ -111,7 +91,7 @@ impl PortWindow {
                 (hides_it, counters.iter().map(|counter| counter.change.vagueness()).min())
             })
         });
-        let counters: Vec<Counter> = crate::parallel::joined(best.collect());
+        let counters: Vec<Counter> = best.flatten().collect();
         let is_untimed = |it: &Counter| it.captures.len() > 1 && it.interval.is_none();
         let wrong_clock = clocks.wrong.first().filter(|_| counters.iter().any(is_untimed)).copied();
         let mut window = Self { counters, rebooted: restarts.rebooted(), wrong_clock };
@@ -121,10 +101,6 @@ impl PortWindow {
 
     pub fn counters(&self) -> impl Iterator<Item = &Counter> {
         self.counters.iter()
-    }
-
-    pub fn into_counters(self) -> impl Iterator<Item = Counter> {
-        self.counters.into_iter()
     }
 
     fn of_metric(&self, metric: Metric) -> impl Iterator<Item = &Counter> {

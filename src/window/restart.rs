@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use fabric_doctor_parsers::{Counting, Metric};
-use serde::{Deserialize, Serialize};
 
 use super::interval::{AGE_SLACK, Clock, Clocks, gauge_in, most_bytes_in};
 use super::{Pair, Pairs};
@@ -12,17 +11,15 @@ use crate::evidence::Entry;
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Restart {
     pub cause: RestartCause,
     /// How long before the second reading it happened, where the device tells.
-    #[serde(rename = "before_second_reading_s")]
     pub ago: Option<Seconds>,
     pub at: Option<DateTime<Utc>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RestartCause {
     Reboot,
     Clear,

@@ -102,7 +102,8 @@ fn input_that_is_too_large_binary_or_foreign_is_refused_and_leaves_no_record() {
     std::fs::File::options().write(true).open(&huge).unwrap().set_len(3 << 30).unwrap();
     for (input, cause) in [
         (huge, "limit of 2 GB"),
-        (desk.write("logs.gz", b"\x1f\x8b\x08\x00abc"), "binary"),
+        (desk.write("core", [0; 64]), "binary"),
+        (desk.write("cut.gz", b"\x1f\x8b\x08\x00abc"), "end of file"),
         (
             desk.write("other.txt", "<agg1>display interface\nXGE1/0/1 current state: DOWN\n"),
             "understood",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use fabric_doctor::harness::{Inventory, Question};
+use fabric_doctor::harness::{Inventory, Question, Stored};
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ fn investigated(lab: &Lab, scenario: &Scenario, more: &[&str]) -> (Desk, Value) 
 
 /// Puts a record from the virtual clock in the store, and returns it.
 pub fn stored(desk: &Desk, incident: &Incident) -> Value {
-    let record = serde_json::to_value(&incident.record).unwrap();
+    let record = serde_json::to_value(incident.record.to_wire()).unwrap();
     let file = format!(".local/share/fabric-doctor/{}.json", incident.record.id);
     desk.write(&file, record.to_string());
     record

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use fabric_doctor::harness::{Capture, Evidence, Inventory, Ledger, correlate};
+use fabric_doctor::harness::{Capture, Evidence, Inventory, Ledger, Stored, correlate};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
@@ -168,7 +168,7 @@ proptest! {
         }
         let (after, kept) = readings(evidence);
         prop_assert!(!before.is_empty() && after == before);
-        assert_holds_none(&serde_json::to_string(&kept).unwrap(), &[&secret]);
+        assert_holds_none(&serde_json::to_string(&kept.to_wire()).unwrap(), &[&secret]);
     }
 }
 
@@ -226,7 +226,7 @@ fn a_job_logs_line_is_kept_without_what_stood_beside_it() {
     let file = log.write("job.log", format!("+ export KEY=tulip7\nkey tulip7 {own} key tulip7\n"));
     let mut evidence = Evidence::default();
     evidence.question.symptom.logs = Some(Box::new(correlate(&[file], |_| {}).unwrap()));
-    let kept = serde_json::to_string(Ledger::new(evidence).evidence()).unwrap();
+    let kept = serde_json::to_string(&Ledger::new(evidence).evidence().to_wire()).unwrap();
     assert!(kept.contains(own), "{kept}");
     assert_holds_none(&kept, &["tulip7"]);
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use fabric_doctor::harness::{Inventory, Question};
+use fabric_doctor::harness::{Inventory, Question, Stored};
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use serde_json::Value;
@@ -135,7 +135,7 @@ pub fn simulate(scenario: &Scenario, ask: impl FnOnce(&mut Question)) -> Value {
     let mut question = question_for(scenario);
     ask(&mut question);
     let (_, assessment) = investigate(scenario, question, Inventory::default()).unwrap();
-    let round = serde_json::to_value(assessment).unwrap();
+    let round = serde_json::to_value(assessment.to_wire()).unwrap();
     assert_as_expected(&round, scenario);
     round
 }

@@ -1,6 +1,8 @@
 //! The real tools' quirks, as their sources show them.
 
-use fabric_doctor::harness::{Assessment, Correlation, Evidence, Inventory, Question, correlate};
+use fabric_doctor::harness::{
+    Assessment, Correlation, Evidence, Inventory, Question, Stored, correlate,
+};
 use fabric_doctor_lab::scenario::JobLog;
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
@@ -112,7 +114,7 @@ fn on_switch(switch: &str, nic: &str) -> (Evidence, Assessment) {
 }
 
 fn counts(assessment: &Assessment, metric: &str) -> bool {
-    let counters = serde_json::to_value(&assessment.counters).unwrap();
+    let counters = serde_json::to_value(assessment.counters.to_wire()).unwrap();
     counters.as_array().unwrap().iter().any(|it| it["device"] == "leaf03" && it["metric"] == metric)
 }
 

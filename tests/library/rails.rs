@@ -7,6 +7,7 @@ use fabric_doctor::harness::{
     Assessment, Evidence, Inventory, Investigation, NodeCapture, Question, RetestOutcome, Runbooks,
     Severity, Signature, Survey, Sweep, assess, merge, sweep_through,
 };
+use fabric_doctor::harness::{Stored, Via, wire};
 use fabric_doctor_lab::scenario::{Absence, DataDirect, Down, Host, Login, Nic, Role, VfPlace};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{
@@ -80,12 +81,14 @@ fn from_node_captures(scenario: &Scenario, earlier: Option<&Survey>) -> (Evidenc
     for host in &scenario.hosts {
         let mut lab = LabFleet::new(scenario).unwrap();
         let node = NodeCapture::take(&host.name, Duration::from_mins(1), None, &mut lab).unwrap();
-        std::fs::write(folder.path().join(&host.name), serde_json::to_vec(&node).unwrap()).unwrap();
+        std::fs::write(folder.path().join(&host.name), wire::write_node(&node).unwrap()).unwrap();
     }
-    let question = serde_json::from_str(r#"{"via": "files"}"#).unwrap();
+    let question = Question { via: Some(Via::Files), ..Question::default() };
     let blank = Evidence { question, limits: runbooks.limits.clone(), ..Evidence::default() };
     let inputs = [folder.path().to_owned()];
-    let ledger = merge(&inputs, blank, (earlier, &str::to_owned), runbooks, &|_| {}).unwrap();
+    let ledger =
+        merge(&inputs, blank, (earlier, &str::to_owned), (wire::read_nodes, runbooks), &|_| {})
+            .unwrap();
     let assessment = assess(&ledger, runbooks);
     (ledger.into_evidence(), assessment)
 }
@@ -298,7 +301,7 @@ fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
     let meets = |diagnosis: &Assessment, retest: &Assessment| {
         let [criterion] = &diagnosis.exit_criteria[..] else { panic!("{diagnosis:?}") };
         let mut checks = retest.checks.iter().filter(|it| *it.rule == *criterion.rule);
-        let check = checks.find(|check| *check.place == criterion.place).unwrap();
+        let check = checks.find(|check| check.place == criterion.place).unwrap();
         criterion.bound.admits(check.measure.value)
     };
     let (runbooks, sound) = (Runbooks::built_in(), fleet(4, |_| {}));
@@ -313,8 +316,8 @@ fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
         sweep_through(question.clone(), Inventory::default(), runbooks, &mut lab).unwrap();
     lab.mend();
     let mut again = Sweep::new(question, Inventory::default(), runbooks, None);
-    again.map(&mut lab, &|_| {});
-    again.read_window(&mut lab, &|_| {});
+    again.map(&mut lab);
+    again.read_window(&mut lab);
     assert!(meets(
         &diagnosis,
         &assess(&again.shortlist(evidence.survey.as_ref()).unwrap(), runbooks)
@@ -419,8 +422,11 @@ fn pasted(scenario: &Scenario, commands: &[&str], more: &[&str]) -> String {
         }
         std::fs::write(folder.path().join(file), text.concat()).unwrap();
     }
-    std::fs::write(folder.path().join("site.toml"), toml::to_string(&cables(&RAILS)).unwrap())
-        .unwrap();
+    std::fs::write(
+        folder.path().join("site.toml"),
+        toml::to_string(&cables(&RAILS).to_wire()).unwrap(),
+    )
+    .unwrap();
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fabric-doctor"));
     command.current_dir(&folder).args([
         "analyze",

@@ -3,13 +3,13 @@
 use fabric_doctor::harness::{
     Capture, Evidence, Ledger, Question, Runbooks, Seconds, Stage, assess,
 };
+use fabric_doctor::harness::{Place, Stored};
 use serde_json::{Value, json};
 
 /// The record's row for one metric, from two outputs of one command.
 fn row(command: &str, outputs: [String; 2], interval: Option<f64>, metric: &str) -> Value {
     let captures = [Stage::Before, Stage::After].into_iter().zip(outputs).map(|(stage, text)| {
-        let about =
-            serde_json::from_value(json!({ "device": "gpu017", "port": "mlx5_0" })).unwrap();
+        let about = Some(Place { device: "gpu017".into(), port: "mlx5_0".into() });
         Capture { about, ..Capture::pasted("gpu017", command, stage, text) }
     });
     let runbooks = Runbooks::built_in();
@@ -20,7 +20,8 @@ fn row(command: &str, outputs: [String; 2], interval: Option<f64>, metric: &str)
         captures: captures.collect(),
         ..Evidence::default()
     };
-    let counters = serde_json::to_value(assess(&Ledger::new(evidence), runbooks).counters).unwrap();
+    let counters =
+        serde_json::to_value(assess(&Ledger::new(evidence), runbooks).counters.to_wire()).unwrap();
     counters.as_array().unwrap().iter().find(|row| row["metric"] == metric).unwrap().clone()
 }
 
@@ -148,7 +149,7 @@ fn a_reboot_explains_the_flap_and_clears_nothing() {
         fabric_doctor::harness::Inventory::default(),
     )
     .unwrap();
-    let record = serde_json::to_value(assessment).unwrap();
+    let record = serde_json::to_value(assessment.to_wire()).unwrap();
     assert_eq!(record["verdict"]["signature"], "inconclusive");
     let on_host = record["counters"]
         .as_array()

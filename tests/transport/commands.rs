@@ -7,19 +7,19 @@ use fabric_doctor_lab::sshd::Sshd;
 
 use crate::rig::*;
 
-/// Runs `test` with each runner on each transport.
-fn everywhere(test: impl Fn(Runner, &mut Session) + Sync) {
+/// Runs `test` with each pace on each transport.
+fn everywhere(test: impl Fn(Pace, &mut Session) + Sync) {
     let sshd = sshd();
-    let cases = RUNNERS.into_iter().flat_map(|runner| sessions(&sshd).map(|it| (runner, it)));
-    side_by_side(cases, |(runner, mut session)| {
-        test(runner, &mut session);
+    let cases = PACES.into_iter().flat_map(|pace| sessions(&sshd).map(|it| (pace, it)));
+    side_by_side(cases, |(pace, mut session)| {
+        test(pace, &mut session);
         assert_serves(&mut session);
     });
 }
 
 #[test]
 fn streams_and_status_are_kept_apart_and_exact() {
-    everywhere(|runner, session| {
+    everywhere(|pace, session| {
         let jobs = [
             shell(r#"printf "out\n\n"; printf "err." >&2; exit 4"#),
             shell("exit 255"),
@@ -27,7 +27,7 @@ fn streams_and_status_are_kept_apart_and_exact() {
             job("cat"),
             job("no-such-tool-here"),
         ];
-        let [mixed, high, binary, reader, missing] = run(runner, session, &jobs);
+        let [mixed, high, binary, reader, missing] = run(pace, session, &jobs);
         assert_eq!(gist(&mixed), (Ending::Finished, Some(4), "out\n\n"));
         assert_eq!(mixed.stderr, "err.");
         assert_eq!(gist(&high), (Ending::Finished, Some(255), ""));
@@ -40,13 +40,17 @@ fn streams_and_status_are_kept_apart_and_exact() {
 
 #[test]
 fn hung_and_trickling_commands_time_out_with_their_output() {
-    everywhere(|runner, session| {
+    everywhere(|pace, session| {
         let jobs = [
             in_lane("a", brief(shell("echo began; exec sleep 100"))),
             in_lane("b", brief(shell("while echo drip; do sleep 0.1; done"))),
             in_lane("a", job("echo next")),
         ];
-        let [hung, trickling, next] = run(runner, session, &jobs);
+        let [hung, trickling, next] = if pace == Pace::Lanes {
+            run(pace, session, &jobs)
+        } else {
+            jobs.map(|job| run(pace, session, &[job])[0].clone())
+        };
         assert_eq!(gist(&hung), (Ending::TimedOut, None, "began\n"));
         assert_eq!(trickling.ending, Ending::TimedOut);
         assert!(trickling.stdout.starts_with("drip\ndrip\n"));
@@ -56,8 +60,8 @@ fn hung_and_trickling_commands_time_out_with_their_output() {
 
 #[test]
 fn endless_output_is_cut_at_the_cap() {
-    everywhere(|runner, session| {
-        let [out, err] = run(runner, session, &[job("yes"), shell("exec yes >&2")]);
+    everywhere(|pace, session| {
+        let [out, err] = run(pace, session, &[job("yes"), shell("exec yes >&2")]);
         assert_eq!(
             (out.ending, out.exit_status, out.stdout.len()),
             (Ending::OutputCapped, None, OUTPUT_CAP)
@@ -68,8 +72,8 @@ fn endless_output_is_cut_at_the_cap() {
 
 #[test]
 fn a_stderr_larger_than_the_ssh_window_does_not_stall() {
-    everywhere(|runner, session| {
-        let [output] = run(runner, session, &[shell("yes | head -c 3000000 >&2; echo done")]);
+    everywhere(|pace, session| {
+        let [output] = run(pace, session, &[shell("yes | head -c 3000000 >&2; echo done")]);
         assert_eq!(gist(&output), (Ending::Finished, Some(0), "done\n"));
         assert_eq!(output.stderr.len(), 3_000_000);
     });
@@ -77,15 +81,15 @@ fn a_stderr_larger_than_the_ssh_window_does_not_stall() {
 
 #[test]
 fn death_by_signal_is_not_an_exit() {
-    everywhere(|runner, session| {
-        let [output] = run(runner, session, &[shell("echo began; kill -KILL $$")]);
+    everywhere(|pace, session| {
+        let [output] = run(pace, session, &[shell("echo began; kill -KILL $$")]);
         assert_eq!(gist(&output), (Ending::Killed, None, "began\n"));
     });
 }
 
 #[test]
 fn stop_keeps_what_was_complete_and_starts_no_more() {
-    everywhere(|runner, session| {
+    everywhere(|pace, session| {
         let dir = tempfile::tempdir().unwrap();
         let flag = dir.path().join("running");
         // The pause lets the first job's report arrive before the flag appears.
@@ -96,7 +100,7 @@ fn stop_keeps_what_was_complete_and_starts_no_more() {
                 wait_until(|| flag.exists());
                 stop.store(true, Ordering::Relaxed);
             });
-            runner(session, &[job("echo first"), hung, job("echo last")], &stop)
+            session.run(&[job("echo first"), hung, job("echo last")], pace, &stop)
         });
         assert_eq!(outputs[0].as_ref().unwrap().stdout, "first\n");
         assert_eq!(outputs[1..], [None, None]);
@@ -110,8 +114,8 @@ fn one_login_serves_every_call() {
         let sshd = sshd();
         let mut session = connect(&sshd, choice, "").unwrap();
         // More than the ten channels that a server allows at once.
-        for runner in RUNNERS {
-            run(runner, &mut session, &[(); 12].map(|()| job("true")));
+        for pace in PACES {
+            run(pace, &mut session, &[(); 12].map(|()| job("true")));
         }
         assert_eq!(logins(&sshd), 1);
     }
@@ -136,10 +140,10 @@ fn a_connection_lost_while_idle_is_reopened_in_each_call() {
     for choice in BOTH {
         let sshd = sshd();
         let mut session = connect(&sshd, choice, "").unwrap();
-        for runner in RUNNERS {
+        for pace in PACES {
             sshd.drop_connections();
             session.keep_alive();
-            assert_eq!(run(runner, &mut session, &[job("echo back")])[0].stdout, "back\n");
+            assert_eq!(run(pace, &mut session, &[job("echo back")])[0].stdout, "back\n");
         }
         assert_eq!(logins(&sshd), 3);
     }
@@ -148,7 +152,7 @@ fn a_connection_lost_while_idle_is_reopened_in_each_call() {
 /// Runs three jobs, and cuts the connection during each of the middle one's first `cuts` runs.
 fn run_with_cuts(
     sshd: &Sshd,
-    runner: Runner,
+    pace: Pace,
     session: &mut Session,
     cuts: usize,
 ) -> Vec<Option<Ending>> {
@@ -166,7 +170,7 @@ fn run_with_cuts(
                 sshd.drop_connections();
             }
         });
-        runner(session, &jobs, &NO_STOP)
+        session.run(&jobs, pace, &NO_STOP)
     });
     assert_eq!(runs("first"), 1, "a finished job ran again");
     outputs.into_iter().map(|output| Some(output?.ending)).collect()
@@ -174,15 +178,15 @@ fn run_with_cuts(
 
 #[test]
 fn a_connection_lost_in_a_call_is_reopened_once() {
-    let cases = BOTH.into_iter().flat_map(|choice| RUNNERS.map(|runner| (choice, runner)));
-    side_by_side(cases, |(choice, runner)| {
+    let cases = BOTH.into_iter().flat_map(|choice| PACES.map(|pace| (choice, pace)));
+    side_by_side(cases, |(choice, pace)| {
         let sshd = sshd();
         let mut session = connect(&sshd, choice, "").unwrap();
-        assert_eq!(run_with_cuts(&sshd, runner, &mut session, 1), [Some(Ending::Finished); 3]);
+        assert_eq!(run_with_cuts(&sshd, pace, &mut session, 1), [Some(Ending::Finished); 3]);
         assert_eq!(session.lost(), None);
 
         let expected = [Some(Ending::Finished), Some(Ending::ConnectionLost), None];
-        assert_eq!(run_with_cuts(&sshd, runner, &mut session, 2), expected, "{choice:?}");
+        assert_eq!(run_with_cuts(&sshd, pace, &mut session, 2), expected, "{choice:?}");
         assert_eq!(session.lost().unwrap().kind, ConnectErrorKind::Lost);
     });
 }
@@ -198,7 +202,7 @@ fn a_device_that_goes_away_is_lost_for_good() {
         let connector = fabric_doctor::transport::Connector::new(options(choice, &config));
         let mut session = connector.connect(&named("lab")).unwrap();
         drop(sshd);
-        assert_eq!(session.run_batch(&[job("true")], &NO_STOP), [None]);
+        assert_eq!(session.run(&[job("true")], Pace::Lanes, &NO_STOP), [None]);
         let error = session.lost().unwrap();
         assert_eq!(error.kind, ConnectErrorKind::Lost);
         assert!(

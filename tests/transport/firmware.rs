@@ -9,7 +9,7 @@ use fabric_doctor_lab::{Lab, Request};
 
 use crate::rig::*;
 
-const SCRIPTS: [Runner; 2] = [Session::run_batch, Session::run_lean];
+const SCRIPTS: [Pace; 2] = [Pace::Lanes, Pace::InTurn];
 
 /// It runs until it is released.
 const HUNG_TOOL: &str =
@@ -21,18 +21,18 @@ fn hung_on_port(port: u8, log: &Path) -> Job {
     brief(job(&format!("{} -d ffff:ff:1f.{port} {}", tool.display(), log.display())))
 }
 
-/// Leaves a tool hung with each runner on each transport, and sees that each ends by itself.
-fn assert_all_survive(give_up: impl Fn(Runner, &mut Session, &Path) + Sync) {
+/// Leaves a tool hung with each pace on each transport, and sees that each ends by itself.
+fn assert_all_survive(give_up: impl Fn(Pace, &mut Session, &Path) + Sync) {
     let sshd = sshd();
     write_script(&sshd.dir().join("mlxlink"), HUNG_TOOL);
-    let runners = SCRIPTS.into_iter().chain([Session::run_each as Runner]);
-    let cases = runners.flat_map(|runner| sessions(&sshd).map(|session| (runner, session)));
+    let runners = SCRIPTS.into_iter().chain([Pace::Bare as Pace]);
+    let cases = runners.flat_map(|pace| sessions(&sshd).map(|session| (pace, session)));
     let cases: Vec<_> = cases.collect();
     let logs: Vec<_> = (0..cases.len()).map(|case| sshd.dir().join(format!("log{case}"))).collect();
-    side_by_side(cases.into_iter().zip(&logs), |((runner, mut session), log)| {
-        give_up(runner, &mut session, log);
+    side_by_side(cases.into_iter().zip(&logs), |((pace, mut session), log)| {
+        give_up(pace, &mut session, log);
     });
-    // The lean script's own limit is the last moment at which anything is killed.
+    // The script for a host among hundreds's own limit is the last moment at which anything is killed.
     wait_until(|| processes_naming("timeout\0-k\x001\x006\0sh\0").is_empty());
     for log in &logs {
         fs::write(log.with_extension("release"), "").unwrap();
@@ -45,10 +45,10 @@ fn assert_all_survive(give_up: impl Fn(Runner, &mut Session, &Path) + Sync) {
 
 #[test]
 fn one_that_passes_its_deadline_is_left_running_and_alone() {
-    assert_all_survive(|runner, session, log| {
+    assert_all_survive(|pace, session, log| {
         let jobs = [hung_on_port(0, log), hung_on_port(1, log)];
         let endings = |session: &mut Session| -> Vec<_> {
-            runner(session, &jobs, &NO_STOP).into_iter().flatten().map(|it| it.ending).collect()
+            session.run(&jobs, pace, &NO_STOP).into_iter().flatten().map(|it| it.ending).collect()
         };
         assert_eq!(endings(session), [Ending::TimedOut]);
         assert!(endings(session).iter().all(|ending| *ending == Ending::TimedOut));
@@ -58,14 +58,14 @@ fn one_that_passes_its_deadline_is_left_running_and_alone() {
 
 #[test]
 fn one_that_is_interrupted_is_left_running() {
-    assert_all_survive(|runner, session, log| {
+    assert_all_survive(|pace, session, log| {
         let stop = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 wait_until(|| log.exists());
                 stop.store(true, Ordering::Relaxed);
             });
-            runner(session, &[hung_on_port(0, log)], &stop);
+            session.run(&[hung_on_port(0, log)], pace, &stop);
         });
     });
 }
@@ -81,27 +81,27 @@ fn calls(lab: &Lab) -> usize {
 
 fn on_every_script_and_transport(
     system: &str,
-    test: impl Fn(Runner, &Lab, &dyn Fn() -> Session) + Sync,
+    test: impl Fn(Pace, &Lab, &dyn Fn() -> Session) + Sync,
 ) {
-    let cases = SCRIPTS.into_iter().flat_map(|runner| BOTH.map(|choice| (runner, choice)));
-    side_by_side(cases, |(runner, choice)| {
+    let cases = SCRIPTS.into_iter().flat_map(|pace| BOTH.map(|choice| (pace, choice)));
+    side_by_side(cases, |(pace, choice)| {
         let lab = lab_with(system);
         let connector = Connector::new(options(choice, &lab.ssh_config()));
-        test(runner, &lab, &|| connector.connect(&named("gpu017")).unwrap());
+        test(pace, &lab, &|| connector.connect(&named("gpu017")).unwrap());
         assert_eq!(lab.changes(), [""; 0]);
     });
 }
 
 #[test]
 fn after_a_lost_connection_the_next_waits_for_the_first_to_end() {
-    on_every_script_and_transport("latency_s.mlxlink = 1.5", |runner, lab, log_in| {
+    on_every_script_and_transport("latency_s.mlxlink = 1.5", |pace, lab, log_in| {
         let mut session = log_in();
         let [output] = std::thread::scope(|scope| {
             scope.spawn(|| {
                 wait_until(|| calls(lab) == 1);
                 lab.drop_connections();
             });
-            run(runner, &mut session, &[job("mlxlink -d 0000:18:00.0 -c")])
+            run(pace, &mut session, &[job("mlxlink -d 0000:18:00.0 -c")])
         });
         assert_eq!((output.exit_status, calls(lab)), (Some(0), 2), "{output:?}");
     });
@@ -109,13 +109,13 @@ fn after_a_lost_connection_the_next_waits_for_the_first_to_end() {
 
 #[test]
 fn a_later_run_starts_none_on_that_adapter_but_reads_the_others() {
-    on_every_script_and_transport("hangs = ['mlxlink -d 0000:18:00.0']", |runner, lab, log_in| {
+    on_every_script_and_transport("hangs = ['mlxlink -d 0000:18:00.0']", |pace, lab, log_in| {
         for _ in 0..2 {
-            let [hung] = run(runner, &mut log_in(), &[brief(job("mlxlink -d 0000:18:00.0 -c"))]);
+            let [hung] = run(pace, &mut log_in(), &[brief(job("mlxlink -d 0000:18:00.0 -c"))]);
             wait_until(|| calls(lab) > 0);
             assert_eq!((hung.ending, calls(lab)), (Ending::TimedOut, 1), "{hung:?}");
         }
-        let [other] = run(runner, &mut log_in(), &[job("mlxlink -d 0000:25:00.0 -c")]);
+        let [other] = run(pace, &mut log_in(), &[job("mlxlink -d 0000:25:00.0 -c")]);
         assert_eq!(other.exit_status, Some(0), "{other:?}");
     });
 }

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::{env, fs};
 
-use fabric_doctor::transport::{Address, Choice, Connector, Options, PASSWORD_VARIABLE, Session};
+use fabric_doctor::transport::{Address, Choice, Connector, Options, PASSWORD_VARIABLE};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::rig::*;
@@ -38,7 +38,7 @@ fn play_interrupted_product(dir: &Path) {
     let connector = Connector::new(options(Choice::Auto, &dir.join("via")));
     let mut session = connector.connect(&named("lab")).unwrap();
     let hung = shell(&format!("touch {}/running; exec sleep 50", dir.display()));
-    assert_eq!(session.run_batch(&[hung], &stop), [None]);
+    assert_eq!(session.run(&[hung], Pace::Lanes, &stop), [None]);
     assert_serves(&mut session);
 }
 
@@ -87,7 +87,7 @@ fn no_child_inherits_the_password() {
         let connector = Connector::new(options(Choice::Openssh, &dir.join("sends")));
         for address in [named("lab"), Address { local: true, ..Address::default() }] {
             let mut session = connector.connect(&address).unwrap();
-            let [output] = run(Session::run_each, &mut session, &[job("env")]);
+            let [output] = run(Pace::Bare, &mut session, &[job("env")]);
             assert!(output.stdout.contains(ROLE) && !output.stdout.contains(PASSWORD_VARIABLE));
         }
         return;

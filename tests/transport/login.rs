@@ -112,8 +112,8 @@ fn nothing_is_forwarded_and_nothing_extra_runs() {
     );
     for choice in BOTH {
         let mut session = connect(&sshd, choice, &lines).unwrap();
-        for runner in RUNNERS {
-            let [output] = run(runner, &mut session, &[shell("echo [$SSH_AUTH_SOCK$SSH_TTY]")]);
+        for pace in PACES {
+            let [output] = run(pace, &mut session, &[shell("echo [$SSH_AUTH_SOCK$SSH_TTY]")]);
             assert_eq!(output.stdout, "[]\n");
         }
         assert!(!sshd.dir().join("extra").exists());

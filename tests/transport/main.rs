@@ -6,7 +6,7 @@ mod commands;
 mod firmware;
 mod fleet;
 mod host_keys;
-mod lean;
+mod in_turn;
 mod lifetime;
 mod login;
 mod passwords;

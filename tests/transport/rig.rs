@@ -21,8 +21,9 @@ pub const LAX: &str = "StrictHostKeyChecking no";
 pub const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 pub static NO_STOP: AtomicBool = AtomicBool::new(false);
 
-pub type Runner = fn(&mut Session, &[Job], &AtomicBool) -> Vec<Option<Output>>;
-pub const RUNNERS: [Runner; 2] = [Session::run_each, Session::run_batch];
+pub use fabric_doctor::transport::Pace;
+
+pub const PACES: [Pace; 2] = [Pace::Bare, Pace::Lanes];
 
 pub fn sshd() -> Sshd {
     Sshd::builder().unwrap().start().unwrap()
@@ -100,8 +101,8 @@ pub fn in_lane(lane: &str, job: Job) -> Job {
 
 /// Runs jobs that must all start.
 #[track_caller]
-pub fn run<const N: usize>(runner: Runner, session: &mut Session, jobs: &[Job; N]) -> [Output; N] {
-    let outputs: Vec<_> = runner(session, jobs, &NO_STOP).into_iter().flatten().collect();
+pub fn run<const N: usize>(pace: Pace, session: &mut Session, jobs: &[Job; N]) -> [Output; N] {
+    let outputs: Vec<_> = session.run(jobs, pace, &NO_STOP).into_iter().flatten().collect();
     assert_eq!(outputs.len(), N, "{:?} {:?}", session.route(), session.lost());
     outputs.try_into().unwrap()
 }
@@ -113,7 +114,7 @@ pub fn gist(output: &Output) -> (Ending, Option<i32>, &str) {
 
 #[track_caller]
 pub fn assert_serves(session: &mut Session) {
-    let [output] = run(Session::run_each, session, &[job("echo alive")]);
+    let [output] = run(Pace::Bare, session, &[job("echo alive")]);
     assert_eq!(gist(&output), (Ending::Finished, Some(0), "alive\n"), "{:?}", session.route());
 }
 

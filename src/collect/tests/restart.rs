@@ -31,9 +31,7 @@ fn order_entered(runs: &[(&str, i64, f64)]) -> Vec<String> {
         device: "gpu1".to_owned(),
         addresses: Vec::new(),
         jobs: runs.iter().map(job).collect(),
-        scripted: true,
-        gentle: false,
-        lean: false,
+        pace: crate::transport::Pace::Lanes,
     };
     let reply = Reply { outputs: runs.iter().map(output).collect(), ..Reply::default() };
     let mut ledger = Ledger::new(Evidence::default());

@@ -8,9 +8,7 @@ mod shortlist;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-
-pub use causes::Suspect;
+pub use causes::{Shared, SharedKind, Suspect};
 use roster::Roster;
 pub use shortlist::shortlist;
 
@@ -23,7 +21,7 @@ use crate::evidence::{Gap, Place, Sign, SurveyedDevice, SurveyedPort};
 use crate::hostlist;
 use crate::runbook::{Hypothesis, Role};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct FleetSummary {
     /// All that were asked for, read or not.
     pub hosts: usize,

@@ -9,8 +9,6 @@ mod signal;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-
 use super::signs::UNEXPLAINED;
 use super::subject::{Fabric, Subject};
 use super::{Finding, LinkSummary};
@@ -21,17 +19,14 @@ use crate::window::Doubt;
 pub(super) use congestion::end_to_end_sign;
 pub(super) use signal::receiver_bound;
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     RuledOut,
     Undecided,
     Supported,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Judgement {
     pub status: Status,
     /// The fault, the bound that it is ruled out to, or why it is undecided.
@@ -39,7 +34,6 @@ pub struct Judgement {
     /// The measurement that would decide it.
     pub next: Option<String>,
     /// The first link with this status.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<Place>,
 }
 

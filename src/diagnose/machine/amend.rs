@@ -6,9 +6,10 @@ use std::fmt::Display;
 use fabric_doctor_parsers::{Index, Metric};
 
 use super::{Host, Unit};
-use crate::collect;
 use crate::diagnose::subject::Fabric;
-use crate::diagnose::{Finding, Judgement, Location, PortCounter, Signature, Status, Verdict};
+use crate::diagnose::{
+    Finding, Judgement, Location, PortCounter, Shortfall, Signature, Status, Verdict,
+};
 use crate::evidence::{Gap, GapKind};
 use crate::runbook::Hypothesis;
 use crate::topology::ComponentKind;
@@ -17,7 +18,7 @@ pub(in crate::diagnose) fn amend_hypotheses<'a>(
     hypotheses: &mut BTreeMap<Hypothesis, Judgement>,
     findings: &[Finding],
     hosts: &'a [Host<'a>],
-    is_whole: bool,
+    shortfall: &Shortfall,
 ) {
     for (hypothesis, judgement) in hypotheses {
         // Faults come first, then doubts.
@@ -32,7 +33,7 @@ pub(in crate::diagnose) fn amend_hypotheses<'a>(
                 next: finding.settled_by.clone().filter(|_| !finding.is_fault()),
                 link: Some(finding.link.clone()),
             }),
-            None if *hypothesis == Hypothesis::Host => without_a_sign(hosts, is_whole),
+            None if *hypothesis == Hypothesis::Host => without_a_sign(hosts, shortfall),
             _ => None,
         };
         if let Some(amended) = amended {
@@ -42,7 +43,7 @@ pub(in crate::diagnose) fn amend_hypotheses<'a>(
 }
 
 /// The hardware can be cleared, but not the job's own code: a symptom keeps the host in question.
-fn without_a_sign<'a>(hosts: &'a [Host<'a>], is_whole: bool) -> Option<Judgement> {
+fn without_a_sign<'a>(hosts: &'a [Host<'a>], shortfall: &Shortfall) -> Option<Judgement> {
     let first = hosts.first()?;
     let gpus = |host: &'a Host<'a>| {
         host.of_kind(ComponentKind::Gpu).filter(|gpu| gpu.utilisation().is_some())
@@ -54,14 +55,13 @@ fn without_a_sign<'a>(hosts: &'a [Host<'a>], is_whole: bool) -> Option<Judgement
         }
     };
     let is_busy = |gpu: Unit<'a>| !gpu.busy_samples(Metric::GpuUtilizationPct).is_empty();
-    let Fabric { topology, evidence, runbooks, .. } = first.fabric;
-    let reaches_back = collect::log_gaps(topology, &evidence.question, runbooks).is_empty();
     let topics = [
         ("GPUs", all(&|host| gpus(host).next().is_some())),
         ("host load", all(&is_timed(Metric::HostCpuTicks))),
         (
             "kernel log",
-            reaches_back && all(&|host| !host.whole().end.history(Metric::LogLines).is_empty()),
+            !shortfall.log_is_too_short
+                && all(&|host| !host.whole().end.history(Metric::LogLines).is_empty()),
         ),
     ];
     let listed = |wanted: bool| {
@@ -73,7 +73,7 @@ fn without_a_sign<'a>(hosts: &'a [Host<'a>], is_whole: bool) -> Option<Judgement
         () if read.is_empty() => return None,
         () if !unread.is_empty() => "host-partly-read",
         () if !all(&|host| gpus(host).any(is_busy)) => "host-gpus-idle",
-        () if first.has_symptom || !is_whole => "host-unprofiled",
+        () if first.has_symptom || shortfall.is_cut_short => "host-unprofiled",
         () => "host",
     };
     let figures: [(&str, &dyn Display); 2] = [("read", &read), ("unread", &unread)];
@@ -144,10 +144,7 @@ pub(in crate::diagnose) fn counters<'a>(hosts: &'a [Host<'a>]) -> Vec<PortCounte
         let risen = unit.end.window.counters().filter(|counter| {
             counter.rise().happened() && matches!(counter.index, None | Some(Index::Link(_)))
         });
-        risen.map(move |it| PortCounter {
-            place: unit.end.place.clone().into(),
-            counter: it.clone(),
-        })
+        risen.map(move |it| PortCounter { place: unit.end.place.clone(), counter: it.clone() })
     });
     rows.collect()
 }

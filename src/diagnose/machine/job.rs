@@ -1,7 +1,7 @@
 //! What the job's logs add to the measurements: a late rank, and bandwidth against the line rate.
 
 use super::Host;
-use crate::correlate::{Bandwidth, Correlation, Sign, Suspect};
+use crate::correlate::{Bandwidth, Correlation, LogSuspect, Sign};
 use crate::diagnose::subject::Fabric;
 use crate::names::same_device;
 use crate::runbook::LimitName;
@@ -86,7 +86,7 @@ impl<'a> Fabric<'a> {
 
 impl<'a> Host<'a> {
     /// The logs' word that the other ranks wait for one on this host.
-    pub fn late_rank(&self) -> Option<&'a Suspect> {
+    pub fn late_rank(&self) -> Option<&'a LogSuspect> {
         self.fabric.logs()?.suspects.iter().find(|suspect| {
             suspect.sign == Sign::LateRank && same_device(&suspect.host, self.name())
         })

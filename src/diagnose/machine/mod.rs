@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use fabric_doctor_parsers::Metric;
-use serde::{Deserialize, Serialize};
 
 pub(super) use amend::{amend_hypotheses, amend_verdict, counters, gaps};
 pub(super) use events::{Event, When};
@@ -24,15 +23,13 @@ use crate::runbook::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
 use crate::topology::{self, ComponentKind, Machine, Port, Topology};
 
 /// The part of a host that a finding is about.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct HostPart {
     pub kind: ComponentKind,
     /// `host`, a GPU by nvidia-smi's index (`gpu3`), a NIC by its port's name, or a PCI address.
     pub name: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pci_address: Option<String>,
     /// The link's number on that GPU or NVSwitch.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nvlink: Option<u16>,
 }
 
@@ -73,8 +70,7 @@ pub(super) fn machines<'a>(
     let hosts = topology.devices.iter().filter(|device| {
         device.role == Role::Host && device.guid.is_none() && !baselines.contains(&device.name)
     });
-    let hosts: Vec<_> = hosts.filter(|device| Machine::was_read(device)).collect();
-    crate::parallel::map(&hosts, |device| Machine::of(device, runbooks))
+    hosts.filter(|it| Machine::was_read(it)).map(|it| Machine::of(it, runbooks)).collect()
 }
 
 impl<'a> Host<'a> {

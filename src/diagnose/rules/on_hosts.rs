@@ -56,7 +56,7 @@ pub(super) fn apply<'a>(hosts: &'a [Host<'a>], fabric: &'a Fabric<'a>, applied: 
                 let by = Weighing { rule: &id, measure: &measure, finding: finding.as_ref() };
                 signs.weigh(&weighed, &by, fabric.runbooks);
             }
-            checks.push(Check { rule: id.as_str().into(), place: place.into(), measure });
+            checks.push(Check { rule: id.as_str().into(), place, measure });
             findings.extend(finding);
         };
         let (check, kind) = match rule.scope {

@@ -1,24 +1,20 @@
 //! Applies the rules for links to both ends of each, and names the signs that none of them weighed.
 
-use std::sync::Arc;
-
 use super::{Applied, RULES, Rule, Scope};
 use crate::diagnose::end::End;
 use crate::diagnose::signs::{self, Signs, Weighing};
 use crate::diagnose::subject::{Fabric, MeasuredLink};
 use crate::diagnose::{Check, Finding};
-use crate::parallel;
 use crate::runbook::RulePage;
 use crate::topology::Part;
 
-type Pages<'a> = [(&'a Rule, Arc<str>, &'a RulePage)];
+type Pages<'a> = [(&'a Rule, String, &'a RulePage)];
 
 pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> Applied {
-    let page =
-        |rule: &'a Rule| Some((rule, rule.id().into(), fabric.runbooks.rules.get(&rule.id())?));
+    let page = |rule: &'a Rule| Some((rule, rule.id(), fabric.runbooks.rules.get(&rule.id())?));
     let pages: Vec<_> = RULES.iter().filter_map(page).collect();
     let mut all = Applied::default();
-    for applied in parallel::map(&fabric.links, |link| to_one(link, &pages, fabric)) {
+    for applied in fabric.links.iter().map(|link| to_one(link, &pages, fabric)) {
         all.findings.extend(applied.findings);
         all.checks.extend(applied.checks);
         all.harmless.extend(applied.harmless);
@@ -29,7 +25,7 @@ pub(super) fn apply<'a>(fabric: &'a Fabric<'a>) -> Applied {
 fn to_one<'a>(link: &'a MeasuredLink<'a>, pages: &Pages<'_>, fabric: &'a Fabric<'a>) -> Applied {
     let Applied { mut findings, mut checks, mut harmless } = Applied::default();
     let sides = link.sides(fabric).filter(|_| link.link.part != Part::Baseline);
-    let sides: Vec<_> = sides.map(|side| (side, Arc::new(side.end.place.clone()))).collect();
+    let sides: Vec<_> = sides.map(|side| (side, &side.end.place)).collect();
     let mut signs: Vec<Signs<'_>> = sides.iter().map(|(side, _)| Signs::at(side.end)).collect();
     for (rule, id, page) in pages {
         let in_scope = if rule.scope == Scope::End { sides.len() } else { 1 };
@@ -47,7 +43,7 @@ fn to_one<'a>(link: &'a MeasuredLink<'a>, pages: &Pages<'_>, fabric: &'a Fabric<
                 }
             }
             findings.extend(finding);
-            checks.push(Check { rule: Arc::clone(id), place: Arc::clone(place), measure });
+            checks.push(Check { rule: id.clone(), place: (*place).clone(), measure });
         }
     }
     // A control is not in question, and a link that is down leaves every hypothesis open.

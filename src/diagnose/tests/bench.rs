@@ -5,11 +5,11 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::machine::Machine;
-use crate::diagnose::{Assessment, assess};
-use crate::evidence::{
-    Capture, EarlierReading, Evidence, Ledger, LoadReport, Place, Question, Stage,
-};
+use crate::diagnose::Assessment;
+use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::Inventory;
+use crate::judge::assess;
+use crate::record::{Stored, wire};
 use crate::runbook::Runbooks;
 use crate::units::{Ber, Seconds};
 
@@ -27,9 +27,9 @@ pub struct Case {
     siblings: Table,
     inventory: Inventory,
     earlier_ber: Option<Ber>,
-    question: Question,
+    question: wire::Question,
     machine: Option<Machine>,
-    load: Option<LoadReport>,
+    load: Option<wire::LoadReport>,
 }
 
 pub fn subject() -> Place {
@@ -48,7 +48,8 @@ impl Case {
             mode: "400G rs544".to_owned(),
             raw_ber,
         };
-        let mut symptom = self.question.symptom.clone();
+        let question = Question::from_wire(self.question.clone());
+        let mut symptom = question.symptom.clone();
         symptom.logs = self.machine.as_ref().and_then(Machine::job_logs);
         let mut ledger = Ledger::new(Evidence {
             question: Question {
@@ -56,10 +57,10 @@ impl Case {
                 window: Some(Seconds(60.0)),
                 symptom,
                 host: self.machine.as_ref().map(|_| subject().device),
-                ..self.question.clone()
+                ..question
             },
             inventory: self.inventory.clone(),
-            load: self.load.clone(),
+            load: Stored::from_wire(self.load.clone()),
             limits: runbooks.limits.clone(),
             earlier_readings: self.earlier_ber.map(earlier).into_iter().collect(),
             ..Evidence::default()

@@ -153,7 +153,7 @@ fn encoded(text: &str, encoding: usize) -> Vec<u8> {
         0 => text.into(),
         1 => marked.into(),
         2 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        _ => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     }
 }
 

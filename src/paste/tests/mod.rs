@@ -13,9 +13,10 @@ use std::path::PathBuf;
 
 use fabric_doctor_parsers::Metric;
 
-use crate::diagnose::{Assessment, assess};
+use crate::diagnose::Assessment;
 use crate::evidence::{Evidence, Fate, Question, RemarkKind};
 use crate::inventory::Inventory;
+use crate::judge::assess;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 

@@ -122,7 +122,8 @@ impl Removed {
             if let Some(failure) = &mut contact.failure {
                 self.note(&failure.cause);
                 self.take(&mut failure.advice);
-                let kind = serde_json::to_value(failure.kind).unwrap_or_default();
+                let kind = serde_json::to_value(crate::record::Stored::to_wire(&failure.kind))
+                    .unwrap_or_default();
                 failure.cause = kind.as_str().unwrap_or(LEFT_OUT).replace('-', " ");
             }
         }

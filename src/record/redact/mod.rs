@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::round::THIS_RELEASE;
 use super::verify::{reassess, recompare};
-use super::{Closure, Record, Standing, verify};
+use super::{Closure, Record, Standing, Stored, verify};
 use crate::evidence::{Entry, Ledger};
 use free_text::Removed;
 use identifiers::Identifiers;
@@ -35,7 +35,7 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
     let reported = Reported::in_record(&cleaned);
     let (mut names, mut identifiers) =
         (Names::in_record(&cleaned, original, &reported)?, Identifiers::new(&reported));
-    let mut json = serde_json::to_value(&cleaned)?;
+    let mut json = serde_json::to_value(cleaned.to_wire())?;
     for (position, round) in cleaned.rounds.iter().enumerate() {
         for field in WORKED_OUT.iter().filter(|_| round.tool_version != THIS_RELEASE) {
             if let Some(sentences) = json.pointer_mut(&format!("/rounds/{position}/{field}")) {
@@ -46,7 +46,7 @@ pub fn redact(original: &Record) -> anyhow::Result<Record> {
     json.get_mut("root_cause").into_iter().for_each(|closure| removed.scrub(closure, ""));
     rewrite(&mut json, "", &mut |text| names.replace(&identifiers.replace(text)));
     // Through text, as the store reads it: a second reader of records adds much to the binary.
-    let mut copy: Record = serde_json::from_str(&json.to_string()).context(AMBIGUOUS)?;
+    let mut copy = Record::from_wire(serde_json::from_str(&json.to_string()).context(AMBIGUOUS)?);
     copy.redacted = true;
     recompute(&mut copy);
 

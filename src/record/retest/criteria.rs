@@ -1,7 +1,5 @@
 //! Checks each exit criterion, and gathers what a retest that cannot tell would need.
 
-use serde::{Deserialize, Serialize};
-
 use super::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
 use super::flaps::{self, Meanwhile};
 use super::identity::Identity;
@@ -15,9 +13,8 @@ use crate::record::{Figure, Round};
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::units::{Seconds, counted};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CriterionResult {
-    #[serde(default)]
     pub rule: String,
     pub text: String,
     pub before: String,

@@ -2,15 +2,13 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::Pairing;
 use super::identity::same_card;
 use crate::diagnose::{EndSummary, LinkSummary};
 use crate::evidence::Place;
 use crate::names::{port_key, same_device};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Difference {
     pub what: Aspect,
     pub place: Place,
@@ -19,10 +17,7 @@ pub struct Difference {
 }
 
 /// One thing that an operator can change, however many ports show it.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Aspect {
     #[strum(to_string = "module")]
     Module,

@@ -103,7 +103,7 @@ mod tests {
     fn link(near: &Value, far: Option<(&str, &str)>) -> LinkSummary {
         let far = far.map(|(device, port)| json!({"device": device, "port": port}));
         let link = json!({"part": "subject", "near": near, "far": far, "far_known_from": "lldp", "hypotheses": {}});
-        serde_json::from_value(link).unwrap()
+        crate::record::Stored::from_wire(serde_json::from_value(link).unwrap())
     }
 
     #[test]

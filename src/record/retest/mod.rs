@@ -15,18 +15,17 @@ mod swap;
 use std::fmt::Display;
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
 
 pub use criteria::CriterionResult;
 use criteria::Judge;
-use difference::Difference;
+pub use difference::{Aspect, Difference};
 use identity::Identity;
-pub(super) use needs::Needs;
+pub use needs::{Need, Needs};
 use pairing::Pairing;
 use remedy::Attempt;
 pub(super) use remedy::is_no_change;
 pub(super) use standing::standing;
-use swap::{Swap, SwapResult};
+pub use swap::{Swap, SwapResult};
 
 use super::{Benchmark, Figure};
 use crate::diagnose::{Assessment, Finding, Signature};
@@ -36,20 +35,7 @@ use crate::record::{CHANGES_DO_NOT_MATCH, Record, Round};
 use crate::runbook::Runbooks;
 use crate::topology::Part;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum RetestOutcome {
     #[strum(to_string = "fixed")]
     Fixed,
@@ -59,29 +45,23 @@ pub enum RetestOutcome {
     NotFixed,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
     pub outcome: RetestOutcome,
     pub statement: String,
     /// What a failed retest shows to be wrong.
-    #[serde(default)]
     pub refuted: Option<String>,
     pub next: String,
     pub criteria: Vec<CriterionResult>,
     /// The load and time that would let a retest tell.
-    #[serde(default)]
     pub needs: Needs,
     /// What the devices show to have changed since the last round that gave an answer.
-    #[serde(default)]
     pub differences: Vec<Difference>,
-    #[serde(default)]
     pub swaps: Vec<Swap>,
-    #[serde(default)]
     pub warnings: Vec<String>,
     /// What to put back, once it is fixed.
     pub restore: Vec<String>,
     /// The positions in `rounds` of the diagnosis and the earlier retests.
-    #[serde(default)]
     pub compared_with: Vec<usize>,
 }
 

@@ -2,49 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::say;
 use crate::evidence::Place;
 use crate::units::{Seconds, Share};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Needs {
     /// The least share of the line rate.
     pub load: Option<Share>,
-    #[serde(rename = "window_s")]
     pub window: Option<Seconds>,
     /// In place of that window: how much longer the flap counter must stand still.
-    #[serde(rename = "wait_s", skip_serializing_if = "Option::is_none")]
     pub wait: Option<Seconds>,
     pub benchmark: bool,
     /// A host's part can be judged only while the job runs, or from its new logs.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub job: bool,
     /// A link that is down counts no errors, which shows nothing mended.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub link: bool,
     /// The ports where a criterion could not be measured.
     pub readings: Vec<Place>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub also: BTreeSet<Need>,
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Need {
     /// The port or GPU is gone, though another may have its name.

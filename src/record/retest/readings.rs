@@ -26,7 +26,7 @@ pub(super) enum Staleness {
 
 impl<'a> Readings<'a> {
     pub fn at(place: &Place, evidence: &'a Evidence, assessment: &'a Assessment) -> Self {
-        let rows = assessment.counters.iter().filter(|row| *row.place == *place);
+        let rows = assessment.counters.iter().filter(|row| row.place == *place);
         let counters = rows.map(|row| &row.counter).collect();
         Self { evidence, device: place.device.clone(), counters }
     }

@@ -1,7 +1,5 @@
 //! Swap tests: whether a fault followed a module, known by its serial number.
 
-use serde::{Deserialize, Serialize};
-
 use super::difference::serial;
 use super::{Pairing, say};
 use crate::diagnose::{Assessment, EndSummary, LinkSummary};
@@ -9,7 +7,7 @@ use crate::evidence::Place;
 use crate::runbook::Hypothesis;
 
 /// A module that was taken out of a faulty link.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Swap {
     pub serial: String,
     pub part_number: Option<String>,
@@ -20,10 +18,7 @@ pub struct Swap {
     pub statement: String,
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum SwapResult {
     /// The fault went with the module to a link that was healthy.

@@ -98,7 +98,7 @@ fn tree(tree: &CongestionTree) -> Value {
         }
         for branch in below.into_iter().take(MOST_BRANCHES).rev() {
             let detail = format!("{}, paused {} by {}", branch.role, branch.paused, branch.toward);
-            let node = json!({ "depth": depth + 1, "parent": parent, "role": branch.role, "name": branch.port.to_string(), "detail": detail });
+            let node = json!({ "depth": depth + 1, "parent": parent, "role": branch.role.to_string(), "name": branch.port.to_string(), "detail": detail });
             waiting.push((node, Some(&branch.port), depth + 1));
         }
     }

@@ -310,7 +310,7 @@ fn counters<'a>(
         .assessment
         .counters
         .iter()
-        .filter(move |row| *row.place == *place && row.counter.metric == metric);
+        .filter(move |row| row.place == *place && row.counter.metric == metric);
     rows.map(|row| &row.counter)
 }
 

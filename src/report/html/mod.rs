@@ -14,7 +14,7 @@ use super::{printable, words};
 use crate::diagnose::capitalised;
 use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
 use crate::evidence::Capture;
-use crate::record::{Record, RetestOutcome, Round, link_named};
+use crate::record::{Record, RetestOutcome, Round, Stored, link_named};
 
 /// The ending `.html` turns on escaping.
 const TEMPLATES: [(&str, &str); 4] = [
@@ -74,7 +74,7 @@ fn view(record: &Record) -> Value {
             Signature::Inconclusive => "unsure",
             _ => "bad",
         },
-        "confidence": (verdict.signature != Signature::Inconclusive).then_some(verdict.confidence),
+        "confidence": (verdict.signature != Signature::Inconclusive).then_some(verdict.confidence.to_wire()),
         "location": location(&verdict.location),
         "state": state,
         "state_tone": state_tone,
@@ -93,7 +93,7 @@ fn view(record: &Record) -> Value {
         "charts": figures::of(record),
         "link": link_named(verdict, &record.links).map(parts),
         "findings": findings.iter().filter(|finding| finding.severity > Severity::Note).map(finding).collect::<Vec<_>>(),
-        "gaps": record.gaps,
+        "gaps": record.gaps.to_wire(),
         "left_out": super::left_out::of(record),
         "rounds": record.rounds.iter().enumerate().map(|(position, round)| raw(record, position, round)).collect::<Vec<_>>(),
     })
@@ -137,12 +137,12 @@ fn parts(link: &LinkSummary) -> Value {
 
 fn finding(finding: &Finding) -> Value {
     json!({
-        "severity": finding.severity,
+        "severity": finding.severity.to_wire(),
         "rule": finding.rule,
         "statement": finding.statement,
         "effect_of": finding.explained_by,
         "limit": finding.limit.as_ref().map(|limit| &limit.source),
-        "captures": finding.captures,
+        "captures": finding.captures.to_wire(),
     })
 }
 
@@ -152,7 +152,7 @@ fn raw(record: &Record, position: usize, round: &Round) -> Value {
             "number": number,
             "device": capture.device,
             "command": if capture.command.is_empty() { capture.file.as_ref() } else { Some(&capture.command) },
-            "stage": capture.stage,
+            "stage": capture.stage.to_wire(),
             "at": capture.started_at.map(|time| time.format("%Y-%m-%d %H:%M:%S%.3f UTC").to_string()),
             "exit_status": capture.exit_status,
             "sha256": capture.sha256,

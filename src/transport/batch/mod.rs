@@ -1,11 +1,10 @@
 //! Runs many jobs as one script and follows each job's progress.
 //!
-//! The device enforces deadlines where it can. A job that it cannot end (no `timeout`, a command
-//! under sudo, a process stuck in the kernel) or must not (a firmware tool) is given up here, and
-//! holds up only its own lane.
+//! The script prints lines of `MARK KIND JOB ...`. After `stdout` or `stderr`, all up to the next
+//! mark is that job's output. The device enforces deadlines where it can. A job that it cannot end
+//! (no `timeout`, a command under sudo, a process stuck in the kernel) or must not (a firmware tool)
+//! is given up here, and holds up only its own lane.
 
-mod lean;
-mod message;
 mod script;
 mod sections;
 mod spared;
@@ -15,13 +14,14 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-pub(super) use self::lean::run_lean;
-use self::message::{Decoder, Message};
+use self::sections::{Section, Sections};
 pub(super) use self::spared::Abandoned;
-use super::clock::{self, Origin, time_at, uptime};
+use super::clock::{self, Epoch, time_at, uptime};
 use super::link::{End, Link, OUTPUT_CAP, SIGNAL_STATUSES, Sink, Stream, text};
-use super::random::random_bytes;
 use super::{DeviceClock, Ending, Job, Output, adapter_held_by};
+
+/// Room for the line that closes an output of exactly the cap.
+const LONGEST_MARK: usize = 256;
 
 /// Covers the second between `timeout`'s SIGTERM and SIGKILL, and the report's journey.
 const GRACE: Duration = Duration::from_secs(2);
@@ -32,100 +32,111 @@ const SIGPIPE_STATUS: i32 = 128 + 13;
 const SIGTERM_STATUS: i32 = 128 + 15;
 
 /// One run of one script.
-pub(super) struct Batch<'a> {
-    jobs: Vec<Progress<'a>>,
-    script: String,
-    decoder: Decoder,
+pub(super) struct ScriptRun<'a> {
+    jobs: Vec<JobState<'a>>,
+    /// The jobs run in turn, and their deadlines and the cap are kept here.
+    in_turn: bool,
+    /// Of stdout and stderr: the open section, and the header that opened it.
+    streams: [(Sections, String); 2],
     stop: &'a AtomicBool,
     sent: Instant,
     sent_at: DateTime<Utc>,
     /// When the script was last heard from.
     heard: Option<Instant>,
     /// This machine's time and the device's uptime when the script began.
-    origin: Option<Origin>,
+    epoch: Option<Epoch>,
+    keeps_stderr_apart: bool,
 }
 
 /// What the script has said of one job.
-struct Progress<'a> {
+struct JobState<'a> {
     job: &'a Job,
     started: Option<(Instant, DateTime<Utc>)>,
-    exit: Option<Exit>,
+    exit: Option<JobExit>,
     stdout: Vec<u8>,
-    stderr: Option<Vec<u8>>,
+    stderr: Vec<u8>,
     reported: bool,
 }
 
-struct Exit {
+struct JobExit {
     status: i32,
     heard_at: DateTime<Utc>,
     clock: Option<DeviceClock>,
 }
 
-impl<'a> Batch<'a> {
-    pub fn new(
-        jobs: impl Iterator<Item = &'a Job>,
-        abandoned: &Abandoned,
+impl<'a> ScriptRun<'a> {
+    /// One entry a job: `None` for a job that did not start, or that was stopped.
+    pub fn of(
+        jobs: &[&'a Job],
+        in_turn: bool,
+        (link, abandoned): (&mut dyn Link, &Abandoned),
         stop: &'a AtomicBool,
-    ) -> Self {
-        let jobs: Vec<_> = jobs.map(Progress::new).collect();
-        let mark = new_mark();
-        Self {
-            script: script::write(jobs.iter().map(|progress| progress.job), &mark, abandoned),
-            jobs,
-            decoder: Decoder::new(mark),
+    ) -> (End, Vec<Option<Output>>) {
+        // Commands never see the mark, so nothing that they print can pass for a message.
+        let mark = hex::encode(super::random_bytes::<16>());
+        let write = if in_turn { script::in_turn } else { script::in_lanes };
+        let (line, script) = write(jobs, &mark, abandoned);
+        let mut run = Self {
+            jobs: jobs.iter().map(|job| JobState::new(job)).collect(),
+            in_turn,
+            streams: [(); 2].map(|()| (Sections::new(&mark), String::new())),
             stop,
             sent: Instant::now(),
             sent_at: clock::now(),
             heard: None,
-            origin: None,
+            epoch: None,
+            keeps_stderr_apart: false,
+        };
+        let end = link.run(&line, script.as_bytes(), &mut run);
+        (end, run.into_outputs(end))
+    }
+
+    fn into_outputs(mut self, end: End) -> Vec<Option<Output>> {
+        if self.in_turn && !self.keeps_stderr_apart && matches!(end, End::Exited(_)) {
+            return vec![None; self.jobs.len()];
         }
-    }
-
-    pub fn run(&mut self, link: &mut dyn Link) -> End {
-        let script = std::mem::take(&mut self.script);
-        link.run("sh -s", script.as_bytes(), self)
-    }
-
-    /// One entry a job: `None` for a job that did not start, or that was stopped.
-    pub fn into_outputs(mut self, end: End) -> Vec<Option<Output>> {
-        if let Some(Message { header, body }) = self.decoder.take_unfinished()
-            && let Some(progress) = self.job(header.strip_prefix("stdout "))
-        {
-            progress.stdout = body;
+        for stream in 0..self.streams.len() {
+            let (sections, header) = &mut self.streams[stream];
+            let (header, body) = (std::mem::take(header), std::mem::take(&mut sections.open));
+            self.keep(&header, body, false);
         }
         // A login that hangs would hang for each job in turn, so they all time out at once.
         if end == End::Deadline && self.jobs.iter().all(|job| job.started.is_none()) {
-            for job in &mut self.jobs {
+            for job in self.jobs.iter_mut().take(if self.in_turn { 1 } else { usize::MAX }) {
                 job.started = Some((self.sent, self.sent_at));
             }
         }
-        self.jobs.into_iter().map(|job| job.into_output(end, self.origin)).collect()
+        self.jobs.into_iter().map(|job| job.into_output(end, self.epoch)).collect()
     }
 
-    fn job(&mut self, index: Option<&str>) -> Option<&mut Progress<'a>> {
-        self.jobs.get_mut(index?.parse::<usize>().ok()?)
+    fn job(&mut self, index: &str) -> Option<&mut JobState<'a>> {
+        self.jobs.get_mut(index.parse::<usize>().ok()?)
     }
 
-    fn note(&mut self, Message { header, mut body }: Message) -> Option<()> {
-        let mut words = header.split_whitespace();
-        let kind = words.next()?;
-        if kind == "hello" {
-            self.origin = Some((clock::now(), uptime(words.next())?));
-            return Some(());
+    /// Anything that follows another header is a profile's chatter.
+    fn keep(&mut self, header: &str, mut body: Vec<u8>, is_closed: bool) -> Option<()> {
+        let (kind, index) = header.trim().split_once(' ')?;
+        body.pop_if(|last| *last == b'.' && is_closed && !self.in_turn);
+        match (kind, self.job(index)?) {
+            ("stdout", job) => (job.stdout, job.reported) = (body, is_closed),
+            ("stderr", job) => job.stderr = body,
+            _ => {}
         }
-        let progress = self.job(words.next())?;
-        body.pop_if(|last| *last == b'.');
-        match kind {
-            "start" => progress.started = Some((Instant::now(), clock::now())),
+        Some(())
+    }
+
+    fn note(&mut self, header: &str) -> Option<()> {
+        let mut words = header.split_whitespace();
+        match words.next()? {
+            "hello" => self.epoch = Some((clock::now(), uptime(words.next())?)),
+            "start" => self.job(words.next()?)?.started = Some((Instant::now(), clock::now())),
             "exit" => {
-                let status = words.next()?.parse().ok()?;
+                let (job, status) = (self.job(words.next()?)?, words.next()?.parse().ok()?);
                 let clock = uptime(words.next())
                     .zip(uptime(words.next()))
                     .map(|(started_s, finished_s)| DeviceClock { started_s, finished_s });
-                progress.exit = Some(Exit { status, heard_at: clock::now(), clock });
+                job.exit = Some(JobExit { status, heard_at: clock::now(), clock });
             }
-            "stderr" => progress.stderr = Some(body),
-            "stdout" => (progress.stdout, progress.reported) = (body, true),
             _ => {}
         }
         Some(())
@@ -133,36 +144,45 @@ impl<'a> Batch<'a> {
 
     /// When nothing more is to be expected from the script.
     fn deadline(&self) -> Instant {
-        let allowances = self.jobs.iter().map(Progress::allowance);
+        let allowances = self.jobs.iter().map(JobState::allowance);
         let Some(heard) = self.heard else {
             return self.sent + allowances.max().unwrap_or(GRACE);
         };
-        let running = self.jobs.iter().filter(|job| !job.reported);
+        let mut running = self.jobs.iter().filter(|job| !job.reported);
+        if self.in_turn {
+            let due = running.next().and_then(|job| Some(job.started?.0 + job.job.deadline));
+            return due.unwrap_or(heard + allowances.max().unwrap_or(GRACE));
+        }
         let due = running.filter_map(|job| Some(job.started?.0 + job.allowance()));
         // A large report on a slow path keeps other lanes waiting, so flowing bytes buy time.
         due.fold(heard + GRACE, Instant::max).min(self.sent + allowances.sum::<Duration>() * 2)
     }
 }
 
-impl Sink for Batch<'_> {
+impl Sink for ScriptRun<'_> {
     fn take(&mut self, stream: Stream, bytes: &[u8]) {
-        if stream == Stream::Stderr || bytes.is_empty() {
-            return;
-        }
-        let messages = self.decoder.feed(bytes);
-        if !messages.is_empty() || self.decoder.is_mid_message() {
+        let own = stream as usize;
+        let closed = self.streams[own].0.feed(bytes);
+        let is_mid_output = self.streams[own].1.trim_start().starts_with("std");
+        if !closed.is_empty() || (is_mid_output && !bytes.is_empty()) {
             self.heard = Some(Instant::now());
         }
-        for message in messages {
-            self.note(message);
+        for Section { body, trailer } in closed {
+            self.keeps_stderr_apart |= stream == Stream::Stderr;
+            self.note(&trailer);
+            let header = std::mem::replace(&mut self.streams[own].1, trailer);
+            self.keep(&header, body, true);
         }
     }
 
     fn give_up(&self) -> Option<End> {
         if self.stop.load(Ordering::Relaxed) {
-            return Some(End::Stopped);
+            Some(End::Stopped)
+        } else if self.streams.iter().any(|it| it.0.open.len() > OUTPUT_CAP + LONGEST_MARK) {
+            Some(End::Capped)
+        } else {
+            (Instant::now() >= self.deadline()).then_some(End::Deadline)
         }
-        (Instant::now() >= self.deadline()).then_some(End::Deadline)
     }
 
     fn awaits_a_firmware_tool(&self) -> bool {
@@ -170,33 +190,35 @@ impl Sink for Batch<'_> {
     }
 }
 
-impl<'a> Progress<'a> {
+impl<'a> JobState<'a> {
     fn new(job: &'a Job) -> Self {
-        Self { job, started: None, exit: None, stdout: Vec::new(), stderr: None, reported: false }
+        let (stdout, stderr) = Default::default();
+        Self { job, started: None, exit: None, stdout, stderr, reported: false }
     }
 
     fn allowance(&self) -> Duration {
         script::time_limit(self.job) + GRACE
     }
 
-    fn into_output(self, end: End, origin: Option<Origin>) -> Option<Output> {
+    fn into_output(self, end: End, epoch: Option<Epoch>) -> Option<Output> {
         let (_, heard_start_at) = self.started?;
         let device_clock = self.exit.as_ref().and_then(|exit| exit.clock);
         let heard_end_at = self.exit.as_ref().map_or_else(clock::now, |exit| exit.heard_at);
         let (started_at, finished_at) = device_clock
-            .zip(origin)
-            .and_then(|(clock, origin)| {
-                time_at(clock.started_s, origin).zip(time_at(clock.finished_s, origin))
+            .zip(epoch)
+            .and_then(|(clock, epoch)| {
+                time_at(clock.started_s, epoch).zip(time_at(clock.finished_s, epoch))
             })
             .unwrap_or((heard_start_at, heard_end_at));
-        let complete = self.exit.as_ref().filter(|_| self.reported && self.stderr.is_some());
+        let complete = self.exit.as_ref().filter(|_| self.reported);
         let ending = match (complete, end) {
             (Some(exit), _) => {
                 self.ending(exit, (finished_at - started_at).max(heard_end_at - heard_start_at))
             }
             (None, End::Stopped) => return None,
             (None, End::Lost) => Ending::ConnectionLost,
-            (None, End::Deadline | End::Capped) => Ending::TimedOut,
+            (None, End::Deadline) => Ending::TimedOut,
+            (None, End::Capped) => Ending::OutputCapped,
             (None, End::Exited(_) | End::Signalled) => Ending::Killed,
         };
         Some(Output {
@@ -206,12 +228,12 @@ impl<'a> Progress<'a> {
             ending,
             exit_status: complete.filter(|_| ending == Ending::Finished).map(|exit| exit.status),
             stdout: text(self.stdout),
-            stderr: text(self.stderr.unwrap_or_default()),
+            stderr: text(self.stderr),
         })
     }
 
-    fn ending(&self, exit: &Exit, took: TimeDelta) -> Ending {
-        let longest = self.stdout.len().max(self.stderr.as_ref().map_or(0, Vec::len));
+    fn ending(&self, exit: &JobExit, took: TimeDelta) -> Ending {
+        let longest = self.stdout.len().max(self.stderr.len());
         let ran_out = took.as_seconds_f64() + 0.1 >= script::time_limit(self.job).as_secs_f64();
         match exit.status {
             _ if longest > OUTPUT_CAP => Ending::OutputCapped,
@@ -224,9 +246,4 @@ impl<'a> Progress<'a> {
             _ => Ending::Finished,
         }
     }
-}
-
-/// Commands never see the mark, so nothing that they print can pass for a message.
-fn new_mark() -> String {
-    format!("{:032x}", u128::from_ne_bytes(random_bytes()))
 }

@@ -19,7 +19,6 @@ use sha1::Sha1;
 use self::file::{File, Key};
 use super::config::Config;
 use super::lock;
-use super::random::random_bytes;
 
 /// What the files say of one host.
 #[derive(Default)]
@@ -131,7 +130,7 @@ pub(super) fn record(config: &Config, blob: &[u8]) -> io::Result<()> {
     };
     let mut name = entry_name(config, config.hostname());
     if config.is("hashknownhosts", "yes") {
-        let salt: [u8; 20] = random_bytes();
+        let salt: [u8; 20] = super::random_bytes();
         let hash = hash(&salt, &name).ok_or(io::ErrorKind::InvalidInput)?;
         name = format!("|1|{}|{hash}", BASE64.encode(salt));
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use fabric_doctor::harness::{Batch, Fleet, Reply};
 use fabric_doctor::transport::{
-    ConnectError, ConnectErrorKind, DeviceClock, Ending, Job, Output, Route,
+    ConnectError, ConnectErrorKind, DeviceClock, Ending, Job, Output, Pace, Route,
 };
 use fabric_doctor_lab::scenario::Access;
 use fabric_doctor_lab::{Scenario, World};
@@ -60,16 +60,16 @@ impl LabFleet {
                 return (Reply { failure: Some(failure), ..Reply::default() }, self.now);
             }
         };
-        let side_by_side = batch.scripted && !batch.gentle && !batch.lean;
+        let side_by_side = batch.pace == Pace::Lanes;
         let mut lanes: HashMap<&str, Duration> = HashMap::new();
         let mut outputs = Vec::new();
         for job in &batch.jobs {
             let clock = lanes.entry(if side_by_side { &job.lane } else { "" }).or_insert(self.now);
             let mut output = self.execute(&device, job, clock);
-            output.device_clock = output.device_clock.filter(|_| batch.scripted);
+            output.device_clock = output.device_clock.filter(|_| batch.pace != Pace::Bare);
             let hung = output.ending == Ending::TimedOut;
             outputs.push(Some(output));
-            if hung && (batch.gentle || batch.lean) {
+            if hung && !side_by_side {
                 break;
             }
         }

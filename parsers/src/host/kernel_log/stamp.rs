@@ -1,34 +1,33 @@
 //! The time at the start of a log line, in each style of `dmesg` and `journalctl`.
 
-use chrono::{DateTime, NaiveDateTime};
+use chrono::{DateTime, Utc};
 
-use crate::{EventTime, number};
+use crate::{EventTime, Timestamp, number};
 
 /// 1 January 2000. It was a leap year, so every day that syslog can print is in it.
 const LEAP_YEAR_START_S: f64 = 946_684_800.0;
 
 pub(super) fn time_of(line: &str) -> Option<EventTime> {
     let first = |pattern: &regex::Regex| Some(pattern.captures(line)?.get(1)?.as_str());
-    let wall_clock = |text: &str, format| {
-        Some(NaiveDateTime::parse_from_str(text, format).ok()?.and_utc().timestamp() as f64)
-    };
+    let wall_clock = |text: &str| Some(unix(Timestamp::parse(text)?.wall_clock()?.and_utc()));
     if let Some(seconds) = first(regex!(r"^([0-9]{9,11}\.[0-9]+) ")) {
         number::decimal(seconds).map(EventTime::Unix)
-    } else if let Some(iso) = first(regex!(r"^([0-9-]{10}T[0-9:.,]+(?:Z|[-+][0-9:]{4,5})) ")) {
-        let time =
-            DateTime::parse_from_str(&iso.replace(',', "."), "%Y-%m-%dT%H:%M:%S%.f%#z").ok()?;
-        Some(EventTime::Unix(time.timestamp_micros() as f64 / 1e6))
+    } else if let Some(time) = first(regex!(r"^([0-9-]{10}T[0-9:.,]+(?:Z|[-+][0-9:]{4,5})) ")) {
+        Timestamp::parse(time)?.utc().map(unix).map(EventTime::Unix)
     } else if let Some(seconds) =
         first(regex!(r"(?:^|^<[0-9]>|kernel: |: )\[ *([0-9]+\.[0-9]{6})\]"))
     {
         number::decimal(seconds).map(EventTime::SinceBoot)
     } else if let Some(date) = first(regex!(r"^\[\w{3} (\w{3} +[0-9]+ [0-9:]{8} [0-9]{4})\]")) {
-        wall_clock(date, "%b %e %T %Y").map(EventTime::Local)
+        wall_clock(date).map(EventTime::Local)
     } else {
         let date = first(regex!(r"^(\w{3} +[0-9]+ [0-9:]{8})[ .]"))?;
-        let seconds = wall_clock(&format!("{date} 2000"), "%b %e %T %Y")?;
-        Some(EventTime::IntoYear(seconds - LEAP_YEAR_START_S))
+        Some(EventTime::IntoYear(wall_clock(&format!("{date} 2000"))? - LEAP_YEAR_START_S))
     }
+}
+
+fn unix(time: DateTime<Utc>) -> f64 {
+    time.timestamp_micros() as f64 / 1e6
 }
 
 #[cfg(test)]

@@ -1,6 +1,3 @@
-unset began ended status out err sent
-LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
-export LC_ALL PATH
 head -c 1 || exit
 if timeout -k 1 5 head -c 1; then
   limited() { exec timeout -k 1 "$@"; }
@@ -13,7 +10,7 @@ fi
 trap '' PIPE
 say() {
   read -r _ <&4
-  printf '\n%s %s %s\n%s%s\n' "$mark" "${#2}" "$1" "$2" "$mark" >&3
+  printf '%s %s\n%s%s end\n' "$mark" "$1" "$2" "$mark" >&3
   sent=$?
   echo >&4
   [ "$sent" = 0 ] || exit

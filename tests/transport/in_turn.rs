@@ -1,13 +1,11 @@
-//! The lean script: jobs in turn, with deadlines and the cap kept by the client.
+//! The script for a host among hundreds: jobs in turn, with deadlines and the cap kept by the client.
 
 use std::fs;
 use std::time::Duration;
 
-use fabric_doctor::transport::{Choice, Ending, Job, OUTPUT_CAP, Session};
+use fabric_doctor::transport::{Choice, Ending, Job, OUTPUT_CAP};
 
 use crate::rig::*;
-
-const LEAN: Runner = Session::run_lean;
 
 fn within_a_second(job: Job) -> Job {
     Job { deadline: Duration::from_secs(1), ..job }
@@ -24,7 +22,7 @@ fn each_job_has_its_own_streams_status_and_time() {
             shell("kill -9 $$"),
             job("env"),
         ];
-        let [first, reader, missing, killed, environment] = run(LEAN, &mut session, &jobs);
+        let [first, reader, missing, killed, environment] = run(Pace::InTurn, &mut session, &jobs);
         assert_eq!((gist(&first), &*first.stderr), ((Ending::Finished, Some(3), "a"), "b\n"));
         assert_eq!((gist(&reader), &*reader.stderr), ((Ending::Finished, Some(0), ""), ""));
         assert!(missing.exit_status == Some(127) && missing.stderr.contains("no-such-tool"));
@@ -45,7 +43,7 @@ fn a_hung_job_keeps_its_output_ends_the_batch_and_is_ended_on_the_device() {
         for mut session in sessions(&sshd) {
             let jobs = &jobs;
             scope.spawn(move || {
-                let outputs = session.run_lean(jobs, &NO_STOP);
+                let outputs = session.run(jobs, Pace::InTurn, &NO_STOP);
                 let gists: Vec<_> = outputs.iter().map(|it| it.as_ref().map(gist)).collect();
                 let (done, cut) =
                     ((Ending::Finished, Some(0), "a\n"), (Ending::TimedOut, None, "so far\n"));
@@ -62,7 +60,7 @@ fn a_hung_job_keeps_its_output_ends_the_batch_and_is_ended_on_the_device() {
 fn a_flood_is_cut_at_the_cap_and_the_next_job_runs() {
     let sshd = sshd();
     for mut session in sessions(&sshd) {
-        let [flood, next] = run(LEAN, &mut session, &[job("yes"), job("echo next")]);
+        let [flood, next] = run(Pace::InTurn, &mut session, &[job("yes"), job("echo next")]);
         assert_eq!((flood.ending, flood.stdout.len()), (Ending::OutputCapped, OUTPUT_CAP));
         assert_eq!(gist(&next), (Ending::Finished, Some(0), "next\n"));
     }
@@ -78,7 +76,7 @@ fn slow_jobs_go_on_in_another_script_and_each_runs_once() {
         shell("echo slow >>$HOME/log; echo 99.00 0 >$HOME/uptime"),
         shell("echo next >>$HOME/log"),
     ];
-    let outputs = run(LEAN, &mut connect(&sshd, Choice::Auto, "").unwrap(), &jobs);
+    let outputs = run(Pace::InTurn, &mut connect(&sshd, Choice::Auto, "").unwrap(), &jobs);
     assert_eq!(outputs.map(|output| output.exit_status), [Some(0); 2]);
     let log = fs::read_to_string(sshd.dir().join("home/log")).unwrap();
     assert_eq!(log, "script\nslow\nscript\nnext\n");
@@ -94,7 +92,7 @@ fn a_lost_connection_is_reopened_for_the_unfinished_jobs() {
             wait_until(|| sshd.dir().join("home/once").exists());
             sshd.drop_connections();
         });
-        run(LEAN, &mut session, &jobs)
+        run(Pace::InTurn, &mut session, &jobs)
     });
     assert_eq!(outputs.map(|output| output.stdout), ["a\n", "b\n", "c\n"]);
     assert_eq!(logins(&sshd), 2);
@@ -115,7 +113,7 @@ fn a_device_that_cannot_run_it_is_served_in_the_older_ways() {
     for device in devices {
         let sshd = sshd_forcing(&device);
         let mut session = connect(&sshd, Choice::Builtin, "").unwrap();
-        let outputs = run(LEAN, &mut session, &[job("echo a"), job("echo b")]);
+        let outputs = run(Pace::InTurn, &mut session, &[job("echo a"), job("echo b")]);
         assert_eq!(outputs.map(|output| output.stdout), ["a\n", "b\n"], "{device}");
     }
 }
@@ -127,7 +125,7 @@ fn the_lab_answers_it_by_its_own_clock_and_files() {
         fabric_doctor::transport::Connector::new(options(Choice::Auto, &lab.ssh_config()));
     let mut session = connector.connect(&named("gpu017")).unwrap();
     let jobs = [job("grep -sH . /sys/class/infiniband/*/fw_ver"), job("id -u")];
-    let [firmware, _] = run(LEAN, &mut session, &jobs);
+    let [firmware, _] = run(Pace::InTurn, &mut session, &jobs);
     assert!(firmware.stdout.contains("mlx5_3/fw_ver:") && firmware.device_clock.is_some());
     let is_exec = |entry: &&fabric_doctor_lab::Received| {
         matches!(entry.request, fabric_doctor_lab::Request::Exec { .. })
