@@ -42,7 +42,7 @@ pub mod harness {
     pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
     pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
-    pub use crate::evidence::{Place, Survey, Via};
+    pub use crate::evidence::{Coverage, Place, Survey, Via};
     pub use crate::inventory::Inventory;
     pub use crate::investigation::Investigation;
     pub use crate::judge::assess;

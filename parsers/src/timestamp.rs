@@ -47,6 +47,8 @@ impl Timestamp {
     /// A line that is a time and nothing else.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().trim_start_matches("Current time:").trim_start_matches('*');
+        // Junos prints this above each answer to `| refresh`.
+        let text = text.trim_start_matches("---(refreshed at ").trim_end_matches(")---");
         if regex!(r"^(1[4-9]|2[01])[0-9]{8}(\.[0-9]+)?$").is_match(text) {
             return Some(Self { seconds: text.parse().ok()?, has_date: true, offset: Some(0) });
         }

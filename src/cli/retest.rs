@@ -93,7 +93,7 @@ impl Retest {
         let file = self.site.records.find(&self.record, &self.output)?;
         let record = file.read()?;
         let diagnosis = open_diagnosis(&record)?;
-        if !diagnosis.complete && diagnosis.evidence.survey.is_some() {
+        if !diagnosis.complete && diagnosis.evidence.coverage.is_brief() {
             bail!("the sweep was cut short, so there is nothing to compare with; sweep again");
         } else if !diagnosis.complete {
             bail!(
@@ -111,7 +111,7 @@ impl Retest {
             },
             ..Question::default()
         };
-        let (record, comparison) = if diagnosis.evidence.survey.is_some() {
+        let (record, comparison) = if diagnosis.evidence.coverage.is_brief() {
             self.sweep_again(&record, &file, inventory, (&runbooks, benchmark), &ui)?
         } else if self.pasted.after.is_some() {
             let plan = Plan::after(diagnosis, news, inventory, &runbooks);
@@ -163,10 +163,8 @@ impl Retest {
             ..Symptom::default()
         };
         let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
-        let (earlier, mut keeper) = (
-            diagnosis.evidence.survey.as_ref(),
-            Keeper::retest(Home::Shared(file.clone()), &self.change),
-        );
+        let (earlier, mut keeper) =
+            (diagnosis.evidence.survey(), Keeper::retest(Home::Shared(file.clone()), &self.change));
         let round = if let Some(captures) = after {
             let mut plan = Plan::after(diagnosis, news, inventory, runbooks);
             plan.question =

@@ -41,7 +41,7 @@ impl Sweeper<'_> {
         let mut ledger = surveyed.map_err(|error| {
             if self.fleet.is_interrupted() { keeper.interrupted() } else { error }
         })?;
-        let suspects = ledger.evidence().survey.as_ref().map_or(0, |survey| survey.suspects.len());
+        let suspects = ledger.evidence().survey().map_or(0, |survey| survey.suspects.len());
         let round = |ledger: &Ledger, keeper: &Keeper<'_>| {
             keeper
                 .round(ledger.evidence().clone(), assess(ledger, &plan.runbooks))

@@ -21,7 +21,7 @@ pub fn gaps(
 ) -> Vec<Gap> {
     let reached = ledger.entries().map(|entry| entry.capture.stage).max().unwrap_or(Stage::Map);
     let mut gaps = kernel_log::gaps(topology, &ledger.evidence().question, runbooks);
-    if ledger.evidence().question.pasted {
+    if ledger.evidence().coverage.is_excerpt() {
         return gaps;
     }
     for target in targets(topology, ledger.evidence()) {

@@ -135,7 +135,7 @@ impl Rail<'_> {
             if !remote.is_followed {
                 self.offer("port", aim, None, visit);
                 let read = self.topology.find_remote(remote).map(|id| self.topology.port(id));
-                if read.is_some_and(|port| port.facts.was_ever(Metric::IbPkeyEnforced)) {
+                if read.is_some_and(|port| port.facts.was_ever(Metric::IbPkeyEnforced, true)) {
                     self.offer("partition", aim, None, visit);
                 }
             }
@@ -187,7 +187,7 @@ impl Rail<'_> {
 
     fn is_down(&self) -> bool {
         let facts = &self.port.facts;
-        facts.flag(Metric::LinkUp) == Some(false) && !facts.was_ever(Metric::LinkUp)
+        facts.flag(Metric::LinkUp) == Some(false) && !facts.was_ever(Metric::LinkUp, true)
     }
 
     fn waits_for_a_subnet_manager(&self) -> bool {

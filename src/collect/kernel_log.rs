@@ -49,7 +49,8 @@ pub fn gaps(topology: &Topology<'_>, question: &Question, runbooks: &Runbooks) -
     let short = topology.devices.iter().filter_map(|device| {
         let is_the_log =
             |it: &&Entry<'_>| it.capture.stage == Stage::Before && it.format() == KERNEL_LOG;
-        let log = *device.entries.iter().filter(|_| !question.pasted).find(is_the_log)?;
+        let log =
+            *device.entries.iter().filter(|_| !device.coverage.is_excerpt()).find(is_the_log)?;
         let (held, key) = match program_of(&log.capture.command) {
             "dmesg" => (age_of_first_line(log)?, "ring-too-short"),
             _ => held_by_the_journal(log, device, question)?,

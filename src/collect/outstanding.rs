@@ -16,7 +16,8 @@ pub fn has_outstanding_commands(
     let contacts = &ledger.evidence().contacts;
     // A sweep never rules the host out, and a node's stored capture may lack reads of its parts.
     let matters = |(_, about): &(Stage, Option<Place>)| {
-        ledger.evidence().survey.is_none() || about.as_ref().is_none_or(|it| !it.port.is_empty())
+        !ledger.evidence().coverage.is_brief()
+            || about.as_ref().is_none_or(|it| !it.port.is_empty())
     };
     !contacts.is_empty()
         && [Stage::Before, Stage::Settings, Stage::After, Stage::Suspects].into_iter().any(

@@ -57,8 +57,9 @@ pub fn plan_device(
     let addresses = target.addresses(evidence).ok()?;
     let batch =
         Batch { device: target.device.clone(), addresses, jobs: Vec::new(), pace: Pace::Bare };
-    let is_one_of_many =
-        evidence.survey.is_some() && target.depth == Depth::Wide && target.expected == Role::Host;
+    let is_one_of_many = evidence.coverage.is_brief()
+        && target.depth == Depth::Wide
+        && target.expected == Role::Host;
     let mut planned = Planned { batch, labels: Vec::new() };
     match recognise(&target.device, target.expected, ledger, runbooks) {
         Recognition::Ask(probe) if pass.stage == Stage::Map => {

@@ -45,7 +45,7 @@ pub enum Depth {
 impl Depth {
     /// For a host's ports, and for all that is about no one port.
     pub fn on_device(device: &str, evidence: &Evidence) -> Self {
-        let Some(survey) = &evidence.survey else { return Self::Full };
+        let Some(survey) = evidence.survey() else { return Self::Full };
         let is_suspect = survey.suspects.iter().any(|suspect| suspect.device == device);
         if is_suspect && evidence.question.via.is_none() { Self::Full } else { Self::Wide }
     }
@@ -58,7 +58,7 @@ impl Depth {
         evidence: &Evidence,
     ) -> Self {
         let is_followed = topology.followed.iter().any(|followed| followed == switch);
-        let is_meant = match &evidence.survey {
+        let is_meant = match evidence.survey() {
             Some(survey) => survey.suspects.contains(&topology.place(link.near)),
             None => link.part == Part::Subject,
         };
@@ -125,7 +125,7 @@ pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Targe
         }
         // Nobody's host is logged in to because a switch has seen it.
         let is_read = match link.part {
-            Part::Subject if role == Role::Host || evidence.survey.is_none() => true,
+            Part::Subject if role == Role::Host || !evidence.coverage.is_brief() => true,
             Part::Subject | Part::Path => link.joins_switches(topology),
             Part::Control | Part::Baseline => false,
         };
@@ -166,7 +166,7 @@ pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Targe
             WantedPort { name: unused.place.port.clone(), port, ..WantedPort::whole_device(depth) };
         targets.get(&unused.place.device, Role::Host).ports.push(wanted);
     }
-    for target in targets.0.iter_mut().filter(|_| evidence.survey.is_some()) {
+    for target in targets.0.iter_mut().filter(|_| evidence.coverage.is_brief()) {
         target.depth = match target.expected {
             Role::Host => Depth::on_device(&target.device, evidence),
             Role::Switch => Depth::Wide,

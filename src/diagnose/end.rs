@@ -9,7 +9,7 @@ use fabric_doctor_parsers::{Index, Metric, Value};
 use super::line::Line;
 use super::module::Lane;
 use super::signal::{BerSample, RawBer};
-use crate::evidence::{Capture, CaptureId, Entry, Place, Question};
+use crate::evidence::{Capture, CaptureId, Entry, Place, Question, Stage};
 use crate::inventory::Fec;
 use crate::runbook::Role;
 use crate::topology::{Device, Facts, FunctionKind, Port, PortId, Sighting, Topology};
@@ -147,6 +147,21 @@ impl<'a> End<'a> {
             self.cite(sighting.entry);
         }
         sightings
+    }
+
+    /// How often one tool found a flag set, then unset, then set again.
+    pub fn lapses(&self, metric: Metric) -> usize {
+        let mut samples: Vec<_> = self.history(metric).iter().collect();
+        samples.retain(|it| it.entry.capture.stage > Stage::Map);
+        samples.sort_by_key(|it| (it.entry.format(), it.entry.capture.turn()));
+        let lapses = |samples: &[&Sighting<'_>]| {
+            let mut flags: Vec<_> =
+                samples.iter().filter_map(|it| it.reading.value.as_flag()).collect();
+            flags.dedup();
+            flags.windows(3).filter(|it| it == &[true, false, true]).count()
+        };
+        let by_tool = samples.chunk_by(|a, b| a.entry.format() == b.entry.format());
+        by_tool.map(lapses).max().unwrap_or_default()
     }
 
     pub fn is_host(&self) -> bool {

@@ -32,7 +32,7 @@ impl Fabric<'_> {
     }
 
     fn surveyed(&self, announced: &Place) -> Option<(&SurveyedDevice, &SurveyedPort)> {
-        let mut hosts = self.evidence.survey.as_ref()?.hosts();
+        let mut hosts = self.evidence.survey()?.hosts();
         let host = hosts.find(|host| same_device(&host.name, &announced.device))?;
         let is_named = |name: &String| port_key(name) == port_key(&announced.port);
         Some((host, host.ports.iter().find(|port| port.netdev.iter().any(is_named))?))

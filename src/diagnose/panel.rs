@@ -34,7 +34,7 @@ impl<'a> Panel<'a> {
         let kinds: Vec<Kind<'a>> = links.iter().map(|link| Kind::of(&link.near)).collect();
         let shared =
             if links.len() <= ALL_WITH_ALL { (0..links.len()).collect() } else { sample(&kinds) };
-        Self { shared, by_device, kinds, survey: evidence.survey.as_ref() }
+        Self { shared, by_device, kinds, survey: evidence.survey() }
     }
 
     /// Those that are down are no standard.

@@ -46,7 +46,7 @@ type Member<'p> = (Place, &'p SurveyedPort);
 /// Empty unless there are two planes of two links or more. Short of a sweep, a followed path or
 /// the inventory, nothing says which ports belong together.
 pub(super) fn of<'a>(fabric: &'a Fabric<'a>) -> Vec<Plane> {
-    if let Some(survey) = &fabric.evidence.survey {
+    if let Some(survey) = fabric.evidence.survey() {
         let members = survey.host_ports().map(|(host, port)| (host.place(port), port));
         let switches = survey.devices.iter().filter(|device| device.role == Role::Switch);
         let cables =

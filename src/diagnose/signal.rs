@@ -241,10 +241,12 @@ impl<'a> Subject<'a> {
         counts.max_by_key(|rise| (rise.happened(), rise.is_known()))
     }
 
-    /// Times that the link went down, by whichever end counted more.
+    /// Times that the link went down, by whichever end counted or showed more.
     pub fn link_flaps(self) -> Option<Rise> {
         let counts = self.both_sides().filter_map(Subject::flaps);
-        counts.filter(|flaps| flaps.is_known()).max_by_key(|flaps| flaps.count)
+        let shown =
+            self.both_ends().map(|end| Rise::at_least(Delta(end.lapses(Metric::LinkUp) as u64)));
+        shown.chain(counts).filter(|flaps| flaps.is_known()).max_by_key(|flaps| flaps.count)
     }
 
     /// This receiver lost data or its link inside the window.

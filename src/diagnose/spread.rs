@@ -152,7 +152,7 @@ fn set_aside_other_peoples<'a>(
     let has_end_to_end_signs =
         nics.any(|nic| matches!(hypotheses::end_to_end_sign(nic), Ok(Some(_))));
     let has_no_host = fabric.subjects().all(|subject| !subject.end.is_host());
-    let suspects = fabric.evidence.survey.as_ref().map_or(&[][..], |survey| &survey.suspects);
+    let suspects = fabric.evidence.survey().map_or(&[][..], |survey| &survey.suspects);
     for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Note) {
         let Some(link) = fabric.link(&finding.link).filter(|link| link.link.part == Part::Path)
         else {

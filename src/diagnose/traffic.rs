@@ -93,7 +93,7 @@ impl Subject<'_> {
             .filter_map(|(end, direction)| timed_pause(end, direction, Rise::least_rate))
             .filter(|paused| self.reaches(Some(paused.share), LimitName::PausedShare));
         let timed = views()
-            .filter_map(|(end, direction)| timed_pause(end, direction, Rise::rate))
+            .filter_map(|(end, direction)| timed_pause(end, direction, Rise::peak_rate))
             .chain(cleared)
             .max_by(|a, b| a.share.0.total_cmp(&b.share.0));
         let bounded = views()

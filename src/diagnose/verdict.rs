@@ -216,7 +216,7 @@ impl Case<'_, '_> {
             metric.kind() == Kind::Event
                 || ["pcie.", "port.", "device."].iter().any(|it| metric.name().starts_with(it))
         };
-        self.fabric.evidence.question.pasted
+        self.fabric.evidence.coverage.is_excerpt()
             && self.fabric.topology.devices.iter().any(Machine::was_read)
             && self.fabric.subjects().all(|it| it.end.port.facts.metrics().all(is_of_the_host))
     }

@@ -83,7 +83,7 @@ fn expects_two_readings(subject: Subject<'_>) -> bool {
     let has_second = || {
         evidence.captures.iter().rev().any(|capture| capture.stage == crate::evidence::Stage::After)
     };
-    !subject.end.is_down() && (evidence.question.pasted || has_second())
+    !subject.end.is_down() && (subject.end.device.coverage.is_excerpt() || has_second())
 }
 
 fn metrics_in_words(counters: &[&Counter]) -> String {

@@ -39,6 +39,8 @@ pub enum Stage {
     Map,
     Before,
     Settings,
+    /// Any number of readings between the first and the last.
+    During,
     After,
     Suspects,
 }
@@ -90,6 +92,11 @@ impl Capture {
         }
     }
 
+    /// Orders the readings of one thing in time.
+    pub fn turn(&self) -> (Stage, usize, CaptureId) {
+        (self.stage, self.origin.as_ref().map_or(0, |origin| origin.turn), self.id)
+    }
+
     /// What `sha256` should be.
     pub fn digest(&self) -> String {
         digest(&self.stdout, &self.stderr)
@@ -103,6 +110,11 @@ impl Capture {
     pub fn may_have_cut(&self, reading: &Reading) -> bool {
         let cut = self.origin.as_ref().map_or(&[][..], |origin| &origin.may_be_cut);
         !cut.is_empty() && cut.contains(&Origin::name_of(reading))
+    }
+
+    /// Nobody saw its command run, so its time is someone's word.
+    pub fn is_pasted(&self) -> bool {
+        self.finished_at.is_none()
     }
 
     /// It was pasted from a pipe, so what it lacks may have been filtered out.

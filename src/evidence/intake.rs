@@ -30,6 +30,7 @@ pub struct Origin {
     pub lines: Lines,
     /// For a later reading, the time since the first.
     pub elapsed: Option<Elapsed>,
+    pub turn: usize,
     /// It stood under another vendor's prompt, or was a comparison or a wrapped table, so no parser
     /// is trusted with it.
     pub foreign: bool,
@@ -44,7 +45,15 @@ pub struct Origin {
 impl Origin {
     pub fn at(lines: Lines) -> Self {
         let (same_port, may_be_cut) = Default::default();
-        Self { lines, elapsed: None, foreign: false, same_port, may_be_cut, withheld: None }
+        Self {
+            lines,
+            elapsed: None,
+            turn: 0,
+            foreign: false,
+            same_port,
+            may_be_cut,
+            withheld: None,
+        }
     }
 
     /// A reading as `may_be_cut` lists it.

@@ -38,6 +38,7 @@ pub const JOURNAL_BOOTS: &str = "journal-boots";
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Evidence {
     pub question: Question,
+    pub coverage: Coverage,
     pub inventory: Inventory,
     /// The limits in force, the site's included.
     pub limits: Vec<Limit>,
@@ -49,9 +50,29 @@ pub struct Evidence {
     pub intake: Intake,
     /// How `--load` or `--benchmark` went.
     pub load: Option<LoadReport>,
-    /// Only a sweep has one.
-    pub survey: Option<Survey>,
     pub captures: Vec<Capture>,
+}
+
+/// How much was asked for, which says what the lack of a reading means.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Coverage {
+    /// The whole catalogue. What a listing lacks is not there.
+    #[default]
+    Full,
+    /// The cheap reads of many devices, and the rest only for suspects.
+    Brief(Survey),
+    /// What someone chose to show. All of it is in question, and what it lacks may be there.
+    Excerpt,
+}
+
+impl Coverage {
+    pub fn is_excerpt(&self) -> bool {
+        matches!(self, Self::Excerpt)
+    }
+
+    pub fn is_brief(&self) -> bool {
+        matches!(self, Self::Brief(_))
+    }
 }
 
 /// How a device was reached, or why it was not.
@@ -74,19 +95,28 @@ pub struct EarlierReading {
 }
 
 impl Evidence {
+    pub fn survey(&self) -> Option<&Survey> {
+        if let Coverage::Brief(survey) = &self.coverage { Some(survey) } else { None }
+    }
+
     /// The hosts that the verdict is about, and whose captures are here.
     pub fn subject_hosts(&self) -> impl Iterator<Item = &String> {
-        let kept = self.survey.iter().flat_map(|survey| &survey.kept).map(|kept| &kept.host);
+        let kept = self.survey().into_iter().flat_map(|survey| &survey.kept).map(|kept| &kept.host);
         self.question.hosts().chain(kept)
     }
 
     pub fn baseline_hosts(&self) -> impl Iterator<Item = &String> {
-        let kept = self.survey.iter().flat_map(|survey| &survey.kept);
+        let kept = self.survey().into_iter().flat_map(|survey| &survey.kept);
         self.question.baseline_hosts.iter().chain(kept.flat_map(|kept| &kept.controls))
     }
 
     pub fn named_hosts(&self) -> impl Iterator<Item = &String> {
         self.subject_hosts().chain(self.baseline_hosts())
+    }
+
+    /// It came from files, and not from devices that could be read again.
+    pub fn was_saved(&self) -> bool {
+        self.coverage.is_excerpt() || self.question.via == Some(Via::Files)
     }
 
     pub fn failure_of(&self, device: &str) -> Option<&ConnectError> {

@@ -9,7 +9,6 @@ use crate::runbook::Hypothesis;
 use crate::units::{Seconds, age_in};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a field of the record")]
 pub struct Question {
     pub host: Option<String>,
     /// Other hosts of the job, judged as the host is.
@@ -37,8 +36,6 @@ pub struct Question {
     pub only: Vec<Hypothesis>,
     /// The window asked for, or the stated interval between two pasted readings.
     pub window: Option<Seconds>,
-    /// The captures were pasted, not collected.
-    pub pasted: bool,
     pub symptom: Symptom,
     /// In a retest, the rules that the diagnosis found at fault.
     pub retest_of: Option<Vec<String>>,

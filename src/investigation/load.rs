@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use fabric_doctor_parsers::Metric;
 
+use super::Figure;
 use super::run_here;
 use crate::correlate::correlate_text;
 use crate::evidence::{Capture, LoadReport, Stage};
-use crate::record::Figure;
 use crate::transport::Output;
 use crate::units::Gbps;
 

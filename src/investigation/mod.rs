@@ -1,11 +1,13 @@
 //! One round of evidence, step by step. The caller asks the questions and saves the record.
 
+mod benchmark;
 mod here;
 mod load;
 mod request;
 
 use std::time::Duration;
 
+pub use benchmark::{Benchmark, Figure};
 pub use here::run_here;
 pub use request::{Request, requests};
 
@@ -14,7 +16,6 @@ use crate::diagnose::Assessment;
 use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
 use crate::judge::assess;
-use crate::record::Benchmark;
 use crate::runbook::Runbooks;
 use crate::topology::Topology;
 use load::Load;

@@ -34,7 +34,7 @@ pub fn add_gaps(
                 .join(gaps);
         }
     }
-    if ledger.evidence().question.pasted {
+    if ledger.evidence().coverage.is_excerpt() {
         add_second_readings(gaps, topology, runbooks);
     }
     gaps.extend(of_passages(ledger, runbooks));

@@ -50,7 +50,7 @@ pub use kept::{keep_of_earlier, sieve_output};
 pub use reply::{Reply, add_reply};
 pub use single::read_one;
 
-use crate::evidence::{Evidence, Ledger, Question};
+use crate::evidence::{Coverage, Evidence, Ledger, Question};
 use crate::inventory::Inventory;
 use crate::runbook::Runbooks;
 use gather::Gathered;
@@ -79,7 +79,8 @@ pub fn read(
     };
     gathered.settle(&defaults, question.window, runbooks, &mut remarks);
     let mut ledger = Ledger::new(Evidence {
-        question: Question { pasted: true, ..question },
+        question,
+        coverage: Coverage::Excerpt,
         inventory,
         limits: runbooks.limits.clone(),
         ..Evidence::default()

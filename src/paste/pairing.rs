@@ -1,5 +1,4 @@
-//! Decides which outputs are the first and the last reading of the same counters, and how far
-//! apart they are.
+//! Decides which outputs are readings of the same counters, in what order, and how far apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
@@ -176,13 +175,9 @@ fn stage(
     for &position in &members {
         outputs[position].capture.stage = Stage::Settings;
     }
-    // After a clear, two readings on the same side of it are worth more than the widest two.
-    let unbroken = members.chunk_by(|&a, &b| {
-        let is_typed_clear = outputs[a].timing.file == outputs[b].timing.file
-            && outputs[a].clears != outputs[b].clears;
-        members.len() == 2 || !(is_typed_clear || Likeness::of(&outputs[a], &outputs[b]).fell > 0)
-    });
-    let compared = unbroken.rev().find(|run| run.len() > 1).unwrap_or(&members);
+    // Nothing is subtracted across two different adapters.
+    let runs = members.chunk_by(|&a, &b| !Likeness::of(&outputs[a], &outputs[b]).other_hardware);
+    let compared = runs.rev().find(|run| run.len() > 1).unwrap_or(&members);
     let &[first, .., last] = compared else {
         for &only in compared {
             let is_later = outputs[only].side > 0 && !outputs[only].is_old;
@@ -196,9 +191,9 @@ fn stage(
     let clocked = later.timing.since(&earlier.timing).filter(|elapsed| elapsed.length.0 > 0.0);
     let elapsed = stated.map(told_by_operator).or(clocked);
     let is_dated = clocked.is_some_and(|elapsed| elapsed.told_by != ToldBy::Sleep);
-    if members.len() > 2 {
+    if compared.len() > 2 {
         let figures = [
-            ("count", &members.len() as &dyn std::fmt::Display),
+            ("count", &compared.len() as &dyn std::fmt::Display),
             ("first", &earlier.place()),
             ("second", &later.place()),
         ];
@@ -208,7 +203,11 @@ fn stage(
         remarks.on_pair(RemarkKind::DifferentPorts, earlier, later);
     } else if likeness.other_module {
         remarks.on_pair(RemarkKind::ModuleChanged, earlier, later);
-    } else if likeness.runs_backwards() && !is_dated && earlier.clears == later.clears {
+    } else if likeness.runs_backwards()
+        && !is_dated
+        && earlier.clears == later.clears
+        && compared.len() == 2
+    {
         remarks.on_pair(RemarkKind::WrongOrder, earlier, later);
     } else if let (Some(stated), Some((then, now))) = (stated, likeness.ages)
         && now >= then
@@ -219,8 +218,16 @@ fn stage(
             &[("stated", &stated), ("aged", &Seconds(now - then))],
         );
     }
+    let start = earlier.timing;
+    for (turn, &position) in compared.iter().enumerate().filter(|_| !likeness.other_hardware) {
+        let output = &mut outputs[position];
+        output.capture.stage = Stage::During;
+        set_elapsed(output, output.timing.since(&start).filter(|it| it.length.0 > 0.0));
+        if let Some(origin) = &mut output.capture.origin {
+            origin.turn = if position == last { 0 } else { turn };
+        }
+    }
     outputs[first].capture.stage = Stage::Before;
-    // Nothing is subtracted across two different adapters.
     outputs[last].capture.stage =
         if likeness.other_hardware { Stage::Settings } else { Stage::After };
     set_elapsed(&mut outputs[last], elapsed);

@@ -70,7 +70,10 @@ impl Program {
     pub fn of(line: &str, memory: &mut Memory) -> Self {
         let mut writer = Writer { program: Self::default(), memory, budget: MOST_STEPS };
         writer.line(line, None, 0);
-        writer.program
+        Self {
+            repeats: writer.program.repeats || regex!(r"\| *refresh\b").is_match(line),
+            ..writer.program
+        }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = &Step> {

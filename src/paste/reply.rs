@@ -145,6 +145,7 @@ fn tie_to_a_link(
         ends().any(|end| same_device(&end.device, device) && port_key(&end.port) == port_key(port))
     };
     let tells_neighbours = replies().any(|output| output.format().contains("lldp"));
+    let is_all_pasted = ledger.evidence().coverage.is_excerpt();
     let question = ledger.question_mut();
     let Some(&(device, port)) = ports.first() else { return Ok(()) };
     if ports.iter().any(is_an_end) || tells_neighbours {
@@ -156,7 +157,7 @@ fn tie_to_a_link(
     }
     if question.switch_port.is_some() {
         question.switch.get_or_insert_with(|| device.to_owned());
-    } else if !question.pasted {
+    } else if !is_all_pasted {
         bail!(
             "the reply is about {device} {port}, and no link of the record is known to end there\nIf it is the far end, say so with --switch {device} --switch-port PORT."
         );
@@ -183,7 +184,7 @@ fn note_overlap(outputs: &[Output], live: &Ledger, remarks: &mut Remarks<'_>) {
             .map(|output| &output.capture)
     };
     if new().all(|capture| read.contains(capture.device.as_str()))
-        && live.evidence().question.pasted
+        && live.evidence().coverage.is_excerpt()
     {
         return;
     }

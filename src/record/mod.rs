@@ -1,6 +1,5 @@
 //! The incident record. It grows by appended rounds, and its top level sums them up.
 
-mod benchmark;
 mod closure;
 mod digest;
 mod disagreement;
@@ -18,7 +17,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
-pub use benchmark::{Benchmark, Figure};
+pub use crate::investigation::{Benchmark, Figure};
 pub use closure::{Closure, Rival};
 pub use disagreement::Disagreement;
 pub use retest::{
@@ -31,7 +30,7 @@ pub use verify::{Standing, Verification, verify};
 pub use wire::{FORMAT, Stored};
 
 use crate::diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
-use crate::evidence::{Gap, Symptom, Via};
+use crate::evidence::{Gap, Symptom};
 use crate::names::short_name;
 use crate::runbook::Hypothesis;
 
@@ -221,13 +220,12 @@ impl Record {
 
     /// Its names are those of real devices, which can be read again.
     pub fn is_live(&self) -> bool {
-        let question = self.latest_diagnosis().map(|round| &round.evidence.question);
-        let was_saved = question.is_none_or(|it| it.pasted || it.via == Some(Via::Files));
+        let was_saved = self.latest_diagnosis().is_none_or(|round| round.evidence.was_saved());
         !(self.simulated || self.redacted || was_saved)
     }
 
     pub fn is_a_sweep(&self) -> bool {
-        self.latest_diagnosis().is_some_and(|round| round.evidence.survey.is_some())
+        self.latest_diagnosis().is_some_and(|round| round.evidence.coverage.is_brief())
     }
 
     /// Its window was cut short, or could not decide and no retest has passed since.
@@ -259,7 +257,13 @@ fn is_a_fault(signature: Signature) -> bool {
 /// The date, the device, and enough of a hash to tell apart one day's runs: `20261225-gpu017-7f3a`.
 fn id_for(round: &Round) -> String {
     let question = &round.evidence.question;
-    let pasted = round.assessment.verdict.location.device.as_ref().filter(|_| question.pasted);
+    let pasted = round
+        .assessment
+        .verdict
+        .location
+        .device
+        .as_ref()
+        .filter(|_| round.evidence.coverage.is_excerpt());
     let device = question
         .host
         .as_ref()
@@ -275,7 +279,7 @@ fn id_for(round: &Round) -> String {
     format!(
         "{}-{}-{}",
         round.started_at.format("%Y%m%d"),
-        match (&*device, &round.evidence.survey) {
+        match (&*device, round.evidence.survey()) {
             (_, Some(_)) => "sweep",
             ("", None) => "paste",
             (device, None) => device,

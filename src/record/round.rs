@@ -47,8 +47,8 @@ impl Round {
         let contacted = evidence.contacts.iter().map(|contact| contact.device.as_str());
         let linked = assessment.links.iter().map(|link| link.near.device.as_str());
         let swept = evidence
-            .survey
-            .iter()
+            .survey()
+            .into_iter()
             .flat_map(|survey| &survey.devices)
             .map(|device| device.name.as_str());
         evidence.inventory =

@@ -228,11 +228,11 @@ impl Verification {
                 "The earlier raw BERs, which come from other records.",
             ),
             (
-                any(|round| round.evidence.question.pasted),
+                any(|round| round.evidence.coverage.is_excerpt()),
                 "Where and when the pasted output was taken.",
             ),
             (
-                any(|round| round.evidence.survey.is_some()),
+                any(|round| round.evidence.coverage.is_brief()),
                 "The survey: the figures and signs of the swept devices whose raw output was not kept.",
             ),
             (

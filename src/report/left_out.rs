@@ -11,7 +11,7 @@ use crate::topology::Part;
 /// Those of the latest diagnosis.
 pub(super) fn of(record: &Record) -> Vec<String> {
     let round = record.latest_diagnosis();
-    round.map_or_else(Vec::new, |it| in_words(&it.assessment, it.evidence.survey.as_ref()))
+    round.map_or_else(Vec::new, |it| in_words(&it.assessment, it.evidence.survey()))
 }
 
 /// One item for each reason and set of ports, with the hosts that share it. A sweep's come from its survey.

@@ -48,7 +48,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
         (standing, rules)
     };
     let mut rows = Vec::new();
-    let Some(survey) = &round.evidence.survey else {
+    let Some(survey) = round.evidence.survey() else {
         for link in round.assessment.links.iter().filter(|link| link.part != Part::Baseline) {
             let (device, port) = (&link.near.device, survey_port(link));
             let (standing, rules) = judge(device, &port);

@@ -70,7 +70,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
         screen.list("History", &statements(history), 2);
     }
     if let Some(round) = record.latest_diagnosis() {
-        let left_out = left_out::in_words(&round.assessment, round.evidence.survey.as_ref());
+        let left_out = left_out::in_words(&round.assessment, round.evidence.survey());
         if !left_out.is_empty() {
             screen.labelled("Left out", &abridged(&lists::first_of(&left_out, MOST_LEFT_OUT)));
         }

@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use crate::collect::Fleet;
 use crate::diagnose::shortlist;
-use crate::evidence::{Evidence, Ledger, Survey, SurveyedDevice, Via};
+use crate::evidence::{Coverage, Evidence, Ledger, Survey, SurveyedDevice, Via};
 use crate::investigation::Investigation;
 use crate::runbook::Runbooks;
 use crate::topology::{Part, Topology};
@@ -37,7 +37,7 @@ pub fn shortlisted(
         (survey.suspects, survey.followed) = Default::default();
     }
     let mut wanted: Vec<String> = survey.suspects.iter().map(|link| link.device.clone()).collect();
-    let evidence = Evidence { survey: Some(survey), host_reads: true, ..blank };
+    let evidence = Evidence { coverage: Coverage::Brief(survey), host_reads: true, ..blank };
     wanted.splice(..0, evidence.named_hosts().cloned());
     let (mut ledger, mut entered) = (Ledger::new(evidence), BTreeSet::new());
     while !wanted.is_empty() {
@@ -71,7 +71,7 @@ pub fn look_closer(
     progress: impl FnMut(Duration),
 ) -> Ledger {
     let suspects =
-        ledger.evidence().survey.as_ref().map(|survey| survey.suspects.clone()).unwrap_or_default();
+        ledger.evidence().survey().map(|survey| survey.suspects.clone()).unwrap_or_default();
     if suspects.is_empty() {
         return ledger;
     }

@@ -26,7 +26,7 @@ use visit::{Neighbour, Visit, visit_until};
 
 use crate::collect::Fleet;
 use crate::diagnose::Assessment;
-use crate::evidence::{Evidence, Ledger, Question, Stage, Survey, Symptom};
+use crate::evidence::{Coverage, Evidence, Ledger, Question, Stage, Survey, Symptom};
 use crate::inventory::Inventory;
 use crate::judge::assess;
 use crate::names::device_key;
@@ -137,7 +137,7 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         question: Question { local, window, symptom, retest_of, ..device },
         inventory,
         limits: whole.limits.clone(),
-        survey: Some(Survey::default()),
+        coverage: Coverage::Brief(Survey::default()),
         host_reads: true,
         ..Evidence::default()
     }

@@ -8,8 +8,6 @@ use fabric_doctor_parsers::{Index, Metric, Reading, Value};
 use crate::evidence::{Entry, Stage};
 use crate::runbook::Source;
 
-const NONE: u16 = u16::MAX;
-
 /// One reading, with the capture and the kind of source that it came from.
 #[derive(Debug, Clone, Copy)]
 pub struct Sighting<'a> {
@@ -18,72 +16,40 @@ pub struct Sighting<'a> {
     pub source: &'a Source,
 }
 
+/// Any number of samples for each metric, in the order of their captures.
 #[derive(Debug, Default)]
-pub struct Facts<'a> {
-    /// Sorted by metric.
-    sightings: Vec<Sighting<'a>>,
-    /// That of each sighting, so that a search follows no pointers.
-    metrics: Vec<Metric>,
-    /// By the metric's number, the position of [`Self::best`]. Empty until the facts are settled.
-    best: Vec<u16>,
-}
+pub struct Facts<'a>(BTreeMap<Metric, Vec<Sighting<'a>>>);
 
 impl<'a> Facts<'a> {
-    pub(super) fn reserve(&mut self, more: usize) {
-        // Most of a port's reports are read twice.
-        let more = if self.sightings.is_empty() { 2 * more + 1 } else { more };
-        self.sightings.reserve(more);
-        self.metrics.reserve(more);
-    }
-
     pub(super) fn add(&mut self, sighting: Sighting<'a>) {
-        let metric = sighting.reading.metric;
-        let position = self.metrics.partition_point(|known| *known <= metric);
-        self.metrics.insert(position, metric);
-        self.sightings.insert(position, sighting);
-        self.best.clear();
+        self.0.entry(sighting.reading.metric).or_default().push(sighting);
     }
 
-    /// Drops what is not to be kept, and looks up once what the rules will ask for many times.
     pub(super) fn retain(&mut self, keep: impl Fn(&Sighting<'a>) -> bool) {
-        self.sightings.retain(keep);
-        self.sightings.shrink_to_fit();
-        self.metrics = self.sightings.iter().map(|sighting| sighting.reading.metric).collect();
-        self.best.clear();
-        let Some(&last) = self.metrics.last().filter(|_| self.metrics.len() < NONE.into()) else {
-            return;
-        };
-        self.best = vec![NONE; last as usize + 1];
-        let wholes = (0..NONE).zip(&self.sightings).filter(|(_, it)| it.reading.index.is_none());
-        for (position, sighting) in wholes {
-            let best = &mut self.best[sighting.reading.metric as usize];
-            if self
-                .sightings
-                .get(usize::from(*best))
-                .is_none_or(|best| merit(best) <= merit(sighting))
-            {
-                *best = position;
-            }
-        }
+        self.0.retain(|_, sightings| {
+            sightings.retain(&keep);
+            !sightings.is_empty()
+        });
     }
 
     pub fn metrics(&self) -> impl Iterator<Item = Metric> {
-        self.metrics.chunk_by(PartialEq::eq).map(|run| run[0])
+        self.0.keys().copied()
     }
 
-    /// In the order of their captures.
     pub fn sightings(&self, metric: Metric) -> &[Sighting<'a>] {
-        let start = self.metrics.partition_point(|known| *known < metric);
-        let length = self.metrics[start..].iter().take_while(|known| **known == metric).count();
-        &self.sightings[start..start + length]
+        self.0.get(&metric).map_or(&[], Vec::as_slice)
+    }
+
+    /// What one capture said of a metric.
+    pub fn in_capture(&self, metric: Metric, entry: Entry<'_>) -> &[Sighting<'a>] {
+        let (all, id) = (self.sightings(metric), entry.capture.id);
+        let from = &all[all.partition_point(|it| it.entry.capture.id < id)..];
+        &from[..from.partition_point(|it| it.entry.capture.id == id)]
     }
 
     /// The best reading about the port as a whole.
     pub fn best(&self, metric: Metric) -> Option<Sighting<'a>> {
-        if self.best.is_empty() {
-            return self.best_where(metric, |sighting| sighting.reading.index.is_none());
-        }
-        self.sightings.get(usize::from(*self.best.get(metric as usize)?)).copied()
+        self.best_where(metric, |sighting| sighting.reading.index.is_none())
     }
 
     /// The latest reading of each lane, priority or queue, all from the best source that has any.
@@ -112,9 +78,9 @@ impl<'a> Facts<'a> {
         self.value(metric)?.as_number()
     }
 
-    /// Whether any capture, however early, had this flag set.
-    pub fn was_ever(&self, metric: Metric) -> bool {
-        self.sightings(metric).iter().any(|sighting| sighting.reading.value == Value::Flag(true))
+    /// Whether any capture, however early, had this flag so.
+    pub fn was_ever(&self, metric: Metric, flag: bool) -> bool {
+        self.sightings(metric).iter().any(|sighting| sighting.reading.value == Value::Flag(flag))
     }
 
     fn best_where(
@@ -133,10 +99,5 @@ fn merit(sighting: &Sighting<'_>) -> impl Ord + use<> {
         sighting.reading.metric,
         Metric::LinkUp | Metric::LinkAdminUp | Metric::IbState | Metric::PfcStormActive
     );
-    (
-        volatile && capture.stage >= Stage::After,
-        Reverse(sighting.source.rank),
-        capture.stage,
-        capture.id,
-    )
+    (volatile && capture.stage >= Stage::After, Reverse(sighting.source.rank), capture.turn())
 }

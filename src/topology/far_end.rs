@@ -13,7 +13,7 @@ pub(super) fn attach(topology: &mut Topology<'_>, evidence: &Evidence) {
         link.far = far;
     }
     attach_named_port(topology, evidence);
-    if evidence.question.pasted {
+    if evidence.coverage.is_excerpt() {
         drop_mirrored_links(topology);
     }
 }
@@ -30,7 +30,7 @@ pub(super) fn find(topology: &Topology<'_>, link: &Link, evidence: &Evidence) ->
     // An InfiniBand neighbour's description is no name to log in to.
     let is_in_band = port.facts.text(Metric::PeerGuid).is_some() || port.is_infiniband();
     let announced = || {
-        if is_in_band && !evidence.question.pasted {
+        if is_in_band && !evidence.coverage.is_excerpt() {
             return None;
         }
         let (device, port) =

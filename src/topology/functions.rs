@@ -35,7 +35,7 @@ impl Topology<'_> {
 
     pub(super) fn switchdev_adapter_of(&self, link: PortId) -> Option<PortId> {
         let (device, port) = (self.device_of(link), self.port(link));
-        let is_switchdev = port.facts.was_ever(Metric::PortSwitchdev);
+        let is_switchdev = port.facts.was_ever(Metric::PortSwitchdev, true);
         let adapter = device.adapter_behind(port).filter(|_| is_switchdev)?;
         Some(PortId { port: device.position_of(adapter.name())?, ..link })
     }
@@ -101,7 +101,7 @@ impl<'a> Device<'a> {
             is_its_adapter(nic) && !is_a_representor(nic) && !self.only_manages_planes(nic)
         });
         let (position, _) = physical.min_by_key(|(_, nic)| {
-            (rdma_parts(nic).1 != rdma_parts(port).1, !nic.facts.was_ever(Metric::LinkUp))
+            (rdma_parts(nic).1 != rdma_parts(port).1, !nic.facts.was_ever(Metric::LinkUp, true))
         })?;
         Some((position, kind))
     }
@@ -110,7 +110,7 @@ impl<'a> Device<'a> {
 /// The uplink's counters have a representor's names too, but only it counts the wire's bytes.
 fn is_a_representor(port: &Port<'_>) -> bool {
     let mut bytes = port.facts.sightings(Metric::RxBytes).iter();
-    let sees_no_wire = port.facts.was_ever(Metric::PortSwitchdev)
+    let sees_no_wire = port.facts.was_ever(Metric::PortSwitchdev, true)
         && !bytes.any(|seen| seen.entry.format() == "ethtool-stats");
     rdma_parts(port).1.is_some_and(|number| number != "1")
         && (sees_no_wire || port.facts.text(Metric::DeviceDriver) == Some(REPRESENTOR_DRIVER))

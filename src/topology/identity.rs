@@ -6,7 +6,9 @@ use fabric_doctor_parsers::{Kind, Metric, Reading};
 
 use super::in_band::TRACE_FORMAT;
 use super::{Device, Facts, Port, Recognition, Sighting, recognise};
+use crate::evidence::Coverage;
 use crate::evidence::{Entry, Ledger};
+use crate::names::is_a_switch_port;
 use crate::names::{pci_address, port_key};
 use crate::runbook::{Role, Runbooks};
 
@@ -17,31 +19,32 @@ pub(super) fn devices<'a>(ledger: &'a Ledger, runbooks: &'a Runbooks) -> Vec<Dev
             entry.capture.about.as_ref().map_or(&entry.capture.device, |about| &about.device);
         entries_by_device.entry(device).or_default().push(entry);
     }
-    let groups = Vec::from_iter(entries_by_device);
-    Vec::from_iter(
-        groups.iter().map(|(name, entries)| device(name, entries.clone(), ledger, runbooks)),
-    )
+    entries_by_device.into_iter().map(|(name, own)| device(name, own, ledger, runbooks)).collect()
 }
 
 fn device<'a>(
     name: &str,
     entries: Vec<Entry<'a>>,
-    ledger: &Ledger,
+    ledger: &'a Ledger,
     runbooks: &'a Runbooks,
 ) -> Device<'a> {
-    let question = &ledger.evidence().question;
+    let is_pasted = entries.iter().all(|entry| entry.capture.origin.is_some());
+    let coverage = if is_pasted { &Coverage::Excerpt } else { &ledger.evidence().coverage };
     let is_named_host = ledger.evidence().named_hosts().any(|host| host == name);
     let expected = if is_named_host { Role::Host } else { Role::Switch };
     let platform = match recognise(name, expected, ledger, runbooks) {
         Recognition::Known(platform) => Some(platform),
         _ => entries.iter().find_map(|entry| runbooks.platform_printing(entry.format())),
     };
-    let role = platform
-        .map_or(if question.pasted { Role::Host } else { expected }, |platform| platform.role);
+    // Cumulus prints some of a host's formats, and then only its ports' names tell.
+    let mut asked = entries.iter().filter_map(|entry| entry.capture.about.as_ref());
+    let is_a_host = ledger.evidence().coverage.is_excerpt()
+        || is_pasted && !asked.any(|about| is_a_switch_port(&about.port));
+    let role = platform.map_or(if is_a_host { Role::Host } else { expected }, |it| it.role);
 
     // A traced path tells of other nodes' ports.
     let is_own = |entry: &Entry<'_>| {
-        (question.pasted || entry.format() != TRACE_FORMAT)
+        (coverage.is_excerpt() || entry.format() != TRACE_FORMAT)
             && !super::machine::is_about_the_machine(*entry)
     };
     let own_entries: Vec<Entry<'a>> = entries.iter().copied().filter(is_own).collect();
@@ -58,7 +61,6 @@ fn device<'a>(
             let Some(first) = kept.peek() else { continue };
             let facts =
                 port_of(entry, first).map_or(&mut facts, |name| &mut names.port(name).facts);
-            facts.reserve(run.len());
             kept.for_each(|reading| facts.add(Sighting { reading, entry, source }));
         }
     }
@@ -72,8 +74,17 @@ fn device<'a>(
                 || is_a_false_zero(sighting))
         });
     }
-    facts.retain(|_| true);
-    Device { name: name.to_owned(), guid: None, role, platform, facts, ports, entries, roll: None }
+    Device {
+        coverage,
+        name: name.to_owned(),
+        guid: None,
+        role,
+        platform,
+        facts,
+        ports,
+        entries,
+        roll: None,
+    }
 }
 
 /// The name of the port that a reading is about. The output's own word wins over the command's.

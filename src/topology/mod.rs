@@ -29,7 +29,7 @@ pub use rails::{Absence, Layout, MissingRail, RAIL_MISSING, Witness, gpu_count, 
 pub use recognise::{Recognition, recognise};
 pub use selection::adapter_of;
 
-use crate::evidence::{Entry, Ledger, Place};
+use crate::evidence::{Coverage, Entry, Ledger, Place};
 use crate::inventory::{Cable, Expected};
 use crate::names::{device_key, port_key, same_device};
 use crate::runbook::{Platform, Role, Runbooks};
@@ -63,6 +63,8 @@ pub struct Device<'a> {
     /// Set for a node that is read in-band. Its name is then only a label, never a login.
     pub guid: Option<String>,
     pub role: Role,
+    /// That of the round, unless all that is known of it was pasted.
+    pub coverage: &'a Coverage,
     pub platform: Option<&'a Platform>,
     /// Readings that are about no one port.
     pub facts: Facts<'a>,
@@ -159,7 +161,7 @@ impl<'a> Topology<'a> {
         selection::choose_links(&mut topology, evidence, runbooks);
         peer::pair_rails(&mut topology, &evidence.question);
         far_end::attach(&mut topology, evidence);
-        if !evidence.question.pasted {
+        if !evidence.coverage.is_excerpt() {
             in_band::attach(&mut topology, evidence, runbooks);
             paths::follow(&mut topology, evidence);
         }

@@ -16,7 +16,7 @@ pub(super) const FURTHEST: usize = 4;
 const MOST_SWITCHES: usize = 64;
 
 pub(super) fn follow(topology: &mut Topology<'_>, evidence: &Evidence) {
-    let (question, survey) = (&evidence.question, evidence.survey.as_ref());
+    let (question, survey) = (&evidence.question, evidence.survey());
     let mut taken: BTreeSet<PortId> = topology.links.iter().flat_map(Link::ends).collect();
     let suspects = survey.map_or(&[][..], |survey| &survey.suspects);
     for suspect in suspects {
@@ -65,12 +65,12 @@ pub(super) fn follow(topology: &mut Topology<'_>, evidence: &Evidence) {
 }
 
 pub(super) fn is_asked_for(evidence: &Evidence) -> bool {
-    evidence.survey.as_ref().map_or(evidence.question.follow, |survey| survey.followed)
+    evidence.survey().map_or(evidence.question.follow, |survey| survey.followed)
 }
 
 /// Whether the fabric is followed outward from this link.
 pub(super) fn is_a_start(link: &Link, topology: &Topology<'_>, evidence: &Evidence) -> bool {
-    match &evidence.survey {
+    match evidence.survey() {
         Some(survey) => survey.suspects.contains(&topology.place(link.near)),
         None => link.part == Part::Subject,
     }

@@ -8,7 +8,7 @@ use super::{
     ComponentKind, Device, Function, FunctionKind, Irrelevance, KERNEL_LOG, LeftOut, Link, Machine,
     Part, Port, PortId, Topology,
 };
-use crate::evidence::{Evidence, Question};
+use crate::evidence::Evidence;
 use crate::inventory::Cable;
 use crate::names::same_device;
 use crate::runbook::{Role, Runbooks};
@@ -41,8 +41,11 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, run
     let question = &evidence.question;
     let census = |device: usize| {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
-        let is_in_question = || evidence.subject_hosts().any(|host| host == name);
-        let part = if question.pasted || (role == Role::Host && is_in_question()) {
+        let is_in_question = || {
+            topology.devices[device].coverage.is_excerpt()
+                || evidence.subject_hosts().any(|host| host == name)
+        };
+        let part = if evidence.coverage.is_excerpt() || (role == Role::Host && is_in_question()) {
             Part::Subject
         } else if role == Role::Host && evidence.baseline_hosts().any(|host| host == name) {
             Part::Baseline
@@ -78,7 +81,7 @@ impl<'e> Census<'e> {
             && !question.more_hosts.contains(&device.name);
         let names = if names_apply { &question.devices[..] } else { &[] };
         let is_named = |port: &Port<'_>| names.iter().any(|name| port.answers_to(name));
-        let machine = question.pasted.then(|| Machine::of(device, runbooks));
+        let machine = device.coverage.is_excerpt().then(|| Machine::of(device, runbooks));
         let is_candidate = |port: &Port<'_>| {
             let is_a_nic = || {
                 port.rdma.is_some()
@@ -94,7 +97,7 @@ impl<'e> Census<'e> {
         let cables = evidence.inventory.cable.iter();
         let cables: Vec<_> =
             cables.filter(|cable| same_device(&cable.host, &device.name)).collect();
-        let sorter = Sorter::new(device, &ports, question);
+        let sorter = Sorter::new(device, &ports);
         let seat = |(&id, &port): (&PortId, &&Port<'_>)| {
             let parent = device.parent_of(port, &ports);
             let reason = sorter.irrelevance(port, parent.is_some());
@@ -139,7 +142,8 @@ impl<'e> Census<'e> {
                 continue;
             };
             let facts = &topology.port(seat.id).facts;
-            let is_active = facts.was_ever(Metric::LinkUp) || facts.flag(Metric::LinkUp).is_none();
+            let is_active =
+                facts.was_ever(Metric::LinkUp, true) || facts.flag(Metric::LinkUp).is_none();
             let link =
                 parent.filter(|(link, _)| is_active && (link.reason.is_none() || link.is_wanted()));
             topology.left_out.push(LeftOut {
@@ -203,35 +207,36 @@ struct Sorter<'s> {
     device: &'s Device<'s>,
     /// Those that could be rails.
     nics: Vec<&'s Port<'s>>,
-    pasted: bool,
+    is_excerpt: bool,
     all_are_listed: bool,
     /// In a container, the addresses of the physical functions of which it was given a virtual one.
     lent_by: Vec<&'s str>,
 }
 
 impl<'s> Sorter<'s> {
-    fn new(device: &'s Device<'s>, ports: &[&'s Port<'s>], question: &Question) -> Self {
-        let pasted = question.pasted;
-        let could_be_a_rail =
-            |port: &&Port<'_>| (pasted || port.rdma.is_some()) && !device.only_manages_planes(port);
+    fn new(device: &'s Device<'s>, ports: &[&'s Port<'s>]) -> Self {
+        let is_excerpt = device.coverage.is_excerpt();
+        let could_be_a_rail = |port: &&Port<'_>| {
+            (is_excerpt || port.rdma.is_some()) && !device.only_manages_planes(port)
+        };
         let nics: Vec<_> = ports.iter().copied().filter(could_be_a_rail).collect();
         let (virtuals, physical): (Vec<&Port<'_>>, Vec<_>) =
             nics.iter().partition(|nic| device.is_virtual(nic));
-        let is_contained = !pasted && physical.iter().all(|nic| nic.interface.is_none());
+        let is_contained = !is_excerpt && physical.iter().all(|nic| nic.interface.is_none());
         let owned = virtuals.iter().filter(|nic| is_contained && nic.interface.is_some());
         let lent_by =
             owned.filter_map(|nic| nic.facts.text(Metric::PortPhysicalFunction)).collect();
-        let all_are_listed = Listing::of(device, pasted).is_some_and(|listing| listing.is_whole);
-        Self { device, nics, pasted, all_are_listed, lent_by }
+        let all_are_listed = Listing::of(device).is_some_and(|listing| listing.is_whole);
+        Self { device, nics, is_excerpt, all_are_listed, lent_by }
     }
 
     fn irrelevance(&self, port: &Port<'_>, has_a_parent: bool) -> Option<Irrelevance> {
         let (device, nics) = (self.device, &self.nics[..]);
         let is_on_a_side_network = || {
             // Whoever pastes an RDMA NIC's rising errors means it, however slow it is.
-            let is_meant = self.pasted && port.rdma.is_some() && counts_errors(port);
+            let is_meant = self.is_excerpt && port.rdma.is_some() && counts_errors(port);
             device.role == Role::Host && !is_meant && serves_a_side_network(port, nics)
-                || self.pasted && is_beside_the_fabric(port, nics, self.all_are_listed)
+                || self.is_excerpt && is_beside_the_fabric(port, nics, self.all_are_listed)
         };
         let is_anothers = !self.lent_by.is_empty()
             && !device.is_virtual(port)
@@ -240,7 +245,7 @@ impl<'s> Sorter<'s> {
         Some(match () {
             () if has_a_parent => Irrelevance::VirtualFunction,
             () if device.only_manages_planes(port) => Irrelevance::SubnetManagement,
-            () if !self.pasted && port.rdma.is_none() => Irrelevance::NoRdma,
+            () if !self.is_excerpt && port.rdma.is_none() => Irrelevance::NoRdma,
             () if is_anothers => Irrelevance::OutsideTheContainer,
             () if is_on_a_side_network() => Irrelevance::Management,
             () if is_unused(port, nics) => Irrelevance::Unused,
@@ -256,7 +261,7 @@ pub(super) fn is_virtual(port: &Port<'_>) -> bool {
 /// A port that is down is in use when something shows that it should be up.
 fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     let facts = &port.facts;
-    if facts.flag(Metric::LinkUp) != Some(false) || facts.was_ever(Metric::LinkUp) {
+    if facts.flag(Metric::LinkUp) != Some(false) || facts.was_ever(Metric::LinkUp, true) {
         return false;
     }
     if matches!(facts.text(Metric::IbState), Some("init" | "armed"))
@@ -276,7 +281,8 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     if facts.flag(Metric::LinkAdminUp) == Some(false) {
         return true;
     }
-    let up = || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp) && !is_virtual(nic));
+    let up =
+        || nics.iter().filter(|nic| nic.facts.was_ever(Metric::LinkUp, true) && !is_virtual(nic));
     // An empty cage is reported as such. Short of that, an enabled twin of a live rail is a rail.
     let shows_a_cable = [Metric::OpticPartNumber, Metric::LinkDownReason]
         .into_iter()

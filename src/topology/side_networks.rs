@@ -102,7 +102,7 @@ pub(super) fn serves_a_side_network(port: &Port<'_>, nics: &[&Port<'_>]) -> bool
         speeds.into_iter().flatten().reduce(f64::max)
     };
     let rails = nics.iter().filter(|nic| {
-        !is_virtual(nic) && !has_default_route(nic) && nic.facts.was_ever(Metric::LinkUp)
+        !is_virtual(nic) && !has_default_route(nic) && nic.facts.was_ever(Metric::LinkUp, true)
     });
     let Some(own_speed) = top_speed(port) else { return false };
     rails.filter(|rail| same_model(rail, port) != Some(true)).any(|rail| {

@@ -1,4 +1,4 @@
-//! What became of one counter between its two readings.
+//! What became of one counter between its readings.
 
 use std::fmt;
 
@@ -6,8 +6,8 @@ use fabric_doctor_parsers::{Counting, Metric};
 
 use super::freshness::Freshness;
 use super::interval::Clocks;
-use super::restart::{Restarts, wrapped_rise};
-use super::{Counter, Pair, Restart, RestartCause};
+use super::restart::wrapped_rise;
+use super::{Counter, Interval, Pair, Restart, RestartCause};
 use crate::evidence::{Entry, Stage};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Delta, PerSecond, Seconds, Total};
@@ -57,6 +57,7 @@ pub struct Rise {
     pub count: Delta,
     pub doubt: Option<Doubt>,
     over: Option<Seconds>,
+    peak: Option<PerSecond>,
 }
 
 /// Why a rise is only a lower bound.
@@ -76,6 +77,11 @@ pub enum Doubt {
 }
 
 impl Rise {
+    /// Events that were seen to happen, though no counter counted them.
+    pub fn at_least(count: Delta) -> Self {
+        Self { count, doubt: Some(Doubt::ReadOnce), over: None, peak: None }
+    }
+
     pub fn exact(self) -> Option<Delta> {
         self.doubt.is_none().then_some(self.count)
     }
@@ -87,6 +93,11 @@ impl Rise {
 
     pub fn rate(self) -> Option<PerSecond> {
         Some(PerSecond(self.count.as_f64() / self.interval()?.0))
+    }
+
+    /// The rate in the worst part of a long series, which its mean would hide.
+    pub fn peak_rate(self) -> Option<PerSecond> {
+        self.peak.into_iter().chain(self.rate()).reduce(|a, b| if b > a { b } else { a })
     }
 
     /// The least that the rate can have been, where a clear took the start of the window.
@@ -109,6 +120,7 @@ impl Rise {
             count: Delta(self.count.0.saturating_add(other.count.0)),
             doubt: self.doubt.or(other.doubt),
             over: self.over.or(other.over),
+            peak: None,
         }
     }
 
@@ -148,7 +160,55 @@ impl Counter {
             }
         };
         let count = self.delta.or(self.at_least).unwrap_or(Delta(0));
-        Rise { count, doubt, over: self.interval.map(|interval| interval.length) }
+        Rise { count, doubt, over: self.interval.map(|interval| interval.length), peak: self.peak }
+    }
+
+    /// One series, from its stretches in order. The rise is exact over those that were measured,
+    /// unless a clear took more trouble with it than they show.
+    pub(super) fn across(mut stretches: Vec<Self>) -> Option<Self> {
+        if stretches.len() < 2 {
+            return stretches.pop();
+        }
+        let (measured, rest): (Vec<_>, Vec<_>) =
+            stretches.iter().partition(|it| it.delta.is_some());
+        let sum =
+            |some: &[&Self]| some.iter().map(|it| it.rise().count.0).fold(0, u64::saturating_add);
+        let (counted, unmeasured) = (sum(&measured), sum(&rest));
+        let spoils = |it: &&&Self| match it.rise().doubt {
+            Some(Doubt::Cleared | Doubt::Rebooted) => {
+                it.metric.sign().is_some() && unmeasured > counted
+            }
+            doubt => {
+                matches!(doubt, Some(Doubt::Inconsistent | Doubt::Saturated | Doubt::CutShort))
+            }
+        };
+        let spoilt = rest.iter().find(spoils).or(rest.last().filter(|_| measured.is_empty()));
+        let intervals = measured.iter().map(|it| it.interval);
+        let interval = intervals.reduce(|a, b| {
+            Some(Interval { length: Seconds(a?.length.0 + b?.length.0), clock: a?.clock })
+        });
+        let (delta, interval) = (spoilt.is_none().then_some(Delta(counted)), interval.flatten());
+        let long =
+            measured.iter().filter(|it| it.interval.is_some_and(|it| it.length >= SHORTEST_PEAK));
+        let peaks = long.filter_map(|it| Some(it.peak.or(it.rate)?.0));
+        let all = counted.saturating_add(unmeasured);
+        let mut captures: Vec<_> = stretches.iter().flat_map(|it| it.captures.clone()).collect();
+        captures.dedup();
+        Some(Self {
+            before: stretches.first()?.before,
+            after: stretches.last()?.after,
+            delta,
+            at_least: (all > delta.map_or(0, |it| it.0)).then_some(Delta(all)),
+            interval: interval.filter(|_| delta.is_some()),
+            rate: delta.zip(interval).map(|(it, over)| PerSecond(it.as_f64() / over.length.0)),
+            peak: peaks
+                .reduce(f64::max)
+                .filter(|_| stretches[0].metric.sign().is_some())
+                .map(PerSecond),
+            reset: spoilt.or(rest.last()).and_then(|it| it.reset),
+            captures,
+            ..(*spoilt.or(measured.last())?).clone()
+        })
     }
 
     /// The latest lifetime total.
@@ -157,64 +217,87 @@ impl Counter {
     }
 }
 
-pub(super) fn counter(
-    pair: Pair<'_>,
-    latest: Sighting<'_>,
-    port: &Port<'_>,
-    device: &Device<'_>,
-    restarts: &Restarts,
-    (clocks, freshness): (&Clocks<'_>, &Freshness),
-) -> Counter {
-    let (mut before, after) = pair.counts();
-    let mut first = pair.before.map(|sighting| sighting.entry);
-    if first.is_none() && latest.source.absent_is_zero {
-        first = silent_first_reading(latest, port, device);
-        before = first.map(|_| 0);
-    }
-    let second = pair.after.map(|sighting| sighting.entry);
-    let interval =
-        first.zip(second).and_then(|(first, second)| clocks.between(first, second, port));
-    let reading = latest.reading;
-    let mut reset =
-        restarts.touching(latest.entry.format()).filter(|_| before.is_some() && after.is_some());
-    let (change, rise) = match (before, after) {
-        (None, _) | (_, None) if pair.is_cut_short() => (Change::CutShort, 0),
-        (None, _) => (Change::MissingBefore, 0),
-        (_, None) => (Change::MissingAfter, 0),
-        _ if reading.counting == Counting::Rounded => (Change::Rounded, 0),
-        (Some(before), Some(after)) => {
-            if reset.is_none()
-                && after < before
-                && wrapped_rise(reading.counting, before, after).is_none()
-            {
-                reset = Some(Restart::of(RestartCause::Clear, None, latest.entry));
-            }
-            if let Some(reset) = reset {
-                (Change::Reset, certain_after(reset, before, after, reading.metric))
-            } else if pair.is_cut_short() {
-                (Change::CutShort, after.saturating_sub(before))
-            } else {
-                let staleness = freshness.staleness(pair, interval, port, device);
-                counted(before, after, reading.counting, staleness)
-            }
+/// A shorter stretch's rate is mostly the rounding of its clock. This tool's own figure.
+const SHORTEST_PEAK: Seconds = Seconds(30.0);
+
+/// Subtracts the samples of one port.
+pub(super) struct Meter<'a> {
+    pub port: &'a Port<'a>,
+    pub device: &'a Device<'a>,
+    pub clocks: &'a Clocks<'a>,
+    pub freshness: Freshness,
+}
+
+impl Meter<'_> {
+    /// From the first sample of a stretch to its last.
+    pub fn counter(&self, stretch: &[Sighting<'_>], reset: Option<Restart>) -> Option<Counter> {
+        let Self { port, device, clocks, freshness } = self;
+        let (pair, latest) = (Pair::ends_of(stretch), *stretch.last()?);
+        let (mut before, after) = pair.counts();
+        let mut first = pair.before.map(|sighting| sighting.entry);
+        if first.is_none() && latest.source.absent_is_zero {
+            first = silent_first_reading(latest, port, device);
+            before = first.map(|_| 0);
         }
-    };
-    let delta = matches!(change, Change::Counted | Change::Wrapped).then_some(Delta(rise));
-    Counter {
-        metric: reading.metric,
-        index: reading.index,
-        source: latest.entry.format().into(),
-        before: before.map(Total),
-        after: after.map(Total),
-        change,
-        delta,
-        at_least: (delta.is_none() && rise > 0).then_some(Delta(rise)),
-        interval,
-        rate: delta
-            .zip(interval)
-            .map(|(delta, interval)| PerSecond(delta.as_f64() / interval.length.0)),
-        reset,
-        captures: [first, second].into_iter().flatten().map(|entry| entry.capture.id).collect(),
+        let second = pair.after.map(|sighting| sighting.entry);
+        let interval =
+            first.zip(second).and_then(|(first, second)| clocks.between(first, second, port));
+        let reading = latest.reading;
+        let mut reset = reset.filter(|_| before.is_some() && after.is_some());
+        let (change, rise) = match (before, after) {
+            (None, _) | (_, None) if pair.is_cut_short() => (Change::CutShort, 0),
+            (None, _) => (Change::MissingBefore, 0),
+            (_, None) => (Change::MissingAfter, 0),
+            _ if reading.counting == Counting::Rounded => (Change::Rounded, 0),
+            (Some(before), Some(after)) => {
+                if reset.is_none()
+                    && after < before
+                    && wrapped_rise(reading.counting, before, after).is_none()
+                {
+                    reset = Some(Restart::of(RestartCause::Clear, None, latest.entry));
+                }
+                if let Some(reset) = reset {
+                    (Change::Reset, certain_after(reset, before, after, reading.metric))
+                } else if pair.is_cut_short() {
+                    (Change::CutShort, after.saturating_sub(before))
+                } else {
+                    let staleness = freshness.staleness(pair, interval, port, device);
+                    counted(before, after, reading.counting, staleness)
+                }
+            }
+        };
+        let delta = matches!(change, Change::Counted | Change::Wrapped).then_some(Delta(rise));
+        Some(Counter {
+            metric: reading.metric,
+            index: reading.index,
+            source: latest.entry.format().into(),
+            before: before.map(Total),
+            after: after.map(Total),
+            change,
+            delta,
+            at_least: (delta.is_none() && rise > 0).then_some(Delta(rise)),
+            interval,
+            rate: delta
+                .zip(interval)
+                .map(|(delta, interval)| PerSecond(delta.as_f64() / interval.length.0)),
+            peak: delta.and_then(|_| self.peak(stretch)),
+            reset,
+            captures: [first, second].into_iter().flatten().map(|entry| entry.capture.id).collect(),
+        })
+    }
+
+    fn peak(&self, stretch: &[Sighting<'_>]) -> Option<PerSecond> {
+        let mut start = *stretch
+            .first()
+            .filter(|it| stretch.len() > 2 && it.reading.metric.sign().is_some())?;
+        let rates = stretch[1..].iter().filter_map(|&end| {
+            let interval = self.clocks.between(start.entry, end.entry, self.port)?;
+            let length = Some(interval.length).filter(|length| *length >= SHORTEST_PEAK)?;
+            let (before, after) =
+                Pair::ends_of(&[std::mem::replace(&mut start, end), end]).counts();
+            Some(after?.checked_sub(before?)? as f64 / length.0)
+        });
+        rates.reduce(f64::max).map(PerSecond)
     }
 }
 

@@ -1,30 +1,32 @@
 //! Whether a device's copy of a counter can have moved between the two readings.
 
+use std::collections::BTreeSet;
+
 use fabric_doctor_parsers::{Kind, Metric, Reading};
 
 use super::interval::{AGE_SLACK, Clock, PASTED_CLOCKS, claimed, gauge_in, precise_age_in};
 use super::witness::MOST_WITNESSES;
-use super::{Change, Interval, Pair, Pairs};
+use super::{Change, Interval, Pair};
 use crate::evidence::{CaptureId, Entry, Question, Stage};
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
 
 pub(super) struct Freshness {
     /// The later captures of this port that only repeat the earlier.
-    repeated: Vec<CaptureId>,
+    repeated: BTreeSet<CaptureId>,
 }
 
 impl Freshness {
     /// An idle port prints the same twice too. So it takes a figure that must move and stood
     /// still, or a paste in which nothing at all shows that time passed.
-    pub fn of(
+    pub fn of<'a>(
         port: &Port<'_>,
         device: &Device<'_>,
-        pairs: &Pairs<'_>,
+        pairs: impl Iterator<Item = Pair<'a>>,
         question: &Question,
     ) -> Self {
         let mut reports: Vec<_> =
-            pairs.values().filter_map(|it| Some((it.before?.entry, it.after?.entry))).collect();
+            pairs.filter_map(|it| Some((it.before?.entry, it.after?.entry))).collect();
         let ids = |(before, after): &(Entry<'_>, Entry<'_>)| (before.capture.id, after.capture.id);
         reports.sort_unstable_by_key(ids);
         reports.dedup_by_key(|report| ids(report));
@@ -42,10 +44,10 @@ impl Freshness {
         };
         let is_timeless = |&(before, after): &(Entry<'_>, Entry<'_>)| {
             let is_dated = |clock| claimed(clock, before, after, question) >= Some(1.0);
-            is_pasted(after, question)
+            after.capture.is_pasted()
                 && !PASTED_CLOCKS.into_iter().filter(|it| *it != Clock::Stated).any(is_dated)
         };
-        let is_a_copy = reports.iter().any(|it| is_pasted(it.1, question) && stood_still(it))
+        let is_a_copy = reports.iter().any(|it| it.1.capture.is_pasted() && stood_still(it))
             || (!reports.is_empty() && reports.iter().all(is_timeless) && nothing_moved(device));
         reports.retain(|report| is_a_copy || stood_still(report));
         Self { repeated: reports.iter().map(|(_, after)| after.capture.id).collect() }
@@ -74,10 +76,6 @@ impl Freshness {
         }
         self.repeated.contains(&later).then_some(Change::Repeated)
     }
-}
-
-pub(super) fn is_pasted(entry: Entry<'_>, question: &Question) -> bool {
-    question.pasted || entry.capture.origin.is_some()
 }
 
 /// The readings that move with time or traffic. How the text was saved makes no difference to them.

@@ -93,6 +93,7 @@ impl Counter {
             rate: delta
                 .zip(vaguer.interval)
                 .map(|(it, over)| PerSecond(it.as_f64() / over.length.0)),
+            peak: None,
             captures,
             ..vaguer
         }

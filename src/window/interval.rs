@@ -3,7 +3,7 @@
 use fabric_doctor_parsers::{Counting, Metric};
 
 use super::witness::{WrongClock, wrong_clocks};
-use crate::evidence::{Entry, Question, ToldBy};
+use crate::evidence::{Capture, Entry, Question, Stage, ToldBy};
 use crate::topology::{Device, Port, Sighting};
 use crate::units::{Gbps, Seconds};
 
@@ -112,11 +112,16 @@ pub(super) fn claimed(
     question: &Question,
 ) -> Option<f64> {
     let (first, second) = (before.capture, after.capture);
+    // A pasted reading is timed from the first of its series.
     let told = |by| {
-        let elapsed = second.origin.as_ref()?.elapsed?;
-        (elapsed.told_by == by).then_some(elapsed.length.0)
+        let since_first = |capture: &Capture| {
+            let elapsed = capture.origin.as_ref()?.elapsed?;
+            (elapsed.told_by == by).then_some(elapsed.length.0)
+        };
+        let start = if first.stage == Stage::Before { 0.0 } else { since_first(first)? };
+        Some(since_first(second)? - start)
     };
-    let stated = || question.window.filter(|_| question.pasted && second.origin.is_none());
+    let stated = || question.window.filter(|_| second.is_pasted() && second.origin.is_none());
     match clock {
         Clock::Stated => told(ToldBy::Operator).or_else(|| Some(stated()?.0)),
         Clock::DeviceClock => {
@@ -156,7 +161,5 @@ pub(super) fn precise_age_in(entry: Entry<'_>, port: &Port<'_>) -> Option<f64> {
 }
 
 fn sighting_in<'a>(entry: Entry<'_>, port: &Port<'a>, metric: Metric) -> Option<Sighting<'a>> {
-    port.facts.sightings(metric).iter().copied().find(|sighting| {
-        sighting.entry.capture.id == entry.capture.id && sighting.reading.index.is_none()
-    })
+    port.facts.in_capture(metric, entry).iter().copied().find(|it| it.reading.index.is_none())
 }

@@ -1,4 +1,4 @@
-//! Turns two snapshots into what happened between them.
+//! Turns a port's series of samples into what happened in the window.
 
 mod change;
 mod clamp;
@@ -6,19 +6,21 @@ mod freshness;
 mod functions;
 mod interval;
 mod restart;
+mod series;
 mod witness;
 
 use std::collections::BTreeMap;
 
-use fabric_doctor_parsers::{Counting, Index, Kind, Metric};
+use fabric_doctor_parsers::{Index, Metric};
 
 pub use change::{Change, Doubt, Rise};
 pub use interval::{Clock, Interval};
 pub use restart::{Restart, RestartCause};
+use series::Pair;
 pub use witness::WrongClock;
 
-use crate::evidence::{CaptureId, Question, Stage};
-use crate::topology::{Device, Port, Sighting};
+use crate::evidence::{CaptureId, Question};
+use crate::topology::{Device, Port};
 use crate::units::{Delta, PerSecond, Total};
 
 /// One counter of one port, from one source.
@@ -37,6 +39,7 @@ pub struct Counter {
     pub at_least: Option<Delta>,
     pub interval: Option<Interval>,
     pub rate: Option<PerSecond>,
+    pub peak: Option<PerSecond>,
     pub reset: Option<Restart>,
     pub captures: Vec<CaptureId>,
 }
@@ -52,32 +55,26 @@ pub struct PortWindow {
     pub wrong_clock: Option<WrongClock>,
 }
 
-/// The two readings of one counter from one source.
-#[derive(Debug, Clone, Copy, Default)]
-struct Pair<'a> {
-    before: Option<Sighting<'a>>,
-    after: Option<Sighting<'a>>,
-}
-
-/// Subtraction happens only within one of these.
-type SourceKey = (&'static str, Counting);
-type ByRank = BTreeMap<(u8, SourceKey), Vec<Counter>>;
-type Pairs<'a> = BTreeMap<(Metric, SourceKey, Option<Index>), Pair<'a>>;
+type ByRank = BTreeMap<(u8, series::SourceKey), Vec<Counter>>;
 
 impl PortWindow {
     pub fn measure(port: &Port<'_>, device: &Device<'_>, question: &Question) -> Self {
-        let pairs = pairs_of(port);
+        let all = series::of_port(port);
         let clocks = interval::Clocks::of(port, device, question);
-        let freshness = freshness::Freshness::of(port, device, &pairs, question);
-        let restarts = restart::Restarts::find(port, device, &pairs, &clocks);
+        let restarts = restart::Restarts::find(port, device, &all, &clocks);
+        let stretches = all.iter().map(|(key, series)| (key, series, restarts.cut(series)));
+        let stretches: Vec<_> = stretches.collect();
+        let pairs = stretches.iter().flat_map(|(.., it)| it).map(|it| Pair::ends_of(it));
+        let freshness = freshness::Freshness::of(port, device, pairs, question);
+        let meter = change::Meter { port, device, clocks: &clocks, freshness };
         // A metric's total and its parts by lane or queue may each have another best source.
         let mut candidates: BTreeMap<(Metric, bool), ByRank> = BTreeMap::new();
-        for (&(metric, source, index), pair) in &pairs {
-            let Some(sighting) = pair.after.or(pair.before) else { continue };
-            let counter =
-                change::counter(*pair, sighting, port, device, &restarts, (&clocks, &freshness));
+        for (&(metric, source, index), series, stretches) in stretches {
+            let measure =
+                |it: &[_]| meter.counter(it, restarts.touching(series, Pair::ends_of(it)));
+            let counter = Counter::across(stretches.into_iter().filter_map(measure).collect());
             let sources = candidates.entry((metric, index.is_some())).or_default();
-            sources.entry((sighting.source.rank, source)).or_default().push(counter);
+            sources.entry((series.samples()[0].source.rank, source)).or_default().extend(counter);
         }
         let best = candidates.into_values().filter_map(|sources| {
             // A sign that only a lesser tool saw is still a sign. Their counts differ a little anyway.
@@ -116,72 +113,6 @@ impl PortWindow {
     pub fn parts(&self, metric: Metric) -> impl Iterator<Item = &Counter> {
         self.of_metric(metric).filter(|counter| counter.index.is_some())
     }
-}
-
-fn pairs_of<'a>(port: &Port<'a>) -> Pairs<'a> {
-    let mut pairs = Pairs::new();
-    for metric in port.facts.metrics().filter(|metric| metric.kind() == Kind::Counter) {
-        add_pairs(&mut pairs, port, metric);
-    }
-    pairs
-}
-
-fn pairs_of_metric<'a>(port: &Port<'a>, metric: Metric) -> Vec<Pair<'a>> {
-    let mut pairs = Pairs::new();
-    add_pairs(&mut pairs, port, metric);
-    pairs.into_values().collect()
-}
-
-fn add_pairs<'a>(pairs: &mut Pairs<'a>, port: &Port<'a>, metric: Metric) {
-    for &sighting in port.facts.sightings(metric) {
-        let reading = sighting.reading;
-        let pair = pairs
-            .entry((metric, (sighting.entry.format(), reading.counting), reading.index))
-            .or_default();
-        match sighting.entry.capture.stage {
-            Stage::Before => pair.before = pair.before.or(Some(sighting)),
-            Stage::After => pair.after = Some(sighting),
-            Stage::Map | Stage::Settings | Stage::Suspects => {}
-        }
-    }
-}
-
-impl Pair<'_> {
-    /// Whether the first reading, and the second, may have lost digits.
-    fn cuts(&self) -> [bool; 2] {
-        let Some((before, after)) = self.before.zip(self.after) else { return [false; 2] };
-        [before, after].map(|it| it.entry.capture.may_have_cut(it.reading))
-    }
-
-    fn is_cut_short(&self) -> bool {
-        self.cuts().contains(&true)
-    }
-
-    /// A count that lost digits is too low: as the second it bounds the rise, and is no fall.
-    fn counts(&self) -> (Option<u64>, Option<u64>) {
-        let count = |sighting: Option<Sighting<'_>>| sighting?.reading.value.as_count();
-        let [first_is_cut, second_is_cut] = self.cuts();
-        let before = count(self.before).filter(|_| !first_is_cut);
-        let after = count(self.after).filter(|after| !second_is_cut || Some(*after) >= before);
-        match self.before.and_then(omitted).zip(self.after.and_then(omitted)) {
-            Some((first, second)) => (
-                before.map(|count| count.saturating_add(first)),
-                after.map(|count| count.saturating_add(second)),
-            ),
-            None => (before, after),
-        }
-    }
-}
-
-/// The stomped frames that the same output counts apart from these CRC errors.
-fn omitted(crc: Sighting<'_>) -> Option<u64> {
-    if !(crc.source.crc_omits_stomped && crc.reading.metric == Metric::RxCrcErrors) {
-        return None;
-    }
-    let mut readings = crc.entry.readings().iter();
-    let stomped =
-        readings.find(|it| it.metric == Metric::RxStompedCrc && it.port == crc.reading.port);
-    stomped?.value.as_count()
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! Notices that counters started again inside the window: a clear, a reboot or a new baseline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use fabric_doctor_parsers::{Counting, Metric};
 
 use super::interval::{AGE_SLACK, Clock, Clocks, gauge_in, most_bytes_in};
-use super::{Pair, Pairs};
-use crate::evidence::Entry;
-use crate::topology::{Device, Port};
+use super::series::{AllSeries, Pair, Series};
+use crate::evidence::{CaptureId, Entry};
+use crate::topology::{Device, Facts, Port, Sighting};
 use crate::units::Seconds;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,6 +33,8 @@ pub enum RestartCause {
 /// The restarts that touch one port.
 pub(super) struct Restarts {
     whole_port: Option<Restart>,
+    /// By the first capture after it.
+    by_capture: BTreeMap<CaptureId, Restart>,
     by_format: BTreeMap<&'static str, Restart>,
 }
 
@@ -40,40 +42,63 @@ impl Restarts {
     pub fn find(
         port: &Port<'_>,
         device: &Device<'_>,
-        pairs: &Pairs<'_>,
+        all: &AllSeries<'_>,
         clocks: &Clocks<'_>,
     ) -> Self {
-        let mut restarts = Self { whole_port: reboot(device), by_format: BTreeMap::new() };
-        let mut unbroken = None;
-        for (&(metric, (format, counting), _), pair) in pairs {
-            let (Some(before), Some(after)) = (pair.before, pair.after) else { continue };
-            let (before, after) = (before.entry, after.entry);
-            let fell = has_fallen(metric, counting, pair);
-            // A report's counters share their age and baseline, so one that rose speaks for all.
-            let reports = (before.capture.id, after.capture.id);
-            if !fell && unbroken.replace(reports) == Some(reports) {
-                continue;
-            }
-            if baseline_of(before, port, device) != baseline_of(after, port, device) {
-                restarts
-                    .by_format
-                    .insert(format, Restart::of(RestartCause::NewBaseline, None, after));
-            } else if let Some(restart) = told_by_age(before, after, fell, port, clocks) {
-                // Other tools read the same hardware counters, and may have passed their old values.
-                restarts.whole_port.get_or_insert(restart);
-            } else if fell && rules_out_a_clear(metric, pair, port, clocks) {
-                let restart = Restart::of(RestartCause::Inconsistent, None, after);
-                restarts.by_format.insert(format, restart);
-            } else if fell {
-                let restart = Restart::of(RestartCause::Clear, None, after);
-                restarts.by_format.entry(format).or_insert(restart);
+        let (by_capture, by_format) = Default::default();
+        let mut restarts = Self { whole_port: reboot(device), by_capture, by_format };
+        let mut unbroken = BTreeSet::new();
+        for (&(metric, (format, counting), _), series) in all {
+            for pair in &series.steps().collect::<Vec<_>>() {
+                let (Some(before), Some(after)) = (pair.before, pair.after) else { continue };
+                let (before, after) = (before.entry, after.entry);
+                let fell = has_fallen(metric, counting, pair);
+                // A report's counters share their age and baseline, so one that rose speaks for all.
+                if !fell && !unbroken.insert((before.capture.id, after.capture.id)) {
+                    continue;
+                }
+                let restart =
+                    if baseline_of(before, port, device) != baseline_of(after, port, device) {
+                        Restart::of(RestartCause::NewBaseline, None, after)
+                    } else if let Some(restart) = told_by_age(before, after, fell, port, clocks) {
+                        // Other tools read the same hardware counters, and may have passed their old values.
+                        restarts.whole_port.get_or_insert(restart);
+                        restart
+                    } else if fell && rules_out_a_clear(metric, pair, port, clocks) {
+                        Restart::of(RestartCause::Inconsistent, None, after)
+                    } else if fell {
+                        Restart::of(RestartCause::Clear, None, after)
+                    } else {
+                        continue;
+                    };
+                let known = [
+                    restarts.by_capture.entry(after.capture.id).or_insert(restart),
+                    restarts.by_format.entry(format).or_insert(restart),
+                ];
+                for known in known.into_iter().filter(|_| restart.cause != RestartCause::Clear) {
+                    *known = restart;
+                }
             }
         }
         restarts
     }
 
-    pub fn touching(&self, format: &str) -> Option<Restart> {
-        self.whole_port.or_else(|| self.by_format.get(format).copied())
+    /// A restart ends a stretch, and so does any other fall: a wrap, or a count that restarts alone.
+    pub fn cut<'s, 'a>(&self, series: &'s Series<'a>) -> Vec<&'s [Sighting<'a>]> {
+        series.stretches(|step| {
+            let (before, after) = step.counts();
+            after < before || self.touching(series, step).is_some()
+        })
+    }
+
+    /// With only two samples, nothing shows on which side of them another report's restart fell.
+    pub fn touching(&self, series: &Series<'_>, pair: Pair<'_>) -> Option<Restart> {
+        let after = pair.after?.entry;
+        if series.samples().len() <= 2 {
+            return self.whole_port.or_else(|| self.by_format.get(after.format()).copied());
+        }
+        let own = *self.by_capture.get(&after.capture.id)?;
+        self.whole_port.filter(|_| self.rebooted()).or(Some(own))
     }
 
     pub fn rebooted(&self) -> bool {
@@ -163,14 +188,9 @@ pub(super) fn baseline_of<'a>(
     port: &Port<'a>,
     device: &Device<'a>,
 ) -> Option<&'a str> {
-    let mut sightings = [&port.facts, &device.facts]
-        .into_iter()
-        .flat_map(|facts| facts.sightings(Metric::CountersBaseline));
-    sightings
-        .find(|sighting| sighting.entry.capture.id == entry.capture.id)?
-        .reading
-        .value
-        .as_text()
+    let named =
+        |facts: &Facts<'a>| facts.in_capture(Metric::CountersBaseline, entry).first().copied();
+    named(&port.facts).or_else(|| named(&device.facts))?.reading.value.as_text()
 }
 
 fn reboot(device: &Device<'_>) -> Option<Restart> {

@@ -15,8 +15,12 @@ const SAVED: &str = "Ethernet8 Last cached time was 2026-03-03T08:00:00.000000\n
 type Twice<'a> = (&'a str, [String; 2]);
 
 fn window(seconds: f64, reads: &[Twice<'_>]) -> PortWindow {
-    let question = Question { pasted: true, window: Some(Seconds(seconds)), ..Question::default() };
-    let mut ledger = Ledger::new(Evidence { question, ..Evidence::default() });
+    let question = Question { window: Some(Seconds(seconds)), ..Question::default() };
+    let mut ledger = Ledger::new(Evidence {
+        question,
+        coverage: crate::evidence::Coverage::Excerpt,
+        ..Evidence::default()
+    });
     for (snapshot, stage) in [Stage::Before, Stage::After].into_iter().enumerate() {
         for (command, outputs) in reads {
             ledger.add(Capture::pasted("leaf03", command, stage, outputs[snapshot].clone()));

@@ -5,7 +5,7 @@
 use fabric_doctor_parsers::{Counting, Metric};
 
 use super::interval::{AGE_SLACK, Clock, PASTED_CLOCKS, claimed, fastest_speed, precise_age_in};
-use super::{Pair, freshness};
+use super::{Pair, freshness, series};
 use crate::evidence::Question;
 use crate::topology::{Device, Port};
 use crate::units::Seconds;
@@ -69,7 +69,7 @@ pub(super) fn wrong_clocks(
     device: &Device<'_>,
     question: &Question,
 ) -> Vec<WrongClock> {
-    if !device.entries.iter().any(|&entry| freshness::is_pasted(entry, question)) {
+    if !device.entries.iter().any(|entry| entry.capture.is_pasted()) {
         return Vec::new();
     }
     let mut heard = testimony_of(port);
@@ -84,7 +84,7 @@ pub(super) fn wrong_clocks(
         };
         for clock in PASTED_CLOCKS {
             let length = claimed(clock, before.entry, after.entry, question)
-                .filter(|length| *length > 0.0 && freshness::is_pasted(after.entry, question))
+                .filter(|length| *length > 0.0 && after.entry.capture.is_pasted())
                 .filter(|length| testimony.rules_out(*length));
             wrong.extend(length.map(|length| WrongClock {
                 clock,
@@ -102,7 +102,7 @@ fn testimony_of<'a>(port: &Port<'a>) -> Vec<Testimony<'a>> {
     // The receiver counts every bit on the wire, idle or not, for as long as the link is up.
     let ran_steadily = || {
         let speeds = port.facts.sightings(Metric::LinkSpeedGbps);
-        let flaps = super::pairs_of_metric(port, Metric::LinkDownCount);
+        let flaps = ends_of(port, Metric::LinkDownCount);
         !speeds.is_empty()
             && speeds.iter().all(|speed| speed.reading.value == speeds[0].reading.value)
             && port.facts.flag(Metric::LinkUp) != Some(false)
@@ -118,7 +118,7 @@ fn testimony_of<'a>(port: &Port<'a>) -> Vec<Testimony<'a>> {
         (Metric::PfcRxPauseUs, Witness::Pauses, 1e6),
         (Metric::PfcTxPauseUs, Witness::Pauses, 1e6),
     ] {
-        for pair in super::pairs_of_metric(port, metric) {
+        for pair in ends_of(port, metric) {
             let Some((before, after)) = pair.before.zip(pair.after) else { continue };
             let is_exact = match metric {
                 Metric::CountersAgeS => {
@@ -144,4 +144,8 @@ fn testimony_of<'a>(port: &Port<'a>) -> Vec<Testimony<'a>> {
         }
     }
     heard
+}
+
+fn ends_of<'a>(port: &Port<'a>, metric: Metric) -> Vec<Pair<'a>> {
+    series::of_metric(port, metric).values().map(|it| Pair::ends_of(it.samples())).collect()
 }

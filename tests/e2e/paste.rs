@@ -150,3 +150,25 @@ fn a_thousand_files_wait_on_disk_and_still_reach_the_record_whole() {
     assert_eq!(last, "rx_crc_errors_phy: 1099\n");
     assert_eq!(desk.run(&["verify", record["id"].as_str().unwrap()]).status, 0);
 }
+
+#[test]
+fn errors_before_a_clear_fail_a_retest() {
+    let readings = |series: &[(u64, f64)]| {
+        let one = |(errors, minutes): &(u64, f64)| {
+            format!(
+                "root@n1:~# mlxlink -d mlx5_0 -c\nOperational Info\n----------------\nState : Active\nSpeed : 400G\n\n\
+                 Physical Counters and BER Info\n------------------------------\n\
+                 Time Since Last Clear [Min] : {minutes:.1}\nEffective Physical Errors : {errors}\n\n"
+            )
+        };
+        series.iter().map(one).collect::<Vec<_>>().concat()
+    };
+    let desk = Desk::new();
+    let fault = desk.write("fault.txt", readings(&[(0, 10.0), (70_000, 11.0)]));
+    let record = desk.run(&["analyze", &fault, "--format", "json"]).json();
+    let series = [(70_000, 40.0), (160_000, 41.0), (0, 0.1), (0, 1.1)];
+    let (id, after) = (record["id"].as_str().unwrap(), desk.write("after.txt", readings(&series)));
+    let run = desk.run(&["retest", id, "--change", "cleaned both connectors", "--after", &after]);
+    assert!(run.status == 1 && run.stdout.contains("90,000"), "{run:?}");
+    assert_eq!(desk.run(&["verify", id]).status, 0);
+}

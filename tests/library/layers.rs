@@ -6,7 +6,7 @@ use regex::Regex;
 
 /// docs/architecture.md draws the same order.
 const LAYERS: &str = "units lists names parallel saved_text hostlist inventory runbook transport \
-    correlate evidence topology window diagnose collect paste judge record store investigation preflight sweep report cli";
+    correlate evidence topology window diagnose collect paste judge investigation preflight sweep record store report cli";
 
 #[test]
 fn no_module_imports_a_later_one() {

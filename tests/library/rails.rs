@@ -308,7 +308,7 @@ fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
     let mut broken = sound.clone();
     GONE(&mut broken.hosts[3]);
     let (evidence, diagnosis) = from_node_captures(&broken, None);
-    assert!(meets(&diagnosis, &from_node_captures(&sound, evidence.survey.as_ref()).1));
+    assert!(meets(&diagnosis, &from_node_captures(&sound, evidence.survey()).1));
 
     let mut lab = LabFleet::new(&broken).unwrap();
     let question = sweep_question_for(&broken);
@@ -318,10 +318,7 @@ fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
     let mut again = Sweep::new(question, Inventory::default(), runbooks, None);
     again.map(&mut lab);
     again.read_window(&mut lab);
-    assert!(meets(
-        &diagnosis,
-        &assess(&again.shortlist(evidence.survey.as_ref()).unwrap(), runbooks)
-    ));
+    assert!(meets(&diagnosis, &assess(&again.shortlist(evidence.survey()).unwrap(), runbooks)));
 }
 
 /// The job runs on a virtual function of the second rail.

@@ -48,7 +48,7 @@ fn a_healthy_fleet_is_read_once_and_its_switches_are_asked_about_no_one_port() {
     let to_switches: Vec<_> =
         evidence.captures.iter().filter(|it| it.device.starts_with("leaf")).collect();
     assert!(!to_switches.is_empty() && to_switches.iter().all(|it| !it.command.contains("swp")));
-    assert!(evidence.survey.unwrap().suspects.is_empty());
+    assert!(evidence.survey().unwrap().suspects.is_empty());
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn only_a_suspect_and_its_controls_keep_their_raw_output() {
     kept.dedup();
     assert!(kept.len() == 3 && kept.contains(&"gpu011"), "{kept:?}");
     assert_eq!(evidence.captures.iter().filter(|it| it.command.contains("transceiver")).count(), 1);
-    let survey = evidence.survey.unwrap();
+    let survey = evidence.survey().unwrap();
     assert!(
         survey.host_ports().all(|(_, port)| port.raw_ber.is_some() && !port.readings.is_empty())
     );
@@ -192,7 +192,7 @@ fn a_fault_at_a_switchs_end_is_found_from_its_all_port_counters() {
             (Signature::SignalIntegrity, Some("gpu003")),
             "{platform}: {verdict:?}"
         );
-        let devices = evidence.survey.unwrap().devices;
+        let devices = evidence.survey().unwrap().devices.clone();
         assert!(
             devices.iter().any(|device| device.name == "leaf1-1" && !device.signs.is_empty()),
             "{platform}"

@@ -3,7 +3,7 @@
 use fabric_doctor::harness::{
     Capture, Evidence, Ledger, Question, Runbooks, Seconds, Stage, assess,
 };
-use fabric_doctor::harness::{Place, Stored};
+use fabric_doctor::harness::{Coverage, Place, Stored};
 use serde_json::{Value, json};
 
 /// The record's row for one metric, from two outputs of one command.
@@ -13,9 +13,10 @@ fn row(command: &str, outputs: [String; 2], interval: Option<f64>, metric: &str)
         Capture { about, ..Capture::pasted("gpu017", command, stage, text) }
     });
     let runbooks = Runbooks::built_in();
-    let question = Question { pasted: true, window: interval.map(Seconds), ..Question::default() };
+    let question = Question { window: interval.map(Seconds), ..Question::default() };
     let evidence = Evidence {
         question,
+        coverage: Coverage::Excerpt,
         limits: runbooks.limits.clone(),
         captures: captures.collect(),
         ..Evidence::default()

@@ -47,7 +47,7 @@ impl<'a> Fleet<'a> {
         trees: &[CongestionTree],
         fabric: &'a Fabric<'a>,
     ) -> Option<Self> {
-        let survey = fabric.evidence.survey.as_ref().filter(|survey| !survey.devices.is_empty())?;
+        let survey = fabric.evidence.survey().filter(|survey| !survey.devices.is_empty())?;
         let roster = Roster::of(survey);
         let far_of = |link: &Place| Some(&fabric.link(link)?.link.far.as_ref()?.place);
         let named = |link: &Place| {

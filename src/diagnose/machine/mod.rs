@@ -129,7 +129,7 @@ impl<'a> Host<'a> {
                 let counts = facts.sightings(metric);
                 counts.iter().any(|count| count.reading.value != counts[0].reading.value)
             };
-            let matters = question.pasted
+            let matters = machine.device.coverage.is_excerpt()
                 || !facts.sightings(Metric::DeviceHealthEvent).is_empty()
                 || has_moved(Metric::PcieCorrectableErrors)
                 || has_moved(Metric::PcieUncorrectableErrors);

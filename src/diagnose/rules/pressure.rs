@@ -39,7 +39,7 @@ pub(super) fn judge(
         None if is_late => ", and the other ranks wait for it".to_owned(),
         None => String::new(),
     };
-    let is_all_there_is = least.is_none() && host.host.fabric.evidence.question.pasted;
+    let is_all_there_is = least.is_none() && host.end.device.coverage.is_excerpt();
     let outcome = outcome.with("effect", &effect);
     Some(match () {
         () if is_late || is_under(LimitName::GpuStarved) => outcome.at_most(Confidence::Medium),

@@ -36,25 +36,25 @@ impl Risen<'_> {
 
 /// Those that rose between the readings, the most first. None where none was read twice.
 pub(super) fn risen<'a>(end: &End<'a>, metric: Metric) -> Option<Vec<Risen<'a>>> {
-    let mut readings: BTreeMap<_, [Option<u64>; 2]> = BTreeMap::new();
+    let mut readings: BTreeMap<_, BTreeMap<_, u64>> = BTreeMap::new();
     let of_functions = end.functions.iter().flat_map(|it| it.port.facts.sightings(metric));
     for seen in end.history(metric).iter().chain(of_functions) {
         let asked = end.cite(seen.entry).about.as_ref();
         for (name, count) in unmapped_counts(seen.reading.value.as_text()?) {
             let port = seen.reading.port.as_ref().or(asked.map(|about| &about.port));
             let key = (name, seen.entry.format(), port, seen.reading.index);
-            let [before, after] = readings.entry(key).or_default();
-            match seen.entry.capture.stage {
-                Stage::Before => *before = before.or(Some(count)),
-                Stage::After => *after = Some(count),
-                Stage::Map | Stage::Settings | Stage::Suspects => {}
+            let capture = seen.entry.capture;
+            if matches!(capture.stage, Stage::Before | Stage::During | Stage::After) {
+                let (stage, turn, _) = capture.turn();
+                readings.entry(key).or_default().entry((stage, turn)).or_insert(count);
             }
         }
     }
-    let rises = readings.into_iter().filter_map(|((name, ..), [before, after])| {
-        let (before, after) = before.zip(after)?;
+    let rises = readings.into_iter().filter_map(|((name, ..), series)| {
         // What a cleared counter holds was counted since the clear.
-        Some(Risen { name, count: Delta(after.checked_sub(before).unwrap_or(after)) })
+        let steps = series.values().zip(series.values().skip(1));
+        let steps = steps.map(|(before, &after)| after.checked_sub(*before).unwrap_or(after));
+        Some(Risen { name, count: Delta(steps.reduce(u64::saturating_add)?) })
     });
     let mut rises: Vec<Risen<'_>> = rises.collect();
     rises.first()?;

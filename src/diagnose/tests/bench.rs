@@ -53,12 +53,12 @@ impl Case {
         symptom.logs = self.machine.as_ref().and_then(Machine::job_logs);
         let mut ledger = Ledger::new(Evidence {
             question: Question {
-                pasted: true,
                 window: Some(Seconds(60.0)),
                 symptom,
                 host: self.machine.as_ref().map(|_| subject().device),
                 ..question
             },
+            coverage: crate::evidence::Coverage::Excerpt,
             inventory: self.inventory.clone(),
             load: Stored::from_wire(self.load.clone()),
             limits: runbooks.limits.clone(),

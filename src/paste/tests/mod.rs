@@ -7,6 +7,7 @@ mod clocks;
 mod mangled;
 mod marked;
 mod readings;
+mod series;
 mod transcripts;
 
 use std::path::PathBuf;

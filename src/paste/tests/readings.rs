@@ -42,7 +42,7 @@ fn the_interval_comes_from_whichever_clock_the_transcript_has() {
 }
 
 #[test]
-fn of_many_readings_the_widest_pair_with_no_clear_inside_is_compared() {
+fn many_readings_are_timed_by_the_steps_with_no_clear_inside() {
     let run = |counts: &[u64]| {
         let outputs: String = counts.iter().map(|&count| stats(count, count * 10)).collect();
         paste(&format!(
@@ -51,7 +51,7 @@ fn of_many_readings_the_widest_pair_with_no_clear_inside_is_compared() {
         ))
     };
     assert_eq!(run(&[1, 2, 5, 9]).crc(), ["n1 rail0 1->9 30 Sleep"]);
-    assert_eq!(run(&[700, 800, 3, 4]).crc(), ["n1 rail0 3->4 10 Sleep"]);
+    assert_eq!(run(&[700, 800, 3, 4]).crc(), ["n1 rail0 700->4 20 Sleep"]);
     assert_eq!(run(&[1, 2, 5]).remarks(), [RemarkKind::ManyReadings]);
 }
 

@@ -127,7 +127,8 @@ impl Removed {
                 failure.cause = kind.as_str().unwrap_or(LEFT_OUT).replace('-', " ");
             }
         }
-        for device in round.evidence.survey.iter_mut().flat_map(|survey| &mut survey.devices) {
+        let crate::evidence::Coverage::Brief(survey) = &mut round.evidence.coverage else { return };
+        for device in &mut survey.devices {
             let of_gaps = device.gaps.iter_mut().flat_map(|gap| [&mut gap.why, &mut gap.how]);
             for text in of_gaps.chain(&mut device.unread) {
                 self.note(text);

@@ -101,7 +101,7 @@ impl Names {
         for user in in_errors.chain(in_output(&LOGINS)) {
             names.add(&user, "user");
         }
-        let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey.as_ref());
+        let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey());
         let surveyed = surveys.flat_map(|survey| &survey.devices).flat_map(|device| &device.ports);
         let serials = reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS));
         let serials = serials.chain(outputs().flat_map(|text| serials_in_csv(text)));
@@ -232,7 +232,7 @@ fn devices(record: &Record) -> Vec<&String> {
             .flat_map(|link| std::iter::once(&link.near).chain(&link.far));
         devices.extend(ends.map(|end| &end.device));
         devices.extend(&question.swept);
-        for surveyed in round.evidence.survey.iter().flat_map(|survey| &survey.devices) {
+        for surveyed in round.evidence.survey().into_iter().flat_map(|survey| &survey.devices) {
             let far_ends = surveyed.ports.iter().filter_map(|port| port.far.as_ref());
             devices.extend(far_ends.map(|far| &far.device).chain([&surveyed.name]));
         }

@@ -29,7 +29,7 @@ pub use swap::{Swap, SwapResult};
 
 use super::{Benchmark, Figure};
 use crate::diagnose::{Assessment, Finding, Signature};
-use crate::evidence::{Evidence, Place, Question, Via};
+use crate::evidence::{Evidence, Place, Question};
 use crate::lists::distinct;
 use crate::record::{CHANGES_DO_NOT_MATCH, Record, Round};
 use crate::runbook::Runbooks;
@@ -81,7 +81,7 @@ impl<'a> Trial<'a> {
 
     /// Devices that are read now are read twice, and after the fault. Saved output may be anything.
     fn is_saved(&self) -> bool {
-        self.evidence.question.pasted || self.evidence.question.via == Some(Via::Files)
+        self.evidence.was_saved()
     }
 }
 

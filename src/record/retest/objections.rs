@@ -71,7 +71,7 @@ impl Judge<'_> {
             None => {
                 let mut links = self.trial.assessment.links.iter();
                 // A host lists all of its NICs. A switch is asked about a few ports only.
-                let was_listed = !self.trial.evidence.question.pasted
+                let was_listed = !self.trial.evidence.coverage.is_excerpt()
                     && pair.old.near.role == Some(Role::Host)
                     && links.any(|it| it.part != Part::Path && it.near.device == port.device);
                 was_listed.then(|| (Need::SameHardware, say("port-gone", &[("port", &port)])))
@@ -149,8 +149,8 @@ impl Judge<'_> {
     /// What is wrong with the links that no criterion is about. With no criteria, the whole verdict
     /// is the proof, so every link of the diagnosis must have been read again.
     pub fn objection_to_the_rest(&self, has_criteria: bool) -> Option<Objection> {
-        let is_a_sweep = self.diagnosis.evidence.survey.is_some();
-        let is_pasted = self.trial.evidence.question.pasted;
+        let is_a_sweep = self.diagnosis.evidence.coverage.is_brief();
+        let is_pasted = self.trial.evidence.coverage.is_excerpt();
         let pairs = self.pairing.pairs().filter(|pair| pair.old.part == Part::Subject);
         pairs.filter(|_| !(has_criteria && is_pasted)).find_map(|pair| {
             let port = pair.old.near.place();

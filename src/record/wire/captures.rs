@@ -11,7 +11,7 @@ wire! {
     }
 
     /// The passes of one round, in order.
-    enum Stage = evidence::Stage { Map, Before, Settings, After, Suspects }
+    enum Stage = evidence::Stage { Map, Before, Settings, During, After, Suspects }
 
     struct Capture = evidence::Capture {
         id: usize,
@@ -48,6 +48,8 @@ wire! {
         lines: Lines,
         /// For a later reading, the time since the first.
         elapsed: Option<Elapsed> = default,
+        /// Its place among the readings between the first and the last.
+        turn: usize = default,
         /// It stood under another vendor's prompt, or was a comparison or a wrapped table, so no parser
         /// is trusted with it.
         foreign: bool = default,

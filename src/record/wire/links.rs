@@ -185,6 +185,9 @@ wire! {
         interval: Option<Interval>,
         #[serde(rename = "rate_per_s")]
         rate: Option<f64>,
+        /// Of a sign of trouble in a long series: its rate in the worst half minute or more.
+        #[serde(rename = "peak_per_s")]
+        peak: Option<f64> = default,
         reset: Option<Restart> = default,
         captures: Vec<usize>,
     }

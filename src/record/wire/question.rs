@@ -15,24 +15,6 @@ wire! {
         stream_gbps: Option<f64> = default,
     }
 
-    struct Evidence = evidence::Evidence {
-        question: Question,
-        inventory: Inventory,
-        /// The limits in force, the site's included.
-        limits: Vec<Limit>,
-        earlier_readings: Vec<EarlierReading>,
-        contacts: Vec<Contact>,
-        /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
-        host_reads: bool = default,
-        /// What became of each line of pasted text.
-        intake: Intake = default,
-        /// How `--load` or `--benchmark` went.
-        load: Option<LoadReport> = default,
-        /// Only a sweep has one.
-        survey: Option<Survey> = default,
-        captures: Vec<Capture>,
-    }
-
     /// How a device was reached, or why it was not.
     struct Contact = evidence::Contact {
         device: String,
@@ -80,8 +62,6 @@ wire! {
         /// The window asked for, or the stated interval between two pasted readings.
         #[serde(rename = "window_s")]
         window: Option<f64>,
-        /// The captures were pasted, not collected.
-        pasted: bool,
         symptom: Symptom,
         /// In a retest, the rules that the diagnosis found at fault.
         retest_of: Option<Vec<String>> = default,
@@ -176,4 +156,78 @@ wire! {
     }
 
     enum Role = runbook::Role { Host, Switch }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    question: Asked,
+    inventory: Inventory,
+    /// The limits in force, the site's included.
+    limits: Vec<Limit>,
+    earlier_readings: Vec<EarlierReading>,
+    contacts: Vec<Contact>,
+    /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
+    #[serde(default, skip_serializing_if = "is_default")]
+    host_reads: bool,
+    /// What became of each line of pasted text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    intake: Intake,
+    /// How `--load` or `--benchmark` went.
+    #[serde(default, skip_serializing_if = "is_default")]
+    load: Option<LoadReport>,
+    /// Only a sweep has one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    survey: Option<Survey>,
+    captures: Vec<Capture>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Asked {
+    #[serde(flatten)]
+    question: Question,
+    /// The captures were pasted, not collected.
+    #[serde(default)]
+    pasted: bool,
+}
+
+/// The coverage is written as `question.pasted`, and by whether there is a survey.
+impl Stored for evidence::Evidence {
+    type Wire = Evidence;
+
+    fn to_wire(&self) -> Evidence {
+        Evidence {
+            question: Asked {
+                question: self.question.to_wire(),
+                pasted: self.coverage.is_excerpt(),
+            },
+            inventory: self.inventory.to_wire(),
+            limits: self.limits.to_wire(),
+            earlier_readings: self.earlier_readings.to_wire(),
+            contacts: self.contacts.to_wire(),
+            host_reads: self.host_reads.to_wire(),
+            intake: self.intake.to_wire(),
+            load: self.load.to_wire(),
+            survey: self.survey().map(Stored::to_wire),
+            captures: self.captures.to_wire(),
+        }
+    }
+
+    fn from_wire(wire: Evidence) -> Self {
+        Self {
+            coverage: match (wire.question.pasted, wire.survey) {
+                (true, _) => evidence::Coverage::Excerpt,
+                (false, Some(survey)) => evidence::Coverage::Brief(Stored::from_wire(survey)),
+                (false, None) => evidence::Coverage::Full,
+            },
+            question: Stored::from_wire(wire.question.question),
+            inventory: Stored::from_wire(wire.inventory),
+            limits: Stored::from_wire(wire.limits),
+            earlier_readings: Stored::from_wire(wire.earlier_readings),
+            contacts: Stored::from_wire(wire.contacts),
+            host_reads: Stored::from_wire(wire.host_reads),
+            intake: Stored::from_wire(wire.intake),
+            load: Stored::from_wire(wire.load),
+            captures: Stored::from_wire(wire.captures),
+        }
+    }
 }

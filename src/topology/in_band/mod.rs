@@ -202,6 +202,7 @@ fn name_nodes<'a>(topology: &mut Topology<'a>, evidence: &Evidence, runbooks: &'
         let name = label::label(&remote.guid, descriptions.get(&remote.guid).copied(), &taken);
         let node = Device {
             name,
+            coverage: &crate::evidence::Coverage::Full,
             guid: Some(remote.guid.clone()),
             role: if remote.is_switch { Role::Switch } else { Role::Host },
             platform: in_band_platform(runbooks),

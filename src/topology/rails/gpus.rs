@@ -35,7 +35,7 @@ struct Gpu<'m> {
 }
 
 impl<'m> Places<'m> {
-    pub fn of(host: &Host<'m, '_>, machine: &'m Machine<'m>, pasted: bool) -> Self {
+    pub fn of(host: &Host<'m, '_>, machine: &'m Machine<'m>) -> Self {
         let all = machine.components.iter().filter(|(_, it)| it.kind() == ComponentKind::Gpu);
         // A card for the console needs no NIC.
         let model = commonest(all.clone().filter_map(|(_, gpu)| model_of(&gpu.port)));
@@ -54,7 +54,11 @@ impl<'m> Places<'m> {
             Some(Gpu { component, key, switch: near.join(","), near })
         };
         // A paste need not name every NIC that is in its tree.
-        let tree: Vec<_> = all.clone().filter(|_| !pasted).filter_map(in_the_tree).collect();
+        let tree: Vec<_> = all
+            .clone()
+            .filter(|_| !host.device.coverage.is_excerpt())
+            .filter_map(in_the_tree)
+            .collect();
         let is_from_the_tree = !tree.is_empty();
         let gpus = if is_from_the_tree { tree } else { all.filter_map(in_the_matrix).collect() };
         Self { machine, gpus, is_from_the_tree }

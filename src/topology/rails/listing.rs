@@ -18,9 +18,13 @@ pub(in crate::topology) struct Listing {
 }
 
 impl Listing {
-    pub fn of(device: &Device<'_>, pasted: bool) -> Option<Self> {
+    pub fn of(device: &Device<'_>) -> Option<Self> {
         let listings = device.entries.iter().filter_map(|&entry| {
-            let is_whole = if pasted { as_pasted(entry)? } else { as_collected(entry, device)? };
+            let is_whole = if device.coverage.is_excerpt() {
+                as_pasted(entry)?
+            } else {
+                as_collected(entry, device)?
+            };
             Some(Self { capture: entry.capture.id, is_whole })
         });
         listings.max_by_key(|listing| listing.is_whole)

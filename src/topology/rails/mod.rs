@@ -87,14 +87,13 @@ pub(super) fn call_the_roll(
     evidence: &Evidence,
     runbooks: &Runbooks,
 ) {
-    let question = &evidence.question;
     let hosts = censuses.iter().enumerate().filter_map(|(position, census)| {
         let device = &topology.devices[census.device];
-        let listing = Listing::of(device, question.pasted);
+        let listing = Listing::of(device);
         (device.role == Role::Host).then_some((position, Host { device, census, listing }))
     });
     let hosts: Vec<_> = hosts.collect();
-    let layouts = match &evidence.survey {
+    let layouts = match evidence.survey() {
         Some(survey) => Layout::of_survey(survey, &evidence.inventory),
         None => hosts.iter().filter_map(|(_, host)| host.layout()).collect(),
     };
@@ -152,8 +151,7 @@ impl<'h, 'a> Host<'h, 'a> {
     ) -> Option<(Roll, Vec<String>)> {
         let question = &evidence.question;
         let machine = gpus::was_placed(self.device).then(|| Machine::of(self.device, runbooks));
-        let places =
-            machine.as_ref().map(|machine| gpus::Places::of(self, machine, question.pasted));
+        let places = machine.as_ref().map(|machine| gpus::Places::of(self, machine));
         let mut witnesses = vec![self.against_the_inventory(evidence)];
         if question.retest_of.is_some() {
             witnesses.push(self.against_the_diagnosis(question.devices.len()));
@@ -183,8 +181,10 @@ impl<'h, 'a> Host<'h, 'a> {
         let listed = self.listing.iter().map(|listing| listing.capture);
         let captures = listed.chain(places.iter().flat_map(gpus::Places::captures)).collect();
         // A paste of one NIC is not about its host.
-        let has_news =
-            !question.pasted || is_retested || !missing.is_empty() || !unplugged.is_empty();
+        let has_news = !self.device.coverage.is_excerpt()
+            || is_retested
+            || !missing.is_empty()
+            || !unplugged.is_empty();
         has_news.then_some((Roll { up, missing, captures }, unplugged))
     }
 
@@ -207,7 +207,8 @@ impl<'h, 'a> Host<'h, 'a> {
             let is_alike = |known: &String| {
                 are_named_alike(known, name) || pci_address(known).and(pci_address(name)).is_some()
             };
-            !evidence.question.pasted || names.any(|known| known.as_ref().is_some_and(is_alike))
+            !self.device.coverage.is_excerpt()
+                || names.any(|known| known.as_ref().is_some_and(is_alike))
         };
         let is_taken_up = |cable: &Cable| {
             let mut taken = self.census.seats.iter().filter_map(|seat| seat.planned);

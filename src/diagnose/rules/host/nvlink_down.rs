@@ -44,8 +44,8 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let is_on_a_baseboard = ["SXM", "HBM"].iter().any(|word| model.contains(word))
         || model.split(' ').any(|word| SOLD_ON_BASEBOARDS.contains(&word)) && !is_a_card;
     let is_cut_down = SOLD_WITH_FEWER.iter().any(|name| model.contains(name));
-    // Pasted output that stops early lists fewer links, and calls none of them inactive.
-    let is_cut = down.is_empty() && own > 0 && gpu.host.fabric.evidence.question.pasted;
+    // An excerpt that stops early lists fewer links, and calls none of them inactive.
+    let is_cut = down.is_empty() && own > 0 && gpu.end.device.coverage.is_excerpt();
     Some(match () {
         () if is_cut => slower(gpu).unwrap_or(outcome),
         () if own < at_first => lacking().fault("went-down"),

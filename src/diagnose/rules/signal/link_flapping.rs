@@ -6,13 +6,7 @@ use crate::diagnose::rules::prelude::*;
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let flaps = subject.link_flaps()?;
     let rebooted = subject.both_ends().find(|end| end.window.rebooted);
-    let was_shut = |end: &&End<'_>| {
-        end.port
-            .facts
-            .sightings(Metric::LinkAdminUp)
-            .iter()
-            .any(|seen| seen.reading.value.as_flag() == Some(false))
-    };
+    let was_shut = |end: &&End<'_>| end.port.facts.was_ever(Metric::LinkAdminUp, false);
     let outcome = Outcome::clear(Measure::no_new(Metric::LinkDownCount, flaps)).counting(flaps);
     if !flaps.happened() {
         return Some(outcome);
