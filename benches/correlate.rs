@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use fabric_doctor::harness::correlate;
+use fabric_doctor::harness::read_beside_a_live_round;
 
 const RANKS: u32 = 4096;
 const RANKS_PER_HOST: u32 = 8;
@@ -33,15 +33,16 @@ fn main() -> anyhow::Result<()> {
     ensure!(grep()?.status.success(), "grep found no NCCL line");
     let grep_s = start.elapsed().as_secs_f64();
 
-    let mut bytes = 0;
+    let bytes = std::cell::Cell::new(0);
     let start = Instant::now();
-    let found = correlate(&files, |progress| bytes = progress.read)?;
+    let found =
+        read_beside_a_live_round(&files, &|read, _| bytes.set(read))?.logs.context("no log")?;
     let correlate_s = start.elapsed().as_secs_f64();
 
     let peak_mb = peak_memory_mb()?;
     println!(
         "input         {:.2} GB, {} lines, {} ranks",
-        bytes as f64 / 1e9,
+        bytes.get() as f64 / 1e9,
         found.lines,
         found.ranks.len()
     );

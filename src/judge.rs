@@ -26,3 +26,16 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
 pub fn survey_device(ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
     assess(ledger, runbooks).survey(ledger, runbooks)
 }
+
+/// A round that was read live or from captures, with saved output beside it.
+pub fn with_pasted(
+    ledger: &Ledger,
+    pasted: paste::Pasted,
+    runbooks: &Runbooks,
+) -> anyhow::Result<Ledger> {
+    let (links, text) = (
+        assess(ledger, runbooks).subject_ends(),
+        paste::LaterText { pasted, device: None, interval: None },
+    );
+    paste::add_later_text(ledger.evidence().clone(), &links, text, runbooks)
+}

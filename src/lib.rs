@@ -17,12 +17,12 @@ mod investigation;
 mod judge;
 mod lists;
 mod names;
-mod parallel;
 mod paste;
 mod preflight;
 mod record;
 mod report;
 mod runbook;
+mod saved;
 mod saved_text;
 mod store;
 mod sweep;
@@ -39,8 +39,8 @@ pub use cli::run;
 pub mod harness {
     pub use crate::cli::run_with;
     pub use crate::collect::{Batch, Fleet, LiveFleet, Reply};
-    pub use crate::correlate::{Correlation, Progress, SlurmJob, correlate};
-    pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status};
+    pub use crate::correlate::{Correlation, SlurmJob};
+    pub use crate::diagnose::{Assessment, Confidence, Severity, Signature, Status, rule_ids};
     pub use crate::evidence::{Capture, Evidence, Ledger, Question, Stage, Symptom};
     pub use crate::evidence::{Coverage, Place, Survey, Via};
     pub use crate::inventory::Inventory;
@@ -52,7 +52,8 @@ pub mod harness {
     };
     pub use crate::report::platforms_manual;
     pub use crate::report::rules_manual;
-    pub use crate::runbook::{Hypothesis, Runbooks};
+    pub use crate::runbook::{Hypothesis, Reason, RuleId, Runbooks};
+    pub use crate::saved::read_beside_a_live_round;
     pub use crate::sweep::{NodeCapture, Sweep, merge, sweep_through};
     pub use crate::units::Seconds;
 

@@ -1,9 +1,8 @@
 //! Names of devices and ports: which are safe to put in a command, and which mean the same thing.
 
 use std::net::IpAddr;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use crate::runbook::Runbooks;
 
 const LONGEST_NAME: usize = 253;
 /// Begins the name of a device or a port that pasted output did not name.
@@ -58,11 +57,8 @@ pub fn device_key(name: &str) -> String {
 
 /// A PCI address in lower case with a four-digit domain, if the name is one.
 pub fn pci_address(name: &str) -> Option<String> {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:([[:xdigit:]]{4,8}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])$")
-            .expect("a valid pattern")
-    });
-    let parts = name.contains(':').then(|| ADDRESS.captures(name))??;
+    let address = regex!(r"^(?:([[:xdigit:]]{4,8}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])$");
+    let parts = name.contains(':').then(|| address.captures(name))??;
     let domain =
         parts.get(1).map_or(Ok(0), |digits| u32::from_str_radix(digits.as_str(), 16)).ok()?;
     Some(format!("{domain:04x}:{}", parts[2].to_ascii_lowercase()))
@@ -74,13 +70,13 @@ pub fn are_named_alike(a: &str, b: &str) -> bool {
     letters(a) == letters(b)
 }
 
-/// A front-panel port, as Cumulus, SONiC, EOS, NX-OS or Junos names it.
+/// A front-panel port, as some platform names it.
 pub fn is_a_switch_port(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"^(swp[0-9]+(s[0-9])?|(Ethernet|Eth|Et)[0-9][0-9/]*|etp[0-9]+[a-h]?|[gxe][et]-[0-9/]+(:[0-9])?)$";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    NAME.is_match(name)
+    Runbooks::built_in()
+        .platforms
+        .values()
+        .flat_map(|it| &it.port_names)
+        .any(|it| it.is_match(name))
 }
 
 /// Whether a neighbour that announces this port is a switch. Junos announces an index.
@@ -90,9 +86,8 @@ pub fn is_announced_by_a_switch(port: &str) -> bool {
 
 /// What all spellings of one port share: `Eth1/1`, `Et1/1` and `Ethernet1/1` give the same key.
 pub fn port_key(name: &str) -> String {
-    const SHORT_FORMS: [(&str, &str); 3] =
-        [("Eth", "Ethernet"), ("Et", "Ethernet"), ("Po", "Port-Channel")];
-    let in_full = SHORT_FORMS.iter().find_map(|(short, long)| {
+    let mut short_forms = Runbooks::built_in().platforms.values().flat_map(|it| &it.short_ports);
+    let in_full = short_forms.find_map(|(short, long)| {
         let number = name.strip_prefix(short)?;
         number.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("{long}{number}"))
     });

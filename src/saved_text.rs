@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
+/// Of text that is held in memory.
+pub const MOST_BYTES: u64 = 2_000_000_000;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Text as UTF-8: unpacked if it is gzipped, and decoded lossily from UTF-8 or what a BOM says.
@@ -34,8 +36,11 @@ pub fn open<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
-    let text = File::open(path).and_then(open).and_then(io::read_to_string);
-    text.with_context(|| format!("cannot read {}", path.display()))
+    let text =
+        File::open(path).and_then(open).and_then(|it| io::read_to_string(it.take(MOST_BYTES)));
+    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!((text.len() as u64) < MOST_BYTES, "{} is past the limit of 2 GB", path.display());
+    Ok(text)
 }
 
 /// The file itself, or the regular files below a folder in order, less the hidden ones. A link to

@@ -11,14 +11,16 @@ use super::exit::{Exit, Usage};
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
 use super::plan::Plan;
-use super::{Ui, commands, sweeper};
+use super::{Ui, commands, job, sweeper};
+use crate::correlate::Correlation;
 use crate::evidence::{Ledger, Place, Question, Via};
-use crate::judge::assess;
+use crate::judge::{assess, with_pasted};
 use crate::record::{Record, RecordStatus, Round, RoundKind};
 use crate::runbook::{Hypothesis, Runbooks};
-use crate::{paste, report, sweep};
+use crate::saved::{self, Saved};
+use crate::{paste, report};
 
-/// Diagnose from pasted output: a ticket, a terminal's log, saved files, or nodes' captures
+/// Diagnose from saved evidence in any mix: pasted output, a job's logs, or nodes' captures
 #[derive(Args)]
 #[command(after_help = "Examples:
   fabric-doctor analyze ticket.txt
@@ -28,7 +30,7 @@ use crate::{paste, report, sweep};
 pub(super) struct Analyze {
     /// A file, a folder, or - for stdin
     input: PathBuf,
-    /// A later reading of the same ports, or any number of further captures
+    /// Later readings of the same ports, in order, or more logs and captures
     later_input: Vec<PathBuf>,
     /// The time from the first reading to the last [default: from date lines or the counters' age]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
@@ -77,16 +79,16 @@ impl Analyze {
         let runbooks = self.site.overlay.load()?;
         let inputs: Vec<PathBuf> =
             std::iter::once(&self.input).chain(&self.later_input).cloned().collect();
+        let saved = job::reading(&ui, |bar| saved::read(&inputs, self.command.as_deref(), bar))?;
         let record = match &self.into {
-            Some(_) if inputs.len() > 2 || sweep::holds_captures(&self.input) => {
+            Some(_) if !saved.captures.is_empty() => {
                 return Err(Usage(
-                    "--into takes one or two inputs of pasted output; for captures, leave it out"
-                        .to_owned(),
+                    "--into takes pasted output and logs; for captures, leave it out".to_owned(),
                 )
                 .into());
             }
-            Some(reference) => self.add_to(reference, &inputs, &runbooks)?,
-            None => self.open(&inputs, &runbooks, &ui)?,
+            Some(reference) => self.add_to(reference, saved, &runbooks)?,
+            None => self.open(saved, &runbooks, &ui)?,
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
@@ -101,34 +103,33 @@ impl Analyze {
         Ok(record.verdict.signature.into())
     }
 
-    fn open(&self, inputs: &[PathBuf], runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Record> {
+    fn open(&self, mut saved: Saved, runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Record> {
         let (store, inventory) = (self.site.store()?, self.site.inventory()?.unwrap_or_default());
         let question = Question {
             host: self.host.clone(),
             window: self.interval.map(Into::into),
             ..Question::default()
         };
-        let question = self.amended(question);
-        let ledger = if sweep::holds_captures(&self.input) {
+        let question = self.amended(question, saved.logs);
+        let ledger = if saved.captures.is_empty() {
+            paste::ledger_of(saved.pasted, question, inventory, runbooks)?
+        } else {
             let question = Question { via: Some(Via::Files), host: None, ..question };
             let plan = Plan::new(question, Some(inventory), runbooks);
-            sweeper::merged(inputs, &plan, (None, &|_| String::new()), ui)?
-        } else if inputs.len() > 2 {
-            return Err(Usage("pasted output is one input, or an earlier and a later one; put the files in two folders".to_owned()).into());
-        } else {
-            paste::read(inputs, self.command.as_deref(), question, inventory, runbooks)?
+            let swept = sweeper::merged(&saved.captures, &plan, (None, &|_| String::new()), ui)?;
+            saved.pasted.keep_only_devices();
+            if saved.pasted.is_empty() {
+                swept
+            } else {
+                with_pasted(&swept, saved.pasted, runbooks)?
+            }
         };
         let mut record = Record::new(decided(ledger, runbooks));
         store.create(&mut record)?;
         Ok(record)
     }
 
-    fn add_to(
-        &self,
-        reference: &str,
-        inputs: &[PathBuf],
-        runbooks: &Runbooks,
-    ) -> anyhow::Result<Record> {
+    fn add_to(&self, reference: &str, saved: Saved, runbooks: &Runbooks) -> anyhow::Result<Record> {
         let file = self.site.records.find(reference, &self.output)?;
         let record = file.read()?;
         ensure!(
@@ -139,23 +140,17 @@ impl Analyze {
         let earlier =
             record.latest_diagnosis().context("the record holds no diagnosis to add to")?;
         let mut evidence = earlier.evidence.clone();
-        evidence.question = self.amended(evidence.question);
+        evidence.question = self.amended(evidence.question, saved.logs);
         if let Some(inventory) = self.site.inventory()? {
             evidence.inventory = inventory;
         }
         if self.site.overlay.runbooks.is_some() {
             evidence.limits.clone_from(&runbooks.limits);
         }
-        let reply = paste::Reply {
-            inputs,
-            command: self.command.as_deref(),
-            device: self.host.as_deref(),
-            interval: self.interval.map(Into::into),
-        };
-        let round = decided(
-            paste::add_reply(evidence, &earlier.assessment.subject_ends(), &reply, runbooks)?,
-            runbooks,
-        );
+        let (device, interval) = (self.host.as_deref(), self.interval.map(Into::into));
+        let text = paste::LaterText { pasted: saved.pasted, device, interval };
+        let links = earlier.assessment.subject_ends();
+        let round = decided(paste::add_later_text(evidence, &links, text, runbooks)?, runbooks);
         file.update(|now| {
             let is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
             ensure!(is_current, "{} changed while the input was read; run this again", record.id);
@@ -164,8 +159,8 @@ impl Analyze {
         })
     }
 
-    /// The question with what the flags add to it.
-    fn amended(&self, mut question: Question) -> Question {
+    /// The question with what the flags and the logs add to it.
+    fn amended(&self, mut question: Question, logs: Option<Box<Correlation>>) -> Question {
         if let Some(Place { device, port }) = self.switch.place() {
             (question.switch, question.switch_port) = (Some(device), Some(port));
         }
@@ -185,6 +180,10 @@ impl Analyze {
         old.began_at = new.began_at.or(old.began_at);
         old.rank = new.rank.or(old.rank);
         old.recent_changes.extend(new.recent_changes);
+        if logs.is_some() {
+            let slurm = old.slurm.take();
+            job::Job { logs, slurm, ..job::Job::default() }.describe(old, question.host.as_deref());
+        }
         question
     }
 }

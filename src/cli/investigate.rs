@@ -16,6 +16,7 @@ use super::{Ui, commands, dialogue, job};
 use crate::collect::LiveFleet;
 use crate::evidence::{Question, Symptom};
 use crate::investigation::DEFAULT_WINDOW;
+use crate::paste::Pasted;
 use crate::record::{self, Record};
 use crate::report;
 use crate::runbook::{Hypothesis, Runbooks};
@@ -139,11 +140,18 @@ impl Investigate {
         let benchmark = self.load.saved_benchmark()?;
         let stored =
             self.resume.as_deref().map(|reference| self.site.records.find(reference, &self.output));
+        let pasted;
         let (plan, home) = match stored.transpose()? {
-            None => (Plan::new(self.correlate(&ui)?, inventory, &runbooks), Home::NewIn(&store)),
+            None => {
+                let question;
+                (question, pasted) = self.correlate(&ui)?;
+                (Plan::new(question, inventory, &runbooks), Home::NewIn(&store))
+            }
             Some(file) => {
                 let mut symptom = self.symptom.symptom();
-                job::Job::from_logs(&self.from, &ui)?.describe(&mut symptom, None);
+                let job = job::Job::from_logs(&self.from, &ui)?;
+                job.describe(&mut symptom, None);
+                pasted = job.pasted;
                 let (record, news) = (file.read()?, self.question(None, symptom));
                 if record.is_a_sweep() {
                     return Err(Usage(format!(
@@ -152,8 +160,10 @@ impl Investigate {
                     ))
                     .into());
                 }
-                let brings_more =
-                    news != Question::default() || self.load.is_given() || self.dry_run;
+                let brings_more = news != Question::default()
+                    || self.load.is_given()
+                    || self.dry_run
+                    || !pasted.is_empty();
                 if !(brings_more || record.awaits_a_diagnosis()) {
                     return self.retest(record, &file, None, &runbooks, &ui);
                 }
@@ -182,7 +192,13 @@ impl Investigate {
         ui.step(2, "Map");
         round::map(&mut investigation, &mut keeper, &ui, ui.may_prompt)?;
         ui.step(3, "Capture twice");
-        let assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
+        let mut assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
+        if !pasted.is_empty() {
+            investigation
+                .add_pasted(pasted)
+                .or_else(|error| keeper.checkpoint(&investigation).and(Err(error)))?;
+            assessment = investigation.assess();
+        }
         ui.step(4, "Isolate");
         let record = keeper.finish(investigation, assessment, None)?;
         let file = keeper.file().context("the record was not saved")?;
@@ -242,7 +258,7 @@ impl Investigate {
     }
 
     /// Step 1.
-    fn correlate(&self, ui: &Ui<'_>) -> anyhow::Result<Question> {
+    fn correlate(&self, ui: &Ui<'_>) -> anyhow::Result<(Question, Pasted)> {
         let mut host = self.host.clone().or_else(|| self.local.then(plan::this_machine));
         let from_switch_side = host.is_none() && self.switch_port.is_some();
         if from_switch_side && !self.device.is_empty() {
@@ -276,7 +292,7 @@ impl Investigate {
         let window = Some(self.window.unwrap_or(DEFAULT_WINDOW).into());
         let question = Question { window, more_hosts: proposed, ..self.question(host, symptom) };
         job::tell(&question);
-        Ok(question)
+        Ok((question, job.pasted))
     }
 
     /// What the flags ask.

@@ -9,13 +9,13 @@ use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use super::Ui;
 use super::exit::Usage;
-use crate::correlate::{Correlation, LogSuspect, Moment, SlurmJob, correlate};
+use crate::correlate::{Correlation, LogSuspect, Moment, SlurmJob};
 use crate::evidence::{Question, Symptom, dated};
 use crate::investigation::run_here;
 use crate::names::{SafeName, same_device};
-use crate::sweep::Allocation;
+use crate::paste::Pasted;
 use crate::transport::Ending;
-use crate::{report, saved_text};
+use crate::{report, saved};
 
 /// One investigation reads every port of this many hosts and of their switches.
 const MOST_HOSTS: usize = 8;
@@ -27,11 +27,14 @@ const NOT_FOUND_STATUS: i32 = 127;
 pub(super) struct Job {
     pub logs: Option<Box<Correlation>>,
     pub slurm: Option<SlurmJob>,
+    /// Devices' output that came with the logs.
+    pub pasted: Pasted,
 }
 
 impl Job {
     pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> anyhow::Result<Self> {
-        Ok(Self { logs: read_logs(files, ui)?, slurm: None })
+        let saved = reading(ui, |progress| saved::read_beside_a_live_round(files, progress))?;
+        Ok(Self { logs: saved.logs, slurm: None, pasted: saved.pasted })
     }
 
     /// Reads the logs and asks Slurm. Slurm's failure is an error only when the caller
@@ -138,38 +141,15 @@ pub(super) fn tell(question: &Question) {
     }
 }
 
-/// None when no file is given. A folder stands for the files in it, as Inspector leaves one a rank.
-pub(super) fn read_logs(
-    paths: &[PathBuf],
-    ui: &Ui<'_>,
-) -> anyhow::Result<Option<Box<Correlation>>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if path.as_os_str() == "-" {
-            files.push(PathBuf::from("/dev/stdin"));
-        } else if path.is_dir() {
-            for file in saved_text::files_in(path) {
-                let file = file.context("cannot read the logs")?;
-                if file.exists() {
-                    files.push(file);
-                } else {
-                    Ui::warn(&format!("{} is a link to nothing, and is left out", file.display()));
-                }
-            }
-        } else {
-            files.push(path.clone());
-        }
-    }
-    if paths.is_empty() {
-        return Ok(None);
-    }
+/// Reads saved evidence under a progress bar.
+pub(super) fn reading<T>(ui: &Ui<'_>, read: impl FnOnce(saved::OnProgress<'_>) -> T) -> T {
     let bar = ui.reading_bar();
-    let found = correlate(&files, |progress| {
-        bar.set_length(progress.total.max(progress.read));
-        bar.set_position(progress.read);
+    let found = read(&|read, total| {
+        bar.set_length(total.max(read));
+        bar.set_position(read);
     });
     bar.finish_and_clear();
-    Ok(Some(Box::new(found?)))
+    found
 }
 
 /// `4512`, an array's `4512_7`, or a heterogeneous job's `4512+1`.
@@ -202,12 +182,6 @@ fn ask_slurm(id: &str, since: Option<DateTime<Utc>>) -> anyhow::Result<Option<Sl
         }
     };
     answer.transpose().with_context(|| format!("cannot find the hosts of job {id}"))
-}
-
-/// Empty where Slurm does not say. srun's own error then tells why.
-pub(super) fn allocation(id: &str) -> Allocation {
-    let output = slurm_says(&format!("scontrol -d show job {id}")).and_then(Result::ok);
-    Allocation::read(&output.unwrap_or_default())
 }
 
 /// None where the program is not installed.

@@ -14,13 +14,14 @@ use super::retester::Retester;
 use super::round::{Home, Keeper};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
+use crate::correlate::Correlation;
 use crate::evidence::{Question, Symptom, Via};
 use crate::inventory::Inventory;
 use crate::judge::assess;
 use crate::record::{Benchmark, Comparison, Record, Round, Trial, since_the_change};
 use crate::runbook::Runbooks;
 use crate::store::RecordFile;
-use crate::{paste, report};
+use crate::{paste, report, saved};
 
 /// Read the same ports again after a change, and say whether it fixed the fault
 #[derive(Args)]
@@ -105,14 +106,17 @@ impl Retest {
             switch,
             switch_port,
             buffer_peaks: self.buffer_peaks,
-            symptom: Symptom {
-                logs: super::job::read_logs(&self.from, &ui)?,
-                ..Symptom::default()
-            },
+            symptom: Symptom { logs: self.logs(&ui)?, ..Symptom::default() },
             ..Question::default()
         };
         let (record, comparison) = if diagnosis.evidence.coverage.is_brief() {
-            self.sweep_again(&record, &file, inventory, (&runbooks, benchmark), &ui)?
+            self.sweep_again(
+                &record,
+                &file,
+                (inventory, news.symptom.logs),
+                (&runbooks, benchmark),
+                &ui,
+            )?
         } else if self.pasted.after.is_some() {
             let plan = Plan::after(diagnosis, news, inventory, &runbooks);
             self.read_pastes(plan, benchmark, &record, file)?
@@ -143,12 +147,22 @@ impl Retest {
         Ok(comparison.outcome.into())
     }
 
+    fn logs(&self, ui: &Ui<'_>) -> anyhow::Result<Option<Box<Correlation>>> {
+        let job = super::job::Job::from_logs(&self.from, ui)?;
+        if !job.pasted.is_empty() {
+            Ui::warn(
+                "a retest takes only the job's lines from --from; give a device's output as --after",
+            );
+        }
+        Ok(job.logs)
+    }
+
     /// Every host is read again, and the earlier suspects closely, whatever they show now.
     fn sweep_again(
         &self,
         record: &Record,
         file: &RecordFile,
-        inventory: Option<Inventory>,
+        (inventory, logs): (Option<Inventory>, Option<Box<Correlation>>),
         (runbooks, benchmark): (&Runbooks, Option<Benchmark>),
         ui: &Ui<'_>,
     ) -> anyhow::Result<(Record, Comparison)> {
@@ -157,11 +171,7 @@ impl Retest {
         if self.load.command().is_some() || self.switch.is_some() || before.is_some() {
             return Err(Usage("a sweep is retested under the job's own load, and takes no --load, --switch or --before".to_owned()).into());
         }
-        let symptom = Symptom {
-            job: self.job.clone(),
-            logs: super::job::read_logs(&self.from, ui)?,
-            ..Symptom::default()
-        };
+        let symptom = Symptom { job: self.job.clone(), logs, ..Symptom::default() };
         let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
         let (earlier, mut keeper) =
             (diagnosis.evidence.survey(), Keeper::retest(Home::Shared(file.clone()), &self.change));
@@ -170,8 +180,8 @@ impl Retest {
             plan.question =
                 Question { via: Some(Via::Files), ..since_the_change(plan.question, diagnosis) };
             let missing = |_: &str| "it is not among the captures".to_owned();
-            let ledger =
-                sweeper::merged(std::slice::from_ref(captures), &plan, (earlier, &missing), ui)?;
+            let saved = saved::read(std::slice::from_ref(captures), None, &|_, _| {})?;
+            let ledger = sweeper::merged(&saved.captures, &plan, (earlier, &missing), ui)?;
             let assessment = assess(&ledger, &plan.runbooks);
             keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
         } else {
@@ -182,6 +192,7 @@ impl Retest {
             Sweeper { fleet, ui, deadline, node_program: self.node_program.as_deref() }.sweep(
                 &plan,
                 earlier,
+                paste::Pasted::default(),
                 &mut keeper,
             )?
         };
@@ -200,10 +211,11 @@ impl Retest {
         let window = interval.map(Into::into);
         let question =
             Question { host, switch, switch_port, only, window, symptom, ..Question::default() };
-        let question = since_the_change(question, open_diagnosis(record)?);
+        let mut question = since_the_change(question, open_diagnosis(record)?);
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
-        let ledger =
-            paste::read(&inputs, command.as_deref(), question, plan.inventory, &plan.runbooks)?;
+        let saved = saved::read(&inputs, command.as_deref(), &|_, _| {})?;
+        question.symptom.logs = question.symptom.logs.or(saved.logs);
+        let ledger = paste::ledger_of(saved.pasted, question, plan.inventory, &plan.runbooks)?;
         let assessment = assess(&ledger, &plan.runbooks);
         let keeper = Keeper::retest(Home::Shared(file), &self.change);
         let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);

@@ -52,7 +52,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// Saves what has been captured so far, and stops here if the operator interrupted.
-    fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
+    pub fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
         let assessment = investigation.assess();
         if !matches!(self.home, Home::Memory(_)) {
             let evidence = investigation.evidence().clone();

@@ -7,7 +7,7 @@ use super::exit::{Exit, Usage};
 use super::options::{OutputOptions, OverlayOption};
 use crate::record::Stored;
 use crate::report;
-use crate::runbook::RulePage;
+use crate::runbook::{RuleId, RulePage};
 
 /// List the rules, or explain one: what it detects, its limit, when it misleads
 #[derive(Args)]
@@ -37,12 +37,13 @@ impl Rules {
             })
         };
         if let Some(id) = &self.id {
-            let page = runbooks.rules.get(id).ok_or_else(|| {
+            let page = runbooks.rules.get(&RuleId::named(id)).ok_or_else(|| {
                 Usage(format!("no rule is called {id:?}; `fabric-doctor rules` lists them"))
             })?;
             ui.result(&as_json(id, page), |screen| report::rule_page(screen, id, page, &runbooks))?;
         } else {
-            let rules: Vec<_> = runbooks.rules.iter().map(|(id, page)| as_json(id, page)).collect();
+            let rules: Vec<_> =
+                runbooks.rules.iter().map(|(id, page)| as_json(id.name(), page)).collect();
             ui.result(&serde_json::json!({ "rules": rules }), |screen| {
                 report::rule_list(screen, &runbooks)
             })?;

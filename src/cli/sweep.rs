@@ -14,6 +14,7 @@ use super::round::{Home, Keeper};
 use super::sweeper::Sweeper;
 use super::{Ui, commands};
 use crate::evidence::{Question, Via};
+use crate::paste::Pasted;
 use crate::runbook::Hypothesis;
 use crate::{hostlist, report, saved_text};
 
@@ -73,7 +74,8 @@ impl Sweep {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
-        let plan = Plan::new(self.question(&ui)?, inventory, &runbooks);
+        let (question, pasted) = self.question(&ui)?;
+        let plan = Plan::new(question, inventory, &runbooks);
         store.prepare()?;
         let mut sweeper = Sweeper {
             fleet: &mut self.ssh.fleet(ui.may_prompt)?,
@@ -82,14 +84,14 @@ impl Sweep {
             node_program: self.node_program.as_deref(),
         };
         let mut keeper = Keeper::diagnosis(Home::NewIn(&store));
-        let round = sweeper.sweep(&plan, None, &mut keeper)?;
+        let round = sweeper.sweep(&plan, None, pasted, &mut keeper)?;
         let record = keeper.save(round.completed(None))?;
         let commands = commands::for_live(&record.id, &record, &self.site, &self.ssh);
         ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::of_record(&record))
     }
 
-    fn question(&self, ui: &Ui<'_>) -> anyhow::Result<Question> {
+    fn question(&self, ui: &Ui<'_>) -> anyhow::Result<(Question, Pasted)> {
         let (mut symptom, named) = (self.symptom.symptom(), self.named_hosts()?);
         if self.via == Way::Slurm {
             symptom.job = symptom.job.or_else(|| std::env::var("SLURM_JOB_ID").ok());
@@ -106,7 +108,7 @@ impl Sweep {
         if hosts.is_empty() {
             return Err(Usage("name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them".to_owned()).into());
         }
-        Ok(Question {
+        let question = Question {
             swept: hosts,
             via: (self.via == Way::Slurm).then_some(Via::Slurm),
             follow: self.follow,
@@ -114,7 +116,8 @@ impl Sweep {
             window: Some(self.window.into()),
             symptom,
             ..Question::default()
-        })
+        };
+        Ok((question, job.pasted))
     }
 
     fn named_hosts(&self) -> anyhow::Result<Vec<String>> {

@@ -6,16 +6,18 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use super::Ui;
-use super::job::{allocation, is_a_slurm_id};
+use super::job::is_a_slurm_id;
 use super::plan::Plan;
 use super::round::Keeper;
 use crate::collect::{Fleet, LiveFleet};
 use crate::evidence::{Evidence, Ledger, Survey, Via};
 use crate::investigation::DEFAULT_WINDOW;
-use crate::judge::assess;
+use crate::judge::{assess, with_pasted};
+use crate::paste::Pasted;
 use crate::record::Round;
 use crate::record::wire::read_nodes;
 use crate::sweep::{self, SlurmStep, Sweep};
+use crate::transport::slurm::Allocation;
 use crate::units::Seconds;
 
 pub(super) struct Sweeper<'a> {
@@ -31,6 +33,7 @@ impl Sweeper<'_> {
         &mut self,
         plan: &Plan<'_>,
         earlier: Option<&Survey>,
+        pasted: Pasted,
         keeper: &mut Keeper<'_>,
     ) -> anyhow::Result<Round> {
         let window = plan.question.window.map_or(DEFAULT_WINDOW, Seconds::duration);
@@ -57,6 +60,10 @@ impl Sweeper<'_> {
                     bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX))
                 });
             bar.finish_and_clear();
+        }
+        if !pasted.is_empty() {
+            keeper.save(round(&ledger, keeper))?;
+            ledger = with_pasted(&ledger, pasted, &plan.runbooks)?;
         }
         let assessment = assess(&ledger, &plan.runbooks);
         let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
@@ -96,7 +103,7 @@ impl Sweeper<'_> {
         let own =
             || std::env::current_exe().context("cannot find this program; give --node-program");
         let program = self.node_program.map_or_else(own, |path| Ok(path.to_owned()))?;
-        let allocation = &allocation(job);
+        let allocation = &Allocation::of(job);
         let step = SlurmStep {
             job,
             allocation,
@@ -122,7 +129,9 @@ impl Sweeper<'_> {
                 |line| format!("srun said: {line}"),
             )
         };
-        merged(&[folder.path().to_owned()], plan, (earlier, &missing), self.ui)
+        let files = crate::saved_text::files_in(folder.path()).flatten();
+        let files: Vec<_> = files.map(|path| (path.clone(), path.display().to_string())).collect();
+        merged(&files, plan, (earlier, &missing), self.ui)
     }
 }
 
@@ -130,9 +139,9 @@ fn reading_twice(window: Duration) -> String {
     format!("Reading twice, {} apart; keep the load running", Seconds::from(window))
 }
 
-/// The captures in these files and folders, as one sweep.
+/// The captures in these files, as one sweep.
 pub(super) fn merged(
-    inputs: &[PathBuf],
+    files: &[(PathBuf, String)],
     plan: &Plan<'_>,
     expected: sweep::Expected<'_>,
     ui: &Ui<'_>,
@@ -144,6 +153,6 @@ pub(super) fn merged(
         ..Evidence::default()
     };
     ui.counting("Merging the captures".to_owned(), |tally| {
-        sweep::merge(inputs, blank, expected, (read_nodes, &plan.runbooks), tally)
+        sweep::merge(files, blank, expected, (read_nodes, &plan.runbooks), tally)
     })
 }

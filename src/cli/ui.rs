@@ -134,7 +134,7 @@ impl<'a> Ui<'a> {
 
     /// A bar that counts the bytes of logs.
     pub fn reading_bar(&self) -> ProgressBar {
-        let style = ProgressStyle::with_template("Logs        {bar:40} {bytes} of {total_bytes}")
+        let style = ProgressStyle::with_template("Reading     {bar:40} {bytes} of {total_bytes}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         if self.narrates {
             ProgressBar::no_length().with_style(style)

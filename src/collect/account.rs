@@ -31,7 +31,7 @@ pub fn account(
     let job = |line| Job { line, deadline: platform.deadline, lane: String::new() };
     let batch = Batch {
         device: host.to_owned(),
-        addresses: target.addresses(evidence).ok()?,
+        endpoints: target.endpoints(evidence).ok()?,
         jobs: lines.map(job).collect(),
         pace: Pace::Lanes,
     };

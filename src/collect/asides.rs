@@ -35,8 +35,8 @@ pub(super) fn for_each_read(
         let machine = Machine::of(device, runbooks);
         let gpus = machine.of_kind(ComponentKind::Gpu);
         for path in gpus.filter_map(|gpu| machine.may_be_data_direct(gpu)) {
-            let addresses = [path.function, path.toward_function, path.toward_gpu];
-            for address in addresses.into_iter().filter_map(pci_address) {
+            let endpoints = [path.function, path.toward_function, path.toward_gpu];
+            for address in endpoints.into_iter().filter_map(pci_address) {
                 offer("acs", vec![("bridge", address)]);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::transport::{Address, ConnectError, Job, Output, Pace, Route};
+use crate::transport::{ConnectError, Endpoint, Job, Output, Pace, Route};
 
 pub trait Fleet {
     /// Runs the batches side by side. The replies line up with them.
@@ -24,7 +24,7 @@ pub trait Fleet {
 pub struct Batch {
     pub device: String,
     /// The ways to reach it, best first.
-    pub addresses: Vec<Address>,
+    pub endpoints: Vec<Endpoint>,
     pub jobs: Vec<Job>,
     pub pace: Pace,
 }

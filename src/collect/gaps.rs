@@ -44,7 +44,7 @@ fn of_device(
     let worded = |kind, key, figures: &[(&str, &dyn Display)]| {
         Gap::worded(kind, &target.device, key, figures, runbooks)
     };
-    if let Err(unsafe_name) = target.addresses(evidence) {
+    if let Err(unsafe_name) = target.endpoints(evidence) {
         return gaps.push(worded(
             GapKind::UnsafeName,
             "unsafe-device",

@@ -127,8 +127,8 @@ fn connect(
     stop: &AtomicBool,
 ) -> Result<Session, Option<ConnectError>> {
     let mut reported: Option<ConnectError> = None;
-    for address in &batch.addresses {
-        match connector.connect_unless_stopped(address, stop).ok_or(None)? {
+    for endpoint in &batch.endpoints {
+        match connector.connect_unless_stopped(endpoint, stop).ok_or(None)? {
             Ok(session) => return Ok(session),
             Err(error) if error.kind == ConnectErrorKind::UnknownHostKey => {
                 reported = reported.or(Some(error));

@@ -31,9 +31,9 @@ pub use replay::Replay;
 pub use targets::targets;
 
 use crate::evidence::{Capture, Contact, Ledger, Place, Stage};
-use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::topology::Topology;
+use rayon::prelude::*;
 
 /// One pass over the devices.
 pub struct Pass<'a> {
@@ -57,7 +57,7 @@ pub trait Gathering: Send {
 pub fn gather(all: &mut [impl Gathering], fleet: &mut dyn Fleet) {
     let mut open: Vec<_> = all.iter_mut().map(|it| (it, Answered::new(), Vec::new())).collect();
     while !open.is_empty() {
-        parallel::for_each(&mut open, |(gathering, answered, plans)| {
+        open.par_iter_mut().for_each(|(gathering, answered, plans)| {
             *plans = gathering.advance(std::mem::take(answered));
         });
         open.retain(|(.., plans)| !plans.is_empty() && !fleet.is_interrupted());

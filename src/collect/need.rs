@@ -26,7 +26,7 @@ pub(super) struct Need<'a> {
 /// Where an in-band read goes, past the port that sends it, or what a read of the host asks about.
 pub(super) struct Aim {
     pub about: Place,
-    /// The blanks that hold addresses. They are printed from numbers, never copied from output.
+    /// The blanks that hold endpoints. They are printed from numbers, never copied from output.
     pub numbers: Vec<(&'static str, String)>,
 }
 

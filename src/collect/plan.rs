@@ -54,9 +54,9 @@ pub fn plan_device(
     if evidence.failure_of(&target.device).is_some() {
         return None;
     }
-    let addresses = target.addresses(evidence).ok()?;
+    let endpoints = target.endpoints(evidence).ok()?;
     let batch =
-        Batch { device: target.device.clone(), addresses, jobs: Vec::new(), pace: Pace::Bare };
+        Batch { device: target.device.clone(), endpoints, jobs: Vec::new(), pace: Pace::Bare };
     let is_one_of_many = evidence.coverage.is_brief()
         && target.depth == Depth::Wide
         && target.expected == Role::Host;

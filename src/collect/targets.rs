@@ -1,10 +1,10 @@
 //! The devices that an investigation logs in to, and the ports wanted on each.
 
-use crate::evidence::{Evidence, Place};
+use crate::evidence::{Evidence, Place, Via};
 use crate::names::{SafeName, UnsafeName, short_name};
 use crate::runbook::{Read, Role};
 use crate::topology::{FunctionKind, Irrelevance, KnownFrom, Link, Part, Port, Topology};
-use crate::transport::Address;
+use crate::transport::{Address, Endpoint};
 
 pub struct Target<'a> {
     pub device: String,
@@ -47,7 +47,11 @@ impl Depth {
     pub fn on_device(device: &str, evidence: &Evidence) -> Self {
         let Some(survey) = evidence.survey() else { return Self::Full };
         let is_suspect = survey.suspects.iter().any(|suspect| suspect.device == device);
-        if is_suspect && evidence.question.via.is_none() { Self::Full } else { Self::Wide }
+        if is_suspect && evidence.question.via != Some(Via::Files) {
+            Self::Full
+        } else {
+            Self::Wide
+        }
     }
 
     /// For the ends of a link that are a switch's.
@@ -197,11 +201,15 @@ impl<'a> Targets<'a> {
 }
 
 impl Target<'_> {
-    pub fn addresses(&self, evidence: &Evidence) -> Result<Vec<Address>, UnsafeName> {
+    pub fn endpoints(&self, evidence: &Evidence) -> Result<Vec<Endpoint>, UnsafeName> {
         let question = &evidence.question;
-        let local = question.local && question.host.as_ref() == Some(&self.device);
-        if !local {
-            SafeName::new(&self.device)?;
+        if question.local && question.host.as_ref() == Some(&self.device) {
+            return Ok(vec![Endpoint::Local]);
+        }
+        SafeName::new(&self.device)?;
+        let job = question.symptom.job.clone().filter(|_| question.via == Some(Via::Slurm));
+        if let Some(job) = job.filter(|_| self.expected == Role::Host) {
+            return Ok(vec![Endpoint::Slurm { job, node: self.device.clone() }]);
         }
         // LLDP must not choose the account.
         if self.learnt && self.device.contains('@') {
@@ -218,7 +226,6 @@ impl Target<'_> {
             user: login.user.clone(),
             port: login.port,
             identity_file: login.identity_file.clone(),
-            local,
             learnt: self.learnt,
             allow_password: self.expected == Role::Switch,
         };
@@ -232,6 +239,6 @@ impl Target<'_> {
             );
             names.dedup();
         }
-        Ok(names.into_iter().map(address).collect())
+        Ok(names.into_iter().map(address).map(Endpoint::Ssh).collect())
     }
 }

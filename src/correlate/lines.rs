@@ -1,22 +1,15 @@
-//! Streams a file's lines in bounded memory, whatever its encoding and line ends.
+//! Streams a file's lines in bounded memory, whatever its line ends.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 
 use fabric_doctor_parsers::without_escapes;
-
-use crate::saved_text;
 
 /// The rest of a longer line is dropped. Inspector's verbose records fit many times over.
 pub(super) const LONGEST_LINE: usize = 256 * 1024;
 const LONGEST_QUOTE: usize = 320;
 
-/// Calls `visit` with each line that is not empty, and `advance` with each count of bytes read.
-pub(super) fn for_each(
-    source: impl Read,
-    advance: impl FnMut(u64),
-    mut visit: impl FnMut(&str),
-) -> io::Result<()> {
-    let mut text = saved_text::open(Counted { source, advance })?;
+/// Calls `visit` with each line that is not empty.
+pub(super) fn for_each(mut text: impl BufRead, mut visit: impl FnMut(&str)) -> io::Result<()> {
     let mut started = Vec::new();
     loop {
         let buffer = text.fill_buf()?;
@@ -46,22 +39,9 @@ fn append(line: &mut Vec<u8>, bytes: &[u8]) {
     line.extend_from_slice(&bytes[..bytes.len().min(LONGEST_LINE - line.len())]);
 }
 
-fn emit(bytes: &[u8], visit: &mut impl FnMut(&str)) {
+pub(super) fn emit(bytes: &[u8], visit: &mut impl FnMut(&str)) {
     if !bytes.is_empty() {
         visit(&without_escapes(&String::from_utf8_lossy(bytes)));
-    }
-}
-
-struct Counted<R, F> {
-    source: R,
-    advance: F,
-}
-
-impl<R: Read, F: FnMut(u64)> Read for Counted<R, F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.read(buffer)?;
-        (self.advance)(count as u64);
-        Ok(count)
     }
 }
 
@@ -72,11 +52,13 @@ pub(super) fn quote(line: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
+
     use super::*;
 
     fn lines_of(source: impl Read) -> io::Result<Vec<String>> {
         let mut lines = Vec::new();
-        for_each(source, |_| {}, |line| lines.push(line.to_owned()))?;
+        for_each(io::BufReader::new(source), |line| lines.push(line.to_owned()))?;
         Ok(lines)
     }
 
@@ -91,10 +73,5 @@ mod tests {
         let lines =
             lines_of(io::repeat(b'x').take(3_000_000).chain(&b"\nnext \xff\n"[..])).unwrap();
         assert_eq!((lines[0].len(), lines[1].as_str()), (LONGEST_LINE, "next \u{fffd}"));
-    }
-
-    #[test]
-    fn binary_is_refused() {
-        assert!(lines_of(io::repeat(0)).unwrap_err().to_string().contains("binary"));
     }
 }

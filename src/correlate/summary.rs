@@ -2,19 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::CorrelateError;
 use super::model::{Bandwidth, Correlation, LogSuspect, LoggedFigure, Rank, Setting, Sign};
 use super::onset::Slowdown;
 use super::scan::{Job, Scan};
 use super::timing::nth_smallest;
-use crate::units::{Seconds, counted};
+use crate::units::Seconds;
 
 const MOST_SUSPECTS: usize = 16;
 const MOST_RANKS_LISTED: usize = 4096;
 const MOST_RUNS_LISTED: usize = 32;
-const MOST_FILES_LISTED: usize = 16;
 
-pub(super) fn of(scan: Scan, unread_files: &[CorrelateError]) -> Correlation {
+pub(super) fn of(scan: Scan) -> Correlation {
     let mut job = scan.job;
     job.runs.end_run();
     let (world_size, mut ranks) = ranks(&mut job);
@@ -38,7 +36,7 @@ pub(super) fn of(scan: Scan, unread_files: &[CorrelateError]) -> Correlation {
     let failure_began =
         job.failures.onsets().chain(job.watchdog.onset()).min_by_key(|onset| onset.at);
 
-    let mut unread = passed_over(&job, unread_files, scan.records.damaged);
+    let mut unread = passed_over(&job, scan.records.damaged);
     if ranks.len() > MOST_RANKS_LISTED {
         unread.push(format!("only {MOST_RANKS_LISTED} of {} ranks are listed", ranks.len()));
         ranks.sort_by_key(|rank| !suspects.iter().any(|suspect| suspect.host == rank.host));
@@ -142,14 +140,10 @@ fn measurement(
     Some(LoggedFigure { is_trouble, ..measured })
 }
 
-fn passed_over(job: &Job, files: &[CorrelateError], damaged_records: u64) -> Vec<String> {
-    let more_files = files.len().saturating_sub(MOST_FILES_LISTED);
-    let listed = files.iter().take(MOST_FILES_LISTED).map(ToString::to_string);
-    listed
-        .chain((more_files > 0).then(|| counted(more_files, "more file") + " could not be used"))
-        .chain(
-            (damaged_records > 0).then(|| format!("damaged Inspector records: {damaged_records}")),
-        )
+fn passed_over(job: &Job, damaged_records: u64) -> Vec<String> {
+    (damaged_records > 0)
+        .then(|| format!("damaged Inspector records: {damaged_records}"))
+        .into_iter()
         .chain(job.placement.overflows())
         .chain(job.timing.overflows())
         .chain(job.failures.overflow())

@@ -6,18 +6,19 @@ use proptest::prelude::*;
 
 use super::model::{SettingKind, Sign};
 use super::*;
+use crate::saved::read_beside_a_live_round;
 
-fn try_files(texts: &[&str]) -> Result<Correlation, CorrelateError> {
+fn try_files(texts: &[&str]) -> anyhow::Result<Correlation> {
     let folder = tempfile::tempdir().unwrap();
     let paths: Vec<_> = (0..texts.len()).map(|n| folder.path().join(format!("{n}.log"))).collect();
     for (path, text) in paths.iter().zip(texts) {
         std::fs::write(path, text).unwrap();
     }
-    let mut last = None;
-    let found = correlate(&paths, |progress| last = Some(progress))?;
+    let last = std::cell::Cell::new((0, 0));
+    let found = read_beside_a_live_round(&paths, &|read, total| last.set((read, total)))?;
     let total = texts.iter().map(|text| text.len() as u64).sum();
-    assert_eq!(last, Some(Progress { read: total, total }));
-    Ok(found)
+    assert_eq!(last.get(), (total, total));
+    Ok(*found.logs.unwrap())
 }
 
 fn of(texts: &[&str]) -> Correlation {
@@ -294,8 +295,9 @@ fn a_file_with_nothing_recognisable_says_what_was_expected() {
     );
     assert!(of(&[&start_up(1), ""]).unread[0].contains("1.log holds nothing recognisable"));
     assert!(
-        correlate(&["no-such.log"], |_| {})
-            .unwrap_err()
+        read_beside_a_live_round(&["no-such.log".into()], &|_, _| {})
+            .err()
+            .unwrap()
             .to_string()
             .starts_with("cannot read no-such.log")
     );

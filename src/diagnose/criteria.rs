@@ -6,6 +6,7 @@ use super::end::End;
 use super::subject::{Fabric, Subject};
 use super::{Finding, HostPart, statistics};
 use crate::evidence::Place;
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, LimitName};
 use crate::topology::Part;
 use crate::units::{Seconds, Share, Total};
@@ -14,8 +15,6 @@ use crate::units::{Seconds, Share, Total};
 const COMPARABLE_LOAD: f64 = 0.7;
 /// A few flaps in a long life would call for months. This tool's own figure.
 const LONGEST_FLAP_WAIT: Seconds = Seconds(7.0 * Seconds::DAY.0);
-const FLAPPING: &str = "link-flapping";
-const OLD_FLAPS: &str = "old-flaps";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bound {
@@ -34,7 +33,7 @@ impl Bound {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Criterion {
-    pub rule: String,
+    pub rule: RuleId,
     pub text: String,
     pub metric: String,
     pub place: Place,
@@ -54,7 +53,7 @@ pub struct Criterion {
 impl Criterion {
     /// Its duration can be served between retests too, since the link counts its own flaps.
     pub fn is_of_flaps(&self) -> bool {
-        self.rule == FLAPPING
+        self.rule == RuleId::LinkFlapping
     }
 }
 
@@ -74,10 +73,10 @@ pub(super) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criter
         // with a flap come in one burst, and their number says nothing of when the next is due.
         let needs_time = finding.explained_by.as_ref().is_none_or(|cause| {
             let cause = fabric.runbooks.rules.get(cause).map(|page| page.hypothesis);
-            finding.rule == FLAPPING && cause == Some(Hypothesis::SignalIntegrity)
+            finding.rule == RuleId::LinkFlapping && cause == Some(Hypothesis::SignalIntegrity)
         });
         Criterion {
-            rule: finding.rule.clone(),
+            rule: finding.rule,
             text: finding.exit.clone(),
             metric: finding.measure.metric.clone(),
             place: finding.seen_at.clone(),
@@ -93,7 +92,8 @@ pub(super) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criter
     let mut criteria: Vec<_> = faults().map(criterion).collect();
 
     // A link that flaps between windows is not mended by one more quiet window.
-    let old_flaps = findings.iter().filter(|it| it.rule == OLD_FLAPS && it.settled_by.is_some());
+    let old_flaps =
+        findings.iter().filter(|it| it.rule == RuleId::OldFlaps && it.settled_by.is_some());
     for history in old_flaps {
         let is_mended_here = |fault: &Finding| {
             fault.link == history.link && fault.hypothesis == Hypothesis::SignalIntegrity
@@ -103,7 +103,7 @@ pub(super) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criter
         let is_known = criteria.iter().any(|it| it.is_of_flaps() && it.link == history.link);
         if is_in_question && link.is_some() && !is_known {
             criteria.push(Criterion {
-                rule: FLAPPING.to_owned(),
+                rule: RuleId::LinkFlapping,
                 metric: Metric::LinkDownCount.to_string(),
                 bound: Bound::AtMost(0.0),
                 ..criterion(history)

@@ -5,20 +5,21 @@ use std::collections::BTreeMap;
 use fabric_doctor_parsers::Metric;
 
 use super::criteria::flap_wait;
-use super::machine::HostPart;
+use super::machine::{HostPart, Unit};
 use super::outcome::Outcome;
 use super::placement::Placement;
-use super::subject::{Fabric, Subject};
+use super::subject::Subject;
 use super::{Confidence, Measure, Severity, placement, statistics};
 use crate::evidence::{CaptureId, Place};
-use crate::runbook::{Hypothesis, Limit, RulePage, Template};
+use crate::runbook::RuleId;
+use crate::runbook::{Hypothesis, Limit, Reason, Runbooks, Template};
 use crate::topology::{ComponentKind, Part};
 use crate::units::Seconds;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
-    pub rule: String,
-    pub case: String,
+    pub rule: RuleId,
+    pub reason: Reason,
     pub hypothesis: Hypothesis,
     pub severity: Severity,
     pub confidence: Confidence,
@@ -38,7 +39,7 @@ pub struct Finding {
     pub figures: BTreeMap<String, String>,
     pub limit: Option<Limit>,
     /// The rule whose fault this one is an effect of.
-    pub explained_by: Option<String>,
+    pub explained_by: Option<RuleId>,
     /// The port, on another link, where the congestion that this one shows begins.
     pub victim_of: Option<Place>,
     /// It would be a fault, but the link is only a control.
@@ -63,55 +64,61 @@ pub(super) struct Site {
     pub part: Option<HostPart>,
     pub is_control: bool,
     pub placement: Option<Placement>,
+    /// The time without a flap that the link's own history calls for.
+    pub flap_wait: Option<Seconds>,
 }
 
 impl Site {
-    pub fn of_part(seen_at: Place, link: Place, part: HostPart) -> Self {
-        let far = "the far end".to_owned();
-        Self { seen_at, link, far, part: Some(part), is_control: false, placement: None }
+    pub fn at(place: Place) -> Self {
+        let (seen_at, far) = (place.clone(), "the far end".to_owned());
+        let (part, is_control, placement, flap_wait) = Default::default();
+        Self { seen_at, link: place, far, part, is_control, placement, flap_wait }
     }
-}
 
-impl Finding {
-    pub(super) fn word(
-        rule: &str,
-        page: &RulePage,
-        outcome: Outcome,
-        subject: Subject<'_>,
-    ) -> Option<Self> {
-        let (severity, _) = outcome.case?;
-        let site = Site {
+    pub fn of_end(subject: Subject<'_>, outcome: &Outcome) -> Self {
+        let severity = outcome.reason.map(|(severity, _)| severity);
+        Self {
             seen_at: subject.end.place.clone(),
             link: subject.link.near.place.clone(),
             far: subject.other_name(),
             part: None,
             is_control: subject.link.link.part == Part::Control,
-            placement: (outcome.placed && severity > Severity::Note)
+            placement: (outcome.placed && severity > Some(Severity::Note))
                 .then(|| placement::place(subject)),
-        };
-        let counts_flaps = outcome.measure.metric == Metric::LinkDownCount.name();
-        let mut finding = Self::at(rule, page, outcome, site, subject.fabric)?;
-        if counts_flaps && finding.is_fault() {
-            // Flaps over an unknown time are taken as one in a minute.
-            let unknown = || statistics::clean_time_needed(1.0, Seconds(60.0));
-            let own = finding.clean_time_needed.unwrap_or_else(unknown);
-            finding.clean_time_needed = flap_wait(subject).filter(|wait| *wait > own).or(Some(own));
+            flap_wait: (outcome.counts_flaps() && severity == Some(Severity::Fault))
+                .then(|| flap_wait(subject))
+                .flatten(),
         }
-        Some(finding)
     }
 
-    pub(super) fn at(
-        rule: &str,
-        page: &RulePage,
-        outcome: Outcome,
+    pub fn of_unit(unit: Unit<'_>, outcome: &Outcome) -> Self {
+        Self {
+            link: unit.link.map_or(&unit.end.place, |link| &link.near.place).clone(),
+            part: Some(HostPart { nvlink: outcome.nvlink, ..unit.name.clone() }),
+            is_control: unit.link.is_some_and(|link| link.link.part == Part::Control),
+            ..Self::at(unit.end.place.clone())
+        }
+    }
+}
+
+impl Outcome {
+    fn counts_flaps(&self) -> bool {
+        self.measure.metric == Metric::LinkDownCount.name()
+    }
+}
+
+impl Finding {
+    /// None for an outcome that is clear.
+    pub(super) fn of(
+        rule: RuleId,
+        outcome: &Outcome,
         site: Site,
-        fabric: &Fabric<'_>,
+        runbooks: &Runbooks,
     ) -> Option<Self> {
-        let (severity, case) = outcome.case?;
-        let Site { seen_at, link, far, part, is_control, placement } = site;
-        let suspect = placement
-            .as_ref()
-            .and_then(|placement| fabric.runbooks.suspects.get(placement.suspect));
+        let ((severity, reason), page) = (outcome.reason?, runbooks.rules.get(&rule)?);
+        let Site { seen_at, link, far, part, is_control, placement, flap_wait } = site;
+        let suspect =
+            placement.as_ref().and_then(|placement| runbooks.suspects.get(placement.suspect));
         let procedure = suspect.map_or(&page.procedure, |suspect| &suspect.procedure);
         let fill = |template: &Template| {
             let text = template.fill(|blank| match blank {
@@ -130,11 +137,16 @@ impl Finding {
             // Sentences may open with a name, whose case must stay as it is.
             if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
         };
-        debug_assert!(page.says.contains_key(case), "{rule} has no sentence for {case}");
+        debug_assert!(page.says.contains_key(&reason), "{rule} has no sentence for {reason}");
         let fault_on_control = severity == Severity::Fault && is_control;
+        let timed = outcome.events.and_then(|(events, rise)| Some((events, rise.interval()?)));
+        // Flaps over an unknown time are taken as one in a minute.
+        let is_a_flap = outcome.counts_flaps() && severity == Severity::Fault && !is_control;
+        let timed = timed.or(is_a_flap.then_some((1.0, Seconds(60.0))));
+        let clean_time = timed.map(|(events, over)| statistics::clean_time_needed(events, over));
         Some(Self {
-            rule: rule.to_owned(),
-            case: case.to_owned(),
+            rule,
+            reason,
             hypothesis: page.hypothesis,
             severity: if fault_on_control { Severity::Warning } else { severity },
             confidence: outcome.confidence,
@@ -142,7 +154,7 @@ impl Finding {
             part: part.clone(),
             lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
             suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
-            statement: page.says.get(case).map_or_else(|| page.title.clone(), fill),
+            statement: page.says.get(&reason).map_or_else(|| page.title.clone(), fill),
             reasoning: suspect.map(|suspect| fill(&suspect.says)),
             explained_by: None,
             victim_of: None,
@@ -154,14 +166,15 @@ impl Finding {
             refuted_if: fill(&procedure.refuted_if),
             restore: procedure.restore.iter().map(fill).collect(),
             exit: fill(&page.exit),
-            clean_time_needed: outcome.events.and_then(|(events, rise)| {
-                Some(statistics::clean_time_needed(events, rise.interval()?))
-            }),
-            captures: fabric.trail.take(),
+            clean_time_needed: clean_time
+                .into_iter()
+                .chain(flap_wait)
+                .reduce(|a, b| if b > a { b } else { a }),
+            captures: Vec::new(),
             link: link.clone(),
             measure: outcome.measure.clone(),
             figures: outcome.figures.clone(),
-            limit: outcome.limit,
+            limit: outcome.limit.clone(),
         })
     }
 

@@ -38,6 +38,7 @@ pub use machine::HostPart;
 pub use outcome::{Confidence, Measure};
 pub use path::{EndSummary, LaneSummary, LinkSummary, Optic};
 pub use planes::{Plane, PlaneState};
+pub use rules::ids as rule_ids;
 pub use signs::HarmlessSign;
 pub use spread::{Branch, BranchRole, CongestionTree};
 pub use survey::survey_port;
@@ -46,6 +47,7 @@ pub use verdict::{Location, Signature, Verdict};
 pub use crate::runbook::Severity;
 
 use crate::evidence::{Gap, Ledger, Place};
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::topology::{LeftOut, Part, Topology};
 use crate::window::Counter;
@@ -76,7 +78,7 @@ pub struct Assessment {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Check {
-    pub rule: String,
+    pub rule: RuleId,
     pub place: Place,
     pub measure: Measure,
 }
@@ -99,6 +101,17 @@ pub struct Shortfall {
 /// Is given the links under suspicion, and the gaps that the series themselves show.
 pub type AskSources<'a> = dyn Fn(&Topology<'_>, &[Place], Vec<Gap>) -> Shortfall + 'a;
 
+/// A round after its rules have run.
+#[derive(Clone, Copy)]
+struct Weighed<'a> {
+    /// Worst first.
+    findings: &'a [Finding],
+    links: &'a [LinkSummary],
+    hosts: &'a [machine::Host<'a>],
+    fleet: Option<&'a fleet::Fleet<'a>>,
+    fabric: &'a Fabric<'a>,
+}
+
 pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) -> Assessment {
     let topology = Topology::build(ledger, runbooks);
     let trail = Trail::default();
@@ -106,7 +119,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     let baselines: Vec<String> = ledger.evidence().baseline_hosts().cloned().collect();
     let machines = machine::machines(&topology, &baselines, runbooks);
     let hosts = machine::Host::all(&machines, &fabric);
-    let (rules::Applied { findings, checks, harmless }, congestion_trees) =
+    let rules::Applied { findings, checks, harmless, congestion_trees } =
         rules::apply(&fabric, &hosts);
     let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
     for finding in &findings {
@@ -122,30 +135,28 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     if shortfall.is_cut_short {
         hypotheses::reopen(&mut links, runbooks);
     }
-    let mut hypotheses = hypotheses::overall(&links, &findings, &fabric);
-    machine::amend_hypotheses(&mut hypotheses, &findings, &hosts, &shortfall);
-
+    let fleet = fleet::Fleet::of(&findings, &congestion_trees, &fabric);
+    let round = Weighed {
+        findings: &findings,
+        links: &links,
+        hosts: &hosts,
+        fleet: fleet.as_ref(),
+        fabric: &fabric,
+    };
+    let hypotheses = hypotheses::overall(&round, &shortfall);
     let mut gaps = shortfall.gaps;
     gaps.extend(machine::gaps(&hosts));
-    let fleet = fleet::Fleet::of(&findings, &congestion_trees, &fabric);
-    if let Some(fleet) = &fleet {
-        fleet.widen(&mut hypotheses, &mut gaps);
-    }
+    fleet.iter().for_each(|fleet| fleet.add_gaps(&mut gaps));
     gaps.sort_by_key(|gap| gap.kind);
-    let mut verdict = verdict::decide(&findings, &hypotheses, &links, &gaps, &fabric);
-    machine::amend_verdict(&mut verdict, &findings, &hosts, &fabric);
-    rails::locate(&mut verdict, &findings, &topology);
-    let host_counters = machine::counters(&hosts);
-    let fleet = fleet.map(|fleet| fleet.conclude(&mut verdict));
 
     Assessment {
-        verdict,
-        fleet,
+        verdict: verdict::decide(round, &hypotheses, &gaps),
+        fleet: fleet.map(fleet::Fleet::summary),
         congestion_trees,
         planes: fabric.planes.clone(),
         exit_criteria: criteria::of(&findings, &fabric),
         left_out: topology.left_out.clone(),
-        counters: counters(&fabric, host_counters),
+        counters: counters(&fabric, machine::counters(&hosts)),
         hypotheses,
         links,
         gaps,

@@ -1,4 +1,4 @@
-//! What a rule answers: the figure that it measured, and the case, if any, that the figure makes.
+//! What a rule answers: the figure that it measured, and the reason, if any, that the figure makes.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -7,7 +7,7 @@ use fabric_doctor_parsers::Metric;
 
 use super::Bound;
 use super::traffic::Direction;
-use crate::runbook::{Limit, Severity};
+use crate::runbook::{Limit, Reason, Severity};
 use crate::units::{Delta, Share};
 use crate::window::Rise;
 
@@ -69,7 +69,7 @@ impl Measure {
 pub(super) struct Outcome {
     pub measure: Measure,
     /// The severity, and the sentence in the rule's `says` table.
-    pub case: Option<(Severity, &'static str)>,
+    pub reason: Option<(Severity, Reason)>,
     pub confidence: Confidence,
     pub figures: BTreeMap<String, String>,
     pub limit: Option<Limit>,
@@ -90,7 +90,7 @@ impl Outcome {
     pub fn clear(measure: Measure) -> Self {
         Self {
             measure,
-            case: None,
+            reason: None,
             confidence: Confidence::High,
             figures: BTreeMap::new(),
             limit: None,
@@ -115,21 +115,21 @@ impl Outcome {
         self.against(limit).with("limit", Share(limit.value))
     }
 
-    pub fn fault(self, case: &'static str) -> Self {
-        Self { case: Some((Severity::Fault, case)), ..self }
+    pub fn fault(self, reason: Reason) -> Self {
+        Self { reason: Some((Severity::Fault, reason)), ..self }
     }
 
-    pub fn warning(self, case: &'static str) -> Self {
-        Self { case: Some((Severity::Warning, case)), ..self }
+    pub fn warning(self, reason: Reason) -> Self {
+        Self { reason: Some((Severity::Warning, reason)), ..self }
     }
 
     /// A warning that keeps its hypothesis from being ruled out.
-    pub fn doubt(self, case: &'static str) -> Self {
-        Self { leaves_open: true, ..self.warning(case) }
+    pub fn doubt(self, reason: Reason) -> Self {
+        Self { leaves_open: true, ..self.warning(reason) }
     }
 
-    pub fn note(self, case: &'static str) -> Self {
-        Self { case: Some((Severity::Note, case)), ..self }
+    pub fn note(self, reason: Reason) -> Self {
+        Self { reason: Some((Severity::Note, reason)), ..self }
     }
 
     pub fn with(mut self, name: &str, figure: impl Display) -> Self {

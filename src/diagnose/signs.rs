@@ -10,11 +10,9 @@ use super::outcome::Outcome;
 use super::{Bound, Finding, Measure};
 use crate::evidence::{Place, Stage};
 use crate::runbook::{Hypothesis, Runbooks};
+use crate::runbook::{Reason, RuleId};
 use crate::topology::KERNEL_LOG;
 use crate::window::Rise;
-
-/// The rule that names a sign which no other rule weighed.
-pub(super) const UNEXPLAINED: &str = "unexplained-sign";
 
 /// A sign that was read, and why it keeps nothing open.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +21,7 @@ pub struct HarmlessSign {
     pub metric: String,
     /// Such as `rose by 12 in 60 s`.
     pub seen: String,
-    pub rule: String,
+    pub rule: RuleId,
     pub why: String,
 }
 
@@ -43,7 +41,7 @@ struct Seen {
 enum Weight {
     Unweighed,
     Harmless {
-        rule: String,
+        rule: RuleId,
         why: String,
     },
     /// A fault or a doubt rests on it.
@@ -95,7 +93,7 @@ impl<'a> Signs<'a> {
                 (finding, Weight::Unweighed) => {
                     let why = finding
                         .map_or_else(|| within(by.measure, runbooks), |it| it.statement.clone());
-                    seen.weight = Weight::Harmless { rule: by.rule.to_owned(), why };
+                    seen.weight = Weight::Harmless { rule: by.rule, why };
                 }
                 _ => {}
             }
@@ -109,7 +107,7 @@ impl<'a> Signs<'a> {
                 place: self.end.place.clone(),
                 metric: seen.metric.to_string(),
                 seen: seen.words.clone(),
-                rule: rule.clone(),
+                rule: *rule,
                 why: why.clone(),
             })
         })
@@ -132,14 +130,14 @@ impl<'a> Signs<'a> {
             let listed: Vec<_> =
                 left.iter().map(|it| format!("{} {}", it.metric, it.words)).collect();
             let measure = Measure::holds(first.metric, false, listed.join("; "));
-            Some((hypothesis, Outcome::clear(measure).doubt("unweighed")))
+            Some((hypothesis, Outcome::clear(measure).doubt(Reason::Unweighed)))
         })
     }
 }
 
 /// One rule's answer.
 pub(super) struct Weighing<'a> {
-    pub rule: &'a str,
+    pub rule: RuleId,
     pub measure: &'a Measure,
     pub finding: Option<&'a Finding>,
 }

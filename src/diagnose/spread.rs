@@ -7,6 +7,7 @@ use super::subject::Fabric;
 use super::{Finding, Severity, hypotheses};
 use crate::evidence::Place;
 use crate::runbook::Hypothesis;
+use crate::runbook::RuleId;
 use crate::topology::Part;
 use crate::units::Share;
 
@@ -14,7 +15,7 @@ use crate::units::Share;
 #[derive(Debug, Clone, PartialEq)]
 pub struct CongestionTree {
     /// The rule that found the root.
-    pub rule: String,
+    pub rule: RuleId,
     /// The root's link, by its near end.
     pub link: Place,
     /// The egress at the root.
@@ -50,7 +51,7 @@ pub enum BranchRole {
 /// A flow where congestion begins, and the fault on its link that says why.
 struct Origin<'a> {
     flow: &'a Flow,
-    rule: String,
+    rule: RuleId,
     senders: Vec<&'a Flow>,
     /// The other ports of a deadlock.
     ring: Vec<&'a Flow>,
@@ -81,8 +82,8 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Origin<'a>> 
     };
     for fault in findings.iter().filter(is_a_cause) {
         let Some(link) = fabric.link(&fault.link) else { continue };
-        let begins_here = |flow: &&Flow| match fault.rule.as_str() {
-            "pfc-deadlock" => flow.from == fault.seen_at,
+        let begins_here = |flow: &&Flow| match fault.rule {
+            RuleId::PfcDeadlock => flow.from == fault.seen_at,
             _ => flows.is_an_end(flow),
         };
         let has_effects =
@@ -90,7 +91,7 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Origin<'a>> 
         for flow in flows.of_link(&link.near.place).filter(begins_here).filter(|_| has_effects) {
             origins.entry(flow.id).or_insert_with(|| Origin {
                 flow,
-                rule: fault.rule.clone(),
+                rule: fault.rule,
                 senders: if flows.is_root(flow) {
                     link.near_side(fabric).senders(flow)
                 } else {
@@ -136,7 +137,7 @@ fn make_a_victim(finding: &mut Finding, origin: &Origin<'_>, fabric: &Fabric<'_>
     finding.statement = format!("{} {}", say(part), finding.statement);
     finding.severity = Severity::Warning;
     finding.fault_on_control = false;
-    finding.explained_by = Some(origin.rule.clone());
+    finding.explained_by = Some(origin.rule);
     finding.victim_of = Some(root.clone());
     finding.settled_by = Some(say("fabric.victim-next"));
     finding.steps = vec![say("fabric.victim-next")];
@@ -189,7 +190,7 @@ fn blame_deaf_senders(findings: &mut [Finding], origins: &[Origin<'_>], fabric: 
                 && page.is_some_and(|page| page.explains.contains(&origin.rule) && page.end_to_end)
                 && upstream.iter().any(|(flow, _)| flow.from_host && flow.link == fault.link)
         };
-        let Some(cause) = findings.iter().find(is_deaf).map(|fault| fault.rule.clone()) else {
+        let Some(cause) = findings.iter().find(is_deaf).map(|fault| fault.rule) else {
             continue;
         };
         for finding in
@@ -210,7 +211,7 @@ fn fold_groups(findings: &mut [Finding], origins: &[Origin<'_>], fabric: &Fabric
         }
         let is_its = |it: &&mut Finding| it.rule == origin.rule && it.seen_at == origin.flow.from;
         for finding in findings.iter_mut().filter(is_its) {
-            finding.explained_by.get_or_insert_with(|| origin.rule.clone());
+            finding.explained_by.get_or_insert_with(|| origin.rule);
         }
     }
 }
@@ -232,7 +233,7 @@ fn tree<'a>(origin: &Origin<'a>, fabric: &'a Fabric<'a>) -> CongestionTree {
         })
     };
     CongestionTree {
-        rule: origin.rule.clone(),
+        rule: origin.rule,
         link: root.link.clone(),
         root: root.from.clone(),
         toward: root.to.clone(),

@@ -8,8 +8,9 @@ use crate::evidence::{
     Gap, GapKind, Irrelevance, Ledger, Open, Place, PortLeftOut, Sign, Stage, SurveyedDevice,
     SurveyedPort,
 };
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Role, Runbooks};
-use crate::topology::{LeftOut, RAIL_MISSING, gpu_count};
+use crate::topology::{LeftOut, gpu_count};
 
 impl Assessment {
     /// The ledger holds the one device that its question names.
@@ -102,11 +103,13 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
 impl Finding {
     /// None for a note, or for a mere effect.
     pub(super) fn sign(&self) -> Option<Sign> {
-        let rail = self.figures.get(super::rails::RAIL).filter(|_| self.rule == RAIL_MISSING);
+        let rail =
+            self.figures.get(super::rails::RAIL).filter(|_| self.rule == RuleId::RailMissing);
+        let is_unplugged = self.figures.contains_key(super::rails::UNPLUGGED);
         let port = rail.unwrap_or(&self.link.port);
         (self.severity > Severity::Note && self.explained_by.is_none()).then(|| Sign {
-            rule: self.rule.clone(),
-            hypothesis: self.hypothesis,
+            rule: if is_unplugged { RuleId::LinkDown } else { self.rule },
+            hypothesis: if is_unplugged { Hypothesis::SignalIntegrity } else { self.hypothesis },
             severity: self.severity,
             link: Place { device: self.link.device.clone(), port: port.clone() },
             statement: self.statement.clone(),

@@ -5,11 +5,15 @@ use std::fmt::Display;
 
 use fabric_doctor_parsers::{Kind, Metric};
 
-use super::signs::UNEXPLAINED;
+use super::fleet::Fleet;
+use super::machine::Host;
 use super::subject::{Fabric, Subject};
-use super::{Confidence, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
+use super::{
+    Confidence, Finding, HostPart, Judgement, LinkSummary, Status, Weighed, hypotheses, rails,
+};
 use crate::evidence::{Gap, GapKind, Place};
 use crate::runbook::Hypothesis;
+use crate::runbook::{Reason, RuleId};
 use crate::topology::{Machine, Part};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
@@ -43,7 +47,7 @@ pub struct Verdict {
     pub refuted_if: String,
     pub next: String,
     /// The rule that found the fault.
-    pub rule: Option<String>,
+    pub rule: Option<RuleId>,
     pub undecided: Vec<Hypothesis>,
 }
 
@@ -75,38 +79,44 @@ impl Location {
     }
 }
 
-pub(super) fn decide<'a>(
-    findings: &[Finding],
+/// The one place where a verdict is made.
+pub(super) fn decide(
+    round: Weighed<'_>,
     hypotheses: &BTreeMap<Hypothesis, Judgement>,
-    links: &[LinkSummary],
     gaps: &[Gap],
-    fabric: &'a Fabric<'a>,
 ) -> Verdict {
-    let undecided = hypotheses
-        .iter()
-        .filter(|(_, judgement)| judgement.status == Status::Undecided)
-        .map(|(hypothesis, _)| *hypothesis);
-    let case = Case { findings, hypotheses, links, gaps, fabric, undecided: undecided.collect() };
+    let Weighed { findings, links, fleet, fabric, hosts } = round;
+    let undecided = hypotheses.iter().filter(|(_, it)| it.status == Status::Undecided);
+    let undecided = undecided.map(|(hypothesis, _)| *hypothesis).collect();
+    let first_host = hosts.first().map(Host::name);
+    let decision =
+        Decision { findings, hypotheses, links, gaps, fleet, first_host, fabric, undecided };
     let fault = findings.iter().find(|finding| finding.is_fault());
-    fault.map_or_else(|| case.without_a_fault(), |fault| case.of_fault(fault))
+    fault.map_or_else(|| decision.without_a_fault(), |fault| decision.of_fault(fault))
 }
 
-struct Case<'a, 'f> {
-    findings: &'a [Finding],
+struct Decision<'a, 'f> {
+    findings: &'f [Finding],
     hypotheses: &'a BTreeMap<Hypothesis, Judgement>,
-    links: &'a [LinkSummary],
+    links: &'f [LinkSummary],
     gaps: &'a [Gap],
+    fleet: Option<&'f Fleet<'f>>,
+    first_host: Option<&'f str>,
     fabric: &'f Fabric<'f>,
     undecided: Vec<Hypothesis>,
 }
 
-impl Case<'_, '_> {
+fn sentences<'a>(some: impl IntoIterator<Item = Option<&'a String>>) -> String {
+    some.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
+impl Decision<'_, '_> {
     fn of_fault(&self, fault: &Finding) -> Verdict {
         let mut location = Location {
             seen_at: Some(fault.seen_at.clone()),
             lane: fault.lane,
             suspect: fault.suspect.clone(),
-            ..self.location(Some(&fault.link))
+            ..self.location_of(fault)
         };
         // Between two switches neither end is the near one, so the end that showed it goes first.
         let is_on_a_path =
@@ -116,21 +126,56 @@ impl Case<'_, '_> {
             (location.device, location.port, location.far) =
                 (Some(device), Some(port), Some(fault.link.clone()));
         }
+        let (reach, first_step) = self.fleet.and_then(|fleet| fleet.reach_of(fault.rule)).unzip();
         Verdict {
             signature: fault.hypothesis.into(),
             confidence: fault.confidence,
             location,
-            statement: [Some(&fault.statement), fault.reasoning.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" "),
+            statement: sentences([
+                Some(&fault.statement),
+                fault.reasoning.as_ref(),
+                reach.as_ref(),
+            ]),
             refuted_if: fault.refuted_if.clone(),
-            next: fault.steps.first().cloned().unwrap_or_default(),
-            rule: Some(fault.rule.clone()),
+            next: sentences([first_step.flatten().as_ref(), fault.steps.first()]),
+            rule: Some(fault.rule),
             undecided: self.undecided.clone(),
         }
+    }
+
+    fn location_of(&self, finding: &Finding) -> Location {
+        let (link, part) = (&finding.link, finding.part.clone());
+        rails::location(finding, self.fabric.topology).unwrap_or_else(|| {
+            match self.fabric.link(link) {
+                Some(_) => Location { part, ..self.location(Some(link)) },
+                None => Location { device: Some(link.device.clone()), part, ..Location::default() },
+            }
+        })
+    }
+
+    fn all_clear(&self) -> Verdict {
+        let is_sure = !self.undecided.contains(&Hypothesis::Configuration);
+        let confidence = if is_sure { Confidence::High } else { Confidence::Medium };
+        let clear = self.worded(Signature::NoFaultFound, confidence, "no-fault", None, &[]);
+        if let Some((fleet, open)) = self.fleet.and_then(|it| Some((it, it.unconfirmed()?))) {
+            return Verdict {
+                signature: Signature::Inconclusive,
+                statement: fleet.say("unconfirmed", &[("finding", &open.statement)]),
+                next: fleet.say("next-look", &[("link", &open.links[0])]),
+                ..clear
+            };
+        }
+        if self.bandwidth().is_some_and(|finding| finding.reason == Reason::AtLineRate) {
+            return Verdict {
+                next: self.fabric.runbooks.say("verdict.at-line-rate-next", &[]),
+                ..clear
+            };
+        }
+        clear
+    }
+
+    fn bandwidth(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.rule == RuleId::BusBandwidth)
     }
 
     fn without_a_fault(&self) -> Verdict {
@@ -141,7 +186,8 @@ impl Case<'_, '_> {
             .findings
             .iter()
             .filter(|finding| finding.settled_by.is_some() && !self.is_a_bystander(&finding.link));
-        let (unweighed, weighed): (Vec<_>, Vec<_>) = doubts.partition(|it| it.rule == UNEXPLAINED);
+        let (unweighed, weighed): (Vec<_>, Vec<_>) =
+            doubts.partition(|it| it.rule == RuleId::UnexplainedSign);
         if let Some(doubt) = weighed.first() {
             return self.in_doubt(doubt);
         }
@@ -167,12 +213,7 @@ impl Case<'_, '_> {
             );
         }
         if !has_symptom {
-            let confidence = if self.undecided.contains(&Hypothesis::Configuration) {
-                Confidence::Medium
-            } else {
-                Confidence::High
-            };
-            return self.worded(Signature::NoFaultFound, confidence, "no-fault", None, &[]);
+            return self.all_clear();
         }
         if let Some(elsewhere) = self.findings.iter().find(|finding| finding.fault_on_control) {
             let figures: [(&str, &dyn Display); 2] =
@@ -231,12 +272,8 @@ impl Case<'_, '_> {
             Some(&doubt.link),
             &figures,
         );
-        let location = if self.fabric.link(&doubt.link).is_none() {
-            let device = Some(doubt.link.device.clone());
-            Location { device, part: doubt.part.clone(), ..Location::default() }
-        } else {
-            verdict.location.clone()
-        };
+        let location =
+            if self.fleet.is_some() { verdict.location.clone() } else { self.location_of(doubt) };
         let next = self.blocker().or_else(|| doubt.settled_by.clone());
         Verdict { location, next: next.unwrap_or_else(|| verdict.next.clone()), ..verdict }
     }
@@ -256,8 +293,8 @@ impl Case<'_, '_> {
         };
         // An average hides when flaps happened: all of them may be the symptom's.
         let could_be_recent = |finding: &&Finding| {
-            finding.rule == "old-flaps"
-                && finding.case.starts_with("several")
+            finding.rule == RuleId::OldFlaps
+                && matches!(finding.reason, Reason::Several | Reason::SeveralUndated)
                 && self.is_subject(&finding.link)
         };
         if let Some(flaps) = self.findings.iter().find(could_be_recent) {
@@ -285,7 +322,16 @@ impl Case<'_, '_> {
                 None => return inconclusive("path-unread", Some(place), &[("port", place)]),
             }
         }
-        self.worded(Signature::Host, Confidence::Low, "by-elimination", None, &[])
+        let verdict = self.worded(Signature::Host, Confidence::Low, "by-elimination", None, &[]);
+        let question = &self.fabric.evidence.question;
+        if question.more_hosts.is_empty() {
+            return verdict;
+        }
+        // Elimination favours none of several hosts.
+        let hosts = question.hosts().cloned().collect::<Vec<_>>().join(", ");
+        let which = self.fabric.runbooks.say("verdict.which-host", &[("hosts", &hosts)]);
+        let statement = format!("{} {which}", verdict.statement);
+        Verdict { statement, location: Location::default(), ..verdict }
     }
 
     fn still_open(&self, hypothesis: Hypothesis) -> Verdict {
@@ -326,8 +372,15 @@ impl Case<'_, '_> {
         Verdict {
             signature,
             confidence,
-            location: self.location(link),
-            statement,
+            location: self.fleet.map_or_else(
+                || self.location(link),
+                |fleet| {
+                    let link = fleet.unconfirmed().map(|suspect| suspect.links[0].clone());
+                    let (device, port) = link.map(|link| (link.device, link.port)).unzip();
+                    Location { device, port, ..Location::default() }
+                },
+            ),
+            statement: sentences([self.bandwidth().map(|it| &it.statement), Some(&statement)]),
             refuted_if,
             next,
             rule: None,
@@ -356,7 +409,13 @@ impl Case<'_, '_> {
         let only_link = || self.subjects().next().filter(|_| self.subjects().count() == 1);
         let link =
             self.links.iter().find(|link| Some(&link.near.place()) == near).or_else(only_link);
-        let first_device = || self.subjects().next().map(|link| link.near.device.clone());
+        let first_device = || {
+            self.subjects()
+                .next()
+                .map(|link| &*link.near.device)
+                .or(self.first_host)
+                .map(str::to_owned)
+        };
         let device =
             || question.host.clone().or_else(|| question.switch.clone()).or_else(first_device);
         link.map_or_else(|| Location { device: device(), ..Location::default() }, Location::of_link)

@@ -6,6 +6,7 @@ use super::dated;
 use crate::correlate::{Correlation, LoggedFigure, SlurmJob};
 use crate::inventory::Cable;
 use crate::runbook::Hypothesis;
+use crate::runbook::RuleId;
 use crate::units::{Seconds, age_in};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -38,7 +39,7 @@ pub struct Question {
     pub window: Option<Seconds>,
     pub symptom: Symptom,
     /// In a retest, the rules that the diagnosis found at fault.
-    pub retest_of: Option<Vec<String>>,
+    pub retest_of: Option<Vec<RuleId>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Gap, Place};
 use crate::inventory::Fec;
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Role, Severity};
 use crate::units::{Ber, Gbps, Share};
 
@@ -107,7 +108,7 @@ pub enum Irrelevance {
 /// A finding in brief.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sign {
-    pub rule: String,
+    pub rule: RuleId,
     pub hypothesis: Hypothesis,
     pub severity: Severity,
     /// The link, by its near end.

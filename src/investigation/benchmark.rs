@@ -7,6 +7,7 @@ use fabric_doctor_parsers::{Index, Metric, Reading, parse, sieve};
 use crate::diagnose::{Assessment, Bound, Criterion};
 use crate::evidence::{Capture, Evidence, Place};
 use crate::runbook::{LimitName, LinkKind, Runbooks, limit_for};
+use crate::runbook::{Reason, RuleId};
 use crate::transport::Ending;
 
 /// Two runs of one benchmark that differ by less than this count as equal. This tool's own figure.
@@ -47,7 +48,7 @@ impl Benchmark {
 
 impl Figure {
     /// Stands in the place of a rule in the exit criterion.
-    pub const RULE: &str = "benchmark";
+    pub const RULE: RuleId = RuleId::Unlisted("benchmark");
 
     pub fn in_capture(capture: &Capture) -> Option<Self> {
         if capture.ending != Ending::Finished
@@ -87,7 +88,8 @@ impl Figure {
     pub fn criterion(&self, assessment: &Assessment, evidence: &Evidence) -> Criterion {
         let verdict = &assessment.verdict;
         let mut findings = assessment.findings.iter().filter(|_| evidence.load.is_some());
-        let slow = findings.find(|it| it.rule == "bus-bandwidth" && it.case != "at-line-rate");
+        let slow =
+            findings.find(|it| it.rule == RuleId::BusBandwidth && it.reason != Reason::AtLineRate);
         let near = limit_for(&evidence.limits, LimitName::FarFromLineRate, LinkKind::default);
         let factor = match slow.zip(near) {
             Some((slow, near)) => (near.value / slow.measure.value).max(1.0 + RUN_TO_RUN),
@@ -100,7 +102,7 @@ impl Figure {
             port: String::new(),
         };
         Criterion {
-            rule: Self::RULE.to_owned(),
+            rule: Self::RULE,
             text: Runbooks::built_in().say("retest.benchmark-recovers", &[("bound", &least)]),
             metric: self.metric.clone(),
             link: place.clone(),

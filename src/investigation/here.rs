@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::transport::{Address, Choice, Connector, Job, Options, Output, Pace};
+use crate::transport::{Choice, Connector, Endpoint, Job, Options, Output, Pace};
 
 /// None if it never started. Setting `stop` ends it, and all that it started.
 pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<Output> {
@@ -13,7 +13,6 @@ pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<O
         connect_timeout: Duration::ZERO,
         password: Box::new(|_| None),
     };
-    let here = Address { local: true, ..Address::default() };
     let job = Job { line, deadline, lane: String::new() };
-    Connector::new(options).connect(&here).ok()?.run(&[job], Pace::Bare, stop).pop()?
+    Connector::new(options).connect(&Endpoint::Local).ok()?.run(&[job], Pace::Bare, stop).pop()?
 }

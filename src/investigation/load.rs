@@ -70,7 +70,7 @@ pub(super) fn report(run: &Capture) -> LoadReport {
     let each_way = |it: Figure| Gbps(if it.bidirectional { it.value / 2.0 } else { it.value });
     LoadReport {
         exit_status: run.exit_status.or(run.file.as_ref().map(|_| 0)),
-        logs: correlate_text(&format!("{}\n{}", run.stdout, run.stderr)).map(Box::new),
+        logs: correlate_text(&format!("{}\n{}", run.stdout, run.stderr)),
         stream_gbps: Figure::in_capture(run).filter(is_a_stream).map(each_way),
     }
 }

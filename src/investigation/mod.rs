@@ -15,7 +15,8 @@ use crate::collect::{Fleet, Pass, collect};
 use crate::diagnose::Assessment;
 use crate::evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
 use crate::inventory::{Cable, Inventory};
-use crate::judge::assess;
+use crate::judge::{assess, with_pasted};
+use crate::paste::Pasted;
 use crate::runbook::Runbooks;
 use crate::topology::Topology;
 use load::Load;
@@ -154,6 +155,12 @@ impl<'a> Investigation<'a> {
         self.collect(Stage::After, &[]);
         let suspects = [&self.assess().suspects(), also].concat();
         self.collect(Stage::Suspects, &suspects);
+    }
+
+    /// Adds saved output of any device. If that fails, the round is as it was.
+    pub fn add_pasted(&mut self, pasted: Pasted) -> anyhow::Result<()> {
+        self.ledger = with_pasted(&self.ledger, pasted, self.runbooks)?;
+        Ok(())
     }
 
     /// Every step, with nobody to ask and nothing to save.

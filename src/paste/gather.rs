@@ -1,10 +1,10 @@
 //! Reads all files side by side, settles their outputs together, and enters them in a ledger.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::input::{self, InputFile};
 use super::label::Label;
 use super::output::Output;
 use super::reader::{self, Contents};
@@ -12,10 +12,10 @@ use super::remarks::Remarks;
 use super::unnamed::{self, Defaults};
 use super::{cut, failures, kept, nics, pairing, ties};
 use crate::evidence::{CaptureId, Fate, Ledger, Lines, Passage, Place, Problem, Withheld};
-use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
 use fabric_doctor_parsers::Timestamp;
+use rayon::prelude::*;
 
 /// An error message is a few lines. More than that may hold something else beside it.
 const LONGEST_ERROR: usize = 6;
@@ -31,53 +31,114 @@ pub(super) struct Gathered {
     others: Vec<Passage>,
 }
 
+/// One file of an input.
+#[derive(Debug, Default)]
+pub struct PastedFile {
+    pub path: PathBuf,
+    /// Its input's position among the inputs, which are in the order of time.
+    pub side: usize,
+    /// Its path below the folder that was given.
+    pub within: Option<PathBuf>,
+    /// It was read as a job's log too. A long one has no `text`.
+    pub is_a_log: bool,
+    pub text: Option<Result<String, String>>,
+}
+
+impl PastedFile {
+    pub fn name(&self) -> String {
+        if self.path == Path::new("-") {
+            "stdin".to_owned()
+        } else {
+            self.path.display().to_string()
+        }
+    }
+}
+
+/// What each file of pasted text holds.
+#[derive(Debug, Default)]
+pub struct Pasted(Vec<(PastedFile, Gathered)>);
+
+impl Pasted {
+    pub fn read(files: Vec<PastedFile>, command: Option<&str>) -> Self {
+        let mut files: Vec<_> = (1..).zip(files).map(|it| (it, Gathered::default())).collect();
+        files.par_iter_mut().for_each(|((number, file), own)| own.read(*number, file, command));
+        Self(files.into_iter().map(|((_, file), own)| (file, own)).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes out the files that tell nothing, and names them.
+    pub fn take_useless(&mut self) -> Vec<String> {
+        let useless =
+            self.0.extract_if(.., |(file, own)| !file.is_a_log && !own.tells_of_a_device());
+        useless.map(|(file, _)| file.name()).collect()
+    }
+
+    pub fn keep_only_devices(&mut self) {
+        self.0.retain(|(_, own)| own.tells_of_a_device());
+    }
+
+    /// It is an error if nothing at all was read.
+    pub(super) fn joined(self) -> anyhow::Result<Gathered> {
+        let has_a_log = self.0.iter().any(|(file, _)| file.is_a_log);
+        // An input that is only a log is neither the earlier reading nor the later.
+        let readings =
+            self.0.iter().filter(|(file, own)| !file.is_a_log || own.tells_of_a_device());
+        let sides: BTreeSet<usize> = readings.map(|(file, _)| file.side).collect();
+        let mut all = Gathered::default();
+        for (file, Gathered { outputs, others }) in self.0 {
+            let side = sides.range(..file.side).count();
+            all.outputs.extend(outputs.into_iter().map(|output| Output { side, ..output }));
+            all.others.extend(others);
+        }
+        if has_a_log || all.outputs.iter().any(tells_something) {
+            return Ok(all);
+        }
+        let problems = all.problems().map(|(place, why)| format!("{place}: {why}"));
+        let problems: Vec<String> = problems.take(MOST_PROBLEMS_QUOTED).collect();
+        if problems.is_empty() {
+            bail!("the input holds no output; paste what the commands printed, with their prompts");
+        }
+        bail!(
+            "none of the input was understood, so nothing is judged\n{}\nPaste each output whole, under its command, or name the command with --command.",
+            problems.join("\n")
+        )
+    }
+}
+
+fn tells_something(output: &Output) -> bool {
+    fate_of(output).0 == Fate::Read
+        || output.report.as_ref().is_err_and(|it| it.lost_gpu().is_some())
+}
+
 impl Gathered {
-    pub fn from(inputs: &[PathBuf], command: Option<&str>) -> anyhow::Result<Self> {
-        let files = input::list(inputs)?;
-        let numbered: Vec<(usize, &InputFile)> = files.iter().enumerate().collect();
-        let parts = parallel::map(&numbered, |&(number, file)| {
-            let mut part = Self::default();
-            part.read(number, file, command).map(|()| part)
-        });
-        let mut gathered = Self { outputs: Vec::with_capacity(files.len()), others: Vec::new() };
-        for part in parts {
-            let Self { outputs, others } = part?;
-            gathered.outputs.extend(outputs);
-            gathered.others.extend(others);
+    fn read(&mut self, number: usize, file: &mut PastedFile, command: Option<&str>) {
+        let name = file.name();
+        let whole =
+            |fate, detail| Passage { detail, ..passage(name, Lines { first: 1, last: 1 }, fate) };
+        match &mut file.text {
+            None => self.others.push(whole(Fate::Read, "a job's log, to its end".to_owned())),
+            Some(Err(problem)) => self.others.push(whole(Fate::Unread, problem.clone())),
+            Some(Ok(text)) => {
+                let contents = reader::read(std::mem::take(text), command);
+                self.add(number, file, contents);
+            }
         }
-        gathered.refuse_if_nothing_was_read()?;
-        Ok(gathered)
     }
 
-    fn read(
-        &mut self,
-        number: usize,
-        file: &InputFile,
-        command: Option<&str>,
-    ) -> anyhow::Result<()> {
-        match file.text() {
-            Ok(text) => self.add(number, file, reader::read(text, command)),
-            Err(error) if file.within.is_none() => return Err(error),
-            // One stray archive in a folder does not stop the rest, but it stays unread.
-            Err(error) => self.others.push(Passage {
-                detail: error.root_cause().to_string(),
-                ..passage(file.name(), Lines { first: 1, last: 1 }, Fate::Unread)
-            }),
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, number: usize, file: &InputFile, contents: Contents) {
-        let (name, (mut label, slot)) = (file.name(), Label::of_path(file.telling_path()));
+    fn add(&mut self, number: usize, file: &PastedFile, contents: Contents) {
+        let own_name = file.path.file_name().map_or(&*file.path, Path::new);
+        let (mut label, slot) = Label::of_path(file.within.as_deref().unwrap_or(own_name));
         // A ticket's number looks like a host's name, so a lone file names one only beside a port.
         label.host.take_if(|_| file.within.is_none() && label.port.is_none());
-        let mut passed_over = contents.passed_over;
+        let (name, mut passed_over) = (file.name(), contents.passed_over);
         for mut output in contents.outputs {
             passed_over.extend(kept::keep_what_was_read(&mut output));
             output.capture.file = Some(name.clone());
             output.label = output.label.or(&label);
-            (output.side, output.sitting.0, output.timing.file) =
-                (file.side, number + 1, number + 1);
+            (output.sitting.0, output.timing.file) = (number, number);
             if file.within.is_some() {
                 output.slot.clone_from(&slot);
             }
@@ -89,32 +150,24 @@ impl Gathered {
         }));
     }
 
-    fn refuse_if_nothing_was_read(&self) -> anyhow::Result<()> {
-        let tells_something = |output: &Output| {
-            let lost_a_gpu = output.report.as_ref().is_err_and(|it| it.lost_gpu().is_some());
-            fate_of(output).0 == Fate::Read || lost_a_gpu
-        };
-        if self.outputs.iter().any(tells_something) {
-            return Ok(());
-        }
-        // No record is made, so the tool's own words can be shown.
+    fn tells_of_a_device(&self) -> bool {
+        self.outputs
+            .iter()
+            .any(|output| tells_something(output) && !output.format().starts_with("nccl"))
+    }
+
+    /// Where, and why. No record is made of these, so the tools' own words can be shown.
+    fn problems(&self) -> impl Iterator<Item = (String, String)> {
         let outputs = self.outputs.iter().map(|output| {
             let problem = output.report.as_ref().err().map(Problem::to_string);
-            format!("{}: {}", output.place(), problem.unwrap_or_else(|| fate_of(output).1))
+            (output.place(), problem.unwrap_or_else(|| fate_of(output).1))
         });
-        let others = self.others.iter().map(|passage| {
-            let detail =
-                if passage.detail.is_empty() { "no tool's report" } else { &passage.detail };
-            format!("{}: {detail}", passage.place())
-        });
-        let problems: Vec<String> = outputs.chain(others).take(MOST_PROBLEMS_QUOTED).collect();
-        if problems.is_empty() {
-            bail!("the input holds no output; paste what the commands printed, with their prompts");
-        }
-        bail!(
-            "none of the input was understood, so nothing is judged\n{}\nPaste each output whole, under its command, or name the command with --command.",
-            problems.join("\n")
-        )
+        outputs.chain(self.others.iter().map(|it| {
+            (
+                it.place(),
+                if it.detail.is_empty() { "no tool's report" } else { &it.detail }.to_owned(),
+            )
+        }))
     }
 
     /// Gives every output its device, port, stage and time.
@@ -134,7 +187,7 @@ impl Gathered {
         failures::mark_blind_spots(outputs, &aliases);
         pairing::pair(outputs, &aliases, stated, remarks);
         pairing::set_aside_single_reads(outputs, runbooks);
-        parallel::for_each(outputs, |output| {
+        outputs.par_iter_mut().for_each(|output| {
             let device = output.device().to_owned();
             let is_needed = output.readings().iter().any(|reading| reading.port.is_none());
             let port = output.label.port.clone().filter(|_| is_needed);

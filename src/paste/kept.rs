@@ -63,7 +63,8 @@ pub fn sieve_output(capture: &mut Capture) -> (Vec<usize>, bool) {
 fn fate_of_stray(line: &str, is_regular: bool) -> Option<Fate> {
     let is_indented = line.starts_with([' ', '\t']);
     let is_a_title_or_legend = line.starts_with(['#', '+'])
-        || (is_indented && regex!(r"^(\s+[A-Z][A-Za-z]*)+$|^[A-Za-z ]+[a-z] {4,}[A-Z][a-z]+$").is_match(line));
+        || (is_indented
+            && regex!(r"^(\s+[A-Z][A-Za-z]*)+$|^[A-Za-z ]+[a-z] {4,}[A-Z][a-z]+$").is_match(line));
     let stands_out = (is_regular || !is_indented) && !is_a_title_or_legend;
     let is_a_loose_number = regex!(r"^[1-9][0-9,]*\s*$").is_match(line);
     if is_logged(line) || is_a_loose_number || (stands_out && tells_of_trouble(line)) {

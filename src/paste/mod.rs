@@ -11,7 +11,6 @@ mod cut;
 mod failures;
 mod gaps;
 mod gather;
-mod input;
 mod kept;
 mod label;
 mod likeness;
@@ -43,33 +42,27 @@ mod unnamed;
 mod vocabulary;
 mod wrapper;
 
-use std::path::PathBuf;
-
 pub use gaps::add_gaps;
 pub use kept::{keep_of_earlier, sieve_output};
-pub use reply::{Reply, add_reply};
+pub use reply::{LaterText, add_later_text};
 pub use single::read_one;
 
 use crate::evidence::{Coverage, Evidence, Ledger, Question};
 use crate::inventory::Inventory;
 use crate::runbook::Runbooks;
-use gather::Gathered;
+pub use gather::{Pasted, PastedFile};
 use remarks::Remarks;
 use unnamed::Defaults;
 
-/// Reads one input, or an earlier and a later one: each a file, a folder, or `-` for stdin.
-///
-/// `command` is for output that stands under no prompt. In the question, `host` and `switch` name
-/// the devices where the text does not, and `window` is the stated interval. It is an error if
-/// nothing at all can be read.
-pub fn read(
-    inputs: &[PathBuf],
-    command: Option<&str>,
+/// In the question, `host` and `switch` name the devices where the text does not, and `window` is
+/// the stated interval. It is an error if nothing at all was read.
+pub fn ledger_of(
+    pasted: Pasted,
     question: Question,
     inventory: Inventory,
     runbooks: &Runbooks,
 ) -> anyhow::Result<Ledger> {
-    let mut gathered = Gathered::from(inputs, command)?;
+    let mut gathered = pasted.joined()?;
     let mut remarks = Remarks::new(runbooks);
     let defaults = Defaults {
         host: question.host.as_deref(),

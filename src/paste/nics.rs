@@ -12,8 +12,8 @@ use super::remarks::Remarks;
 use super::unnamed::is_from_a_switch;
 use crate::evidence::{NicNames, RemarkKind};
 use crate::names::{UNNAMED, port_key};
-use crate::parallel;
 use crate::runbook::Runbooks;
+use rayon::prelude::*;
 
 /// The names that are known, by kind, to mean one port. More than one of a kind is a bond.
 type Nic = BTreeMap<NameKind, BTreeSet<String>>;
@@ -32,10 +32,13 @@ pub(super) fn join(
     }
     let mut aliases = Aliases::new();
     let by_device = Vec::from_iter(by_device);
-    let of_hosts = parallel::map(&by_device, |(_, outputs)| {
-        let is_a_switch = outputs.iter().any(|output| is_from_a_switch(output, runbooks));
-        (!is_a_switch).then(|| Known::of(outputs))
-    });
+    let of_hosts: Vec<_> = by_device
+        .par_iter()
+        .map(|(_, outputs)| {
+            let is_a_switch = outputs.iter().any(|output| is_from_a_switch(output, runbooks));
+            (!is_a_switch).then(|| Known::of(outputs))
+        })
+        .collect();
     for ((device, mut outputs), known) in by_device.into_iter().zip(of_hosts) {
         let Some(known) = known else { continue };
         let nics = on_host(&device, known, &mut outputs, remarks);

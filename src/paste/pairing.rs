@@ -13,9 +13,9 @@ use super::unnamed::is_from_a_switch;
 use super::{catalogue, cut};
 use crate::evidence::{Elapsed, RemarkKind, Stage, ToldBy};
 use crate::names::port_key;
-use crate::parallel;
 use crate::runbook::Runbooks;
 use crate::units::Seconds;
+use rayon::prelude::*;
 
 /// Outputs that read the same counters, in the order of the inputs.
 struct Series {
@@ -112,9 +112,10 @@ fn counters_of(output: &Output, aliases: &Aliases) -> Vec<u64> {
 /// The second value holds the outputs whose counters a better pair of readings covers.
 fn series_of(outputs: &[Output], aliases: &Aliases) -> (Vec<Series>, Vec<usize>) {
     let mut alike: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
-    let counters = parallel::map(outputs, |output| {
-        output.report.is_ok().then(|| counters_of(output, aliases))
-    });
+    let counters: Vec<_> = outputs
+        .par_iter()
+        .map(|output| output.report.is_ok().then(|| counters_of(output, aliases)))
+        .collect();
     for (position, counters) in
         counters.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)))
     {

@@ -2,6 +2,7 @@
 
 use super::shell;
 use crate::names::{SafeName, is_a_switch_port, pci_address};
+use crate::runbook::{Pattern, Platform, Runbooks, Template};
 
 /// The kinds of name that one port of a NIC has, one of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,11 +15,12 @@ pub(super) enum NameKind {
 
 /// What a name is by its spelling. Sites rename netdevs and RDMA devices, so None is no verdict.
 pub(super) fn kind_of(name: &str) -> Option<NameKind> {
-    if regex!(r"^(mlx[45]_(bond_|ib)?[0-9]+|(bnxt_re|ionic_|irdma)[0-9]+|roce[pP][0-9]\w*)$")
-        .is_match(name)
-    {
+    let is_spelt = |names: fn(&Platform) -> &Option<Pattern>| {
+        Runbooks::built_in().platforms.values().flat_map(names).any(|it| it.is_match(name))
+    };
+    if is_spelt(|platform| &platform.rdma_names) {
         Some(NameKind::Rdma)
-    } else if regex!(r"^(eth|ib|en[ospP]|rail|rdma)[0-9][0-9a-z]*$").is_match(name) {
+    } else if is_spelt(|platform| &platform.netdev_names) {
         Some(NameKind::Netdev)
     } else if regex!(r"^mt[0-9]+_pci(conf|_cr)[0-9]+(\.[0-9])?$").is_match(name) {
         Some(NameKind::Mst)
@@ -38,7 +40,7 @@ pub(super) fn address_in(name: &str) -> Option<String> {
 }
 
 /// The one port that a command asks about. On Cumulus, mlxlink's `-p 17` is `swp17`.
-pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
+pub(super) fn in_command(command: &str, named: Option<&Template>) -> Option<String> {
     if command.is_empty() {
         return None;
     }
@@ -57,7 +59,7 @@ pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
         || words.iter().skip(1).find(|word| !word.starts_with('-')).map(|&word| word.to_owned());
     let name = match words.first()?.rsplit('/').next()? {
         "mlxlink" | "mstlink" => {
-            of_mlxlink(&after(&["-d", "--device"])?, after(&["-p", "--port"]), cumulus)
+            of_mlxlink(&after(&["-d", "--device"])?, after(&["-p", "--port"]), named)
         }
         "ethtool" | "l1-show" => operand()?,
         "mlnx_qos" => after(&["-i", "--interface"])?,
@@ -74,14 +76,16 @@ pub(super) fn in_command(command: &str, cumulus: bool) -> Option<String> {
     (is_an_address || SafeName::new(&name).is_ok()).then_some(name)
 }
 
-fn of_mlxlink(device: &str, port: Option<String>, cumulus: bool) -> String {
+fn of_mlxlink(device: &str, port: Option<String>, named: Option<&Template>) -> String {
     let device = device.trim_start_matches("/dev/mst/");
     // MFT names a Spectrum or Quantum switch by a PCI id of five digits, or by its LID.
     let is_a_switch = regex!(r"^mt5[0-9]{4}_").is_match(device);
     let lid = regex!(r"^lid-([0-9]+)$").captures(device).map(|found| found.extract::<1>().1);
     match (port, lid) {
         (Some(port), Some([lid])) => format!("Lid {lid} port {port}"),
-        (Some(port), _) if cumulus && !port.contains('/') => format!("swp{port}"),
+        (Some(port), _) if let Some(name) = named.filter(|_| !port.contains('/')) => {
+            name.fill(|_| Some(port.clone()))
+        }
         (Some(port), _) if is_a_switch || port != "1" => format!("{device}/{port}"),
         _ => device.to_owned(),
     }
@@ -124,7 +128,7 @@ mod tests {
             ("ethtool -S $IF", None),
             ("nv show interface -o json", None),
         ] {
-            assert_eq!(in_command(command, false).as_deref(), port, "{command}");
+            assert_eq!(in_command(command, None).as_deref(), port, "{command}");
         }
     }
 

@@ -1,15 +1,17 @@
 //! Tells a prompt and its command from output.
 
 use super::{prose, vocabulary};
+use crate::runbook::{Platform, Runbooks, Template};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Prompt<'a> {
     pub host: Option<&'a str>,
     pub folder: Option<&'a str>,
     pub command: &'a str,
     /// The prompt is that of a network OS that no parser was written for.
     pub foreign: bool,
-    pub cumulus: bool,
+    /// How its platform names the port that mlxlink takes by number.
+    pub mlxlink_port: Option<&'static Template>,
 }
 
 pub(super) fn prompt(line: &str) -> Option<Prompt<'_>> {
@@ -32,47 +34,22 @@ fn read<'a>(pattern: &regex::Regex, line: &'a str) -> Option<Prompt<'a>> {
         folder: part("folder").map(str::trim),
         command: part("command").unwrap_or_default().trim(),
         foreign: false,
-        cumulus: part("user") == Some("cumulus") || line.contains(":mgmt:"),
+        mlxlink_port: None,
     })
 }
 
-/// Prompts that no output resembles, so any command may follow.
+fn platforms() -> impl Iterator<Item = &'static Platform> {
+    Runbooks::built_in().platforms.values()
+}
+
 fn of_a_login(line: &str) -> Option<Prompt<'_>> {
-    [
-        // bash, SONiC and Cumulus; zsh, fish and Junos.
-        regex!(
-            r"^(?:\([\w .-]+\) ?)?(?<user>[\w.\\-]+)@(?<host>[\w.-]+)(?::(?:mgmt:|default:)? ?| (?:[~/])|\b)(?<folder>[^\s$#%>]*)(?: ?\([^)]*\))? ?[$#%>](?<command>.*)$"
-        ),
-        regex!(r"^(?<user>[\w.-]+)@(?<host>[\w.-]+) (?<folder>\S+) [$#%](?<command> .*)?$"),
-        // Red Hat, with whatever a site puts before the login.
-        regex!(
-            r"^(?:\([\w .-]+\) ?)?\[(?:[^\]@]* )?(?<user>[\w.\\-]+)@(?<host>[\w.-]+)[ :]?(?<folder>[^\]]*)\] ?[$#%](?<command>.*)$"
-        ),
-        // SUSE.
-        regex!(r"^(?<host>[\w.-]+):(?<folder>[~/]\S*) ?[$#](?<command> .*)?$"),
-        regex!(r"^(?:-?(?:ba)?sh-[0-9.]+[$#]|PS [A-Z]:\\[^>]*>|(?:[~/]\S* ?)?[$❯])(?<command> .*)?$"),
-        regex!(r"^➜ +\S+(?: git:\(\S+\))?(?: ✗)?(?<command> .*)?$"),
-        regex!(r"^Every [0-9.,]+s: (?<command>.*?)(?: {2,}(?:(?<host>[\w.-]+): )?\w{3} .*)?$"),
-    ]
-    .into_iter()
-    .find_map(|pattern| read(pattern, line))
+    let prompt = platforms().flat_map(|it| &it.prompts).find_map(|pattern| read(pattern, line))?;
+    let marked = platforms().find(|it| it.prompt_marks.iter().any(|mark| mark.is_match(line)));
+    Some(Prompt { mlxlink_port: marked.and_then(|it| it.mlxlink_port.as_ref()), ..prompt })
 }
 
 fn of_another_vendor(line: &str) -> Option<Prompt<'_>> {
-    let prompt = [
-        // Huawei VRP and H3C Comware.
-        regex!(
-            r"^[<\[][~*]?(?<host>[\w./-]+)[>\]] ?(?<command>(?:dis|sys|screen-|quit|reset)[^<]*)$"
-        ),
-        // Cisco IOS XR, and Nokia SR OS.
-        regex!(r"^(?:RP/\S+|\*?[AB]):(?:\w+@)?(?<host>[\w.-]+)#(?<command>.*)$"),
-        // Onyx and MLNX-OS.
-        regex!(r"^(?<host>[\w.-]+) \[[\w-]+: \w+\] (?:\([^)]*\) )?[>#](?<command>.*)$"),
-        // RouterOS.
-        regex!(r"^\[\w+@(?<host>[\w .-]+)\] ?[/\w ]*>(?<command>.*)$"),
-    ]
-    .into_iter()
-    .find_map(|pattern| read(pattern, line))?;
+    let prompt = Runbooks::built_in().foreign_prompts.iter().find_map(|it| read(it, line))?;
     Some(Prompt { foreign: true, ..prompt })
 }
 
@@ -81,12 +58,12 @@ fn with_no_login(line: &str) -> Option<Prompt<'_>> {
     let is_command = |prompt: &Prompt<'_>| {
         vocabulary::starts_with_a_tool(prompt.command) && !prose::has_grammar(prompt.command)
     };
-    // EOS and NX-OS, and zsh's own default.
-    let named =
-        regex!(r"^(?<host>[A-Za-z][\w.-]*)(?:\([\w./:-]+\))?(?:[#>%$]| [#$])(?<command>.*)$");
     let marked = regex!(r"^(?:[#%+]+|[=*#-]{2,}|`)? ?(?<command>[a-z/.].*?)[ =*#`-]*$");
     let is_idle = |prompt: &Prompt<'_>| prompt.command.is_empty() && !line.ends_with('%');
-    let named = read(named, line).filter(|prompt| is_idle(prompt) || is_command(prompt));
+    let named = platforms()
+        .flat_map(|it| &it.weak_prompts)
+        .find_map(|it| read(it, line))
+        .filter(|prompt| is_idle(prompt) || is_command(prompt));
     named.or_else(|| {
         read(marked, line)
             .filter(is_command)
@@ -141,7 +118,7 @@ mod tests {
             "% Invalid input",
             "id           7",
         ] {
-            assert_eq!(prompt(line), None, "{line}");
+            assert!(prompt(line).is_none(), "{line}");
         }
     }
 

@@ -32,7 +32,7 @@ pub(super) fn read(mut text: String, command: Option<&str>) -> Contents {
         let step = given.steps.first();
         let command = step.map_or("", |step| &step.text);
         let mut output = Output::new(text, command, Lines { first: 1, last }, false);
-        output.label.port = port_name::in_command(command, false);
+        output.label.port = port_name::in_command(command, None);
         output.label.host = step.and_then(|step| step.host.clone());
         output.is_from_a_pod = !memory.pods.is_empty();
         if output.report.is_ok() {
@@ -273,7 +273,7 @@ impl Reader {
                     let command = step.as_ref().map_or("", |step| &step.text);
                     let mut output = self.output(lines, command, block, program);
                     let host = step.as_ref().and_then(|step| step.host.clone());
-                    let port = port_name::in_command(command, block.prompt.cumulus);
+                    let port = port_name::in_command(command, block.prompt.mlxlink_port);
                     let named = host.as_ref().or(self.session.as_ref());
                     output.is_from_a_pod = named.is_some_and(|it| self.memory.pods.contains(it));
                     let told =
@@ -344,7 +344,7 @@ fn doubt_miscounted_ports(outputs: &mut [Output], program: &Program, typed: &str
     for format in formats {
         let steps: Vec<_> = program.reads().filter(|step| asks_for(&step.text, format)).collect();
         let ports: Vec<_> =
-            steps.iter().map(|step| port_name::in_command(&step.text, false)).collect();
+            steps.iter().map(|step| port_name::in_command(&step.text, None)).collect();
         let printed = outputs.iter().filter(|output| output.format() == format).count();
         let is_complete =
             printed == steps.len() || (program.repeats && printed.is_multiple_of(steps.len()));

@@ -69,7 +69,7 @@ fn of_one_program(stage: &str, asks: &impl Fn(&str) -> bool) -> Option<String> {
     })?;
     let mut words = words[start..].to_vec();
     words[0] = base_name(words[0]);
-    let port = in_command(&words.join(" "), false);
+    let port = in_command(&words.join(" "), None);
     let may_shorten = ["show", "sh", "sho", "ip", "rdma"].contains(&words[0]);
     for position in 1..words.len() {
         let word = words[position];

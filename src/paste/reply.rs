@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::path::PathBuf;
 
 use anyhow::bail;
 use chrono::{DateTime, Utc};
 
-use super::gather::Gathered;
+use super::gather::Pasted;
 use super::label::Label;
 use super::output::Output;
 use super::remarks::Remarks;
@@ -19,9 +18,8 @@ use crate::units::Seconds;
 use fabric_doctor_parsers::Timestamp;
 
 /// The text to add, and what the operator said of it.
-pub struct Reply<'a> {
-    pub inputs: &'a [PathBuf],
-    pub command: Option<&'a str>,
+pub struct LaterText<'a> {
+    pub pasted: Pasted,
     /// The device that it came from, where it has no prompts.
     pub device: Option<&'a str>,
     pub interval: Option<Seconds>,
@@ -31,13 +29,13 @@ pub struct Reply<'a> {
 pub type Ends = (Place, Option<Place>);
 
 /// The earlier evidence whole, with the reply after it. `links` are the earlier verdict's subjects.
-pub fn add_reply(
+pub fn add_later_text(
     mut evidence: Evidence,
     links: &[Ends],
-    reply: &Reply<'_>,
+    reply: LaterText<'_>,
     runbooks: &Runbooks,
 ) -> anyhow::Result<Ledger> {
-    let mut gathered = Gathered::from(reply.inputs, reply.command)?;
+    let mut gathered = reply.pasted.joined()?;
     let (pasted, live): (Vec<_>, Vec<_>) = std::mem::take(&mut evidence.captures)
         .into_iter()
         .partition(|capture| capture.origin.is_some());

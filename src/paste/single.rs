@@ -6,16 +6,18 @@ use anyhow::{anyhow, bail};
 use fabric_doctor_parsers::{ParseError, Parsed, parse};
 
 use super::output::Output;
-use super::{input, reader};
+use super::reader;
+use crate::saved_text;
 
 /// The output's readings, and a warning for each piece of text that gave none.
 pub fn read_one(path: &Path, command: Option<&str>) -> anyhow::Result<(Parsed, Vec<String>)> {
-    let files = input::list(&[path.to_owned()])?;
-    let (file, false) = (&files[0], path.is_dir()) else {
-        bail!("{} is a folder; give one file, or use analyze", path.display());
-    };
-    let name = file.name();
-    let mut outputs = reader::read(file.text()?, command).outputs;
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "stdin".to_owned() } else { path.display().to_string() };
+    if path.is_dir() {
+        bail!("{name} is a folder; give one file, or use analyze");
+    }
+    let text = saved_text::read(if is_stdin { Path::new("/dev/stdin") } else { path })?;
+    let mut outputs = reader::read(text, command).outputs;
     for output in &mut outputs {
         output.capture.file = Some(name.clone());
     }

@@ -158,7 +158,7 @@ impl Verification {
         let top = |record: Record| Record { rounds: Vec::new(), ..record };
         let (worked_out, copied): (Vec<_>, Vec<_>) =
             between("", &top(record.clone()), &top(summed_up)).into_iter().partition(|it| {
-                it.path.starts_with("exit_criteria") && it.about.starts_with(Figure::RULE)
+                it.path.starts_with("exit_criteria") && it.about.starts_with(Figure::RULE.name())
                     || it.path.starts_with("symptom.after")
             });
         self.add_once(copied);

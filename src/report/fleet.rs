@@ -63,7 +63,7 @@ pub(super) fn suspect_row(suspect: &Suspect) -> Vec<String> {
         )
     });
     vec![
-        suspect.rule.clone(),
+        suspect.rule.to_string(),
         suspect.severity.to_string(),
         links_in_words(&suspect.links),
         shared.unwrap_or_default(),

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use crate::diagnose::{Severity, survey_port};
 use crate::evidence::{Place, SurveyedPort};
 use crate::record::Round;
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Role};
-use crate::topology::{Part, RAIL_MISSING};
+use crate::topology::Part;
 
 /// Worst last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -99,14 +100,14 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
 /// A rail that is gone is among no device's ports, and would leave its host looking clean.
 fn missing_rails(round: &Round) -> Vec<PortRow<'_>> {
     let suspects = round.assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);
-    let missing = suspects.filter(|suspect| suspect.rule == RAIL_MISSING);
+    let missing = suspects.filter(|suspect| suspect.rule == RuleId::RailMissing);
     let rows = missing.flat_map(|suspect| {
         suspect.links.iter().map(move |link| PortRow {
             device: &link.device,
             role: Some(Role::Host),
             port: Cow::Owned(SurveyedPort { port: link.port.clone(), ..SurveyedPort::default() }),
             standing: suspect.severity.into(),
-            rules: vec![&suspect.rule],
+            rules: vec![suspect.rule.name()],
             note: "",
         })
     });
@@ -128,7 +129,7 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
             let victims = suspect.victims.iter().map(|link| (link, Standing::Victim));
             let senders = suspect.senders.iter().map(|link| (link, Standing::Sender));
             for (link, standing) in links.chain(victims).chain(senders) {
-                marks.entry(link).or_default().push((standing, &suspect.rule));
+                marks.entry(link).or_default().push((standing, suspect.rule.name()));
             }
         }
         return marks;
@@ -138,7 +139,7 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
     {
         let standing =
             if finding.victim_of.is_some() { Standing::Victim } else { finding.severity.into() };
-        marks.entry(&finding.link).or_default().push((standing, &finding.rule));
+        marks.entry(&finding.link).or_default().push((standing, finding.rule.name()));
     }
     marks
 }

@@ -8,7 +8,7 @@ use crate::runbook::{Hypothesis, Limit, RulePage, Runbooks, Template};
 
 pub fn rule_list(screen: &mut Screen, runbooks: &Runbooks) {
     let rows = in_order(runbooks)
-        .map(|(id, page)| vec![id.clone(), page.hypothesis.in_words(), page.title.clone()]);
+        .map(|(id, page)| vec![id.to_owned(), page.hypothesis.in_words(), page.title.clone()]);
     screen.table(&["rule", "hypothesis", "finds"], 2, rows);
 }
 
@@ -45,9 +45,13 @@ pub fn rules_manual(runbooks: &Runbooks) -> String {
     manual
 }
 
-fn in_order(runbooks: &Runbooks) -> impl Iterator<Item = (&String, &RulePage)> {
+fn in_order(runbooks: &Runbooks) -> impl Iterator<Item = (&'static str, &RulePage)> {
     Hypothesis::ALL.into_iter().flat_map(|hypothesis| {
-        runbooks.rules.iter().filter(move |(_, page)| page.hypothesis == hypothesis)
+        runbooks
+            .rules
+            .iter()
+            .filter(move |(_, page)| page.hypothesis == hypothesis)
+            .map(|(id, page)| (id.name(), page))
     })
 }
 
@@ -61,7 +65,14 @@ fn sections(page: &RulePage, runbooks: &Runbooks) -> [(&'static str, Vec<String>
         ("Limits", limits.map(limit_in_words).collect()),
         ("Misleads", vec![page.misleads.clone()]),
         ("Wrong if", vec![in_general(&page.procedure.refuted_if)]),
-        ("Explains", Vec::from_iter((!page.explains.is_empty()).then(|| page.explains.join(", ")))),
+        (
+            "Explains",
+            Vec::from_iter(
+                (!page.explains.is_empty()).then(|| {
+                    page.explains.iter().map(|it| it.name()).collect::<Vec<_>>().join(", ")
+                }),
+            ),
+        ),
         ("Steps", page.procedure.steps.iter().map(in_general).collect()),
     ]
 }

@@ -7,6 +7,7 @@ use crate::diagnose::{Assessment, Finding, Severity, Signature, Status};
 use crate::lists;
 use crate::record::Record;
 use crate::runbook::Hypothesis;
+use crate::runbook::{Reason, RuleId};
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;
@@ -51,7 +52,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     // A sweep's table of suspects has the findings, but not what a slow plane costs.
     let is_news = |finding: &&Finding| {
         finding.explained_by.is_none()
-            && (!record.is_a_sweep() || finding.rule == "plane-slow")
+            && (!record.is_a_sweep() || finding.rule == RuleId::PlaneSlow)
             && !leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
     };
     let of_severity = |severity| {
@@ -65,7 +66,8 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     if leading.is_none() && !record.is_a_sweep() {
         let history = findings.iter().filter(|finding| {
             finding.severity == Severity::Note
-                && (finding.rule.starts_with("old-") || finding.case == "history")
+                && (matches!(finding.rule, RuleId::OldFlaps | RuleId::OldErrors)
+                    || finding.reason == Reason::History)
         });
         screen.list("History", &statements(history), 2);
     }
@@ -126,7 +128,7 @@ fn statements<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
     for finding in findings {
         match groups
             .iter_mut()
-            .find(|(first, _)| (&first.rule, &first.case) == (&finding.rule, &finding.case))
+            .find(|(first, _)| (&first.rule, &first.reason) == (&finding.rule, &finding.reason))
         {
             Some((first, others)) => others.push(match &finding.part {
                 Some(part) if first.seen_at.device == finding.seen_at.device => part.name.clone(),

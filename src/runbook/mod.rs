@@ -1,7 +1,9 @@
 //! The data in `runbooks/`, compiled in: commands, limits and wording. A site overlays its own.
 
+mod ids;
 mod limits;
 mod overlay;
+mod pattern;
 mod platform;
 mod source;
 mod template;
@@ -12,7 +14,9 @@ use std::sync::LazyLock;
 
 use serde::de::DeserializeOwned;
 
+pub use ids::{Reason, RuleId};
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
+pub use pattern::Pattern;
 pub use platform::{
     GlbModel, InSweep, LOG_SPANS_H, Platform, Privilege, Probe, Read, Role, SUDO, Topic, When,
     elevated, program_of,
@@ -36,9 +40,10 @@ type Phrases = BTreeMap<String, BTreeMap<String, Template>>;
 pub struct Runbooks {
     pub platforms: BTreeMap<String, Platform>,
     pub probes: Vec<Probe>,
+    pub foreign_prompts: Vec<Pattern>,
     /// A site's entries come last.
     pub limits: Vec<Limit>,
-    pub rules: BTreeMap<String, RulePage>,
+    pub rules: BTreeMap<RuleId, RulePage>,
     pub suspects: BTreeMap<String, Suspect>,
     pub glb_models: Vec<GlbModel>,
     sources: BTreeMap<String, Source>,
@@ -61,11 +66,13 @@ impl Runbooks {
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }
+        let platform::Probes { foreign_prompts, probe } = load(probes);
         Self {
+            foreign_prompts,
             platforms: platforms.into_iter().flat_map(load_platform).collect(),
-            probes: load::<platform::Probes>(probes).probe,
+            probes: probe,
             limits: load::<limits::Limits>(limits).limit,
-            rules: rules.into_iter().flat_map(load::<BTreeMap<String, RulePage>>).collect(),
+            rules: rules.into_iter().flat_map(load::<BTreeMap<RuleId, RulePage>>).collect(),
             suspects: load(suspects),
             glb_models: load::<platform::Balancing>(balancing).glb,
             sources: load(sources),
@@ -133,6 +140,20 @@ mod tests {
         let formats: Vec<_> = fabric_doctor_parsers::format_names().collect();
         for name in Runbooks::built_in().sources.keys() {
             assert!(formats.contains(&name.as_str()), "{name}");
+        }
+    }
+
+    #[test]
+    fn every_pattern_compiles_and_every_prompt_gives_its_command() {
+        let runbooks = Runbooks::built_in();
+        for it in runbooks.platforms.values() {
+            let prompts =
+                it.prompts.iter().chain(&it.weak_prompts).chain(&runbooks.foreign_prompts);
+            for prompt in prompts {
+                assert!(prompt.capture_names().any(|name| name == Some("command")), "{prompt:?}");
+            }
+            let names = [&it.port_names, &it.breakout, &it.rdma_names, &it.netdev_names];
+            assert!(names.into_iter().flatten().chain(&it.prompt_marks).all(|it| !it.is_match("")));
         }
     }
 

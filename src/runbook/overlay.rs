@@ -51,7 +51,7 @@ impl Runbooks {
         }
         for (id, site) in overlay.rule {
             let unknown = || anyhow!("no rule is called `{id}`; `fabric-doctor rules` lists them");
-            let page = self.rules.get_mut(id.get_ref()).ok_or_else(unknown);
+            let page = self.rules.get_mut(&super::RuleId::named(id.get_ref())).ok_or_else(unknown);
             page.and_then(|page| site.replace(&mut page.procedure))
                 .with_context(|| at(id.span()))?;
         }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fabric_doctor_parsers::Metric;
-use regex::Regex;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::Template;
+use super::{Pattern, Template};
 
 /// What goes before a command that needs root.
 pub const SUDO: &str = "sudo -n ";
@@ -30,11 +29,26 @@ pub struct Platform {
     #[serde(default)]
     pub formats: Vec<String>,
     /// How its ports are spelt, which tells the OS of a switch that nobody could probe.
-    #[serde(default, deserialize_with = "pattern")]
-    pub port_names: Option<Regex>,
+    pub port_names: Option<Pattern>,
+    /// The starts of its ports' short names, each with the long one.
+    #[serde(default)]
+    pub short_ports: BTreeMap<String, String>,
+    /// How a host's RDMA devices and netdevs are usually spelt.
+    pub rdma_names: Option<Pattern>,
+    pub netdev_names: Option<Pattern>,
+    /// Its name for the `{port}` that mlxlink takes after `-p`.
+    pub mlxlink_port: Option<Template>,
+    /// Prompts that no output resembles, with the groups `command`, and maybe `host` and `folder`.
+    #[serde(default)]
+    pub prompts: Vec<Pattern>,
+    /// Those that are prompts only before a known command, or before none.
+    #[serde(default)]
+    pub weak_prompts: Vec<Pattern>,
+    /// What tells its shell's prompt from a host's.
+    #[serde(default)]
+    pub prompt_marks: Vec<Pattern>,
     /// Splits a port's name into its `cage` and, for a breakout, its `part`.
-    #[serde(default, deserialize_with = "pattern")]
-    pub breakout: Option<Regex>,
+    pub breakout: Option<Pattern>,
     /// The account that the commands need, for `docs/platforms.md`.
     pub account: Option<String>,
     /// What the commands and their outputs were checked against, for `docs/platforms.md`.
@@ -207,6 +221,7 @@ pub struct Answer {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Probes {
+    pub foreign_prompts: Vec<Pattern>,
     pub probe: Vec<Probe>,
 }
 
@@ -223,10 +238,6 @@ pub struct GlbModel {
 #[serde(deny_unknown_fields)]
 pub(super) struct Balancing {
     pub glb: Vec<GlbModel>,
-}
-
-fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
-    Regex::new(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
 }
 
 impl Read {

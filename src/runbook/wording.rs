@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{LimitName, Template};
+use super::{LimitName, Reason, RuleId, Template};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -64,7 +64,7 @@ pub struct RulePage {
     pub limits: Vec<LimitName>,
     /// Rules whose faults on the same link are this one's effects.
     #[serde(default)]
-    pub explains: Vec<String>,
+    pub explains: Vec<RuleId>,
     /// The fault shows only under traffic, so a retest needs comparable load.
     #[serde(default)]
     pub needs_load: bool,
@@ -88,8 +88,8 @@ pub struct RulePage {
     /// The measurement that settles a warning which leaves the hypothesis open.
     pub settle: Option<Template>,
     pub procedure: Procedure,
-    /// A sentence for each case that the rule tells apart.
-    pub says: BTreeMap<String, Template>,
+    /// A sentence for each reason that the rule tells apart.
+    pub says: BTreeMap<Reason, Template>,
 }
 
 /// Single changes to try in turn, and what would show the diagnosis wrong.

@@ -18,8 +18,6 @@ use crate::runbook::{Role, Runbooks};
 use crate::saved_text;
 use crate::units::Seconds;
 
-const STDIN: &str = "-";
-const MARK: &str = "\"fabric_doctor_capture\"";
 /// A larger file is many captures, a line to each. No one capture is larger.
 const LARGEST_CAPTURE: u64 = 64 << 20;
 
@@ -30,21 +28,6 @@ struct Piece {
     bytes: Range<u64>,
 }
 
-/// Whether the input is what `capture` writes. A folder may hold a few logs beside them.
-pub fn holds_captures(input: &Path) -> bool {
-    const FILES_TRIED: usize = 8;
-    let opens_as_one = |source: &mut dyn BufRead| {
-        let start = saved_text::open(source.fill_buf().unwrap_or_default());
-        start.and_then(|it| std::io::read_to_string(it.take(256))).is_ok_and(|it| it.contains(MARK))
-    };
-    if input == Path::new(STDIN) {
-        return opens_as_one(&mut std::io::stdin().lock());
-    }
-    // Only a regular file can be read twice.
-    let mut files = saved_text::files_in(input).flatten().take(FILES_TRIED);
-    files.any(|file| File::open(file).is_ok_and(|file| opens_as_one(&mut BufReader::new(file))))
-}
-
 /// Reads the captures in one text.
 pub type ParseNodes = fn(&str) -> anyhow::Result<Vec<NodeCapture>>;
 
@@ -53,27 +36,14 @@ pub type Expected<'a> = (Option<&'a Survey>, &'a dyn Fn(&str) -> String);
 
 /// Hosts of `blank`'s question that have no capture are listed as unread, for the reason `missing` gives.
 pub fn merge(
-    inputs: &[PathBuf],
+    files: &[(PathBuf, String)],
     mut blank: Evidence,
     (earlier, missing): Expected<'_>,
     (parse, runbooks): (ParseNodes, &Runbooks),
     tally: Tally<'_>,
 ) -> anyhow::Result<Ledger> {
-    let mut from_stdin =
-        tempfile::NamedTempFile::new().context("cannot make a temporary file; check TMPDIR")?;
     let mut pieces = Vec::new();
-    for input in inputs {
-        if input == Path::new(STDIN) {
-            std::io::copy(&mut std::io::stdin().lock(), &mut from_stdin)
-                .context("cannot keep stdin in a temporary file")?;
-            cut(from_stdin.path(), "stdin", &mut pieces)?;
-            continue;
-        }
-        for file in saved_text::files_in(input) {
-            let file = file.with_context(|| format!("cannot list {}", input.display()))?;
-            cut(&file, &file.display().to_string(), &mut pieces)?;
-        }
-    }
+    files.iter().try_for_each(|(path, name)| cut(path, name, &mut pieces))?;
     let survey = |piece: &Piece| {
         let survey_one = |node: NodeCapture| {
             (node.window, survey_device(&Ledger::new(node.into_evidence(&blank)), runbooks))

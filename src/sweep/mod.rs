@@ -3,7 +3,6 @@
 //! Each device is judged by itself as its readings arrive, and leaves a brief survey. The surveys
 //! together give a shortlist, whose captures make up an ordinary round.
 
-mod allocation;
 mod closer;
 mod merge;
 mod node;
@@ -15,9 +14,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use allocation::Allocation;
 pub use closer::{look_closer, shortlisted};
-pub use merge::{Expected, holds_captures, merge};
+pub use merge::{Expected, merge};
 pub use node::NodeCapture;
 pub use slurm::{SlurmStep, frame, is_asked_to_stop};
 

@@ -17,10 +17,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tempfile::NamedTempFile;
 
-use super::{Allocation, Tally};
-use crate::hostlist;
+use super::Tally;
 use crate::names::SafeName;
-use crate::transport::PASSWORD_VARIABLE;
+use crate::transport::slurm::{self, Allocation};
 use crate::units::Seconds;
 
 const FRAME: &str = "fabric-doctor-frame";
@@ -35,19 +34,6 @@ const MOST_COMPLAINT_BYTES: u64 = 1 << 20;
 const POLL_EVERY: Duration = Duration::from_millis(50);
 /// How long a step gets to end once nothing more is wanted of it.
 const TO_END: Duration = Duration::from_secs(2);
-/// In a job's own shell, srun would take these for what our step asks too.
-const GPU_REQUESTS: [&str; 10] = [
-    "SLURM_GPUS",
-    "SLURM_GPUS_PER_NODE",
-    "SLURM_GPUS_PER_SOCKET",
-    "SLURM_GPUS_PER_TASK",
-    "SLURM_GPU_BIND",
-    "SLURM_NTASKS_PER_GPU",
-    "SLURM_CPUS_PER_GPU",
-    "SLURM_MEM_PER_GPU",
-    "SLURM_TRES_BIND",
-    "SLURM_TRES_PER_TASK",
-];
 
 /// Prints a capture in short lines that each name their host.
 pub fn frame(host: &str, json: &[u8], out: &mut dyn Write) -> std::io::Result<()> {
@@ -113,38 +99,12 @@ impl SlurmStep<'_> {
     }
 
     fn command(&self, hosts: &[&str], gpus: Option<u32>) -> Command {
-        let (count, list) = (hosts.len(), hostlist::compress(hosts.iter().copied()));
-        let mut srun = Command::new("srun");
-        // The step shares the job's CPUs, and one node's failure ends no other's task.
-        srun.args([
-            "--overlap",
-            "--immediate=60",
-            "--ntasks-per-node=1",
-            "--kill-on-bad-exit=0",
-            "--wait=0",
-            "--input=all",
-            "--mpi=none",
-        ])
-        .args([format!("--jobid={}", self.job), format!("--nodelist={list}")])
-        .args([format!("--nodes={count}"), format!("--ntasks={count}")]);
-        // Left to itself a step repeats the job's request, such as one GPU a task or 64 in all.
-        if let Some(gpus) = gpus {
-            srun.arg(if gpus == 0 {
-                "--gres=none".to_owned()
-            } else {
-                format!("--gres=gpu:{gpus}")
-            });
-            for variable in GPU_REQUESTS {
-                srun.env_remove(variable);
-            }
-        }
+        let mut srun = slurm::srun(self.job, hosts, gpus);
         let window = Seconds::from(self.window).0.to_string();
         srun.arg(self.program).args(["capture", "--local", "--framed", "--window", &window]);
         if let Some(deadline) = self.deadline {
             srun.args(["--command-timeout", &deadline.as_secs_f64().to_string()]);
         }
-        // srun hands its whole environment to every node.
-        srun.env_remove(PASSWORD_VARIABLE);
         srun
     }
 }
@@ -258,7 +218,10 @@ mod tests {
         let allocation = &Allocation::default();
         let step = SlurmStep { job: "1", allocation, hosts: &[], program, window, deadline: None };
         let srun = step.command(&[], None);
-        assert!(srun.get_envs().any(|change| change == (PASSWORD_VARIABLE.as_ref(), None)));
+        assert!(
+            srun.get_envs()
+                .any(|change| change == (crate::transport::PASSWORD_VARIABLE.as_ref(), None))
+        );
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::evidence::{Evidence, Ledger, Problem, Stage, SurveyedDevice};
 use crate::judge::survey_device;
 use crate::runbook::{Role, Runbooks};
 use crate::topology::Topology;
-use crate::transport::Address;
+use crate::transport::Endpoint;
 
 pub struct Visit<'a> {
     pub device: String,
@@ -23,7 +23,7 @@ pub struct Visit<'a> {
     /// Where each capture's stdout is, if it is not in memory.
     spilled: Vec<Option<Extent>>,
     /// Set for a switch, which is known from the devices that saw it.
-    addresses: Option<Vec<Address>>,
+    endpoints: Option<Vec<Endpoint>>,
     stage: Stage,
     /// The last stage that may be read for now.
     until: Stage,
@@ -40,7 +40,7 @@ pub struct Visit<'a> {
 #[derive(Debug, Clone)]
 pub struct Neighbour {
     pub device: String,
-    addresses: Vec<Address>,
+    endpoints: Vec<Endpoint>,
 }
 
 /// Takes every visit to the end of a stage.
@@ -80,7 +80,7 @@ impl<'a> Visit<'a> {
             opened: None,
             evidence,
             spilled: Vec::new(),
-            addresses: seen_as.map(|neighbour| neighbour.addresses),
+            endpoints: seen_as.map(|neighbour| neighbour.endpoints),
             stage: Stage::Map,
             until: Stage::Map,
             held: None,
@@ -110,7 +110,7 @@ impl<'a> Visit<'a> {
     }
 
     pub fn is_a_switch(&self) -> bool {
-        self.addresses.is_some()
+        self.endpoints.is_some()
     }
 
     pub fn survey(&mut self) -> anyhow::Result<SurveyedDevice> {
@@ -153,8 +153,8 @@ impl<'a> Visit<'a> {
         loop {
             let pass = Pass { stage: self.stage, suspects: &[], deadline: self.deadline };
             if let Some(mut planned) = plan_device(&pass, target, topology, ledger, self.runbooks) {
-                if let Some(addresses) = &self.addresses {
-                    planned.batch.addresses.clone_from(addresses);
+                if let Some(endpoints) = &self.endpoints {
+                    planned.batch.endpoints.clone_from(endpoints);
                 }
                 return Some(planned);
             }
@@ -172,7 +172,7 @@ impl<'a> Visit<'a> {
             .filter(|target| target.expected == Role::Switch && target.device != self.device)
             .filter_map(|target| {
                 Some(Neighbour {
-                    addresses: target.addresses(ledger.evidence()).ok()?,
+                    endpoints: target.endpoints(ledger.evidence()).ok()?,
                     device: target.device,
                 })
             })

@@ -25,7 +25,7 @@ pub use functions::{Function, FunctionKind};
 pub use in_band::{Lid, RemotePort, in_band_platform};
 pub use machine::{Component, ComponentKind, KERNEL_LOG, Machine};
 pub use peer::Pair;
-pub use rails::{Absence, Layout, MissingRail, RAIL_MISSING, Witness, gpu_count, shortfalls};
+pub use rails::{Absence, Layout, MissingRail, Witness, gpu_count, shortfalls};
 pub use recognise::{Recognition, recognise};
 pub use selection::adapter_of;
 

@@ -11,6 +11,7 @@ use super::{
 use crate::evidence::Evidence;
 use crate::inventory::Cable;
 use crate::names::same_device;
+use crate::runbook::RuleId;
 use crate::runbook::{Role, Runbooks};
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
@@ -124,7 +125,7 @@ impl<'e> Census<'e> {
     fn enter(&self, topology: &mut Topology<'_>, evidence: &Evidence) {
         let (question, site_wide) = (&evidence.question, &evidence.inventory.expect);
         // A rail that is back is in question too, and so are all where the one named is gone.
-        let is_back = question.retest_of.iter().flatten().any(|rule| rule == rails::RAIL_MISSING);
+        let is_back = question.retest_of.iter().flatten().any(|rule| *rule == RuleId::RailMissing);
         let is_gone = topology.devices[self.device].lacks_a_rail()
             && !self.seats.iter().any(|seat| seat.is_named);
         let has_controls = self.names_apply && !question.devices.is_empty() && !is_back && !is_gone;

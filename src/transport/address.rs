@@ -4,6 +4,29 @@ use std::path::PathBuf;
 
 use super::{ConnectError, ConnectErrorKind};
 
+/// A way to run commands on a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Ssh(Address),
+    /// This machine.
+    Local,
+    /// A node of a running job, by a step of that job.
+    Slurm {
+        job: String,
+        node: String,
+    },
+}
+
+impl Endpoint {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Ssh(address) => &address.name,
+            Self::Local => "this machine",
+            Self::Slurm { node, .. } => node,
+        }
+    }
+}
+
 /// A device to log in to. The optional values come from an inventory and override the ssh config.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Address {
@@ -13,8 +36,6 @@ pub struct Address {
     pub user: Option<String>,
     pub port: Option<u16>,
     pub identity_file: Option<PathBuf>,
-    /// The device is this machine, so there is no login.
-    pub local: bool,
     /// The name came from LLDP, so whoever is on the wire chose it.
     pub learnt: bool,
     /// The switch password may be sent to this device.

@@ -15,7 +15,9 @@ use super::local::Local;
 use super::openssh::Masters;
 use super::password::Gate;
 use super::target::{Client, Target};
-use super::{Address, ConnectError, ConnectErrorKind as Kind, PasswordSource, Session, builtin};
+use super::{
+    ConnectError, ConnectErrorKind as Kind, Endpoint, PasswordSource, Session, builtin, slurm,
+};
 
 const BROKE_OFF: &str = "the login broke off";
 
@@ -65,18 +67,18 @@ impl Connector {
         }))
     }
 
-    pub fn connect(&self, address: &Address) -> Result<Session, ConnectError> {
-        Ok(Session::new(&self.0, address, self.0.dial(address, &AtomicBool::new(false))?))
+    pub fn connect(&self, endpoint: &Endpoint) -> Result<Session, ConnectError> {
+        Ok(Session::new(&self.0, endpoint, self.0.dial(endpoint, &AtomicBool::new(false))?))
     }
 
     /// Connects as one of many: it waits for its turn, and gives `None` as soon as `stop` is set.
     pub fn connect_unless_stopped(
         &self,
-        address: &Address,
+        endpoint: &Endpoint,
         stop: &AtomicBool,
     ) -> Option<Result<Session, ConnectError>> {
-        let opened = self.0.dial_in_turn(address, stop)?;
-        Some(opened.map(|opened| Session::new(&self.0, address, opened)))
+        let opened = self.0.dial_in_turn(endpoint, stop)?;
+        Some(opened.map(|opened| Session::new(&self.0, endpoint, opened)))
     }
 }
 
@@ -97,11 +99,11 @@ impl Dialler {
     /// Dials on another thread, because a login cannot be interrupted and `stop` must not wait.
     pub fn dial_in_turn(
         self: &Arc<Self>,
-        address: &Address,
+        endpoint: &Endpoint,
         stop: &AtomicBool,
     ) -> Option<Result<Opened, ConnectError>> {
         let ticket = self.admission.enter(stop)?;
-        let (dialler, dialled) = (Arc::clone(self), address.clone());
+        let (dialler, dialled) = (Arc::clone(self), endpoint.clone());
         let (sender, receiver) = mpsc::channel();
         let abandoned = Arc::new(AtomicBool::new(false));
         let is_abandoned = Arc::clone(&abandoned);
@@ -111,18 +113,19 @@ impl Dialler {
             let _ = sender.send(opened);
         });
         let outcome = match started {
-            Ok(_) => self.await_login(&receiver, address, stop),
-            Err(error) => Some(Err(ConnectError::no_thread(&address.name, &error))),
+            Ok(_) => self.await_login(&receiver, endpoint, stop),
+            Err(error) => Some(Err(ConnectError::no_thread(endpoint.name(), &error))),
         };
         abandoned.store(true, Ordering::Relaxed);
-        self.admission.leave(ticket, matches!(outcome, Some(Ok(_))) && !address.local);
+        self.admission
+            .leave(ticket, matches!(outcome, Some(Ok(_))) && *endpoint != Endpoint::Local);
         outcome
     }
 
     fn await_login(
         &self,
         login: &mpsc::Receiver<Result<Opened, ConnectError>>,
-        address: &Address,
+        endpoint: &Endpoint,
         stop: &AtomicBool,
     ) -> Option<Result<Opened, ConnectError>> {
         // To leave a password prompt behind would leave the terminal without echo.
@@ -131,22 +134,27 @@ impl Dialler {
                 Ok(opened) => return Some(opened),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Some(Err(ConnectError::lost(&address.name, BROKE_OFF)));
+                    return Some(Err(ConnectError::lost(endpoint.name(), BROKE_OFF)));
                 }
             }
         }
         None
     }
 
-    fn dial(&self, address: &Address, stop: &AtomicBool) -> Result<Opened, ConnectError> {
-        if address.local {
-            return Ok(opened(Local, "local", "the device is this machine"));
-        }
-        let target = self.client.resolve(address)?;
+    fn dial(&self, endpoint: &Endpoint, stop: &AtomicBool) -> Result<Opened, ConnectError> {
+        let target = match endpoint {
+            Endpoint::Local => {
+                return Ok(opened(Local::HERE, "local", "the device is this machine"));
+            }
+            Endpoint::Slurm { job, node } => {
+                return Ok(opened(slurm::link(job, node)?, "slurm", "a step of the job"));
+            }
+            Endpoint::Ssh(address) => self.client.resolve(address)?,
+        };
         if target.config.get("proxycommand").is_none() {
             return self.log_in(&target);
         }
-        let broke_off = || ConnectError::lost(&address.name, BROKE_OFF);
+        let broke_off = || ConnectError::lost(endpoint.name(), BROKE_OFF);
         let ticket = self.proxied.enter(stop).ok_or_else(broke_off)?;
         let opened = self.log_in(&target);
         self.proxied.leave(ticket, opened.is_ok());

@@ -1,4 +1,4 @@
-//! Runs commands on this machine.
+//! Runs commands through a process of this machine.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -14,11 +14,17 @@ const CANNOT_EXECUTE: i32 = 126;
 /// Each ends when a script that was left to finish by itself does.
 static LEFT_RUNNING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
-pub(super) struct Local;
+/// A shell of this machine, or one that a launcher such as srun starts elsewhere.
+pub(super) struct Local(pub Option<Box<dyn Fn() -> Command + Send>>);
+
+impl Local {
+    pub const HERE: Self = Self(None);
+}
 
 impl Link for Local {
     fn run(&mut self, line: &str, stdin: &[u8], sink: &mut dyn Sink) -> End {
-        let mut shell = Command::new("/bin/sh");
+        let mut shell =
+            self.0.as_ref().map_or_else(|| Command::new("/bin/sh"), |launcher| launcher());
         // Out of reach of Ctrl-C, but still on the terminal that sudo ties its ticket to.
         shell.args(["-c", line]).process_group(0);
         match process::follow(&mut shell, stdin, sink) {

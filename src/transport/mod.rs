@@ -18,11 +18,12 @@ mod openssh;
 mod password;
 mod process;
 mod session;
+pub mod slurm;
 mod target;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use address::Address;
+pub use address::{Address, Endpoint};
 pub use connector::{Choice, Connector, Options, Route};
 pub use error::{ConnectError, ConnectErrorKind};
 pub use firmware::adapter_held_by;

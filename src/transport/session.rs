@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::batch::{Abandoned, ScriptRun};
 use super::connector::{Dialler, Opened};
 use super::link::{Capture, End, Link, SIGNAL_STATUSES, text};
-use super::{Address, ConnectError, Ending, Job, Output, Route, adapter_held_by, clock};
+use super::{ConnectError, Ending, Endpoint, Job, Output, Route, adapter_held_by, clock};
 
 /// One device's connection. Dropping it closes the connection.
 ///
@@ -15,7 +15,7 @@ pub struct Session {
     /// `None` between losing a connection and reopening it.
     link: Option<Box<dyn Link>>,
     dialler: Arc<Dialler>,
-    address: Address,
+    endpoint: Endpoint,
     route: Route,
     lost: Option<ConnectError>,
     /// In lanes, and in turn.
@@ -43,11 +43,11 @@ struct Call<'a> {
 }
 
 impl Session {
-    pub(super) fn new(dialler: &Arc<Dialler>, address: &Address, (link, route): Opened) -> Self {
+    pub(super) fn new(dialler: &Arc<Dialler>, endpoint: &Endpoint, (link, route): Opened) -> Self {
         Self {
             link: Some(link),
             dialler: Arc::clone(dialler),
-            address: address.clone(),
+            endpoint: endpoint.clone(),
             route,
             lost: None,
             runs_scripts: [true; 2],
@@ -174,7 +174,7 @@ impl Session {
         self.link = None;
         if std::mem::replace(&mut call.has_lost_connection, true) {
             let cause = "the connection was lost, and lost again after it was reopened";
-            self.lost = Some(ConnectError::lost(&self.address.name, cause));
+            self.lost = Some(ConnectError::lost(self.endpoint.name(), cause));
         }
     }
 
@@ -191,9 +191,9 @@ impl Session {
     }
 
     fn reopen(&mut self, stop: &AtomicBool) {
-        match self.dialler.dial_in_turn(&self.address, stop) {
+        match self.dialler.dial_in_turn(&self.endpoint, stop) {
             Some(Ok((link, route))) => (self.link, self.route) = (Some(link), route),
-            Some(Err(error)) => self.lost = Some(error.on_reopening(&self.address.name)),
+            Some(Err(error)) => self.lost = Some(error.on_reopening(self.endpoint.name())),
             None => {}
         }
     }

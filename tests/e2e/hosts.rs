@@ -129,7 +129,7 @@ fn the_kernel_log_is_read_back_to_the_start_of_the_symptom() {
         investigate(&scenario, question, Inventory::default()).unwrap().1.verdict.rule
     };
     assert_eq!(rule(None), None);
-    assert_eq!(rule(Some("2026-03-03T06:05:00Z")).as_deref(), Some("gpu-xid"));
+    assert_eq!(rule(Some("2026-03-03T06:05:00Z")).map(|it| it.name()), Some("gpu-xid"));
 }
 
 #[test]

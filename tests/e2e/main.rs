@@ -18,6 +18,7 @@ mod readme;
 mod records;
 mod retests;
 mod samples;
+mod saved;
 mod secrets;
 mod sudo;
 mod support;

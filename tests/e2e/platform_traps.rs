@@ -36,7 +36,7 @@ impl Round {
     #[track_caller]
     fn finds(&self, wanted: &str) -> &Self {
         let Assessment { verdict, hypotheses, gaps, .. } = &self.assessment;
-        let found = verdict.rule.clone().unwrap_or_else(|| verdict.signature.to_string());
+        let found = verdict.rule.map_or_else(|| verdict.signature.to_string(), |it| it.to_string());
         assert_eq!(found, wanted, "{verdict:#?}\n{hypotheses:#?}\n{gaps:#?}");
         self
     }
@@ -100,7 +100,7 @@ fn storms_flaps_and_weak_light_at_the_switch_are_seen_on_every_os() {
     let flap = "[[event]]\nkind = 'flap'\ndevice = 'leaf03'\nat_s = 10";
     for (platform, _) in PLATFORMS {
         let storm = Round::of(platform, "to_host.storm = true", "").assessment.findings;
-        assert!(storm.iter().any(|it| it.rule == "pfc-storm"), "{platform}: {storm:#?}");
+        assert!(storm.iter().any(|it| it.rule.name() == "pfc-storm"), "{platform}: {storm:#?}");
         let flapped = Round::of(platform, "", flap);
         let flaps = flapped.rise("link.down_count").or(flapped.rise("link.transitions"));
         assert!(flaps > Some(0), "{platform}");

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use fabric_doctor::harness::{Capture, Evidence, Inventory, Ledger, Stored, correlate};
+use fabric_doctor::harness::{
+    Capture, Evidence, Inventory, Ledger, Stored, read_beside_a_live_round,
+};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
@@ -225,7 +227,8 @@ fn a_job_logs_line_is_kept_without_what_stood_beside_it() {
     let log = Desk::new();
     let file = log.write("job.log", format!("+ export KEY=tulip7\nkey tulip7 {own} key tulip7\n"));
     let mut evidence = Evidence::default();
-    evidence.question.symptom.logs = Some(Box::new(correlate(&[file], |_| {}).unwrap()));
+    evidence.question.symptom.logs =
+        read_beside_a_live_round(&[file.into()], &|_, _| {}).unwrap().logs;
     let kept = serde_json::to_string(&Ledger::new(evidence).evidence().to_wire()).unwrap();
     assert!(kept.contains(own), "{kept}");
     assert_holds_none(&kept, &["tulip7"]);

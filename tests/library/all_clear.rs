@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fabric_doctor::harness::{
     Assessment, Batch, Fleet, Hypothesis, Inventory, Investigation, Question, Reply, RetestOutcome,
-    Runbooks, Seconds, Signature, Status, sweep_through,
+    RuleId, Runbooks, Seconds, Signature, Status, sweep_through,
 };
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{Access, Gpu, Platform};
@@ -125,7 +125,7 @@ fn the_undrain_check_finds_what_it_did_not_ask_about() {
     let narrow = round("idle", &UNDRAIN, |it| it.hosts[0].nics[0].pcie.width = Some(4));
     assert_says(&narrow, Signature::Host, "x4");
     let nvlinks = round("idle", &UNDRAIN, |it| it.hosts[0].nics[0].gpu.nvlinks_down = 2);
-    assert_eq!(nvlinks.verdict.rule.as_deref(), Some("nvlink-down"));
+    assert_eq!(nvlinks.verdict.rule.map(RuleId::name), Some("nvlink-down"));
 }
 
 #[test]

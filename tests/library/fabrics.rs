@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use fabric_doctor::harness::{
-    Assessment, Evidence, Hypothesis, Inventory, Investigation, Ledger, Question, Runbooks,
+    Assessment, Evidence, Hypothesis, Inventory, Investigation, Ledger, Question, RuleId, Runbooks,
     Severity, Signature, Status, assess, sweep_through,
 };
 use fabric_doctor_lab::Scenario;
@@ -114,7 +114,7 @@ fn each_root_is_named_no_victim_is_blamed_and_each_mended_twin_is_healthy() {
             (verdict.signature == Signature::NoFaultFound || is_unproven) && suspects.is_empty()
         } else {
             let place = (&verdict.location.device, &verdict.location.port);
-            (verdict.signature.to_string(), &verdict.rule, place)
+            (verdict.signature.to_string(), &verdict.rule.map(|it| it.to_string()), place)
                 == (expect.signature, &expect.rule, (&expect.device, &expect.port))
                 && faults.len() == 1
         };
@@ -127,12 +127,14 @@ fn each_root_is_named_no_victim_is_blamed_and_each_mended_twin_is_healthy() {
     {
         let Some(name) = &case.fabric else { continue };
         let assessment = &results[&(name, case.mended)];
-        let mut findings = assessment.findings.iter().filter(|finding| finding.rule == *rule);
+        let mut findings =
+            assessment.findings.iter().filter(|finding| finding.rule.name() == *rule);
         let is_right = if case.expect == "clear" {
             findings.all(|finding| finding.severity == Severity::Note)
-                && assessment.checks.iter().any(|check| *check.rule == **rule)
+                && assessment.checks.iter().any(|check| check.rule.name() == *rule)
         } else {
-            findings.any(|finding| format!("{} {}", finding.severity, finding.case) == case.expect)
+            findings
+                .any(|finding| format!("{} {}", finding.severity, finding.reason) == case.expect)
         };
         wrong.extend((!is_right).then(|| format!("{rule}, {}: {}", case.when, told(assessment))));
     }
@@ -144,7 +146,7 @@ fn following_from_a_victim_finds_the_root_on_another_leaf() {
     for (name, rule) in [("incast", "incast"), ("pause-spreading", "nic-not-draining")] {
         let assessment = followed(&fabric(name), "gpu01");
         let (verdict, context) = (&assessment.verdict, told(&assessment));
-        assert_eq!(verdict.rule.as_deref(), Some(rule), "{context}");
+        assert_eq!(verdict.rule.map(RuleId::name), Some(rule), "{context}");
         assert_eq!(
             verdict.location.seen_at.as_ref().unwrap().to_string(),
             "leaf2 swp17",
@@ -187,7 +189,7 @@ fn someone_elses_congestion_is_no_fault_of_a_host_that_it_does_not_touch() {
         assessment
             .findings
             .iter()
-            .any(|it| it.rule == "incast" && it.severity == Severity::Warning)
+            .any(|it| it.rule.name() == "incast" && it.severity == Severity::Warning)
     );
 }
 
@@ -197,7 +199,12 @@ fn a_peer_brings_in_the_uplinks_and_no_other_host_is_logged_in_to() {
     let question = Question { peer: Some("gpu05".to_owned()), ..question_for(&scenario) };
     let (evidence, assessment) =
         fabric_doctor_scoreboard::investigate(&scenario, question, Inventory::default()).unwrap();
-    assert_eq!(assessment.verdict.rule.as_deref(), Some("hash-collision"), "{}", told(&assessment));
+    assert_eq!(
+        assessment.verdict.rule.map(RuleId::name),
+        Some("hash-collision"),
+        "{}",
+        told(&assessment)
+    );
     assert!(assessment.verdict.statement.contains("static hash"));
     let mut contacted: Vec<&str> =
         evidence.contacts.iter().map(|contact| contact.device.as_str()).collect();
@@ -229,7 +236,8 @@ fn a_planes_loss_is_told_as_proportional_or_as_a_drag() {
             (fabric.defects, fabric.lockstep) = (vec![defect], lockstep)
         });
         let (_, assessment) = swept(&scenario, false);
-        let finding = assessment.findings.iter().find(|finding| finding.rule.starts_with("plane-"));
+        let finding =
+            assessment.findings.iter().find(|finding| finding.rule.name().starts_with("plane-"));
         assert!(
             finding.is_some_and(|it| it.statement.contains(left) && it.statement.contains(effect)),
             "{}",

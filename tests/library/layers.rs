@@ -5,8 +5,8 @@ use std::fs;
 use regex::Regex;
 
 /// docs/architecture.md draws the same order.
-const LAYERS: &str = "units lists names parallel saved_text hostlist inventory runbook transport \
-    correlate evidence topology window diagnose collect paste judge investigation preflight sweep record store report cli";
+const LAYERS: &str = "units lists parallel saved_text runbook names hostlist inventory transport \
+    correlate evidence topology window diagnose collect paste saved judge investigation preflight sweep record store report cli";
 
 #[test]
 fn no_module_imports_a_later_one() {

@@ -1,7 +1,8 @@
 //! The real tools' quirks, as their sources show them.
 
 use fabric_doctor::harness::{
-    Assessment, Correlation, Evidence, Inventory, Question, Stored, correlate,
+    Assessment, Correlation, Evidence, Inventory, Question, RuleId, Stored,
+    read_beside_a_live_round,
 };
 use fabric_doctor_lab::scenario::JobLog;
 use fabric_doctor_lab::{Scenario, World};
@@ -70,8 +71,11 @@ fn five_hours_ago() -> impl FnOnce(&mut Question) {
 #[test]
 fn an_xid_from_before_the_last_boot_is_found_and_the_restart_is_no_flap() {
     let (_, assessment) = round(&xid(5.0, "uptime_days = 0.1"), five_hours_ago());
-    let rules: Vec<_> = assessment.findings.iter().map(|finding| finding.rule.as_str()).collect();
-    assert_eq!((assessment.verdict.rule.as_deref(), rules), (Some("gpu-xid"), vec!["gpu-xid"]));
+    let rules: Vec<_> = assessment.findings.iter().map(|finding| finding.rule.name()).collect();
+    assert_eq!(
+        (assessment.verdict.rule.map(RuleId::name), rules),
+        (Some("gpu-xid"), vec!["gpu-xid"])
+    );
     assert_eq!(assessment.gaps, []);
 }
 
@@ -93,7 +97,7 @@ fn a_log_that_does_not_reach_the_symptom_is_a_gap() {
 #[test]
 fn the_log_is_read_back_for_a_month_at_most() {
     let ten_days = since("10d", Some("2026-02-21T09:00:00Z"));
-    assert_eq!(round(&xid(239.0, ""), ten_days).1.verdict.rule.as_deref(), Some("gpu-xid"));
+    assert_eq!(round(&xid(239.0, ""), ten_days).1.verdict.rule.map(RuleId::name), Some("gpu-xid"));
     let (_, assessment) = round(&xid(239.0, ""), since("60d", Some("2026-01-02T09:00:00Z")));
     assert!(has_gap(&assessment, "back at most"), "{:#?}", assessment.gaps);
 }
@@ -103,7 +107,7 @@ fn words_that_cannot_be_dated_say_so_and_make_no_history() {
     // Slurm or the logs may still give a time, which can be later than the operator's.
     for guess in [None, Some("2026-03-03T08:55:00Z")] {
         let (_, assessment) = round(&xid(30.0, ""), since("after the upgrade", guess));
-        assert_eq!(assessment.verdict.rule.as_deref(), Some("gpu-xid"));
+        assert_eq!(assessment.verdict.rule.map(RuleId::name), Some("gpu-xid"));
         assert!(has_gap(&assessment, "could not be dated"), "{:#?}", assessment.gaps);
     }
 }
@@ -122,12 +126,12 @@ fn counts(assessment: &Assessment, metric: &str) -> bool {
 fn an_eos_queue_that_does_not_count_its_marks_is_not_blamed() {
     let (_, assessment) = on_switch("platform = 'eos'\ncounts_ecn = false", "load = 1.0");
     assert!(
-        assessment.findings.iter().all(|it| it.rule != "ecn-off"),
+        assessment.findings.iter().all(|it| it.rule.name() != "ecn-off"),
         "{:#?}",
         assessment.findings
     );
     let on_the_switch = assessment.checks.iter().filter(|check| check.place.device == "leaf03");
-    assert_eq!(on_the_switch.filter(|check| &*check.rule == "ecn-off").count(), 0);
+    assert_eq!(on_the_switch.filter(|check| check.rule.name() == "ecn-off").count(), 0);
     assert!(has_gap(&assessment, "whether ECN is on"), "{:#?}", assessment.gaps);
     assert!(!has_gap(&assessment, "by hand"), "{:#?}", assessment.gaps);
 }
@@ -186,7 +190,7 @@ fn failed_job(host: &str) -> Correlation {
     let log = World::new(scenario(&hosts.collect::<String>())).unwrap().job_log(JobLog::Nccl);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, log.unwrap()).unwrap();
-    correlate(&[file.path().to_owned()], |_| {}).unwrap()
+    *read_beside_a_live_round(&[file.path().to_owned()], &|_, _| {}).unwrap().logs.unwrap()
 }
 
 #[test]

@@ -85,7 +85,8 @@ fn from_node_captures(scenario: &Scenario, earlier: Option<&Survey>) -> (Evidenc
     }
     let question = Question { via: Some(Via::Files), ..Question::default() };
     let blank = Evidence { question, limits: runbooks.limits.clone(), ..Evidence::default() };
-    let inputs = [folder.path().to_owned()];
+    let inputs: Vec<_> =
+        scenario.hosts.iter().map(|it| (folder.path().join(&it.name), it.name.clone())).collect();
     let ledger =
         merge(&inputs, blank, (earlier, &str::to_owned), (wire::read_nodes, runbooks), &|_| {})
             .unwrap();
@@ -96,7 +97,8 @@ fn from_node_captures(scenario: &Scenario, earlier: Option<&Survey>) -> (Evidenc
 /// `SIGNATURE RULE DEVICE PORT`, less what the verdict lacks.
 fn answer(assessment: &Assessment) -> String {
     let verdict = &assessment.verdict;
-    let words = [&verdict.rule, &verdict.location.device, &verdict.location.port];
+    let words =
+        [&verdict.rule.map(|it| it.to_string()), &verdict.location.device, &verdict.location.port];
     words.into_iter().flatten().fold(verdict.signature.to_string(), |all, it| all + " " + it)
 }
 
@@ -136,7 +138,7 @@ fn set_up(name: &str) -> Assessment {
         "gone since the diagnosis" => {
             let as_a_retest = |question: &mut Question| {
                 question.devices = RAILS.map(String::from).into();
-                question.retest_of = Some(vec!["errors-after-fec".into()]);
+                question.retest_of = Some(vec![fabric_doctor::harness::RuleId::ErrorsAfterFec]);
             };
             asked(&without_gpus(fleet(1, GONE)), as_a_retest, Inventory::default())
         }
@@ -155,10 +157,14 @@ fn each_sentence_of_these_rules_has_its_case() {
         toml::from_str(include_str!("../../fixtures/rules/rails.toml")).unwrap();
     for (rule, case) in cases.iter().flat_map(|(rule, all)| all.iter().map(move |it| (rule, it))) {
         let assessment = set_up(&case["fabric"]);
-        let finding = assessment.findings.iter().find(|finding| finding.rule == *rule);
-        let found = finding.map_or("clear".to_owned(), |it| format!("{} {}", it.severity, it.case));
+        let finding = assessment.findings.iter().find(|finding| finding.rule.name() == *rule);
+        let found =
+            finding.map_or("clear".to_owned(), |it| format!("{} {}", it.severity, it.reason));
         assert_eq!(found, case["expect"], "{rule}, {}: {:?}", case["when"], assessment.verdict);
-        assert!(assessment.checks.iter().any(|check| *check.rule == **rule), "{rule} did not run");
+        assert!(
+            assessment.checks.iter().any(|check| check.rule.name() == *rule),
+            "{rule} did not run"
+        );
         if let Some(finding) = finding {
             assert!(
                 !finding.captures.is_empty() && !finding.statement.contains('{'),
@@ -207,7 +213,10 @@ fn a_nic_that_was_gone_at_boot_is_not_taken_for_the_one_that_inherits_its_name()
             host.nics[3].absent = Some(Absence::GoneAtBoot);
         });
         let findings = asked(&scenario, |_| {}, cables(&RAILS)).findings;
-        assert!(findings.iter().any(|it| it.rule == "rail-missing" && it.is_fault()), "{extras}");
+        assert!(
+            findings.iter().any(|it| it.rule.name() == "rail-missing" && it.is_fault()),
+            "{extras}"
+        );
     }
     let location = alone(&fleet(1, at_boot)).verdict.location;
     assert_eq!((location.port, location.part.unwrap().name), (None, "gpu1".to_owned()));
@@ -300,7 +309,7 @@ fn a_retest_passes_only_once_the_rail_is_back_and_sound() {
 fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
     let meets = |diagnosis: &Assessment, retest: &Assessment| {
         let [criterion] = &diagnosis.exit_criteria[..] else { panic!("{diagnosis:?}") };
-        let mut checks = retest.checks.iter().filter(|it| *it.rule == *criterion.rule);
+        let mut checks = retest.checks.iter().filter(|it| it.rule == criterion.rule);
         let check = checks.find(|check| check.place == criterion.place).unwrap();
         criterion.bound.admits(check.measure.value)
     };
@@ -331,7 +340,7 @@ fn on_a_vf(hosts: usize, lost_per_s: f64, change: Change) -> Scenario {
 }
 
 fn sees_loss_on(assessment: &Assessment) -> Vec<&str> {
-    let losses = assessment.findings.iter().filter(|finding| finding.rule == "retransmits");
+    let losses = assessment.findings.iter().filter(|finding| finding.rule.name() == "retransmits");
     losses.map(|finding| finding.link.port.as_str()).collect()
 }
 

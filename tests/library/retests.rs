@@ -109,7 +109,7 @@ fn flapping(history: &str) -> Incident {
 }
 
 fn hours_to_prove(incident: &Incident) -> f64 {
-    let flaps = incident.record.exit_criteria.iter().find(|it| it.rule == "link-flapping");
+    let flaps = incident.record.exit_criteria.iter().find(|it| it.rule.name() == "link-flapping");
     flaps.unwrap().duration.unwrap().0 / 3600.0
 }
 

@@ -51,6 +51,10 @@ fn a_sweep_through_slurm_finds_the_fault_and_leaves_the_job_running() {
     let job = Job::asking(ONE_DIRTY_LANE, &["--ntasks-per-node=2", "--gpus-per-task=1"]);
     let swept = job.sweep(PRODUCT).args(["--window", "2s"]).args(AS_JSON).output().unwrap();
     assert_names_the_dirty_lane(&swept);
+    let round = &serde_json::from_slice::<Value>(&swept.stdout).unwrap()["rounds"][0];
+    let mut contacts = round["contacts"].as_array().unwrap().iter();
+    let suspect = contacts.find(|it| it["device"] == "gpu002").unwrap();
+    assert_eq!(suspect["route"]["transport"], "slurm", "the suspect is read again: {suspect}");
     assert_eq!(
         NODES.map(|node| job.gpus_on(node)),
         ["0,1"; 3],

@@ -200,7 +200,7 @@ fn a_device_that_goes_away_is_lost_for_good() {
         let config = kept.path().join("config");
         std::fs::copy(sshd.ssh_config(), &config).unwrap();
         let connector = fabric_doctor::transport::Connector::new(options(choice, &config));
-        let mut session = connector.connect(&named("lab")).unwrap();
+        let mut session = connector.connect(&Endpoint::Ssh(named("lab"))).unwrap();
         drop(sshd);
         assert_eq!(session.run(&[job("true")], Pace::Lanes, &NO_STOP), [None]);
         let error = session.lost().unwrap();

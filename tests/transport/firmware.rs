@@ -87,7 +87,7 @@ fn on_every_script_and_transport(
     side_by_side(cases, |(pace, choice)| {
         let lab = lab_with(system);
         let connector = Connector::new(options(choice, &lab.ssh_config()));
-        test(pace, &lab, &|| connector.connect(&named("gpu017")).unwrap());
+        test(pace, &lab, &|| connector.connect(&Endpoint::Ssh(named("gpu017"))).unwrap());
         assert_eq!(lab.changes(), [""; 0]);
     });
 }

@@ -13,8 +13,8 @@ use fabric_doctor_lab::sshd::Sshd;
 use crate::rig::*;
 
 fn batch(device: &str, jobs: &[Job]) -> Batch {
-    let (addresses, jobs) = (vec![named(device)], jobs.to_vec());
-    Batch { device: device.to_owned(), addresses, jobs, pace: Pace::InTurn }
+    let (endpoints, jobs) = (vec![Endpoint::Ssh(named(device))], jobs.to_vec());
+    Batch { device: device.to_owned(), endpoints, jobs, pace: Pace::InTurn }
 }
 
 fn many(name: &str, count: usize, job: &Job) -> Vec<Batch> {

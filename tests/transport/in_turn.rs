@@ -123,7 +123,7 @@ fn the_lab_answers_it_by_its_own_clock_and_files() {
     let lab = fabric_doctor_lab::Lab::start(toml::from_str("").unwrap()).unwrap();
     let connector =
         fabric_doctor::transport::Connector::new(options(Choice::Auto, &lab.ssh_config()));
-    let mut session = connector.connect(&named("gpu017")).unwrap();
+    let mut session = connector.connect(&Endpoint::Ssh(named("gpu017"))).unwrap();
     let jobs = [job("grep -sH . /sys/class/infiniband/*/fw_ver"), job("id -u")];
     let [firmware, _] = run(Pace::InTurn, &mut session, &jobs);
     assert!(firmware.stdout.contains("mlx5_3/fw_ver:") && firmware.device_clock.is_some());

@@ -36,7 +36,7 @@ fn play_interrupted_product(dir: &Path) {
     let stop = Arc::default();
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&stop)).unwrap();
     let connector = Connector::new(options(Choice::Auto, &dir.join("via")));
-    let mut session = connector.connect(&named("lab")).unwrap();
+    let mut session = connector.connect(&Endpoint::Ssh(named("lab"))).unwrap();
     let hung = shell(&format!("touch {}/running; exec sleep 50", dir.display()));
     assert_eq!(session.run(&[hung], Pace::Lanes, &stop), [None]);
     assert_serves(&mut session);
@@ -69,7 +69,8 @@ fn without_ssh_the_address_and_the_default_files_are_enough() {
     if let Some(dir) = server_dir() {
         let connector = Connector::new(Options { ssh_config: None, ..options(Choice::Auto, &dir) });
         let port = env::var("PORT").unwrap().parse().ok();
-        let mut session = connector.connect(&Address { port, ..named("127.0.0.1") }).unwrap();
+        let mut session =
+            connector.connect(&Endpoint::Ssh(Address { port, ..named("127.0.0.1") })).unwrap();
         assert_eq!(session.route().reason, "ssh is not installed");
         return assert_serves(&mut session);
     }
@@ -85,7 +86,7 @@ fn without_ssh_the_address_and_the_default_files_are_enough() {
 fn no_child_inherits_the_password() {
     if let Some(dir) = server_dir() {
         let connector = Connector::new(options(Choice::Openssh, &dir.join("sends")));
-        for address in [named("lab"), Address { local: true, ..Address::default() }] {
+        for address in [Endpoint::Ssh(named("lab")), Endpoint::Local] {
             let mut session = connector.connect(&address).unwrap();
             let [output] = run(Pace::Bare, &mut session, &[job("env")]);
             assert!(output.stdout.contains(ROLE) && !output.stdout.contains(PASSWORD_VARIABLE));

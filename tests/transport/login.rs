@@ -95,7 +95,8 @@ fn an_agent_that_never_answers_is_passed_over() {
     let config = sshd.write_ssh_config("silent_agent", &lines).unwrap();
     let options =
         Options { connect_timeout: Duration::from_secs(3), ..options(Choice::Builtin, &config) };
-    let login = std::thread::spawn(move || Connector::new(options).connect(&named("lab")));
+    let login =
+        std::thread::spawn(move || Connector::new(options).connect(&Endpoint::Ssh(named("lab"))));
     wait_until(|| login.is_finished());
     assert_serves(&mut login.join().unwrap().unwrap());
 }
@@ -181,7 +182,7 @@ fn a_server_that_stalls_after_its_banner_is_given_up() {
         let connect_timeout = Duration::from_secs(3);
         let connector =
             Connector::new(Options { connect_timeout, ..options(choice, &sshd.ssh_config()) });
-        let error = refusal(connector.connect(&address));
+        let error = refusal(connector.connect(&Endpoint::Ssh(address.clone())));
         assert_eq!(error.kind, Kind::Unreachable);
         assert!(error.cause.ends_with("no login within 3s"), "{error:?}");
     }
@@ -205,7 +206,7 @@ fn devices_behind_a_jump_host_share_one_login_to_it() {
         let lines = format!("{}Host lab\n ProxyJump gate", gate(&jump));
         let connector =
             Connector::new(options(choice, &device.write_ssh_config("via", &lines).unwrap()));
-        let open = || connector.connect(&named("lab")).unwrap();
+        let open = || connector.connect(&Endpoint::Ssh(named("lab"))).unwrap();
         let mut sessions: [Session; 4] = std::thread::scope(|scope| {
             [(); 4].map(|()| scope.spawn(open)).map(|thread| thread.join().unwrap())
         });

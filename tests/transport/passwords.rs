@@ -62,8 +62,8 @@ impl Switch {
     }
 }
 
-fn leaf(number: usize) -> Address {
-    Address { allow_password: true, ..named(&format!("leaf{number}")) }
+fn leaf(number: usize) -> Endpoint {
+    Endpoint::Ssh(Address { allow_password: true, ..named(&format!("leaf{number}")) })
 }
 
 #[test]
@@ -109,7 +109,8 @@ fn a_wrong_password_is_sent_once_however_many_connect() {
 fn nothing_is_sent_without_a_password_or_to_a_host() {
     let switch = Switch::new(METHODS[2], "Password: ");
     for choice in BOTH {
-        let error = refusal(switch.connector(choice, Some(RIGHT)).connect(&named("gpu017")));
+        let error =
+            refusal(switch.connector(choice, Some(RIGHT)).connect(&Endpoint::Ssh(named("gpu017"))));
         assert_eq!(error.kind, ConnectErrorKind::LoginRefused);
         assert_eq!(switch.take_history(), (0, String::new()));
 

@@ -21,7 +21,7 @@ pub const LAX: &str = "StrictHostKeyChecking no";
 pub const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 pub static NO_STOP: AtomicBool = AtomicBool::new(false);
 
-pub use fabric_doctor::transport::Pace;
+pub use fabric_doctor::transport::{Endpoint, Pace};
 
 pub const PACES: [Pace; 2] = [Pace::Bare, Pace::Lanes];
 
@@ -54,7 +54,7 @@ pub fn connect_to(
     address: &Address,
 ) -> Result<Session, ConnectError> {
     let config = sshd.write_ssh_config("test_config", lines).unwrap();
-    Connector::new(options(choice, &config)).connect(address)
+    Connector::new(options(choice, &config)).connect(&Endpoint::Ssh(address.clone()))
 }
 
 pub fn connect(sshd: &Sshd, choice: Choice, lines: &str) -> Result<Session, ConnectError> {
@@ -63,9 +63,9 @@ pub fn connect(sshd: &Sshd, choice: Choice, lines: &str) -> Result<Session, Conn
 
 /// A session over each SSH transport, and a local one.
 pub fn sessions(sshd: &Sshd) -> [Session; 3] {
-    let local = Address { local: true, ..Address::default() };
+    let local = Connector::new(options(Choice::Auto, Path::new("/dev/null")));
     let [builtin, openssh] = BOTH.map(|choice| connect(sshd, choice, "").unwrap());
-    [builtin, openssh, connect_to(sshd, Choice::Auto, "", &local).unwrap()]
+    [builtin, openssh, local.connect(&Endpoint::Local).unwrap()]
 }
 
 /// Runs the cases side by side, since most of their time is spent waiting out a deadline.

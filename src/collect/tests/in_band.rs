@@ -156,7 +156,7 @@ fn partitions_are_compared_only_where_the_switch_enforces_them() {
             .on("gpu1", "pkeys 0,1 9", keys(at_switch));
         script.investigate(about(&[])).found.verdict.rule
     };
-    assert_eq!(verdict("1", "0x8034").as_deref(), Some("vlan-mismatch"));
+    assert_eq!(verdict("1", "0x8034"), Some(crate::runbook::RuleId::VlanMismatch));
     assert_eq!(verdict("1", "0x8012 0x7fff"), None);
     assert_eq!(verdict("0", "0x8034"), None);
 }

@@ -29,7 +29,7 @@ fn order_entered(runs: &[(&str, i64, f64)]) -> Vec<String> {
     };
     let batch = Batch {
         device: "gpu1".to_owned(),
-        addresses: Vec::new(),
+        endpoints: Vec::new(),
         jobs: runs.iter().map(job).collect(),
         pace: crate::transport::Pace::Lanes,
     };

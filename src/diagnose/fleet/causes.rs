@@ -9,6 +9,7 @@ use super::roster::Roster;
 use crate::diagnose::Severity;
 use crate::evidence::{Place, Sign, SurveyedPort};
 use crate::runbook::Hypothesis;
+use crate::runbook::RuleId;
 
 /// How rarely chance alone may put so many of a rule's signs on any one leaf, rail or part.
 const CHANCE: f64 = 0.05;
@@ -18,7 +19,7 @@ const MOST_APART: usize = 5;
 /// One thing to look at: a finding, and the links that share it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Suspect {
-    pub rule: String,
+    pub rule: RuleId,
     pub hypothesis: Hypothesis,
     pub severity: Severity,
     /// Of the first link.
@@ -73,7 +74,7 @@ pub(super) fn gather(signs: &[Sign], roster: &Roster<'_>) -> Vec<Suspect> {
     for shared in roster.links.iter().flat_map(|(link, port)| traits(link, port)) {
         *sizes.entry(shared).or_default() += 1;
     }
-    let (mut by_rule, mut seen) = (BTreeMap::<&str, Vec<usize>>::new(), BTreeSet::new());
+    let (mut by_rule, mut seen) = (BTreeMap::<&RuleId, Vec<usize>>::new(), BTreeSet::new());
     let faults = signs.iter().filter(|sign| sign.severity == Severity::Fault);
     let faulty: BTreeSet<_> = faults.map(|sign| (sign.hypothesis, &sign.link)).collect();
     for (position, sign) in signs.iter().enumerate() {

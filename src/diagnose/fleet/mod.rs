@@ -1,7 +1,6 @@
-//! Widens the verdict on a sweep's few kept hosts to all that it surveyed.
+//! Widens the judgement of a sweep's few kept hosts to all that it surveyed.
 
 mod causes;
-mod oddities;
 mod roster;
 mod shortlist;
 
@@ -14,11 +13,10 @@ pub use shortlist::shortlist;
 
 use super::planes::PlaneState;
 use super::subject::Fabric;
-use super::{
-    BranchRole, CongestionTree, Finding, Judgement, Location, Severity, Signature, Status, Verdict,
-};
+use super::{BranchRole, CongestionTree, Finding, Judgement, Severity, Status};
 use crate::evidence::{Gap, Place, Sign, SurveyedDevice, SurveyedPort};
 use crate::hostlist;
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Role};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -85,25 +83,25 @@ impl<'a> Fleet<'a> {
             .roots()
             .map(|root| named(&root.link))
             .find(|root| signs.iter().any(|it| it.link == *root));
-        let judged: BTreeSet<(&String, Place)> =
-            findings.iter().map(|it| (&it.rule, named(&it.link))).collect();
+        let judged: BTreeSet<(RuleId, Place)> =
+            findings.iter().map(|it| (it.rule, named(&it.link))).collect();
         let plane_root = |link: &Place| {
             let plane =
                 fabric.planes.iter().find(|it| it.state == PlaneState::Failed && it.holds(link))?;
             findings
                 .iter()
-                .find(|it| it.rule == "plane-failed" && plane.holds(&it.link))
+                .find(|it| it.rule == RuleId::PlaneFailed && plane.holds(&it.link))
                 .map(|it| it.link.clone())
         };
         for sign in roster.signs(fabric.evidence, fabric.runbooks) {
             let spreads =
                 fabric.runbooks.rules.get(&sign.rule).is_some_and(|page| page.spreads_upstream);
             let is_on_a_path = spreads && seen_closer.contains(&sign.link);
-            if let Some(root) = plane_root(&sign.link).filter(|_| sign.rule == "link-down") {
+            if let Some(root) = plane_root(&sign.link).filter(|_| sign.rule == RuleId::LinkDown) {
                 victims.insert(sign.link, root);
             } else if let Some(root) = a_root.as_ref().filter(|_| is_on_a_path) {
                 victims.entry(sign.link).or_insert_with(|| root.clone());
-            } else if !(judged.contains(&(&sign.rule, sign.link.clone()))
+            } else if !(judged.contains(&(sign.rule, sign.link.clone()))
                 || (spreads && victims.contains_key(&sign.link)))
             {
                 signs.push(sign);
@@ -124,22 +122,26 @@ impl<'a> Fleet<'a> {
         self.roster.survey.hosts().filter(|host| host.unread.is_some())
     }
 
-    fn say(&self, key: &str, figures: &[(&str, &dyn Display)]) -> String {
+    pub fn say(&self, key: &str, figures: &[(&str, &dyn Display)]) -> String {
         self.fabric.runbooks.say(&format!("fleet.{key}"), figures)
     }
 
     /// Nothing is ruled out that is not ruled out on every link of every host.
-    pub fn widen(&self, hypotheses: &mut BTreeMap<Hypothesis, Judgement>, gaps: &mut Vec<Gap>) {
-        for (&hypothesis, judgement) in
-            hypotheses.iter_mut().filter(|(_, it)| it.status != Status::Supported)
-        {
-            let (status, evidence, next) = self.judge(hypothesis);
-            let is_better_known = judgement.status == Status::Undecided
-                && (status == Status::RuledOut || self.has_signs(hypothesis));
-            if !(is_better_known && judgement.link.is_some()) {
-                *judgement = Judgement { status, evidence, next, link: None };
-            }
-        }
+    pub fn widened(&self, hypothesis: Hypothesis, own: &Judgement) -> Option<Judgement> {
+        let (status, evidence, next) = self.judge(hypothesis);
+        let is_better_known = own.status == Status::Undecided
+            && own.link.is_some()
+            && (status == Status::RuledOut || self.open_suspect(hypothesis).is_some());
+        (own.status != Status::Supported && !is_better_known).then_some(Judgement {
+            status,
+            evidence,
+            next,
+            link: None,
+        })
+    }
+
+    /// Those of the devices whose raw output was not kept.
+    pub fn add_gaps(&self, gaps: &mut Vec<Gap>) {
         let is_kept =
             |device: &&SurveyedDevice| self.fabric.topology.device(&device.name).is_some();
         let mut alike: BTreeMap<_, (&Gap, Vec<&str>)> = BTreeMap::new();
@@ -159,10 +161,6 @@ impl<'a> Fleet<'a> {
             .map(|(gap, devices)| Gap { device: hostlist::compress(devices), ..gap.clone() });
         let news: Vec<Gap> = shared.filter(|gap| !gaps.contains(gap)).collect();
         gaps.extend(news);
-    }
-
-    fn has_signs(&self, hypothesis: Hypothesis) -> bool {
-        self.open_suspect(hypothesis).is_some()
     }
 
     fn open_suspect(&self, hypothesis: Hypothesis) -> Option<&Suspect> {
@@ -238,40 +236,26 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    /// Says in the verdict how far its finding reaches.
-    pub fn conclude(self, verdict: &mut Verdict) -> FleetSummary {
-        let leading =
-            self.suspects.first().filter(|suspect| Some(&suspect.rule) == verdict.rule.as_ref());
-        if let Some(suspect) = leading.filter(|suspect| suspect.links.len() > 1) {
-            let count = suspect.links.len();
-            let reach = match &suspect.shared {
-                Some(shared) => {
-                    let figures: [(&str, &dyn Display); 3] =
-                        [("count", &count), ("of", &shared.of), ("name", &shared.name)];
-                    verdict.next = format!(
-                        "{} {}",
-                        self.say(&format!("next-{}", shared.kind), &figures),
-                        verdict.next
-                    );
-                    self.say(&format!("shared-{}", shared.kind), &figures)
-                }
-                None => self.say("shared-nothing", &[("count", &count)]),
-            };
-            verdict.statement = format!("{} {reach}", verdict.statement);
-        }
-        let open =
-            self.suspects.first().filter(|it| it.severity == Severity::Fault || it.leaves_open);
+    /// How far a rule's finding reaches, and the step that goes before any one link's.
+    pub fn reach_of(&self, rule: RuleId) -> Option<(String, Option<String>)> {
+        let suspect = self.suspects.first().filter(|it| it.rule == rule && it.links.len() > 1)?;
+        let count = suspect.links.len();
+        let Some(shared) = &suspect.shared else {
+            return Some((self.say("shared-nothing", &[("count", &count)]), None));
+        };
+        let figures: [(&str, &dyn Display); 3] =
+            [("count", &count), ("of", &shared.of), ("name", &shared.name)];
+        let say = |part| self.say(&format!("{part}-{}", shared.kind), &figures);
+        Some((say("shared"), Some(say("next"))))
+    }
+
+    /// The worst suspect, if it stands in the way of an all-clear.
+    pub fn unconfirmed(&self) -> Option<&Suspect> {
+        self.suspects.first().filter(|it| it.severity == Severity::Fault || it.leaves_open)
+    }
+
+    pub fn summary(self) -> FleetSummary {
         let survey = self.roster.survey;
-        if verdict.rule.is_none() {
-            let link = open.map(|suspect| suspect.links[0].clone());
-            let (device, port) = link.map(|link| (link.device, link.port)).unzip();
-            verdict.location = Location { device, port, ..Location::default() };
-        }
-        if let Some(open) = open.filter(|_| verdict.signature == Signature::NoFaultFound) {
-            verdict.signature = Signature::Inconclusive;
-            verdict.statement = self.say("unconfirmed", &[("finding", &open.statement)]);
-            verdict.next = self.say("next-look", &[("link", &open.links[0])]);
-        }
         let is_a_read_switch =
             |device: &&SurveyedDevice| device.role == Role::Switch && device.unread.is_none();
         FleetSummary {

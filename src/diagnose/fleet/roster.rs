@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::diagnose::fleet::oddities;
-use crate::diagnose::rails;
+use crate::diagnose::{Finding, rules};
 use crate::evidence::{Evidence, Place, Sign, Survey, SurveyedPort};
 use crate::names::{device_key, is_announced_by_a_switch, port_key};
+use crate::runbook::RuleId;
 use crate::runbook::{Role, Runbooks};
-use crate::topology::RAIL_MISSING;
 
 pub(super) struct Roster<'a> {
     pub survey: &'a Survey,
@@ -63,12 +62,14 @@ impl<'a> Roster<'a> {
                 );
             }
         }
+        let found = rules::apply_to_the_fleet(self.survey, evidence, runbooks);
         // The fleet knows a missing rail's name better than the GPU beside it does.
-        let missing = rails::in_the_fleet(self.survey, evidence, runbooks);
-        let lacking: BTreeSet<&String> = missing.iter().map(|sign| &sign.link.device).collect();
-        signs.retain(|sign| sign.rule != RAIL_MISSING || !lacking.contains(&sign.link.device));
-        signs.extend(missing);
-        signs.extend(oddities::of(self.survey, &evidence.limits, runbooks));
+        let missing = found.iter().filter(|finding| finding.rule == RuleId::RailMissing);
+        let lacking: BTreeSet<&String> = missing.map(|finding| &finding.link.device).collect();
+        signs.retain(|sign| {
+            sign.rule != RuleId::RailMissing || !lacking.contains(&sign.link.device)
+        });
+        signs.extend(found.iter().filter_map(Finding::sign));
         signs
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::causes;
-use super::oddities::SETTINGS;
 use super::roster::Roster;
 use crate::diagnose::Severity;
+use crate::diagnose::rules::fleet::SETTINGS;
 use crate::evidence::{Evidence, KeptHost, Place, Survey, SurveyedDevice};
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, LimitName, LinkKind, Runbooks, limit_for};
 
 /// Links that stand for each suspect.
@@ -26,8 +27,8 @@ pub fn shortlist(
     let first_few = || suspects.iter().take(MOST_SUSPECTS);
     // A second window is spent only on what could be, or hide, a fault.
     let is_worth_a_window = |suspect: &&causes::Suspect| {
-        let is_a_setting =
-            suspect.hypothesis == Hypothesis::Configuration && suspect.rule != "firmware-differs";
+        let is_a_setting = suspect.hypothesis == Hypothesis::Configuration
+            && suspect.rule != RuleId::FirmwareDiffers;
         suspect.severity == Severity::Fault || suspect.leaves_open || is_a_setting
     };
     let examples = |suspect: &causes::Suspect| {
@@ -99,7 +100,7 @@ fn controls(host: &SurveyedDevice, sound: &[&SurveyedDevice]) -> Vec<String> {
         let ports = host.ports.iter();
         ports
             .flat_map(|port| {
-                SETTINGS.iter().map(|it| (port.port.clone(), port.model.clone(), (it.of)(port)))
+                SETTINGS.iter().map(|it| (port.port.clone(), port.model.clone(), it(port)))
             })
             .collect()
     };

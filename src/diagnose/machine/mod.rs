@@ -1,18 +1,18 @@
 //! What a host rule is given: one part of a host, the host's other parts, and the limits.
 
-mod amend;
 mod events;
 mod gpu;
 mod job;
+mod report;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use fabric_doctor_parsers::Metric;
 
-pub(super) use amend::{amend_hypotheses, amend_verdict, counters, gaps};
 pub(super) use events::{Event, When};
 pub(super) use gpu::Sample;
+pub(super) use report::{counters, gaps};
 
 use super::end::End;
 use super::subject::{Fabric, MeasuredLink};

@@ -23,9 +23,9 @@ pub(super) fn some(metric: Metric, event: &Event<'_>, what: impl Display) -> Out
 /// To paste a log that ends in a failure is to report a symptom.
 pub(super) fn failure(unit: Unit<'_>, event: &Event<'_>, outcome: Outcome) -> Outcome {
     match event.when {
-        When::InWindow => outcome.fault("happening"),
-        When::Lately(_) if !unit.host.has_symptom => outcome.doubt("happened"),
-        _ => outcome.fault("happened").at_most(Confidence::Medium),
+        When::InWindow => outcome.fault(Reason::Happening),
+        When::Lately(_) if !unit.host.has_symptom => outcome.doubt(Reason::Happened),
+        _ => outcome.fault(Reason::Happened).at_most(Confidence::Medium),
     }
 }
 

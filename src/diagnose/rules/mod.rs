@@ -1,23 +1,32 @@
 //! The registry of rules. Wording and limits are in `runbooks/`.
 
+use std::sync::LazyLock;
+
 use fabric_doctor_parsers::Metric;
 
-use super::machine::Host;
+use super::machine::Unit;
 use super::outcome::Outcome;
 use super::subject::{Fabric, Subject};
-use super::{Check, CongestionTree, Finding, HarmlessSign, signs, spread};
+use crate::evidence::{Evidence, Place, Survey};
+use crate::runbook::{RuleId, Runbooks};
 
+mod apply;
+mod circumstances;
 mod down_cause;
+pub(super) mod fleet;
 mod logged;
 mod nccl_setup;
-mod on_hosts;
-mod on_links;
 mod order;
 mod pcie_link;
 mod pressure;
 mod unmapped;
 
-use on_hosts::{HostRule, HostScope};
+mod configuration;
+mod congestion;
+mod host;
+mod signal;
+
+pub(super) use apply::{Applied, apply, apply_to_the_fleet};
 pub(super) use pcie_link::PcieLink;
 
 /// What every rule's file starts from.
@@ -28,41 +37,46 @@ mod prelude {
     pub(super) use crate::diagnose::outcome::Outcome;
     pub(super) use crate::diagnose::subject::Subject;
     pub(super) use crate::diagnose::{Confidence, Measure};
-    pub(super) use crate::runbook::LimitName;
+    pub(super) use crate::runbook::{LimitName, Reason};
 }
 
-pub(super) struct Rule {
-    /// The file's name, which with hyphens is the rule's id.
-    module: &'static str,
+struct Rule {
+    id: RuleId,
     scope: Scope,
-    check: fn(Subject<'_>) -> Option<Outcome>,
     /// The signs that any outcome of it has weighed: at its end, or for a link at both.
     weighs: &'static [Metric],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a rule runs on.
+#[derive(Clone, Copy)]
 enum Scope {
-    /// Runs on each end that was read.
-    End,
-    /// Runs once a link, from its near end.
-    Link,
+    /// Each end of a link that was read.
+    End(fn(Subject<'_>) -> Option<Outcome>),
+    /// Each link, from its near end.
+    Link(fn(Subject<'_>) -> Option<Outcome>),
+    Host(fn(Unit<'_>) -> Option<Outcome>),
+    Gpu(fn(Unit<'_>) -> Option<Outcome>),
+    Nic(fn(Unit<'_>) -> Option<Outcome>),
+    /// A host as a whole, and each of its parts.
+    Part(fn(Unit<'_>) -> Option<Outcome>),
+    /// The job's logs and ranks, once. The rule names the host.
+    Job(fn(&Fabric<'_>) -> Option<(String, Outcome)>),
+    /// A sweep's survey, once. The rule names the links.
+    Fleet(fn(&Survey, &Evidence, &Runbooks) -> Vec<(Place, Outcome)>),
 }
 
+/// A rule's id is its file's name. A rule that also reads a sweep's survey is listed again.
 macro_rules! rules {
-    ($($family:ident::$module:ident: $scope:ident $(weighs [$($sign:ident),*])?,)*) => {
-        pub(super) const RULES: &[Rule] = &[$(Rule {
-            module: stringify!($module),
-            scope: Scope::$scope,
-            check: $family::$module::check,
+    ($($family:ident::$name:ident: $scope:ident $(weighs [$($sign:ident),*])?,)*) => {
+        static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| vec![$(Rule {
+            id: RuleId::named(&stringify!($name).replace('_', "-")),
+            scope: Scope::$scope(rules!(@check $family $name)),
             weighs: &[$($(Metric::$sign),*)?],
-        },)*];
+        },)*]);
     };
+    (@check fleet $name:ident) => { fleet::$name };
+    (@check $family:ident $name:ident) => { $family::$name::check };
 }
-
-mod configuration;
-mod congestion;
-mod host;
-mod signal;
 
 // Among equally sure faults that do not explain each other, the earlier one leads the verdict.
 rules! {
@@ -125,86 +139,48 @@ rules! {
     signal::old_errors: End,
     configuration::autoneg_mismatch: Link,
     configuration::firmware_differs: Link,
-}
-
-macro_rules! host_rules {
-    ($($family:ident::$module:ident: $scope:ident $(weighs [$($sign:ident),*])?,)*) => {
-        const HOST_RULES: &[HostRule] = &[$(HostRule {
-            module: stringify!($module),
-            scope: HostScope::$scope($family::$module::check),
-            weighs: &[$($(Metric::$sign),*)?],
-        },)*];
-    };
-}
-
-// These are about a host's own parts and the job's logs, and stand after the rules for links.
-host_rules! {
-    host::gpu_lost: Any weighs [GpuUnreachable, GpuRecoveryAction],
+    host::gpu_lost: Part weighs [GpuUnreachable, GpuRecoveryAction],
     host::rail_missing: Host,
     host::gpu_xid: Gpu weighs [GpuXid, GpuErrorEvent, NvlinkErrorEvent],
-    host::device_failed: Any weighs [DeviceHealthEvent],
+    host::device_failed: Part weighs [DeviceHealthEvent],
     host::gpu_memory_errors: Gpu weighs [GpuEccUncorrected, GpuRowRemapFailed],
     host::gpu_throttled: Gpu weighs [GpuThermalSlowdown, GpuHwSlowdown, GpuPowerBrake, GpuSwThermalSlowdownUs, GpuHwThermalSlowdownUs, GpuPowerBrakeUs],
     host::nvlink_down: Gpu weighs [NvlinkUp],
     host::nvlink_errors: Gpu,
     host::nvlink_unregistered: Gpu weighs [GpuFabricState, GpuFabricStatus, GpuFabricBandwidth, GpuFabricHealth],
-    host::nvswitch_sxid: Any weighs [GpuSxid, NvlinkErrorEvent],
-    host::pcie_hop_slow: Any,
+    host::nvswitch_sxid: Part weighs [GpuSxid, NvlinkErrorEvent],
+    host::pcie_hop_slow: Part,
     host::gpu_pcie_slow: Gpu,
-    host::pcie_path_errors: Any,
+    host::pcie_path_errors: Part,
     host::gpu_clock_low: Gpu,
     configuration::nccl_on_sockets: Job,
     configuration::nccl_fewer_nics: Job,
     configuration::nccl_no_gpudirect: Job,
     host::gpu_unresponsive: Host,
-    host::acs_redirect: Any,
+    host::acs_redirect: Part,
     host::acs_data_direct: Gpu,
     host::memory_pressure: Host,
     host::io_pressure: Host,
     host::cpu_pressure: Host,
     host::gpu_far_from_nic: Gpu,
-    host::gpu_underused: Any,
+    host::gpu_underused: Part,
     signal::logged_flaps: Nic weighs [LinkEvent],
     host::nic_messages: Nic weighs [OpticEvent, DeviceErrorEvent, OpticErrorEvent],
     host::gpu_peer_access: Gpu weighs [GpuP2pStatus],
     host::job_errors: Job,
     host::load_failed: Job,
     host::bus_bandwidth: Job,
+    fleet::rail_missing: Fleet,
+    fleet::speed_low: Fleet,
+    fleet::mtu_mismatch: Fleet,
+    fleet::fec_mismatch: Fleet,
+    fleet::roce_on_lossy_priority: Fleet,
+    fleet::firmware_differs: Fleet,
+    fleet::ber_outlier: Fleet,
 }
 
 /// Every rule's id, in the registry's order.
-pub(super) fn ids() -> impl Iterator<Item = String> {
-    let listed = RULES.iter().map(Rule::id).chain(HOST_RULES.iter().map(HostRule::id));
-    listed.chain([signs::UNEXPLAINED.to_owned()])
-}
-
-impl Rule {
-    pub fn id(&self) -> String {
-        self.module.replace('_', "-")
-    }
-}
-
-/// What the rules made of the evidence.
-#[derive(Default)]
-pub(super) struct Applied {
-    /// Worst first.
-    pub findings: Vec<Finding>,
-    /// Every figure that was measured.
-    pub checks: Vec<Check>,
-    pub harmless: Vec<HarmlessSign>,
-}
-
-/// Also finds where congestion spreads from.
-pub(super) fn apply<'a>(
-    fabric: &'a Fabric<'a>,
-    hosts: &'a [Host<'a>],
-) -> (Applied, Vec<CongestionTree>) {
-    let mut applied = on_links::apply(fabric);
-    on_hosts::apply(hosts, fabric, &mut applied);
-    let findings = &mut applied.findings;
-    order::mark_effects(findings, fabric);
-    order::worst_first(findings, fabric);
-    let trees = spread::trace(findings, fabric);
-    order::worst_first(findings, fabric);
-    (applied, trees)
+pub fn ids() -> impl Iterator<Item = RuleId> {
+    let own = RULES.iter().filter(|rule| !matches!(rule.scope, Scope::Fleet(_)));
+    own.map(|rule| rule.id).chain([RuleId::UnexplainedSign])
 }

@@ -27,5 +27,5 @@ pub(super) fn judge(
     };
     let shown = format!("on {host}{others}");
     let measure = Measure::at_most(metric, setting.host_count as f64, shown, 0.0);
-    Some((host.clone(), Outcome::clear(measure).with("quote", &setting.quote).fault("seen")))
+    Some((host.clone(), Outcome::clear(measure).with("quote", &setting.quote).fault(Reason::Seen)))
 }

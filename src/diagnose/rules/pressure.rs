@@ -19,16 +19,16 @@ pub(super) fn of_cpu_time(host: Unit<'_>, ticks: Metric) -> Option<Share> {
 /// The first of these shares that is over its limit. Each comes with its metric and its sentence.
 pub(super) fn judge(
     host: Unit<'_>,
-    shares: &[(Option<Share>, &str, LimitName, &'static str)],
+    shares: &[(Option<Share>, &str, LimitName, Reason)],
 ) -> Option<Outcome> {
     let outcomes = shares.iter().rev().filter_map(|&(share, metric, limit, case)| {
         let (share, limit) = (share?, host.limit(limit)?);
         let outcome = Outcome::of_share(metric, share, limit);
         Some(if share.0 >= limit.value { outcome.fault(case) } else { outcome })
     });
-    let outcome = outcomes.max_by_key(|outcome| outcome.case.is_some())?;
+    let outcome = outcomes.max_by_key(|outcome| outcome.reason.is_some())?;
     // With the job stopped, nothing waits, whatever is wrong.
-    let Some((_, case)) = outcome.case else { return (!host.host.is_idle()).then_some(outcome) };
+    let Some((_, case)) = outcome.reason else { return (!host.host.is_idle()).then_some(outcome) };
     // Any busy host shows pressure. It matters where a GPU or the other ranks are kept waiting.
     let least = host.host.least_utilisation();
     let is_under =

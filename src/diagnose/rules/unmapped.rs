@@ -70,7 +70,7 @@ pub(super) fn outcome(rises: &[Risen<'_>]) -> Outcome {
     let list = named.chain(more).collect::<Vec<_>>().join(", ");
     let measure = |value, shown| Measure::at_most(Metric::CountersUnmapped, value, shown, 0.0);
     match rises.first() {
-        Some(most) => Outcome::clear(measure(most.count.as_f64(), list)).doubt("unmapped"),
+        Some(most) => Outcome::clear(measure(most.count.as_f64(), list)).doubt(Reason::Unmapped),
         None => Outcome::clear(measure(0.0, "none rose".to_owned())),
     }
 }

@@ -3,6 +3,7 @@
 use super::bench::Case;
 use crate::diagnose::{Assessment, Severity, Signature, Status};
 use crate::runbook::Hypothesis;
+use crate::runbook::RuleId;
 
 const SLOW: &str = "question.symptom.text = 'slow'";
 const STARVED: &str =
@@ -53,17 +54,17 @@ fn a_gpu_is_named_as_a_part_and_a_bridge_with_the_rail_below_it() {
 
 #[test]
 fn pressure_yields_to_any_fault_of_the_fabric() {
-    assert_eq!(assess(&[STARVED, SLOW]).verdict.rule.as_deref(), Some("io-pressure"));
+    assert_eq!(assess(&[STARVED, SLOW]).verdict.rule.map(RuleId::name), Some("io-pressure"));
     let both = assess(&[STARVED, SLOW, "switch.'link.mtu' = 1500"]);
     assert_eq!(both.verdict.signature, Signature::Configuration);
-    let pressure = both.findings.iter().find(|finding| finding.rule == "io-pressure").unwrap();
+    let pressure = both.findings.iter().find(|finding| finding.rule == RuleId::IoPressure).unwrap();
     assert_eq!((pressure.severity, both.exit_criteria.len()), (Severity::Warning, 1));
 }
 
 #[test]
 fn pressure_with_little_to_bear_it_out_does_not_settle_a_doubtful_fabric() {
     let slight = STARVED.replace("= 30", "= 80");
-    assert_eq!(assess(&[&slight, SLOW]).verdict.rule.as_deref(), Some("io-pressure"));
+    assert_eq!(assess(&[&slight, SLOW]).verdict.rule.map(RuleId::name), Some("io-pressure"));
     let throttled = "nic.'rdma.cnp_handled' = [0, 9_000_000]";
     assert_eq!(assess(&[&slight, SLOW, throttled]).verdict.signature, Signature::Inconclusive);
 }
@@ -71,7 +72,7 @@ fn pressure_with_little_to_bear_it_out_does_not_settle_a_doubtful_fabric() {
 #[test]
 fn a_retest_is_not_failed_by_what_came_before_it_or_was_never_blamed() {
     let xid = "machine.logged = '[99400.000000] NVRM: Xid (PCI:0000:14:00): 119, pid=1'";
-    assert_eq!(assess(&[xid, STARVED, SLOW]).verdict.rule.as_deref(), Some("gpu-xid"));
+    assert_eq!(assess(&[xid, STARVED, SLOW]).verdict.rule.map(RuleId::name), Some("gpu-xid"));
     let retest = assess(&[xid, STARVED, SLOW, "question.retest_of = ['gpu-xid']"]);
     assert_eq!(retest.exit_criteria, []);
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::bench::{readings, subject};
-use crate::correlate::{Correlation, correlate};
+use crate::correlate::{Correlation, correlate_text};
 use crate::evidence::{Capture, Ledger, Place, Stage};
 use crate::transport::Ending;
 
@@ -33,9 +33,7 @@ impl Machine {
     }
 
     pub fn job_logs(&self) -> Option<Box<Correlation>> {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, self.job.as_ref()?).unwrap();
-        Some(Box::new(correlate(&[file], |_| {}).unwrap()))
+        Some(correlate_text(self.job.as_ref()?).unwrap())
     }
 
     pub fn add_to(&self, ledger: &mut Ledger, healthy: &Self) {

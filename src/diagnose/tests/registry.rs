@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use super::bench::{Case, subject};
 use crate::diagnose::Severity;
 use crate::diagnose::rules;
-use crate::runbook::{LimitName, Runbooks};
+use crate::runbook::{LimitName, Reason, Runbooks};
 
 fn cases() -> BTreeMap<String, Vec<Case>> {
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/rules"))
@@ -26,15 +26,15 @@ fn outcome(rule: &str, case: &Case) -> String {
     let assessment = case.assess();
     if let Some(finding) = assessment.findings.iter().find(|finding| {
         let is_a_sibling = assessment.links.iter().any(|link| link.near.place() == finding.link);
-        finding.rule == rule && (finding.link == subject() || !is_a_sibling)
+        finding.rule.name() == rule && (finding.link == subject() || !is_a_sibling)
     }) {
         let rests_on_the_logs =
             rule.starts_with("nccl-") || ["bus-bandwidth", "load-failed"].contains(&rule);
         assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
-        return format!("{} {}", finding.severity, finding.case);
+        return format!("{} {}", finding.severity, finding.reason);
     }
     let was_measured = assessment.checks.iter().any(|check| {
-        *check.rule == *rule
+        check.rule.name() == rule
             && [
                 "mlx5_0",
                 "swp0",
@@ -74,24 +74,34 @@ fn the_healthy_link_has_no_finding() {
 #[test]
 fn every_rule_has_a_page_a_case_for_each_sentence_and_a_near_miss() {
     let (runbooks, cases) = (Runbooks::built_in(), cases());
-    let ids: BTreeSet<String> = rules::ids().collect();
+    let ids: BTreeSet<String> = rules::ids().map(|id| id.to_string()).collect();
     assert_eq!(
         ids,
-        runbooks.rules.keys().cloned().collect(),
+        runbooks.rules.keys().map(ToString::to_string).collect(),
         "the registry against runbooks/rules"
     );
     assert_eq!(ids, cases.keys().cloned().collect(), "the registry against fixtures/rules");
     for (id, page) in &runbooks.rules {
-        let fired: BTreeSet<&str> =
-            cases[id].iter().filter_map(|case| Some(case.expect.split_once(' ')?.1)).collect();
+        let fired: BTreeSet<&str> = cases[id.name()]
+            .iter()
+            .filter_map(|case| Some(case.expect.split_once(' ')?.1))
+            .collect();
         assert_eq!(
             fired,
-            page.says.keys().map(String::as_str).collect(),
+            // The fleet's rules have a test of their own.
+            page.says
+                .keys()
+                .filter(|it| **it != Reason::OddInTheFleet)
+                .map(|it| it.name())
+                .collect(),
             "{id}: the sentences that a case shows"
         );
-        assert!(cases[id].iter().any(|case| !case.expect.contains(' ')), "{id} has no near miss");
         assert!(
-            page.explains.iter().all(|effect| ids.contains(effect)),
+            cases[id.name()].iter().any(|case| !case.expect.contains(' ')),
+            "{id} has no near miss"
+        );
+        assert!(
+            page.explains.iter().all(|effect| ids.contains(effect.name())),
             "{id} explains a rule that does not exist"
         );
         assert!(

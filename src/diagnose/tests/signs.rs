@@ -3,9 +3,9 @@
 use fabric_doctor_parsers::{Kind, Metric, Sign};
 
 use super::bench::Case;
-use crate::diagnose::signs::UNEXPLAINED;
 use crate::diagnose::{Assessment, Signature, Status};
 use crate::runbook::Hypothesis;
+use crate::runbook::RuleId;
 
 fn assess(lines: &[&str]) -> Assessment {
     toml::from_str::<Case>(&lines.join("\n")).unwrap().assess()
@@ -75,7 +75,7 @@ fn every_sign_is_weighed_by_a_rule_of_its_own_and_ends_the_all_clear() {
     for (metric, sign) in Metric::ALL.iter().filter_map(|it| Some((*it, it.sign()?))) {
         let outcomes: Vec<_> = raised(metric, sign).iter().map(|case| assess(&[case])).collect();
         let is_weighed = |outcome: &Assessment| {
-            outcome.findings.iter().any(|it| it.is_trouble() && it.rule != UNEXPLAINED)
+            outcome.findings.iter().any(|it| it.is_trouble() && it.rule != RuleId::UnexplainedSign)
         };
         if !outcomes.iter().any(is_weighed) {
             wrong.push(format!("no rule weighs {metric}"));

@@ -1,6 +1,7 @@
 //! Hardware that a paste brings along, which is no fabric link; and what only looks like nothing.
 
 use super::*;
+use crate::runbook::RuleId;
 
 const IBSTAT: &str = "ops@n1:~$ ibstat\nCA 'mlx5_0'\n\tCA type: MT4129\n\tNumber of ports: 1\n\tPort 1:\n\
     \t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n";
@@ -46,7 +47,7 @@ fn a_pcie_link_with_no_heading_is_the_nics_only_if_it_could_be() {
 fn a_lost_gpu_is_a_fault_though_nvidia_smi_gave_only_an_error() {
     let error = "Unable to determine the device handle for GPU0000:91:00.0: Unknown Error";
     let case = paste(&format!("ops@n1:~$ nvidia-smi\n{error}\n"));
-    assert_eq!(case.assessment.verdict.rule.as_deref(), Some("gpu-lost"));
+    assert_eq!(case.assessment.verdict.rule.map(RuleId::name), Some("gpu-lost"));
 }
 
 #[test]
@@ -61,7 +62,7 @@ fn one_hot_gpu_among_reports_that_name_none_is_a_fault() {
 fn last_years_xid_is_history() {
     let text = "ops@n1:~$ date\nTue Mar  3 10:00:00 UTC 2026\nops@n1:~$ dmesg -T | grep -i xid\n\
         [Sun Feb 23 16:24:18 2025] NVRM: Xid (PCI:0000:9b:00): 119, pid=20, name=nvidia-smi\n";
-    assert_eq!(paste(text).assessment.findings[0].case, "history");
+    assert_eq!(paste(text).assessment.findings[0].reason.name(), "history");
 }
 
 #[test]

@@ -37,7 +37,12 @@ fn try_files(files: &[(&str, &[u8])], question: Question) -> anyhow::Result<Case
         inputs.push(folder.path().join(name.split('/').next().unwrap()));
     }
     inputs.dedup();
-    let ledger = super::read(&inputs, None, question, Inventory::default(), Runbooks::built_in())?;
+    let ledger = super::ledger_of(
+        crate::saved::read(&inputs, None, &|_, _| {})?.pasted,
+        question,
+        Inventory::default(),
+        Runbooks::built_in(),
+    )?;
     let assessment = assess(&ledger, Runbooks::built_in());
     Ok(Case { evidence: ledger.into_evidence(), assessment })
 }

@@ -202,8 +202,12 @@ fn a_link_to_nothing_in_a_folder_is_unread_and_stops_nothing() {
     std::os::unix::fs::symlink("gone", folder.path().join("latest")).unwrap();
     std::os::unix::fs::symlink(".", folder.path().join("itself")).unwrap();
     let (inputs, runbooks) = ([folder.path().to_owned()], Runbooks::built_in());
-    let ledger =
-        crate::paste::read(&inputs, None, Question::default(), Inventory::default(), runbooks);
+    let ledger = crate::paste::ledger_of(
+        crate::saved::read(&inputs, None, &|_, _| {}).unwrap().pasted,
+        Question::default(),
+        Inventory::default(),
+        runbooks,
+    );
     let passages = ledger.unwrap().into_evidence().intake.passages;
     assert_eq!(passages.iter().map(|it| it.fate).collect::<Vec<_>>(), [Fate::Unread, Fate::Read]);
 }

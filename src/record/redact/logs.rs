@@ -59,6 +59,6 @@ pub(super) fn hint(capture: &Capture) -> Option<&str> {
 
 fn gist(assessment: &Assessment) -> impl PartialEq {
     let findings = assessment.findings.iter();
-    let findings = findings.map(|it| (&it.rule, &it.case, it.severity, &it.seen_at));
+    let findings = findings.map(|it| (&it.rule, &it.reason, it.severity, &it.seen_at));
     (assessment.verdict.signature, findings.collect::<Vec<_>>())
 }

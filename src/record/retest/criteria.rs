@@ -10,12 +10,13 @@ use crate::evidence::Place;
 use crate::lists::distinct;
 use crate::record::verify::reassess;
 use crate::record::{Figure, Round};
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Runbooks};
 use crate::units::{Seconds, counted};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct CriterionResult {
-    pub rule: String,
+    pub rule: RuleId,
     pub text: String,
     pub before: String,
     pub after: Option<String>,
@@ -81,7 +82,7 @@ impl Judge<'_> {
     fn of_fault(&self, criterion: &Criterion, needs: &mut Needs) -> CriterionResult {
         let (retest, pairing) = (self.trial.assessment, self.pairing);
         let place = place_in(pairing, criterion);
-        let is_meant = |rule: &str, at: &Place| {
+        let is_meant = |rule: RuleId, at: &Place| {
             rule == criterion.rule
                 && (Some(at) == place.as_ref()
                     || !is_at_a_port(pairing, criterion) && *at == criterion.place)
@@ -89,13 +90,13 @@ impl Judge<'_> {
         let measure = retest
             .checks
             .iter()
-            .find(|check| is_meant(&check.rule, &check.place))
+            .find(|check| is_meant(check.rule, &check.place))
             .map(|check| &check.measure);
         let done =
             |outcome, why| result(criterion, measure.map(|now| now.shown.clone()), outcome, why);
         if retest.findings.iter().any(|finding| {
             (finding.is_fault() || finding.fault_on_control)
-                && is_meant(&finding.rule, &finding.seen_at)
+                && is_meant(finding.rule, &finding.seen_at)
         }) {
             return done(NotFixed, say("still-faulty", &[]));
         }
@@ -227,7 +228,7 @@ fn result(
     why: String,
 ) -> CriterionResult {
     CriterionResult {
-        rule: criterion.rule.clone(),
+        rule: criterion.rule,
         text: criterion.text.clone(),
         before: criterion.before.clone(),
         after,

@@ -103,7 +103,7 @@ pub fn retest_question(question: Question, diagnosis: &Assessment) -> Question {
 /// What was logged before the change, by the job or by a kernel, says nothing of the change.
 pub fn since_the_change(mut question: Question, diagnosis: &Round) -> Question {
     let faults = diagnosis.assessment.findings.iter().filter(|finding| finding.is_fault());
-    question.retest_of = Some(distinct(faults.map(|fault| fault.rule.clone())));
+    question.retest_of = Some(distinct(faults.map(|fault| fault.rule)));
     let old_logs = diagnosis.evidence.question.symptom.logs.as_ref();
     question.symptom.logs.take_if(|logs| Some(&*logs) == old_logs);
     question.symptom.began_at = None;

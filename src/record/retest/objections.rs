@@ -12,6 +12,7 @@ use super::say;
 use crate::diagnose::{Assessment, Criterion, Finding, HostPart, LinkSummary};
 use crate::evidence::Place;
 use crate::names::{port_key, same_device};
+use crate::runbook::RuleId;
 use crate::runbook::{Hypothesis, Role};
 use crate::topology::{ComponentKind, Part};
 
@@ -94,7 +95,10 @@ impl Judge<'_> {
         }
         let logs = self.trial.evidence.question.symptom.logs.as_ref()?;
         let is_absent = !logs.hosts.iter().any(|named| same_device(named, host));
-        (criterion.rule.starts_with("nccl-") && is_absent)
+        (matches!(
+            criterion.rule,
+            RuleId::NcclOnSockets | RuleId::NcclNoGpudirect | RuleId::NcclFewerNics
+        ) && is_absent)
             .then(|| (Need::HostsLogs, say("other-job", &[("host", host)])))
     }
 
@@ -139,10 +143,10 @@ impl Judge<'_> {
         };
         let mut doubts = now.findings.iter().filter(|it| it.settled_by.is_some());
         let doubt = doubts.find(|it| {
-            it.rule == "load-failed"
-                || !(it.rule == "old-flaps" || was_known(it) || is_a_bystander(it))
+            it.rule == RuleId::LoadFailed
+                || !(it.rule == RuleId::OldFlaps || was_known(it) || is_a_bystander(it))
         })?;
-        let need = if doubt.rule == "load-failed" { Need::SoundLoad } else { Need::NoSign };
+        let need = if doubt.rule == RuleId::LoadFailed { Need::SoundLoad } else { Need::NoSign };
         Some((need, say("new-sign", &[("finding", &doubt.statement.trim_end_matches('.'))])))
     }
 

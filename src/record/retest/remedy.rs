@@ -264,7 +264,7 @@ mod tests {
         let runbooks = Runbooks::built_in();
         let procedure = |name: &str| match runbooks.suspects.get(name) {
             Some(suspect) => &suspect.procedure,
-            None => &runbooks.rules[name].procedure,
+            None => &runbooks.rules[&crate::runbook::RuleId::named(name)].procedure,
         };
         for (name, names_it, does_not) in [
             ("copper", "reseated the DAC", "reseated the card"),

@@ -25,7 +25,8 @@ wire! {
 
     struct Finding = diagnose::Finding {
         rule: String,
-        case: String,
+        #[serde(rename = "case")]
+        reason: String,
         hypothesis: Hypothesis,
         severity: Severity,
         confidence: Confidence,

@@ -9,7 +9,7 @@ use fabric_doctor_parsers::{Index, Metric};
 use serde::Serialize;
 
 use crate::evidence::CaptureId;
-use crate::runbook::LimitName;
+use crate::runbook::{LimitName, Reason, RuleId};
 use crate::units::{Ber, Dbm, Delta, Gbps, PerSecond, Seconds, Share, Total};
 
 /// Raised when a record can no longer be read the old way.
@@ -101,6 +101,8 @@ macro_rules! convert {
 convert!(bool, u16, u32, u64, usize, i32, String, PathBuf, DateTime<Utc>, NaiveDateTime);
 convert!(Metric, Index, LimitName);
 convert! {
+    <> RuleId => String: |it| it.to_string(), Self::named(&it);
+    <> Reason => String: |it| it.to_string(), Self::named(&it);
     <> Total => u64: |it| it.0, Self(it);
     <> Delta => u64: |it| it.0, Self(it);
     <> CaptureId => usize: |it| it.0, Self(it);

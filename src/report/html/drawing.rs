@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::diagnose::{EndSummary, Finding, LinkSummary, Signature};
 use crate::record::Record;
+use crate::runbook::RuleId::{PcieErrors, PcieHopSlow, PciePathErrors, PcieStalls, PcieTooSlow};
 use crate::runbook::{Hypothesis, Role};
 use crate::topology::Part;
 
@@ -99,7 +100,14 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row 
             Hypothesis::Configuration => Hop::Ports,
             Hypothesis::Congestion => Hop::Fabric,
             Hypothesis::Host if !host_is_drawn => Hop::Ports,
-            Hypothesis::Host if fault.rule.starts_with("pcie") => Hop::Pcie,
+            Hypothesis::Host
+                if matches!(
+                    fault.rule,
+                    PcieTooSlow | PcieStalls | PcieErrors | PcieHopSlow | PciePathErrors
+                ) =>
+            {
+                Hop::Pcie
+            }
             Hypothesis::Host => Hop::Host,
         }),
         fault: cause

@@ -138,9 +138,9 @@ fn parts(link: &LinkSummary) -> Value {
 fn finding(finding: &Finding) -> Value {
     json!({
         "severity": finding.severity.to_wire(),
-        "rule": finding.rule,
+        "rule": finding.rule.name(),
         "statement": finding.statement,
-        "effect_of": finding.explained_by,
+        "effect_of": finding.explained_by.to_wire(),
         "limit": finding.limit.as_ref().map(|limit| &limit.source),
         "captures": finding.captures.to_wire(),
     })

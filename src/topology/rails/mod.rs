@@ -17,10 +17,10 @@ use super::{Device, Irrelevance, Machine, Part, Port, Topology};
 use crate::evidence::{CaptureId, Evidence};
 use crate::inventory::Cable;
 use crate::names::{are_named_alike, pci_address, same_device};
+use crate::runbook::RuleId;
 use crate::runbook::{Role, Runbooks};
 
 /// The rule that reports them.
-pub const RAIL_MISSING: &str = "rail-missing";
 
 /// One host's rails, counted.
 #[derive(Debug, Default)]
@@ -177,7 +177,8 @@ impl<'h, 'a> Host<'h, 'a> {
             Some(_) => up.count(),
             None => places.as_ref()?.nics_in_the_matrix()?,
         };
-        let is_retested = question.retest_of.iter().flatten().any(|rule| rule == RAIL_MISSING);
+        let is_retested =
+            question.retest_of.iter().flatten().any(|rule| *rule == RuleId::RailMissing);
         let listed = self.listing.iter().map(|listing| listing.capture);
         let captures = listed.chain(places.iter().flat_map(gpus::Places::captures)).collect();
         // A paste of one NIC is not about its host.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use fabric_doctor::harness::{Batch, Fleet, Reply};
 use fabric_doctor::transport::{
-    ConnectError, ConnectErrorKind, DeviceClock, Ending, Job, Output, Pace, Route,
+    ConnectError, ConnectErrorKind, DeviceClock, Ending, Endpoint, Job, Output, Pace, Route,
 };
 use fabric_doctor_lab::scenario::Access;
 use fabric_doctor_lab::{Scenario, World};
@@ -38,9 +38,12 @@ impl LabFleet {
         self.world.mend(self.now);
     }
 
-    /// The device that a batch's addresses lead to.
+    /// The device that a batch's endpoints lead to.
     fn connect(&self, batch: &Batch) -> Result<String, ConnectError> {
-        let known = batch.addresses.iter().find_map(|it| self.access.get_key_value(&it.name));
+        let known = batch.endpoints.iter().find_map(|it| match it {
+            Endpoint::Ssh(address) => self.access.get_key_value(&address.name),
+            _ => self.access.get_key_value(&batch.device),
+        });
         let (kind, cause) = match known {
             Some((name, Access::Open)) => return Ok(name.clone()),
             Some((_, Access::RefusedLogin)) => (ConnectErrorKind::LoginRefused, "login refused"),

@@ -71,7 +71,12 @@ impl Answer {
             .filter(|_| on_host)
             .cloned()
             .collect();
-        Self { said, ports, confidence: Some(verdict.confidence), rule: verdict.rule.clone() }
+        Self {
+            said,
+            ports,
+            confidence: Some(verdict.confidence),
+            rule: verdict.rule.map(|it| it.to_string()),
+        }
     }
 
     fn of_baseline(ports: Vec<String>) -> Self {

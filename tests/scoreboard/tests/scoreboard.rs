@@ -130,7 +130,7 @@ fn the_verdicts_are_those_of_the_snapshot() -> Result<()> {
         let verdict = &assessment.verdict;
         let statuses = assessment.hypotheses.values().map(|it| format!("{:?}", it.status));
         let findings: BTreeSet<_> =
-            assessment.findings.iter().map(|it| format!("{}/{}", it.rule, it.case)).collect();
+            assessment.findings.iter().map(|it| format!("{}/{}", it.rule, it.reason)).collect();
         format!(
             "{number} {:?}: {} {} {:?} {} | {} | {}",
             truth.group(),

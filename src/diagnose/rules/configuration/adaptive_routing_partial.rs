@@ -13,5 +13,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let on = members.clone().filter(|member| is_on(&member.from.port) == Some(true)).count();
     let shown = format!("on for {on} of {} uplinks", members.count());
     let outcome = Outcome::clear(Measure::holds("routing.adaptive_agrees", own || on == 0, shown));
-    Some(if own || on == 0 { outcome } else { outcome.fault("partial") })
+    Some(if own || on == 0 { outcome } else { outcome.fault(Reason::Partial) })
 }

@@ -16,7 +16,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Optical links do not negotiate, whatever the setting says.
     Some(match (differs, subject.is_copper()) {
         (false, _) => outcome,
-        (true, true) => outcome.warning("differs"),
-        (true, false) => outcome.note("differs"),
+        (true, true) => outcome.warning(Reason::Differs),
+        (true, false) => outcome.note(Reason::Differs),
     })
 }

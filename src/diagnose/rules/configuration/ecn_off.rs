@@ -16,7 +16,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .filter(|ignored| ignored.count.0 > handled && ignored.count.as_f64() >= fewest)
     {
         return Some(
-            outcome(false).counting(ignored).fault("cnps-ignored").at_most(Confidence::Medium),
+            outcome(false).counting(ignored).fault(Reason::CnpsIgnored).at_most(Confidence::Medium),
         );
     }
     // A NIC that handles most of its CNPs has it on, whether or not the setting was read.
@@ -38,11 +38,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let is_full =
         !end.is_host() && subject.reaches(subject.load(Direction::Tx), LimitName::FullLoad);
     Some(if odd_one_out || (is_on_elsewhere && (paused || is_full)) {
-        outcome(false).fault("off-here").at_most(Confidence::Medium)
+        outcome(false).fault(Reason::OffHere).at_most(Confidence::Medium)
     } else if is_full {
-        outcome(false).doubt("off-and-full")
+        outcome(false).doubt(Reason::OffAndFull)
     } else {
-        outcome(false).warning("off")
+        outcome(false).warning(Reason::Off)
     })
 }
 

@@ -8,7 +8,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let own = version(subject)?;
     let usual = majority(&subject.peers().filter_map(version).collect::<Vec<_>>())?;
     let outcome = Outcome::clear(Measure::holds(Metric::DeviceFirmware, own == usual, own));
-    Some(if own == usual { outcome } else { outcome.with("other", usual).warning("differs") })
+    Some(if own == usual { outcome } else { outcome.with("other", usual).warning(Reason::Differs) })
 }
 
 fn version(port: Subject<'_>) -> Option<&str> {

@@ -17,8 +17,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(if !is_silent {
         outcome
     } else if is_many(received) {
-        outcome.fault("silent").at_most(Confidence::Medium)
+        outcome.fault(Reason::Silent).at_most(Confidence::Medium)
     } else {
-        outcome.warning("unseen")
+        outcome.warning(Reason::Unseen)
     })
 }

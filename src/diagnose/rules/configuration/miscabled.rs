@@ -20,8 +20,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(match (same_switch, same_port) {
         (true, true) => outcome,
         (true, false) if subject.other.is_none() => {
-            outcome.fault("elsewhere").at_most(Confidence::Medium)
+            outcome.fault(Reason::Elsewhere).at_most(Confidence::Medium)
         }
-        _ => outcome.fault("elsewhere"),
+        _ => outcome.fault(Reason::Elsewhere),
     })
 }

@@ -17,7 +17,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .map(|part| format!(" ({part})"))
         .unwrap_or_default();
     Some(if is_refused {
-        outcome.with("part", part).with("reason", reason_in_words(subject)).fault("refused")
+        outcome.with("part", part).with("reason", reason_in_words(subject)).fault(Reason::Refused)
     } else {
         outcome
     })

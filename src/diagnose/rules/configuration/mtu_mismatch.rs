@@ -26,15 +26,15 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     };
     if let Some(far) = far.filter(far_is_wrong) {
         return Some(if rdma_mtu(far) == rdma_mtu(own) {
-            against(far).fault("ends").at_most(Confidence::Medium)
+            against(far).fault(Reason::Ends).at_most(Confidence::Medium)
         } else {
-            against(far).fault("ends")
+            against(far).fault(Reason::Ends)
         });
     }
     if let Some(planned) =
         subject.link.link.expected.mtu.filter(|planned| *planned != own && subject.end.is_host())
     {
-        return Some(against(planned).fault("plan"));
+        return Some(against(planned).fault(Reason::Plan));
     }
     let larger = subject
         .peers()
@@ -44,9 +44,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .filter(|largest| rdma_mtu(*largest) > rdma_mtu(own));
     Some(match (larger, far) {
         (Some(larger), _) if subject.end.is_host() => {
-            against(larger).fault("siblings").at_most(Confidence::Medium)
+            against(larger).fault(Reason::Siblings).at_most(Confidence::Medium)
         }
-        (_, Some(far)) if rdma_mtu(far) > rdma_mtu(own) => against(far).warning("small"),
+        (_, Some(far)) if rdma_mtu(far) > rdma_mtu(own) => against(far).warning(Reason::Small),
         _ => Outcome::clear(Measure::holds("link.mtu_agrees", true, own)),
     })
 }

@@ -13,7 +13,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         if failed { "failed" } else { "agreed" },
     ));
     Some(if failed {
-        outcome.with("reason", reason_in_words(subject)).fault("failed").at_most(Confidence::Medium)
+        outcome
+            .with("reason", reason_in_words(subject))
+            .fault(Reason::Failed)
+            .at_most(Confidence::Medium)
     } else {
         outcome
     })

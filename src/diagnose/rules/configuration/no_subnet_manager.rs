@@ -17,9 +17,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // A port passes through these states for a moment after every link-up.
     Some(match () {
         () if is_active || subject.link_flaps().is_some_and(Rise::happened) => outcome,
-        () if is_stuck => outcome.fault("stuck"),
+        () if is_stuck => outcome.fault(Reason::Stuck),
         // Two tools that disagree may have looked at two moments.
-        () => outcome.fault("down").at_most(if is_trained {
+        () => outcome.fault(Reason::Down).at_most(if is_trained {
             Confidence::High
         } else {
             Confidence::Medium

@@ -18,14 +18,14 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(match frames.count.as_f64() {
         0.0 => outcome,
         count if !subject.end.is_host() && are_jumbo_frames(subject, count) => {
-            outcome.note("jumbo")
+            outcome.note(Reason::Jumbo)
         }
         count
             if subject.end.is_host() && count >= limit.value && !subject.is_stray(frames.count) =>
         {
-            outcome.fault("dropped").at_most(Confidence::Medium)
+            outcome.fault(Reason::Dropped).at_most(Confidence::Medium)
         }
-        _ => outcome.doubt("some"),
+        _ => outcome.doubt(Reason::Some),
     })
 }
 

@@ -19,8 +19,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         // With ECN off, that is the finding.
         (None, _) | (_, Some(false)) => outcome,
         (Some(paused), Some(true)) => {
-            outcome.with("paused", paused).fault("late").at_most(Confidence::Medium)
+            outcome.with("paused", paused).fault(Reason::Late).at_most(Confidence::Medium)
         }
-        (Some(paused), None) => outcome.with("paused", paused).warning("late-or-off"),
+        (Some(paused), None) => outcome.with("paused", paused).warning(Reason::LateOrOff),
     })
 }

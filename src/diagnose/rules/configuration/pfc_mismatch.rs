@@ -26,13 +26,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("other", others)
     };
     if let Some(far) = subject.other.and_then(End::lossless_priorities) {
-        return Some(if clashes(&far) { against(&far).fault("ends") } else { against(&far) });
+        return Some(if clashes(&far) { against(&far).fault(Reason::Ends) } else { against(&far) });
     }
     let usual = majority(
         &subject.peers().filter_map(|peer| peer.end.lossless_priorities()).collect::<Vec<_>>(),
     )?;
     Some(if clashes(&usual) && !usual.is_empty() && own.is_disjoint(&usual) {
-        against(&usual).fault("siblings").at_most(Confidence::Medium)
+        against(&usual).fault(Reason::Siblings).at_most(Confidence::Medium)
     } else {
         against(&own)
     })

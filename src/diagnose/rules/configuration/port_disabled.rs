@@ -11,5 +11,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         !is_disabled,
         if is_disabled { "disabled" } else { "enabled" },
     ));
-    Some(if is_disabled { outcome.fault("disabled") } else { outcome })
+    Some(if is_disabled { outcome.fault(Reason::Disabled) } else { outcome })
 }

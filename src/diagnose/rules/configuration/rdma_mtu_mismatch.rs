@@ -13,7 +13,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         outcome
             .with("other", largest)
             .with("peer", peer)
-            .fault("smaller")
+            .fault(Reason::Smaller)
             .at_most(Confidence::Medium)
     } else {
         outcome

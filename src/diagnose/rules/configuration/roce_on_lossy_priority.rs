@@ -30,7 +30,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .ok()
             .filter(|priority| !lossless.contains(priority))?;
         return Some(
-            outcome(Share(1.0)).with("class", class).with("priority", priority).doubt("forced"),
+            outcome(Share(1.0))
+                .with("class", class)
+                .with("priority", priority)
+                .doubt(Reason::Forced),
         );
     };
     shares.retain(|priority, _| !lossless.contains(priority));
@@ -41,11 +44,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(match lossy.0 {
         share if share <= limit.value => outcome,
         // Storage over TCP may rightly use priority 0 beside RoCE.
-        share if share < 0.5 => outcome.doubt("part"),
-        _ if is_in_bytes => outcome.fault("most"),
+        share if share < 0.5 => outcome.doubt(Reason::Part),
+        _ if is_in_bytes => outcome.fault(Reason::Most),
         // How these counters classify is unverified, so they need lost packets to bear them out.
-        _ if loses_packets(subject) => outcome.fault("most").at_most(Confidence::Medium),
-        _ => outcome.warning("most"),
+        _ if loses_packets(subject) => outcome.fault(Reason::Most).at_most(Confidence::Medium),
+        _ => outcome.warning(Reason::Most),
     })
 }
 

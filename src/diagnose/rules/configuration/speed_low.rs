@@ -18,7 +18,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     };
     if let Some(planned) = subject.link.link.expected.speed_gbps {
         return Some(if speed < planned {
-            against(planned).fault("below-plan")
+            against(planned).fault(Reason::BelowPlan)
         } else {
             against(planned)
         });
@@ -41,9 +41,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         (Some(peer), _) if peer > speed && cable_is_slow => {
             let is_the_odd_one = peers.len() > 1 && peers.iter().all(|peer| *peer > speed);
             if is_the_odd_one && card > Some(speed) && peer.0 < speed.0 * OTHER_NETWORK_RATIO {
-                against(peer).fault("slower-cable").at_most(Confidence::Medium)
+                against(peer).fault(Reason::SlowerCable).at_most(Confidence::Medium)
             } else {
-                against(peer).doubt("slower-cable")
+                against(peer).doubt(Reason::SlowerCable)
             }
         }
         (Some(peer), _) if peer > speed => {
@@ -54,25 +54,25 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             });
             let is_like_hardware = card > Some(speed) || end.text(Metric::DeviceModel).is_some();
             if is_like_hardware {
-                outcome.fault("below-siblings")
+                outcome.fault(Reason::BelowSiblings)
             } else {
-                outcome.doubt("below-siblings")
+                outcome.doubt(Reason::BelowSiblings)
             }
         }
-        (Some(_), Some(allowed)) if allowed > speed => against(allowed).warning("all-alike"),
+        (Some(_), Some(allowed)) if allowed > speed => against(allowed).warning(Reason::AllAlike),
         (None, Some(allowed)) if allowed > speed => {
-            against(allowed).fault("below-parts").at_most(Confidence::Medium)
+            against(allowed).fault(Reason::BelowParts).at_most(Confidence::Medium)
         }
-        _ if one_lane_of_four => against(Gbps(speed.0 * 4.0)).fault("one-lane"),
+        _ if one_lane_of_four => against(Gbps(speed.0 * 4.0)).fault(Reason::OneLane),
         (None, None) if card > Some(speed) && subject.fabric.has_symptom() => {
-            against(card?).doubt("below-card")
+            against(card?).doubt(Reason::BelowCard)
         }
-        (None, None) if card > Some(speed) => against(card?).warning("below-card"),
+        (None, None) if card > Some(speed) => against(card?).warning(Reason::BelowCard),
         _ if end
             .whole(Metric::PhyStatusOpcode)
             .is_some_and(|it| DEGRADED_OPCODES.contains(&it)) =>
         {
-            against(speed).doubt("firmware")
+            against(speed).doubt(Reason::Firmware)
         }
         _ => against(speed),
     })

@@ -9,6 +9,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     Some(if own == far {
         outcome
     } else {
-        outcome.with("own", own).with("other", far).fault("differ").at_most(Confidence::Medium)
+        outcome
+            .with("own", own)
+            .with("other", far)
+            .fault(Reason::Differ)
+            .at_most(Confidence::Medium)
     })
 }

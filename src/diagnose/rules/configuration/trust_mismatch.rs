@@ -34,11 +34,14 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         outcome => outcome.fault(case).at_most(Confidence::Medium),
     };
     if let Some(far) = subject.other.and_then(|far| far.text(Metric::QosTrust)) {
-        return Some(judged(far, "ends"));
+        return Some(judged(far, Reason::Ends));
     }
     let peers: Vec<&str> =
         subject.peers().filter_map(|peer| peer.end.text(Metric::QosTrust)).collect();
-    Some(judged(majority(&peers).filter(|usual| peers.len() >= 2 || *usual == "dscp")?, "siblings"))
+    Some(judged(
+        majority(&peers).filter(|usual| peers.len() >= 2 || *usual == "dscp")?,
+        Reason::Siblings,
+    ))
 }
 
 /// With the NIC's own mode unread, the switch's queues show whether the two classify alike.
@@ -60,7 +63,7 @@ fn misqueued(subject: Subject<'_>) -> Option<Outcome> {
         format!("priority {priority}, queue {queue}"),
     ));
     Some(if queue == 0 {
-        outcome.with("priority", priority).fault("misqueued").at_most(Confidence::Medium)
+        outcome.with("priority", priority).fault(Reason::Misqueued).at_most(Confidence::Medium)
     } else {
         outcome
     })

@@ -14,9 +14,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             Outcome::clear(Measure::no_new(Metric::IbConstraintErrors, refused)).counting(refused);
         let is_many = refused.count.as_f64() >= subject.limit(LimitName::Drops)?.value;
         return Some(if is_many {
-            outcome.fault("refused").at_most(Confidence::Medium)
+            outcome.fault(Reason::Refused).at_most(Confidence::Medium)
         } else {
-            outcome.doubt("refused")
+            outcome.doubt(Reason::Refused)
         });
     }
     let (metric, kind) = if subject.is_infiniband() {
@@ -38,7 +38,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Outcome::clear(measure).with("kind", kind).with("own", &own).with("other", other)
     };
     if let Some(far) = subject.other.and_then(at).filter(differs) {
-        return Some(against(&far).fault("ends"));
+        return Some(against(&far).fault(Reason::Ends));
     }
     if let Some(planned) = subject
         .link
@@ -49,7 +49,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .map(|vlan| vlan.to_string())
     {
         return Some(if differs(&planned) {
-            against(&planned).fault("plan")
+            against(&planned).fault(Reason::Plan)
         } else {
             against(&planned)
         });
@@ -57,7 +57,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Rails often have a VLAN each, so only an odd one among several alike says anything.
     let peers: Vec<String> = subject.peers().filter_map(of_link).collect();
     let usual = majority(&peers).filter(|usual| peers.len() >= 2 && *usual != own);
-    Some(usual.map_or_else(|| against(&own), |usual| against(&usual).doubt("siblings")))
+    Some(usual.map_or_else(|| against(&own), |usual| against(&usual).doubt(Reason::Siblings)))
 }
 
 fn partitions(keys: &str) -> impl Iterator<Item = u16> {

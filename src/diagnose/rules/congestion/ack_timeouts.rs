@@ -15,5 +15,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .counting(timeouts)
         .with("each", Seconds(each.value))
         .with("cost", Seconds(cost.min(window)));
-    Some(if share.0 > limit.value { outcome.doubt("stalled") } else { outcome })
+    Some(if share.0 > limit.value { outcome.doubt(Reason::Stalled) } else { outcome })
 }

@@ -63,16 +63,16 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     } else if subject.both_ends().any(End::is_down)
         || subject.link_flaps().is_some_and(Rise::happened)
     {
-        outcome.note("link-was-down")
+        outcome.note(Reason::LinkWasDown)
     } else if is_aside {
         let is_few = subject.is_stray(drops.count);
-        if is_few { outcome.warning("other-queue") } else { outcome.doubt("other-queue") }
+        if is_few { outcome.warning(Reason::OtherQueue) } else { outcome.doubt(Reason::OtherQueue) }
     } else if drops.count.as_f64() < limit.value {
-        outcome.doubt("few")
+        outcome.doubt(Reason::Few)
     } else if subject.load(direction).is_some_and(|load| load.0 < sustained) {
-        outcome.fault("microbursts")
+        outcome.fault(Reason::Microbursts)
     } else {
-        outcome.fault("sustained")
+        outcome.fault(Reason::Sustained)
     })
 }
 

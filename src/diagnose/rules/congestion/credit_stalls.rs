@@ -22,9 +22,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         && speed.is_some_and(|speed| speed.0 / lanes <= EDR_LANE_GBPS);
     let if_older = Share((share.0 * 4.0 * lanes).min(1.0));
     Some(match () {
-        () if share.0 >= limit.value => outcome.fault("stalled").at_most(confidence),
+        () if share.0 >= limit.value => outcome.fault(Reason::Stalled).at_most(confidence),
         () if may_be_older && if_older.0 >= limit.value => {
-            outcome.with("most", if_older).doubt("tick-unread")
+            outcome.with("most", if_older).doubt(Reason::TickUnread)
         }
         () => outcome,
     })

@@ -45,8 +45,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         subject.both_ends().any(End::is_down) || subject.link_flaps().is_some_and(Rise::happened);
     Some(match () {
         () if !discards.happened() => outcome,
-        () if was_down => outcome.note("link-was-down"),
-        () if is_stray(metric, discards) => outcome.note("stray"),
-        () => outcome.doubt("cause-unknown"),
+        () if was_down => outcome.note(Reason::LinkWasDown),
+        () if is_stray(metric, discards) => outcome.note(Reason::Stray),
+        () => outcome.doubt(Reason::CauseUnknown),
     })
 }

@@ -40,14 +40,14 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         share if share < limit.value && !is_exact => return None,
         0.0 => outcome,
         share if is_full && share >= on_a_full_port.value => {
-            outcome.held_to(on_a_full_port).fault("full").at_most(Confidence::Medium)
+            outcome.held_to(on_a_full_port).fault(Reason::Full).at_most(Confidence::Medium)
         }
-        share if share < limit.value => outcome.note("working"),
+        share if share < limit.value => outcome.note(Reason::Working),
         _ if subject.is_loaded()
             || subject.reaches(subject.least_load(direction), LimitName::Load) =>
         {
-            outcome.fault("heavy").at_most(Confidence::Medium)
+            outcome.fault(Reason::Heavy).at_most(Confidence::Medium)
         }
-        _ => outcome.doubt("heavy"),
+        _ => outcome.doubt(Reason::Heavy),
     })
 }

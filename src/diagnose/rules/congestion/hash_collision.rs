@@ -22,10 +22,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
                 .with("member", &member.from)
                 .with("lightest", lightest)
                 .with("mode", mode(subject));
-            outcome.against(subject.limit(LimitName::LightestMemberShare)?).fault("collision")
+            outcome.against(subject.limit(LimitName::LightestMemberShare)?).fault(Reason::Collision)
         }
         None if is_first_uplink && !egress.to_host => {
-            outcome.with("mode", mode(subject)).note("balancing")
+            outcome.with("mode", mode(subject)).note(Reason::Balancing)
         }
         None => outcome,
     })

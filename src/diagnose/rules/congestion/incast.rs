@@ -45,8 +45,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Confidence::Medium
     });
     Some(outcome.fault(match (is_anothers, egress.to_host) {
-        (true, _) => "noisy-neighbour",
-        (false, true) => "incast",
-        (false, false) => "oversubscribed",
+        (true, _) => Reason::NoisyNeighbour,
+        (false, true) => Reason::Incast,
+        (false, false) => Reason::Oversubscribed,
     }))
 }

@@ -30,15 +30,15 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         subject.reaches(subject.congestion_signals(Direction::Tx), LimitName::ThrottledShare);
     Some(match paused.frames {
         None if is_throttled && (with_cnps.value..limit.value).contains(&paused.share.0) => {
-            outcome.held_to(with_cnps).fault("throttled").at_most(Confidence::Medium)
+            outcome.held_to(with_cnps).fault(Reason::Throttled).at_most(Confidence::Medium)
         }
         _ if paused.share.0 < limit.value => outcome,
         Some(frames) => {
-            outcome.with("count", frames).with("span", frames.span()).doubt("frames-only")
+            outcome.with("count", frames).with("span", frames.span()).doubt(Reason::FramesOnly)
         }
         None if paused.share.0 < limit.value * 2.0 => {
-            outcome.fault("paused").at_most(Confidence::Medium)
+            outcome.fault(Reason::Paused).at_most(Confidence::Medium)
         }
-        None => outcome.fault("paused"),
+        None => outcome.fault(Reason::Paused),
     })
 }

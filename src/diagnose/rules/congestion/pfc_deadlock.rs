@@ -16,5 +16,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     };
     let ports: Vec<String> =
         ring.iter().chain(ring.first()).map(|flow| flow.from.to_string()).collect();
-    Some(outcome.with("ring", ports.join(" → ")).fault("ring"))
+    Some(outcome.with("ring", ports.join(" → ")).fault(Reason::Ring))
 }

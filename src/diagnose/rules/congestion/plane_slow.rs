@@ -10,7 +10,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure::holds("plane.keeps_up", !is_slow, shown));
     let speaks_for_it = subject.is_first_of(plane, |_| true);
     Some(if is_slow && speaks_for_it {
-        subject.about_plane(plane, outcome).warning("slow")
+        subject.about_plane(plane, outcome).warning(Reason::Slow)
     } else {
         outcome
     })

@@ -6,8 +6,8 @@ use crate::diagnose::traffic::Direction;
 pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // A receiver answers each mark at most once, so its CNPs are held to the limit for marks.
     let kinds = [
-        (Metric::RdmaCnpHandled, Direction::Tx, LimitName::ThrottledShare, "slowed"),
-        (Metric::RdmaCnpSent, Direction::Rx, LimitName::MarkedShare, "slowing"),
+        (Metric::RdmaCnpHandled, Direction::Tx, LimitName::ThrottledShare, Reason::Slowed),
+        (Metric::RdmaCnpSent, Direction::Rx, LimitName::MarkedShare, Reason::Slowing),
     ];
     let shares = kinds.into_iter().filter_map(|(metric, direction, limit, case)| {
         let cnps = subject.end.rise(metric)?;

@@ -52,8 +52,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // The adaptive timer also fires for packets that were only late.
     let shows_loss = !matches!(metric, Metric::RdmaAdaptiveRetrans | Metric::RdmaSlowRestarts);
     Some(if is_lossy && has_second_sign && shows_loss {
-        outcome.fault("lossy").at_most(Confidence::Medium)
+        outcome.fault(Reason::Lossy).at_most(Confidence::Medium)
     } else {
-        outcome.doubt("unplaced")
+        outcome.doubt(Reason::Unplaced)
     })
 }

@@ -24,5 +24,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let seen = Share(((own + theirs) / on_the_wire).min(1.0));
     let outcome = Outcome::clear(Measure::at_least("traffic.seen_share", seen.0, seen, LEAST_SEEN));
     let outcome = outcome.with("load", subject.load_in_words(Direction::Tx));
-    Some(if seen.0 < LEAST_SEEN { outcome.doubt("hidden") } else { outcome })
+    Some(if seen.0 < LEAST_SEEN { outcome.doubt(Reason::Hidden) } else { outcome })
 }

@@ -26,5 +26,5 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         return Some(outcome);
     }
     let outcome = outcome.with("wrong", wrong.join(" and ")).with("function", path.function);
-    Some(outcome.fault("redirected").at_most(Confidence::Medium))
+    Some(outcome.fault(Reason::Redirected).at_most(Confidence::Medium))
 }

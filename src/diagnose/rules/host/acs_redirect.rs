@@ -13,7 +13,7 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
         return Some(outcome);
     }
     let Some(address) = unit.name.pci_address.as_deref() else {
-        return Some(outcome.warning("unplaced"));
+        return Some(outcome.warning(Reason::Unplaced));
     };
     let placed =
         |kind| host.of_kind(kind).filter_map(|it| Some((it, it.name.pci_address.as_deref()?)));
@@ -24,7 +24,7 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let Some(((gpu, _), (nic, _))) = between else { return Some(outcome) };
     let outcome = outcome.with("gpu", gpu.name).with("nic", nic.name);
     Some(match machine.is_bare_metal() {
-        Some(_) => outcome.fault("redirected").at_most(Confidence::Medium),
-        None => outcome.warning("maybe-virtual"),
+        Some(_) => outcome.fault(Reason::Redirected).at_most(Confidence::Medium),
+        None => outcome.warning(Reason::MaybeVirtual),
     })
 }

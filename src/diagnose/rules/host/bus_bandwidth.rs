@@ -14,7 +14,7 @@ fn of_a_stream(fabric: &Fabric<'_>) -> Option<Outcome> {
     let measure = Measure::at_least("bench.share_of_line_rate", share.0, share, limit.value);
     let outcome = Outcome::clear(measure).against(limit).with("speed", speed);
     let outcome = outcome.with("stream", format!("{:.1}", stream.0));
-    Some(if fabric.is_far_off(share) { outcome.note("slow-stream") } else { outcome })
+    Some(if fabric.is_far_off(share) { outcome.note(Reason::SlowStream) } else { outcome })
 }
 
 fn of_a_collective(fabric: &Fabric<'_>) -> Option<Outcome> {
@@ -28,8 +28,8 @@ fn of_a_collective(fabric: &Fabric<'_>) -> Option<Outcome> {
         .with("ceiling", format!("{:.0}", busbw / rate.share.0.max(f64::MIN_POSITIVE)))
         .with("nics", format!("{} x {}", rate.run.nics_per_host?, rate.nic_speed));
     Some(match () {
-        () if rate.is_reached => outcome.note("at-line-rate"),
-        () if rate.is_far_off => outcome.note("below"),
+        () if rate.is_reached => outcome.note(Reason::AtLineRate),
+        () if rate.is_far_off => outcome.note(Reason::Below),
         () => outcome,
     })
 }

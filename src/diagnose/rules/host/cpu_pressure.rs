@@ -9,8 +9,8 @@ pub(in crate::diagnose) fn check(host: Unit<'_>) -> Option<Outcome> {
     pressure::judge(
         host,
         &[
-            (stolen, "host.steal_share", LimitName::LostCpuShare, "stolen"),
-            (stalled, "host.cpu_stall_share", LimitName::CpuPressure, "stalled"),
+            (stolen, "host.steal_share", LimitName::LostCpuShare, Reason::Stolen),
+            (stalled, "host.cpu_stall_share", LimitName::CpuPressure, Reason::Stalled),
         ],
     )
 }

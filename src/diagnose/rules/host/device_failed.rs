@@ -22,11 +22,11 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
         // However long ago it failed, it is broken now.
         _ if !is_back => Outcome {
             measure: Measure { value: 1.0, ..outcome.measure.clone() },
-            ..outcome.fault("failed")
+            ..outcome.fault(Reason::Failed)
         },
-        When::InWindow => outcome.fault("recovered").at_most(Confidence::Medium),
-        When::Long(_) => outcome.note("recovered"),
-        When::Lately(_) | When::Undated => outcome.doubt("recovered"),
+        When::InWindow => outcome.fault(Reason::Recovered).at_most(Confidence::Medium),
+        When::Long(_) => outcome.note(Reason::Recovered),
+        When::Lately(_) | When::Undated => outcome.doubt(Reason::Recovered),
     })
 }
 

@@ -44,23 +44,23 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         let measure = Measure { bound: Bound::AtLeast(1.0 - slack.value), ..outcome.measure };
         let outcome = Outcome::clear(measure).against(slack).at_most(Confidence::Medium);
         return Some(if gpu.host.has_symptom {
-            outcome.fault("held")
+            outcome.fault(Reason::Held)
         } else {
-            outcome.doubt("held")
+            outcome.doubt(Reason::Held)
         });
     }
     let is_far_slower = share.0 < gpu.limit(LimitName::GpuCappedClockShare)?.value;
     Some(match (at_its_cap(gpu), lower_cap) {
         (Some(true), Some((own, usual))) => {
-            outcome.with("own", own).with("usual", usual).fault("lower-cap")
+            outcome.with("own", own).with("usual", usual).fault(Reason::LowerCap)
         }
         (Some(true), _) if others_compute && is_far_slower => {
-            outcome.fault("same-cap").at_most(Confidence::Medium)
+            outcome.fault(Reason::SameCap).at_most(Confidence::Medium)
         }
-        (Some(true), _) if others_compute || share.0 < crawl => outcome.doubt("same-cap"),
-        (Some(true), _) => outcome.note("capped"),
-        (None, _) if !is_far_slower => outcome.doubt("slower"),
-        _ => outcome.fault("slower").at_most(Confidence::Medium),
+        (Some(true), _) if others_compute || share.0 < crawl => outcome.doubt(Reason::SameCap),
+        (Some(true), _) => outcome.note(Reason::Capped),
+        (None, _) if !is_far_slower => outcome.doubt(Reason::Slower),
+        _ => outcome.fault(Reason::Slower).at_most(Confidence::Medium),
     })
 }
 
@@ -80,7 +80,7 @@ fn crawling(gpu: Unit<'_>, least: f64) -> Option<Outcome> {
     let samples = gpu.busy_samples(Metric::GpuSmClockMhz).into_iter();
     let best = samples.filter_map(|sample| Some(sample.clock_share()?.0)).reduce(f64::max)?;
     let measure = Measure::at_least("gpu.clock_share", best, Share(best), least);
-    (best < least).then(|| Outcome::clear(measure).doubt("all-slow"))
+    (best < least).then(|| Outcome::clear(measure).doubt(Reason::AllSlow))
 }
 
 fn clocks(gpu: Unit<'_>) -> impl Iterator<Item = f64> {

@@ -19,7 +19,9 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let outcome =
         |is_near, shown| Outcome::clear(Measure::holds("gpu.nic_is_near", is_near, shown));
     let Some((near, _)) = near else {
-        return distances.first().map(|_| outcome(false, "no NIC on its socket").note("as-built"));
+        return distances
+            .first()
+            .map(|_| outcome(false, "no NIC on its socket").note(Reason::AsBuilt));
     };
     // NCCL's own word on the NIC that it chose outranks any guess from the topology.
     let rank = host.ranks.iter().find(|rank| {
@@ -32,7 +34,7 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
             .with("rank", rank.number)
             .with("nic", rank.nics.join(", "))
             .with("near", near)
-            .fault("chosen")
+            .fault(Reason::Chosen)
             .at_most(Confidence::Low),
         None => outcome(true, "on its socket"),
     })

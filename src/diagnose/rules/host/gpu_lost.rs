@@ -13,11 +13,14 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     };
     if let Some(reason) = complaint {
         let is_refusal = reason.to_lowercase().contains("permission");
-        let case = if unit.name.kind == ComponentKind::Gpu { "lost" } else { "some-lost" };
+        let case =
+            if unit.name.kind == ComponentKind::Gpu { Reason::Lost } else { Reason::SomeLost };
         return (!is_refusal).then(|| usable(false, "lost").with("reason", reason).fault(case));
     }
     if let Some(action) = unit.end.text(Metric::GpuRecoveryAction).filter(|it| *it != "none") {
-        return Some(usable(false, action).fault("needs-recovery").at_most(Confidence::Medium));
+        return Some(
+            usable(false, action).fault(Reason::NeedsRecovery).at_most(Confidence::Medium),
+        );
     }
     let answered = match unit.name.kind {
         ComponentKind::Gpu => unit.utilisation().is_some(),
@@ -25,7 +28,7 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     };
     let is_recent = |outcome: &Outcome| outcome.measure.value > 0.0;
     match in_the_log(unit) {
-        Some(logged) if answered && is_recent(&logged) => Some(logged.doubt("logged")),
+        Some(logged) if answered && is_recent(&logged) => Some(logged.doubt(Reason::Logged)),
         logged => answered.then(|| usable(true, "usable")).or(logged),
     }
 }
@@ -46,9 +49,9 @@ fn in_the_log(gpu: Unit<'_>) -> Option<Outcome> {
         .weighing(&[Metric::GpuErrorEvent]);
     (!has_an_xid).then(|| {
         if event.when.is_history() {
-            outcome.doubt("logged")
+            outcome.doubt(Reason::Logged)
         } else {
-            outcome.fault("logged").at_most(Confidence::Medium)
+            outcome.fault(Reason::Logged).at_most(Confidence::Medium)
         }
     })
 }

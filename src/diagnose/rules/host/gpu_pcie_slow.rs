@@ -14,11 +14,11 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     Some(match () {
         () if pcie.capacity() >= best.capacity() => outcome,
         () if others.any(|(other, _)| other.capacity() > pcie.capacity()) => outcome
-            .fault("degraded")
+            .fault(Reason::Degraded)
             .at_most(if slot.is_some() { Confidence::High } else { Confidence::Medium }),
         // With no better sibling and no word from the slot, the board may be wired so.
-        () if slot.is_none() => outcome.warning("degraded"),
-        () => outcome.fault("degraded").at_most(Confidence::Medium),
+        () if slot.is_none() => outcome.warning(Reason::Degraded),
+        () => outcome.fault(Reason::Degraded).at_most(Confidence::Medium),
     })
 }
 

@@ -8,5 +8,5 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let refusal = codes.find(|code| *code != "OK");
     let measure = Measure::holds(Metric::GpuP2pStatus, refusal.is_none(), refusal.unwrap_or("OK"));
     let outcome = states.first().map(|_| Outcome::clear(measure))?;
-    Some(if refusal.is_some() { outcome.doubt("refused") } else { outcome })
+    Some(if refusal.is_some() { outcome.doubt(Reason::Refused) } else { outcome })
 }

@@ -5,25 +5,25 @@ use crate::diagnose::rules::prelude::*;
 use crate::units::Share;
 
 /// Each cause, with its flag and its counters. A hardware slowdown includes the other two.
-const CAUSES: [(&str, Metric, &[Metric]); 3] = [
-    ("power-brake", Metric::GpuPowerBrake, &[Metric::GpuPowerBrakeUs]),
+const CAUSES: [(Reason, Metric, &[Metric]); 3] = [
+    (Reason::PowerBrake, Metric::GpuPowerBrake, &[Metric::GpuPowerBrakeUs]),
     (
-        "thermal",
+        Reason::Thermal,
         Metric::GpuThermalSlowdown,
         &[Metric::GpuHwThermalSlowdownUs, Metric::GpuSwThermalSlowdownUs],
     ),
-    ("hardware", Metric::GpuHwSlowdown, &[]),
+    (Reason::Hardware, Metric::GpuHwSlowdown, &[]),
 ];
 
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let outcomes =
         CAUSES.iter().rev().filter_map(|&(case, flag, times)| judge(gpu, case, flag, times));
-    let worst = outcomes.max_by_key(|outcome| outcome.case.map(|(severity, _)| severity))?;
+    let worst = outcomes.max_by_key(|outcome| outcome.reason.map(|(severity, _)| severity))?;
     // An idle GPU is cool, whatever is wrong with its cooling.
-    (worst.case.is_some() || !gpu.is_idle()).then_some(worst)
+    (worst.reason.is_some() || !gpu.is_idle()).then_some(worst)
 }
 
-fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> Option<Outcome> {
+fn judge(gpu: Unit<'_>, case: Reason, flag: Metric, times: &[Metric]) -> Option<Outcome> {
     let limit = gpu.limit(LimitName::GpuSlowedShare)?;
     let samples = gpu.samples(flag);
     let flagged: Vec<Sample<'_>> = samples.iter().copied().filter(|it| it.is_set(flag)).collect();
@@ -54,7 +54,7 @@ fn judge(gpu: Unit<'_>, case: &'static str, flag: Metric, times: &[Metric]) -> O
     Some(match () {
         () if flagged.is_empty() && !is_long => outcome,
         () if is_one_of_many => outcome.fault(case).at_most(Confidence::Medium),
-        () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.doubt("brief"),
+        () if costs_nothing || !(is_long || is_constant || is_deep) => outcome.doubt(Reason::Brief),
         () if was_seen_twice => outcome.fault(case),
         () => outcome.fault(case).at_most(Confidence::Medium),
     })

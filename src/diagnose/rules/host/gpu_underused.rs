@@ -11,13 +11,13 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let (share, case, is_low) = match unit.name.kind {
         ComponentKind::Host => (
             Share(middle(host.utilisations())?),
-            "all",
+            Reason::All,
             !host.of_kind(ComponentKind::Gpu).any(is_busy),
         ),
         ComponentKind::Gpu => {
             let share = unit.utilisation().filter(|share| share.0 > 0.0)?;
             let usual = middle(unit.siblings().filter_map(|other| Some(other.utilisation()?.0)))?;
-            (share, "one", !is_busy(unit) && usual >= limit.value && share.0 <= usual / 2.0)
+            (share, Reason::One, !is_busy(unit) && usual >= limit.value && share.0 <= usual / 2.0)
         }
         _ => return None,
     };

@@ -28,8 +28,8 @@ pub(in crate::diagnose) fn check(host: Unit<'_>) -> Option<Outcome> {
         .with("command", &capture.command)
         .with("after", waited.unwrap_or_default());
     Some(if host.host.has_symptom {
-        outcome.fault("hung").at_most(Confidence::Low)
+        outcome.fault(Reason::Hung).at_most(Confidence::Low)
     } else {
-        outcome.doubt("hung")
+        outcome.doubt(Reason::Hung)
     })
 }

@@ -34,15 +34,15 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         .with("meaning", meaning)
         .on_nvlink(logged::nvlink_error(gpu, event).map(|(link, _)| link));
     Some(match class {
-        _ if event.when.is_history() && may_last(event) => outcome.doubt("unrecovered"),
-        _ if event.when.is_history() => outcome.note("history"),
+        _ if event.when.is_history() && may_last(event) => outcome.doubt(Reason::Unrecovered),
+        _ if event.when.is_history() => outcome.note(Reason::History),
         Class::Hardware => logged::failure(gpu, event, outcome),
         Class::LinkPeer => logged::failure(gpu, event, outcome).at_most(Confidence::Low),
-        Class::Uncertain => outcome.doubt("other"),
-        Class::Application => outcome.warning("application"),
-        Class::Consequence => outcome.warning("consequence"),
-        Class::Recovery => outcome.doubt("consequence"),
-        Class::Harmless => outcome.note("other"),
+        Class::Uncertain => outcome.doubt(Reason::Other),
+        Class::Application => outcome.warning(Reason::Application),
+        Class::Consequence => outcome.warning(Reason::Consequence),
+        Class::Recovery => outcome.doubt(Reason::Consequence),
+        Class::Harmless => outcome.note(Reason::Other),
     })
 }
 

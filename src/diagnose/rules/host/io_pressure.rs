@@ -9,8 +9,8 @@ pub(in crate::diagnose) fn check(host: Unit<'_>) -> Option<Outcome> {
     pressure::judge(
         host,
         &[
-            (stalled, "host.io_stall_share", LimitName::IoPressure, "stalled"),
-            (iowait, "host.iowait_share", LimitName::LostCpuShare, "iowait"),
+            (stalled, "host.io_stall_share", LimitName::IoPressure, Reason::Stalled),
+            (iowait, "host.iowait_share", LimitName::LostCpuShare, Reason::Iowait),
         ],
     )
 }

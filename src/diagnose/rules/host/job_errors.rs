@@ -20,5 +20,5 @@ pub(in crate::diagnose) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome
     fabric.trail.note([capture.id]);
     let shown = format!("{kind} {}", reading.value);
     let outcome = Outcome::clear(Measure::holds(reading.metric, !is_bad, shown));
-    Some((capture.device.clone(), if is_bad { outcome.doubt("told") } else { outcome }))
+    Some((capture.device.clone(), if is_bad { outcome.doubt(Reason::Told) } else { outcome }))
 }

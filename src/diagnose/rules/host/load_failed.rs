@@ -9,5 +9,5 @@ pub(in crate::diagnose) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome
     let outcome = Outcome::clear(Measure::holds("load.succeeded", status == Some(0), shown));
     let question = &fabric.evidence.question;
     let host = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
-    Some((host, if status == Some(0) { outcome } else { outcome.doubt("failed") }))
+    Some((host, if status == Some(0) { outcome } else { outcome.doubt(Reason::Failed) }))
 }

@@ -6,12 +6,13 @@ use crate::diagnose::rules::{logged, pressure};
 pub(in crate::diagnose) fn check(host: Unit<'_>) -> Option<Outcome> {
     let share = pressure::stalled(host, Metric::HostMemoryStallUs, Metric::HostMemoryStallPct);
     let limit = LimitName::MemoryPressure;
-    let stalled = pressure::judge(host, &[(share, "host.memory_stall_share", limit, "stalled")]);
+    let stalled =
+        pressure::judge(host, &[(share, "host.memory_stall_share", limit, Reason::Stalled)]);
     let kills = host.events(Metric::HostOomKill).unwrap_or_default();
     match kills.last().filter(|kill| !kill.when.is_history()) {
-        Some(kill) if stalled.as_ref().is_none_or(|outcome| outcome.case.is_none()) => {
-            Some(logged::some(Metric::HostOomKill, kill, &kill.reading.value).warning("killed"))
-        }
+        Some(kill) if stalled.as_ref().is_none_or(|outcome| outcome.reason.is_none()) => Some(
+            logged::some(Metric::HostOomKill, kill, &kill.reading.value).warning(Reason::Killed),
+        ),
         _ => stalled,
     }
 }

@@ -19,14 +19,14 @@ pub(in crate::diagnose) fn check(nic: Unit<'_>) -> Option<Outcome> {
     let Some((event, what)) = worst else { return Some(logged::none(Metric::DeviceErrorEvent)) };
     let outcome = logged::some(event.reading.metric, event, what);
     Some(match event.when {
-        When::Long(_) => outcome.note("happened"),
+        When::Long(_) => outcome.note(Reason::Happened),
         // Whoever pulled a cable knows of it, and the link's own rules judge what came of it.
         When::Lately(_) | When::Undated if event.reading.metric == Metric::OpticEvent => {
-            outcome.warning("happened")
+            outcome.warning(Reason::Happened)
         }
-        _ if !is_trouble(event) => outcome.warning("happened"),
-        When::InWindow => outcome.doubt("happening"),
-        When::Lately(_) | When::Undated => outcome.doubt("happened"),
+        _ if !is_trouble(event) => outcome.warning(Reason::Happened),
+        When::InWindow => outcome.doubt(Reason::Happening),
+        When::Lately(_) | When::Undated => outcome.doubt(Reason::Happened),
     })
 }
 

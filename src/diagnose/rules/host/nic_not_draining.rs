@@ -14,7 +14,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .and_then(|paused| judge_pauses(subject, paused));
     }
     let pauses = subject.pausing().and_then(|paused| judge_pauses(subject, paused));
-    if pauses.as_ref().is_some_and(|outcome| outcome.case.is_some() && !outcome.leaves_open) {
+    if pauses.as_ref().is_some_and(|outcome| outcome.reason.is_some() && !outcome.leaves_open) {
         return pauses;
     }
     let counted = |metric| {
@@ -25,7 +25,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .map(|rise| Outcome::clear(Measure::no_new(metric, rise)).counting(rise))
     };
     if let Some(gave_up) = counted(Metric::PauseStorms) {
-        return Some(gave_up.weighing(&[Metric::PauseStorms]).fault("gave-up"));
+        return Some(gave_up.weighing(&[Metric::PauseStorms]).fault(Reason::GaveUp));
     }
     let limit = subject.limit(LimitName::Drops)?;
     let Some(dropped) = counted(Metric::RxDiscards) else { return pauses };
@@ -34,16 +34,16 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if let Some((priority, count)) = beside_rdma(subject) {
         let aside = dropped.with("priority", priority);
         return Some(match pauses {
-            _ if !subject.is_stray(count) => aside.doubt("other-priority"),
-            Some(pauses) if pauses.case.is_some() => pauses.weighing(&[Metric::RxDiscards]),
-            Some(_) => aside.weighing_pauses(Direction::Tx).warning("other-priority"),
-            None => aside.warning("other-priority"),
+            _ if !subject.is_stray(count) => aside.doubt(Reason::OtherPriority),
+            Some(pauses) if pauses.reason.is_some() => pauses.weighing(&[Metric::RxDiscards]),
+            Some(_) => aside.weighing_pauses(Direction::Tx).warning(Reason::OtherPriority),
+            None => aside.warning(Reason::OtherPriority),
         });
     }
     Some(if dropped.measure.value >= limit.value {
-        dropped.fault("dropping").at_most(Confidence::Medium)
+        dropped.fault(Reason::Dropping).at_most(Confidence::Medium)
     } else {
-        dropped.doubt("dropping")
+        dropped.doubt(Reason::Dropping)
     })
 }
 
@@ -78,8 +78,8 @@ fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
     Some(match paused.frames {
         _ if paused.share.0 < limit.value => outcome,
         Some(frames) => {
-            outcome.with("count", frames).with("span", frames.span()).doubt("frames-only")
+            outcome.with("count", frames).with("span", frames.span()).doubt(Reason::FramesOnly)
         }
-        None => outcome.fault("pausing").at_most(Confidence::Medium),
+        None => outcome.fault(Reason::Pausing).at_most(Confidence::Medium),
     })
 }

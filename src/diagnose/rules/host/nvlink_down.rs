@@ -48,7 +48,7 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let is_cut = down.is_empty() && own > 0 && gpu.end.device.coverage.is_excerpt();
     Some(match () {
         () if is_cut => slower(gpu).unwrap_or(outcome),
-        () if own < at_first => lacking().fault("went-down"),
+        () if own < at_first => lacking().fault(Reason::WentDown),
         () if own >= usual && own > 0 && !down.is_empty() && !is_a_card && !is_cut_down => {
             // A host with half of a GPU mesh leaves the links to the other half unused.
             let may_be_unwired = all.len() > 1 && MESHED.iter().any(|name| model.contains(name));
@@ -58,21 +58,21 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
             };
             let inactive = Outcome { measure: all_listed, ..lacking() };
             if may_be_unwired {
-                inactive.doubt("inactive")
+                inactive.doubt(Reason::Inactive)
             } else {
-                inactive.fault("some-inactive").at_most(Confidence::Medium)
+                inactive.fault(Reason::SomeInactive).at_most(Confidence::Medium)
             }
         }
         () if all.len() == 1 && own == 0 && !is_a_card && !down.is_empty() => {
-            lacking().doubt("inactive")
+            lacking().doubt(Reason::Inactive)
         }
-        () if usual == 0 && is_on_a_baseboard => lacking().doubt("inactive"),
+        () if usual == 0 && is_on_a_baseboard => lacking().doubt(Reason::Inactive),
         () if own >= usual => slower(gpu).unwrap_or(outcome),
         () if own == 0 && is_a_card => outcome,
         () if own == 0 || holders(usual) < 2 => {
-            lacking().fault("fewer").at_most(Confidence::Medium)
+            lacking().fault(Reason::Fewer).at_most(Confidence::Medium)
         }
-        () => lacking().fault("fewer"),
+        () => lacking().fault(Reason::Fewer),
     })
 }
 
@@ -99,5 +99,6 @@ fn slower(gpu: Unit<'_>) -> Option<Outcome> {
     let least = usual * gpu.limit(LimitName::NvlinkSpeedShare)?.value;
     let measure = Measure::at_least(Metric::NvlinkSpeedGbytesS, own, format!("{own} GB/s"), least);
     let outcome = Outcome::clear(measure).with("nvlink", link).with("usual", usual);
-    (own < least).then(|| outcome.on_nvlink(Some(link)).fault("slower").at_most(Confidence::Medium))
+    (own < least)
+        .then(|| outcome.on_nvlink(Some(link)).fault(Reason::Slower).at_most(Confidence::Medium))
 }

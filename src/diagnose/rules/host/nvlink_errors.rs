@@ -35,7 +35,7 @@ const REPAIR: Layer = &[
 
 pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     if let Some((lost, _)) = risen(gpu, LOSS) {
-        return Some(lost.fault("lost"));
+        return Some(lost.fault(Reason::Lost));
     }
     if let Some(storm) = repair_storm(gpu) {
         return Some(storm);
@@ -58,9 +58,9 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let retries = retry_share(gpu).map(|_| Metric::NvlinkPlrRetries);
     let weighed: Vec<Metric> = repairs.chain(retries).collect();
     let is_repairing = weighed.iter().any(|it| gpu.end.rise(*it).is_some_and(Rise::happened));
-    let outcome = doubt(STRAIN, "strained")
+    let outcome = doubt(STRAIN, Reason::Strained)
         .or_else(|| retrying(gpu))
-        .or_else(|| doubt(ELSEWHERE, "elsewhere"))
+        .or_else(|| doubt(ELSEWHERE, Reason::Elsewhere))
         .or_else(unknown)
         .or_else(|| earlier(gpu))
         .or_else(|| quiet().filter(|_| is_repairing || !gpu.is_idle()))?;
@@ -85,9 +85,9 @@ fn repair_storm(gpu: Unit<'_>) -> Option<Outcome> {
         repairs.find(|(_, rise)| rise.rate().is_some_and(|it| it.0 >= limit.value))?;
     let outcome = outcome.against(limit);
     Some(if gpu.host.has_symptom || rise.rate()?.0 >= limit.value * BEYOND_DOUBT {
-        outcome.fault("repairing").at_most(Confidence::Medium)
+        outcome.fault(Reason::Repairing).at_most(Confidence::Medium)
     } else {
-        outcome.doubt("repairing")
+        outcome.doubt(Reason::Repairing)
     })
 }
 
@@ -105,7 +105,7 @@ fn retry_share(gpu: Unit<'_>) -> Option<(u16, f64)> {
 fn retrying(gpu: Unit<'_>) -> Option<Outcome> {
     let (limit, (link, share)) = (gpu.limit(LimitName::NvlinkRetryShare)?, retry_share(gpu)?);
     let outcome = Outcome::of_share("nvlink.retry_share", Share(share), limit).with("nvlink", link);
-    (share >= limit.value).then(|| outcome.on_nvlink(Some(link)).doubt("retrying"))
+    (share >= limit.value).then(|| outcome.on_nvlink(Some(link)).doubt(Reason::Retrying))
 }
 
 /// Losses from before the window, or from a single reading, which cannot date them.
@@ -116,6 +116,6 @@ fn earlier(gpu: Unit<'_>) -> Option<Outcome> {
     LOSS.iter().chain(repairs).find_map(|&(metric, kind)| {
         let total = gpu.end.total(metric).filter(|total| total.0 > 0)?;
         let outcome = Outcome::clear(Measure::no_new(metric, gpu.end.rise(metric)?));
-        Some(outcome.with("count", total).with("kind", kind).note("history"))
+        Some(outcome.with("count", total).with("kind", kind).note(Reason::History))
     })
 }

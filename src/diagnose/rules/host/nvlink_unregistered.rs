@@ -18,10 +18,12 @@ pub(in crate::diagnose) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let stands_out =
         gpu.siblings().any(|it| it.end.text(Metric::GpuFabricState) == Some("completed"));
     let outcome = match (bad(Metric::GpuFabricBandwidth), bad(Metric::GpuFabricHealth)) {
-        _ if wrong == "not started" && !stands_out => joined(false, &wrong).doubt("unregistered"),
-        _ if !wrong.is_empty() => joined(false, &wrong).fault("unregistered"),
-        (Some(bandwidth), _) => joined(false, &bandwidth.to_string()).fault("degraded"),
-        (None, Some(health)) => joined(false, &health.to_string()).fault("unhealthy"),
+        _ if wrong == "not started" && !stands_out => {
+            joined(false, &wrong).doubt(Reason::Unregistered)
+        }
+        _ if !wrong.is_empty() => joined(false, &wrong).fault(Reason::Unregistered),
+        (Some(bandwidth), _) => joined(false, &bandwidth.to_string()).fault(Reason::Degraded),
+        (None, Some(health)) => joined(false, &health.to_string()).fault(Reason::Unhealthy),
         (None, None) => return Some(joined(true, state)),
     };
     Some(outcome.at_most(Confidence::Medium))

@@ -17,11 +17,11 @@ pub(in crate::diagnose) fn check(switch: Unit<'_>) -> Option<Outcome> {
     let outcome = logged::some(Metric::GpuSxid, event, format!("SXid {}", event.reading.value))
         .on_nvlink(logged::nvlink_error(switch, event).map(|(link, _)| link));
     Some(match () {
-        () if event.when.is_history() => outcome.note("history"),
+        () if event.when.is_history() => outcome.note(Reason::History),
         // A switch also reports the links that a failing GPU dropped.
         () if is_fatal(event) => {
             logged::failure(switch, event, outcome).at_most(Confidence::Medium)
         }
-        () => outcome.doubt("non-fatal"),
+        () => outcome.doubt(Reason::NonFatal),
     })
 }

@@ -11,7 +11,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         return Some(
             Outcome::clear(Measure::no_new(metric, lost))
                 .counting(lost)
-                .fault("uncorrectable")
+                .fault(Reason::Uncorrectable)
                 .at_most(Confidence::Medium),
         );
     }
@@ -23,5 +23,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // A link that was not read is at least as fast as the port that it feeds.
     let rate = PcieLink::active(subject.end).map(PcieLink::raw_rate).or(subject.end.speed())?;
     let (outcome, allowed) = pcie_link::repairs(rate, metric, errors, limit)?;
-    Some(if errors.count.as_f64() > allowed { outcome.doubt("correctable") } else { outcome })
+    Some(if errors.count.as_f64() > allowed { outcome.doubt(Reason::Correctable) } else { outcome })
 }

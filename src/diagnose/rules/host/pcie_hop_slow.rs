@@ -31,13 +31,13 @@ pub(in crate::diagnose) fn check(bridge: Unit<'_>) -> Option<Outcome> {
         let load = link.near_side(bridge.host.fabric).peak_load();
         let carried_more = load.is_some_and(|load| load.0 * speed.0 > pcie.capacity().0 * 1.05);
         return Some(if is_degraded && !carried_more {
-            outcome.fault("narrow")
+            outcome.fault(Reason::Narrow)
         } else {
-            outcome.warning("as-built")
+            outcome.warning(Reason::AsBuilt)
         });
     }
     let mut below = bridge.host.units().filter(|unit| unit.name.kind != ComponentKind::Bridge);
     below.find(is_its_uplink)?;
     let outcome = against(pcie.capacity());
-    Some(if is_degraded { outcome.warning("degraded") } else { outcome })
+    Some(if is_degraded { outcome.warning(Reason::Degraded) } else { outcome })
 }

@@ -21,7 +21,7 @@ pub(in crate::diagnose) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let counters =
         [Metric::PcieCorrectableErrors, Metric::PcieUncorrectableErrors, Metric::PcieReplays];
     let weighed = if counted.is_some() { &counters[..] } else { &[] };
-    let weight = |outcome: &Outcome| outcome.case.map(|(severity, _)| severity);
+    let weight = |outcome: &Outcome| outcome.reason.map(|(severity, _)| severity);
     let worst = by_log(unit).into_iter().chain(counted).max_by_key(weight)?;
     Some(worst.weighing(weighed).weighing(&[Metric::PcieErrorEvent]))
 }
@@ -31,7 +31,7 @@ fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
     let lost = counted(Metric::PcieUncorrectableErrors).filter(|(_, rise)| rise.happened());
     if let Some((metric, lost)) = lost {
         let outcome = Outcome::clear(Measure::no_new(metric, lost)).counting(lost);
-        return Some(outcome.fault("uncorrectable").at_most(Confidence::Medium));
+        return Some(outcome.fault(Reason::Uncorrectable).at_most(Confidence::Medium));
     }
     let repairs = [Metric::PcieCorrectableErrors, Metric::PcieReplays].into_iter();
     let (metric, errors) = repairs.filter_map(counted).max_by_key(|(_, rise)| rise.count)?;
@@ -45,9 +45,9 @@ fn by_counters(unit: Unit<'_>) -> Option<Outcome> {
     Some(match errors.count.as_f64() {
         count if count <= allowed => outcome,
         count if count > allowed * STORM && pcie.is_some() && unit.host.has_symptom => {
-            outcome.fault("repaired").at_most(Confidence::Medium)
+            outcome.fault(Reason::Repaired).at_most(Confidence::Medium)
         }
-        _ => outcome.doubt("repaired"),
+        _ => outcome.doubt(Reason::Repaired),
     })
 }
 
@@ -64,8 +64,8 @@ fn by_log(unit: Unit<'_>) -> Option<Outcome> {
     };
     let outcome = logged::some(Metric::PcieErrorEvent, event, what);
     Some(match event.when {
-        _ if !is_lost(event) => outcome.note("logged"),
-        When::InWindow => outcome.fault("logged").at_most(Confidence::Medium),
-        _ => outcome.doubt("logged"),
+        _ if !is_lost(event) => outcome.note(Reason::Logged),
+        When::InWindow => outcome.fault(Reason::Logged).at_most(Confidence::Medium),
+        _ => outcome.doubt(Reason::Logged),
     })
 }

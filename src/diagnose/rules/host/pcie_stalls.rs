@@ -20,7 +20,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .reaches(subject.pausing().map(|it| it.share), LimitName::PausedShareWithSecondSign);
     Some(match stalls.count.as_f64() {
         0.0 => outcome,
-        seconds if seconds >= limit.value || pushed_back => outcome.fault("stalled"),
-        _ => outcome.doubt("stalled"),
+        seconds if seconds >= limit.value || pushed_back => outcome.fault(Reason::Stalled),
+        _ => outcome.doubt(Reason::Stalled),
     })
 }

@@ -10,5 +10,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure { bound: Bound::AtMost(limit.value), ..measure })
         .counting(refused)
         .against(limit);
-    Some(if refused.count.as_f64() > limit.value { outcome.doubt("refused") } else { outcome })
+    Some(if refused.count.as_f64() > limit.value {
+        outcome.doubt(Reason::Refused)
+    } else {
+        outcome
+    })
 }

@@ -30,7 +30,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         outcome
             .with("count", siblings.len())
             .with("typical", Ber(10f64.powf(median(siblings))))
-            .warning("outlier")
+            .warning(Reason::Outlier)
             .placed(),
     )
 }

@@ -31,5 +31,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("ber", raw.ber)
         .with("then", Ber(best.raw_ber.0))
         .with("date", best.taken_at.format("%Y-%m-%d"));
-    Some(outcome.with("record", &best.record).warning("worse").placed())
+    Some(outcome.with("record", &best.record).warning(Reason::Worse).placed())
 }

@@ -13,7 +13,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         let marked = [Metric::RxStompedCrc, Metric::IbRemoteErrors].into_iter();
         let marked = marked.filter_map(|it| subject.end.rise(it)).max_by_key(|rise| rise.count);
         let many = marked.filter(|rise| rise.count.as_f64() >= limit.value);
-        return many.map(|it| counted(it).doubt("marked-upstream")).or(damaged.map(counted));
+        return many.map(|it| counted(it).doubt(Reason::MarkedUpstream)).or(damaged.map(counted));
     };
     let outcome = counted(damaged);
     // A NIC builds its frames itself, so nothing lies upstream of a link that a NIC sends on.
@@ -31,16 +31,16 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .is_some_and(|(bits, most)| damaged.count.as_f64() / bits <= most.value);
     let single_codeword = subject.uncorrected().is_some_and(|lost| lost.events.0 == 1);
     Some(if within_ber {
-        outcome.note("within")
+        outcome.note(Reason::Within)
     } else if fec_is_clean {
-        outcome.doubt(if could_be_upstream { "upstream" } else { "sender" })
+        outcome.doubt(if could_be_upstream { Reason::Upstream } else { Reason::Sender })
     } else if damaged.count.as_f64() < limit.value || single_codeword {
-        outcome.doubt("few")
+        outcome.doubt(Reason::Few)
     } else {
         let is_corroborated =
             subject.uncorrected().is_some_and(|lost| lost.rise.happened()) || !could_be_upstream;
         outcome
-            .fault("damaged")
+            .fault(Reason::Damaged)
             .at_most(if is_corroborated { Confidence::High } else { Confidence::Medium })
             .placed()
     })

@@ -25,10 +25,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .against(subject.limit(LimitName::DarkDbm)?);
     // No link carries clean data over a dark lane, so there the module's monitor is what is wrong.
     Some(if subject.receives_cleanly() {
-        outcome.doubt("contradicted")
+        outcome.doubt(Reason::Contradicted)
     } else if subject.end.is_up() == Some(true) && !subject.shows_losses() {
-        outcome.fault("dark").at_most(Confidence::Medium).placed()
+        outcome.fault(Reason::Dark).at_most(Confidence::Medium).placed()
     } else {
-        outcome.fault("dark").placed()
+        outcome.fault(Reason::Dark).placed()
     })
 }

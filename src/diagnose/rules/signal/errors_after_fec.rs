@@ -22,7 +22,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if let Some(retried) =
         retried(subject, &before_retry).filter(|_| is_repaired && !rise.happened())
     {
-        return Some(outcome.counting(retried).doubt("retried"));
+        return Some(outcome.counting(retried).doubt(Reason::Retried));
     }
     if !rise.happened() {
         return Some(outcome);
@@ -47,21 +47,21 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         };
         let outcome = outcome.against(limit).with("limit", Ber(limit.value)).placed();
         return Some(if lower.0 > limit.value {
-            outcome.fault("no-fec-over")
+            outcome.fault(Reason::NoFecOver)
         } else if upper.0 < limit.value {
-            outcome.note("no-fec-within")
+            outcome.note(Reason::NoFecWithin)
         } else {
-            outcome.doubt("no-fec-near")
+            outcome.doubt(Reason::NoFecNear)
         });
     }
     // A link that retries may have repaired these. Only its symbol errors would say.
     let may_be_repaired =
         subject.retries_on_the_link() && uncorrected.metric == Metric::PhyEffectiveErrors;
     Some(match uncorrected.events.0 {
-        1 => outcome.doubt("single").placed(),
-        _ if may_be_repaired => outcome.fault("repeated").at_most(Confidence::Low).placed(),
-        2..=4 => outcome.fault("repeated").at_most(Confidence::Medium).placed(),
-        _ => outcome.fault("repeated").placed(),
+        1 => outcome.doubt(Reason::Single).placed(),
+        _ if may_be_repaired => outcome.fault(Reason::Repeated).at_most(Confidence::Low).placed(),
+        2..=4 => outcome.fault(Reason::Repeated).at_most(Confidence::Medium).placed(),
+        _ => outcome.fault(Reason::Repeated).placed(),
     })
 }
 

@@ -25,7 +25,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .with("count", rise)
             .with("top", top)
             .with("most", correctable)
-            .warning("thin")
+            .warning(Reason::Thin)
             .placed(),
     )
 }

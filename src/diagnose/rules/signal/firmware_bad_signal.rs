@@ -18,13 +18,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     ));
     Some(if is_bad {
         outcome
-            .fault("bad")
+            .fault(Reason::Bad)
             .with("reason", reason_in_words(subject))
             .at_most(Confidence::Medium)
             .placed()
     } else if is_quiet {
         outcome
     } else {
-        outcome.with("reason", format!("opcode {opcode}")).doubt("other")
+        outcome.with("reason", format!("opcode {opcode}")).doubt(Reason::Other)
     })
 }

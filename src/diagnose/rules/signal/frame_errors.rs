@@ -24,5 +24,5 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     });
     let (metric, errors, kind) = counted.max_by_key(|(_, rise, _)| rise.count)?;
     let outcome = Outcome::clear(Measure::no_new(metric, errors)).counting(errors);
-    Some(if errors.happened() { outcome.with("kind", kind).doubt("errors") } else { outcome })
+    Some(if errors.happened() { outcome.with("kind", kind).doubt(Reason::Errors) } else { outcome })
 }

@@ -54,13 +54,13 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             && !receiver.is_some_and(Subject::receives_cleanly)
             && (is_rx || receiver.is_some() || !subject.receives_cleanly())
         {
-            outcome.fault("out").at_most(if is_slight {
+            outcome.fault(Reason::Out).at_most(if is_slight {
                 Confidence::Low
             } else {
                 Confidence::Medium
             })
         } else {
-            outcome.warning("out")
+            outcome.warning(Reason::Out)
         },
     )
 }

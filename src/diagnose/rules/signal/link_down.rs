@@ -27,20 +27,20 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
             })
     });
     Some(match cause {
-        Some(DownCause::Unplugged) => outcome.fault("unplugged"),
+        Some(DownCause::Unplugged) => outcome.fault(Reason::Unplugged),
         Some(DownCause::Signal) => {
             // With the far end unread, it may simply have been shut down.
             let confidence =
                 if subject.other.is_some() { Confidence::High } else { Confidence::Medium };
             outcome
-                .fault("no-signal")
+                .fault(Reason::NoSignal)
                 .with("reason", reason_in_words(subject))
                 .at_most(confidence)
                 .placed()
         }
-        Some(DownCause::Unknown) => outcome.doubt("unexplained"),
+        Some(DownCause::Unknown) => outcome.doubt(Reason::Unexplained),
         None if was_down && !subject.link_flaps().is_some_and(Rise::happened) => {
-            outcome.doubt("was-down")
+            outcome.doubt(Reason::WasDown)
         }
         _ => outcome,
     })

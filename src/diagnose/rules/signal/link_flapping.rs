@@ -13,8 +13,10 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     }
     let outcome = outcome.with("times", if flaps.count.0 == 1 { "time" } else { "times" });
     Some(match rebooted.or_else(|| subject.both_ends().find(was_shut)) {
-        Some(end) => outcome.doubt("explained").with("device", &end.place.device),
-        None if flaps.count.0 == 1 => outcome.fault("flapped").at_most(Confidence::Medium).placed(),
-        None => outcome.fault("flapped").placed(),
+        Some(end) => outcome.doubt(Reason::Explained).with("device", &end.place.device),
+        None if flaps.count.0 == 1 => {
+            outcome.fault(Reason::Flapped).at_most(Confidence::Medium).placed()
+        }
+        None => outcome.fault(Reason::Flapped).placed(),
     })
 }

@@ -14,7 +14,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .against(limit);
     Some(match recoveries.count.as_f64() {
         0.0 => outcome,
-        count if count < limit.value => outcome.doubt("few"),
-        _ => outcome.fault("repeated").placed(),
+        count if count < limit.value => outcome.doubt(Reason::Few),
+        _ => outcome.fault(Reason::Repeated).placed(),
     })
 }

@@ -24,8 +24,8 @@ pub(in crate::diagnose) fn check(nic: Unit<'_>) -> Option<Outcome> {
     let counted = nic.link.and_then(|link| link.near_side(nic.host.fabric).link_flaps());
     match last.when {
         When::InWindow if counted.is_some_and(crate::window::Rise::happened) => None,
-        When::InWindow => Some(outcome.doubt("happening")),
-        _ if nic.host.has_symptom || flaps.len() > 1 => Some(outcome.doubt("happened")),
-        _ => Some(outcome.warning("happened")),
+        When::InWindow => Some(outcome.doubt(Reason::Happening)),
+        _ if nic.host.has_symptom || flaps.len() > 1 => Some(outcome.doubt(Reason::Happened)),
+        _ => Some(outcome.warning(Reason::Happened)),
     }
 }

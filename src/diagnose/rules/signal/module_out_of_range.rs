@@ -24,7 +24,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         Outcome::clear(Measure::holds("optic.in_range", is_in_range, shown))
     };
     if subject.end.whole(Metric::PhyStatusOpcode) == Some(OVERHEATED_OPCODE) {
-        return Some(measure(false, "too hot".to_owned()).fault("shut-down"));
+        return Some(measure(false, "too hot".to_owned()).fault(Reason::ShutDown));
     }
     gauges.first()?;
     let breaches = gauges.into_iter().filter_map(|(metric, name, unit, value)| {
@@ -42,8 +42,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         side.receives_cleanly() || side.uncorrected().is_none() && subject.receives_cleanly()
     });
     Some(if breach.is_alarm && !is_harmless {
-        outcome.fault("out").at_most(Confidence::Medium)
+        outcome.fault(Reason::Out).at_most(Confidence::Medium)
     } else {
-        outcome.warning("out")
+        outcome.warning(Reason::Out)
     })
 }

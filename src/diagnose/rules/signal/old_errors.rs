@@ -17,8 +17,8 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .map(|age| format!(" over {}", Seconds(age)))
         .unwrap_or_default();
     Some(outcome.with("age", age).note(if uncorrected.rise.exact().is_some() {
-        "none-new"
+        Reason::NoneNew
     } else {
-        "undated"
+        Reason::Undated
     }))
 }

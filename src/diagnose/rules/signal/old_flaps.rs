@@ -19,9 +19,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         return Some(match old.0 {
             // Bringing a port up counts as one.
             0 | 1 => outcome,
-            _ if may_be_frequent(subject, old) => outcome.with("count", old).doubt("many-undated"),
-            MANY_FOR_ONE_DAY.. => outcome.with("count", old).note("several-undated"),
-            _ => outcome.with("count", old).note("undated"),
+            _ if may_be_frequent(subject, old) => {
+                outcome.with("count", old).doubt(Reason::ManyUndated)
+            }
+            MANY_FOR_ONE_DAY.. => outcome.with("count", old).note(Reason::SeveralUndated),
+            _ => outcome.with("count", old).note(Reason::Undated),
         });
     };
     let limit = subject.limit(LimitName::OldFlapsADay)?;
@@ -35,9 +37,9 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = outcome.against(limit).with("count", old).with("age", age);
     Some(match old.0 {
         0 => outcome,
-        _ if a_day > limit.value => outcome.doubt("frequent"),
-        count if count >= MANY_FOR_ONE_DAY => outcome.warning("several"),
-        _ => outcome.warning("rare"),
+        _ if a_day > limit.value => outcome.doubt(Reason::Frequent),
+        count if count >= MANY_FOR_ONE_DAY => outcome.warning(Reason::Several),
+        _ => outcome.warning(Reason::Rare),
     })
 }
 

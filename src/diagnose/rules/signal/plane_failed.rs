@@ -10,7 +10,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = Outcome::clear(Measure::holds("plane.is_up", !has_failed, shown));
     let speaks_for_it = subject.is_first_of(plane, |link| link.near.is_down());
     Some(if has_failed && speaks_for_it {
-        subject.about_plane(plane, outcome).fault("down")
+        subject.about_plane(plane, outcome).fault(Reason::Down)
     } else {
         outcome
     })

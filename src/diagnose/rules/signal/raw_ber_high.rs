@@ -21,7 +21,7 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let passes = |name| subject.limit(name).filter(|mark| lower.0 > mark.value);
     Some(if lower.0 > limit.value {
         outcome
-            .fault("over")
+            .fault(Reason::Over)
             .at_most(if raw.counted.is_some() { Confidence::High } else { Confidence::Medium })
             .placed()
     } else if upper.0 > limit.value {
@@ -31,11 +31,11 @@ pub(in crate::diagnose) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .powi(2)
         .clamp(2.0, 1000.0);
         let window = raw.counted.and_then(|counted| counted.over).unwrap_or(Seconds(60.0));
-        outcome.doubt("undecided").with("needed", Seconds(window.0 * factor).as_flag())
+        outcome.doubt(Reason::Undecided).with("needed", Seconds(window.0 * factor).as_flag())
     } else if let Some(mark) = passes(LimitName::RawBerThinMargin) {
-        outcome.warning("thin").against(mark).placed()
+        outcome.warning(Reason::Thin).against(mark).placed()
     } else if let Some(mark) = passes(LimitName::NotableRawBer) {
-        outcome.note("notable").against(mark)
+        outcome.note(Reason::Notable).against(mark)
     } else {
         outcome
     })
