@@ -115,9 +115,11 @@ impl Reader {
         if holds_log_lines(&start) {
             let written = file.path.metadata().and_then(|it| it.modified());
             let written = written.map_or_else(|_| Utc::now(), DateTime::from).date_naive();
-            self.logs.read(start.chain(&mut text), written).with_context(unreadable)?;
+            let others =
+                self.logs.read(start.chain(&mut text), written).with_context(unreadable)?;
             (file.is_a_log, self.searched_bytes) = (true, self.searched_bytes + length);
-            if length == START_BYTES || self.searched_bytes > MOST_LOG_BYTES_SEARCHED {
+            if others == 0 || length == START_BYTES || self.searched_bytes > MOST_LOG_BYTES_SEARCHED
+            {
                 return Ok(());
             }
         }

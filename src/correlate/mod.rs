@@ -34,10 +34,13 @@ pub use slurm::{FailedRun, SlurmJob};
 pub struct LogReader(Scan);
 
 impl LogReader {
-    /// `written` dates the stamps that have no year.
-    pub fn read(&mut self, text: impl BufRead, written: NaiveDate) -> io::Result<()> {
+    /// `written` dates the stamps that have no year. Returns how many lines were not the job's.
+    pub fn read(&mut self, text: impl BufRead, written: NaiveDate) -> io::Result<u64> {
+        let others = |scan: &Scan| scan.lines.saturating_sub(scan.lines_recognised);
+        let before = others(&self.0);
         self.0.begin_file(written);
-        lines::for_each(text, |line| self.0.line(line))
+        lines::for_each(text, |line| self.0.line(line))?;
+        Ok(others(&self.0).saturating_sub(before))
     }
 
     /// None where nothing was recognised.

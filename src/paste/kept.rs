@@ -63,6 +63,7 @@ pub fn sieve_output(capture: &mut Capture) -> (Vec<usize>, bool) {
 fn fate_of_stray(line: &str, is_regular: bool) -> Option<Fate> {
     let is_indented = line.starts_with([' ', '\t']);
     let is_a_title_or_legend = line.starts_with(['#', '+'])
+        || regex!(r" statistics {4,}Errors$").is_match(line)
         || (is_indented
             && regex!(r"^(\s+[A-Z][A-Za-z]*)+$|^[A-Za-z ]+[a-z] {4,}[A-Z][a-z]+$").is_match(line));
     let stands_out = (is_regular || !is_indented) && !is_a_title_or_legend;

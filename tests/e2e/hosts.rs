@@ -200,7 +200,7 @@ fn a_log_proposes_hosts_but_never_overrules_the_operator() {
     let hostile = desk.write("hostile.log", text.replace("gpu018", "root@gpu018"));
     assert!(!planned(&[], &["--from", &hostile]).1.iter().any(|host| host.contains('@')));
     let (junk, _) = planned(&[], &["--from", &desk.write("loss.txt", "step 1: loss 2.31\n")]);
-    assert!(junk.status == 4 && junk.stderr.contains("Expected NCCL's log lines"), "{junk:?}");
+    assert!(junk.status == 4 && junk.stderr.contains("give NCCL's log lines"), "{junk:?}");
 }
 
 #[test]

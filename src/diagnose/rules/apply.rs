@@ -135,32 +135,31 @@ impl Applied {
     }
 
     fn name_the_unweighed(&mut self, entities: &[(Entity<'_>, &Signs<'_>)], fabric: &Fabric<'_>) {
+        // A link answers for the signs at both its ends, and a host's part for its own.
+        let of_parts = matches!(entities.first(), Some((Entity::Part(_), _)));
         let key = |it: &Finding| {
-            (
-                it.part.is_some(),
-                it.part.as_ref().map_or(&it.link, |_| &it.seen_at).clone(),
-                it.hypothesis,
-            )
+            let of_a_link = it.part.is_none().then_some(&it.link);
+            Some((if of_parts { &it.seen_at } else { of_a_link? }.clone(), it.hypothesis))
         };
         let mut open: BTreeSet<_> =
-            self.findings.iter().filter(|it| it.is_trouble()).map(key).collect();
+            self.findings.iter().filter(|it| it.is_trouble()).filter_map(key).collect();
         for &(entity, signs) in entities {
-            let (is_a_part, place) = match entity {
+            let place = match entity {
                 // A control is not in question, and a link that is down leaves every hypothesis open.
                 Entity::End(end) if end.link.link.part == Part::Control => continue,
                 Entity::End(end) if end.both_ends().any(End::is_down) => continue,
-                Entity::End(end) => (false, &end.link.near.place),
-                Entity::Part(unit) => (true, &unit.end.place),
+                Entity::End(end) => &end.link.near.place,
+                Entity::Part(unit) => &unit.end.place,
             };
             fabric.trail.clear();
-            let doubts = signs.unexplained(|it| open.contains(&(is_a_part, place.clone(), it)));
+            let doubts = signs.unexplained(|it| open.contains(&(place.clone(), it)));
             let doubts = doubts.filter_map(|(hypothesis, outcome)| {
                 let site = entity.site(&outcome);
                 let doubt = Finding::of(RuleId::UnexplainedSign, &outcome, site, fabric.runbooks)?;
                 Some(Finding { hypothesis, captures: fabric.trail.take(), ..doubt })
             });
             let doubts: Vec<Finding> = doubts.collect();
-            open.extend(doubts.iter().map(key));
+            open.extend(doubts.iter().filter_map(key));
             self.findings.extend(doubts);
             self.harmless.extend(signs.harmless());
         }

@@ -84,7 +84,11 @@ pub(super) fn ber_outlier(survey: &Survey, evidence: &Evidence, _: &Runbooks) ->
 
 fn oddity(own: impl std::fmt::Display, usual: impl std::fmt::Display, all: usize) -> Outcome {
     let outcome = Outcome::clear(Measure::holds("fleet.like_the_others", false, own));
-    outcome.with("usual", usual).with("all", all).warning(Reason::OddInTheFleet)
+    outcome
+        .with("usual", &usual)
+        .with("expected", usual)
+        .with("all", all)
+        .warning(Reason::OddInTheFleet)
 }
 
 pub(super) fn rail_missing(survey: &Survey, evidence: &Evidence, runbooks: &Runbooks) -> Found {
