@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use fabric_doctor::harness::read_beside_a_live_round;
+use sources::saved::read_beside_a_live_round;
 
 const RANKS: u32 = 4096;
 const RANKS_PER_HOST: u32 = 8;
@@ -51,7 +51,7 @@ fn main() -> anyhow::Result<()> {
     println!("peak memory   {peak_mb:.0} MB");
     println!(
         "answer        {} kB of JSON",
-        serde_json::to_string(&fabric_doctor::harness::Stored::to_wire(&found))?.len() / 1000
+        serde_json::to_string(&record::Stored::to_wire(&found))?.len() / 1000
     );
     let late: Vec<_> = found.suspects.iter().map(|suspect| suspect.rank).collect();
     ensure!(!in_full || late == [Some(LATE_RANK)], "the late rank is {LATE_RANK}, not {late:?}");

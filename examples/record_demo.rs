@@ -4,11 +4,14 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::Context;
-use fabric_doctor::harness::{Inventory, Question, Seconds, Stored};
+use basics::units::Seconds;
+use evidence::Question;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use record::Stored;
 
 /// Each scenario, what its operator reports, and the change that mends it.
 const DEMOS: [(&str, Option<&str>, Option<&str>); 10] = [

@@ -22,6 +22,6 @@ impl Scratch {
     pub fn run(&self, line: &str) -> bool {
         let word = |word: &str| word.strip_prefix('@').map_or(word.to_owned(), |it| self.path(it));
         let line = format!("fabric-doctor {line} --store @store --output @output");
-        matches!(fabric_doctor::harness::run_with(line.split(' ').map(word)), 0 | 1 | 3)
+        matches!(fabric_doctor::run_with(line.split(' ').map(word)), 0 | 1 | 3)
     }
 }

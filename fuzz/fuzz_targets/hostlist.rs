@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use fabric_doctor::harness::hostlist::{compress, expand};
+use evidence::hostlist::{compress, expand};
 
 libfuzzer_sys::fuzz_target!(|list: &str| {
     let hosts = expand(list).unwrap_or_default();

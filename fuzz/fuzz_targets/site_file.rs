@@ -1,11 +1,12 @@
 //! The inventory, and a site's runbooks.
 #![no_main]
 
-use fabric_doctor::harness::{Inventory, Runbooks};
+use evidence::inventory::{Inventory};
+use runbooks::{Runbooks};
 use fabric_doctor_fuzz::Scratch;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let scratch = Scratch::holding("site.toml", bytes);
-    let _ = Inventory::load(scratch.path("site.toml").as_ref());
-    let _ = Runbooks::with_overlay(scratch.path("").as_ref());
+    let _ = sources::site::inventory(scratch.path("site.toml").as_ref());
+    let _ = sources::site::runbooks(scratch.path("").as_ref());
 });

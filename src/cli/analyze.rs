@@ -3,22 +3,24 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use chrono::Utc;
 use clap::Args;
+use evidence::job::Correlation;
+use evidence::{Ledger, Place, Question, Via};
+use record::{Record, RecordStatus, Round, RoundKind};
+use runbooks::{Hypothesis, Runbooks};
+use sources::judge::{assess, with_pasted};
+use sources::paste;
+use sources::saved::{self, Saved};
 
-use super::exit::{Exit, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::investigate::SymptomOptions;
 use super::options::{self, OutputOptions, SiteOptions};
 use super::plan::Plan;
 use super::{Ui, commands, job, sweeper};
-use crate::correlate::Correlation;
-use crate::evidence::{Ledger, Place, Question, Via};
-use crate::judge::{assess, with_pasted};
-use crate::record::{Record, RecordStatus, Round, RoundKind};
-use crate::runbook::{Hypothesis, Runbooks};
-use crate::saved::{self, Saved};
-use crate::{paste, report};
+use crate::report;
 
 /// Diagnose from saved evidence in any mix: pasted output, a job's logs, or nodes' captures
 #[derive(Args)]
@@ -27,7 +29,7 @@ use crate::{paste, report};
   fabric-doctor analyze before/ after/ --interval 60s
   fabric-doctor analyze captures/
   fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a")]
-pub(super) struct Analyze {
+pub(super) struct AnalyzeArgs {
     /// A file, a folder, or - for stdin
     input: PathBuf,
     /// Later readings of the same ports, in order, or more logs and captures
@@ -73,8 +75,8 @@ impl SwitchOptions {
     }
 }
 
-impl Analyze {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl AnalyzeArgs {
+    pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, true);
         let runbooks = self.site.overlay.load()?;
         let inputs: Vec<PathBuf> =
@@ -82,10 +84,8 @@ impl Analyze {
         let saved = job::reading(&ui, |bar| saved::read(&inputs, self.command.as_deref(), bar))?;
         let record = match &self.into {
             Some(_) if !saved.captures.is_empty() => {
-                return Err(Usage(
-                    "--into takes pasted output and logs; for captures, leave it out".to_owned(),
-                )
-                .into());
+                return Err(Error::usage("--into takes pasted output and logs")
+                    .hint("for captures, leave it out"));
             }
             Some(reference) => self.add_to(reference, saved, &runbooks)?,
             None => self.open(saved, &runbooks, &ui)?,
@@ -103,7 +103,7 @@ impl Analyze {
         Ok(record.verdict.signature.into())
     }
 
-    fn open(&self, mut saved: Saved, runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Record> {
+    fn open(&self, mut saved: Saved, runbooks: &Runbooks, ui: &Ui<'_>) -> Result<Record> {
         let (store, inventory) = (self.site.store()?, self.site.inventory()?.unwrap_or_default());
         let question = Question {
             host: self.host.clone(),
@@ -129,14 +129,13 @@ impl Analyze {
         Ok(record)
     }
 
-    fn add_to(&self, reference: &str, saved: Saved, runbooks: &Runbooks) -> anyhow::Result<Record> {
+    fn add_to(&self, reference: &str, saved: Saved, runbooks: &Runbooks) -> Result<Record> {
         let file = self.site.records.find(reference, &self.output)?;
         let record = file.read()?;
-        ensure!(
-            record.status == RecordStatus::Open,
-            "{} is closed; leave out --into to open a new record",
-            record.id
-        );
+        if record.status != RecordStatus::Open {
+            return Err(Error::failed(format!("{} is closed", record.id))
+                .hint("leave out --into to open a new record"));
+        }
         let earlier =
             record.latest_diagnosis().context("the record holds no diagnosis to add to")?;
         let mut evidence = earlier.evidence.clone();
@@ -151,12 +150,13 @@ impl Analyze {
         let text = paste::LaterText { pasted: saved.pasted, device, interval };
         let links = earlier.assessment.subject_ends();
         let round = decided(paste::add_later_text(evidence, &links, text, runbooks)?, runbooks);
-        file.update(|now| {
+        Ok(file.update(|now| {
             let is_current = (now.rounds.len(), now.status) == (record.rounds.len(), record.status);
-            ensure!(is_current, "{} changed while the input was read; run this again", record.id);
+            let changed = format!("{} changed while the input was read", record.id);
+            anyhow::ensure!(is_current, basics::hinted(changed, "run this again"));
             now.put(round, None);
             Ok(())
-        })
+        })?)
     }
 
     /// The question with what the flags and the logs add to it.
@@ -182,7 +182,8 @@ impl Analyze {
         old.recent_changes.extend(new.recent_changes);
         if logs.is_some() {
             let slurm = old.slurm.take();
-            job::Job { logs, slurm, ..job::Job::default() }.describe(old, question.host.as_deref());
+            job::JobFacts { logs, slurm, ..job::JobFacts::default() }
+                .describe(old, question.host.as_deref());
         }
         question
     }

@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use clap::Args;
+use evidence::names::short_name;
+use sources::collect::Fleet;
+use sources::sweep::{self, NodeCapture};
 
-use super::exit::{Exit, Interrupted, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::options::{self, OutputOptions, SshOptions};
 use super::{Ui, plan};
-use crate::collect::Fleet;
-use crate::names::short_name;
-use crate::sweep::{self, NodeCapture};
 
 /// Write this node's two snapshots as JSON, for `analyze` to merge with other nodes'
 #[derive(Args)]
@@ -20,7 +21,7 @@ Examples:
   srun --jobid 4512 --overlap --nodes 512 --ntasks-per-node 1 --gres gpu:8 \\
       --output 'captures/%N.json' fabric-doctor capture --local
   fabric-doctor analyze captures/")]
-pub(super) struct Capture {
+pub(super) struct CaptureArgs {
     /// Read this machine. It is the only one that can be captured
     #[arg(long, required = true)]
     local: bool,
@@ -41,12 +42,13 @@ pub(super) struct Capture {
     framed: bool,
 }
 
-impl Capture {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl CaptureArgs {
+    pub fn run(&self) -> Result<Exit> {
         let named = self.host.clone().or_else(|| std::env::var("SLURMD_NODENAME").ok());
         let host = named.unwrap_or_else(|| short_name(&plan::this_machine()).to_owned());
-        options::name(&host)
-            .map_err(|problem| Usage(format!("{problem}; name this node with --host")))?;
+        options::name(&host).map_err(|problem| {
+            Error::usage(format!("{problem}")).hint("name this node with --host")
+        })?;
         let file = self
             .file_or_folder
             .clone()
@@ -63,7 +65,7 @@ impl Capture {
         let node = ui.busy("Reading this node twice; keep the load running", || {
             NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)
         })?;
-        let json = crate::record::wire::write_node(&node)?;
+        let json = record::wire::write_node(&node)?;
         ui.emit(|out| {
             if self.framed {
                 return sweep::frame(&host, &json, out);
@@ -72,7 +74,7 @@ impl Capture {
             writeln!(out)
         })?;
         if fleet.is_interrupted() {
-            return Err(Interrupted(output.output.map(|path| path.display().to_string())).into());
+            return Err(Error::interrupted(output.output.map(|path| path.display().to_string())));
         }
         if !node.has_two_snapshots() {
             Ui::warn(&format!(

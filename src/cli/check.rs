@@ -1,17 +1,17 @@
 //! `check`: whether a host and its switches can be read, before an incident needs it.
 
-use anyhow::bail;
 use clap::Args;
+use evidence::Question;
+use runbooks::Runbooks;
+use sources::collect::Fleet;
+use sources::preflight::{self, ItemStatus, Preflight};
 
 use super::Ui;
-use super::exit::{Exit, Interrupted};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::options::{self, InventoryOption, OutputOptions, SshOptions};
 use super::plan::{self, Plan};
-use crate::collect::Fleet;
-use crate::evidence::Question;
-use crate::preflight::{self, Preflight, Standing};
 use crate::report;
-use crate::runbook::Runbooks;
 
 /// Try a host's login, sudo, tools and switches, and say how to mend what fails
 ///
@@ -25,7 +25,7 @@ Examples:
 Exit status:
   0 an investigation can run    1 it would have gaps, with --strict
   4 it cannot run")]
-pub(super) struct Check {
+pub(super) struct CheckArgs {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name, required_unless_present = "local")]
     host: Option<String>,
@@ -58,8 +58,8 @@ pub(super) struct Check {
     output: OutputOptions,
 }
 
-impl Check {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl CheckArgs {
+    pub fn run(&self) -> Result<Exit> {
         let (ui, runbooks) =
             (Ui::new(&self.output, self.ssh.non_interactive), Runbooks::built_in());
         let host = self.host.clone().unwrap_or_else(plan::this_machine);
@@ -80,23 +80,28 @@ impl Check {
             Preflight::of(&host, self.sudoers_for.as_deref(), &ledger, runbooks, &mut fleet)
         });
         if fleet.is_interrupted() {
-            return Err(Interrupted(None).into());
+            return Err(Error::interrupted(None));
         }
         match (self.sudoers, &found.sudoers) {
             (false, _) => ui.result(&found, |screen| report::preflight(screen, &found))?,
             (true, Some(rules)) => ui.emit(|out| out.write_all(rules.as_bytes()))?,
-            (true, None) => match found.items.iter().find(|it| it.status == Standing::Failed) {
-                Some(item) => bail!(
-                    "cannot read {host}: {}\n{}",
-                    item.detail,
-                    item.mend.as_deref().unwrap_or_default()
-                ),
-                None => bail!("{host} gave no usable name for the login; add --sudoers-for USER"),
+            (true, None) => match found.items.iter().find(|it| it.status == ItemStatus::Failed) {
+                Some(item) => {
+                    return Err(Error::failed(format!(
+                        "cannot read {host}: {}\n{}",
+                        item.detail,
+                        item.mend.as_deref().unwrap_or_default()
+                    )));
+                }
+                None => {
+                    return Err(Error::failed(format!("{host} gave no usable name for the login"))
+                        .hint("add --sudoers-for USER"));
+                }
             },
         }
         Ok(match found.status {
-            Standing::Failed if !self.sudoers => Exit::CouldNotRun,
-            Standing::Limited if self.strict => Exit::Fault,
+            ItemStatus::Failed if !self.sudoers => Exit::CouldNotRun,
+            ItemStatus::Limited if self.strict => Exit::Fault,
             _ => Exit::Done,
         })
     }

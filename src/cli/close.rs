@@ -4,6 +4,7 @@ use anyhow::Context;
 use chrono::Utc;
 use clap::Args;
 
+use super::error::Result;
 use super::exit::Exit;
 use super::options::{self, OutputOptions, RecordArgument};
 use super::{Ui, commands};
@@ -14,7 +15,7 @@ use crate::report;
 #[command(
     after_help = "Example:\n  fabric-doctor close 20261225-gpu017-7f3a --cause 'a dirty connector'"
 )]
-pub(super) struct Close {
+pub(super) struct CloseArgs {
     #[command(flatten)]
     record: RecordArgument,
     /// What was wrong
@@ -27,8 +28,8 @@ pub(super) struct Close {
     output: OutputOptions,
 }
 
-impl Close {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl CloseArgs {
+    pub fn run(&self) -> Result<Exit> {
         let record = self.record.find(&self.output)?.update(|record| {
             let closed = record.close(&self.cause, self.unproven, Utc::now());
             closed.with_context(|| format!("cannot close {}", record.id))

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use record::Record;
+
 use super::options::{RecordArgument, SiteOptions, SshOptions};
-use crate::record::Record;
 use crate::report::Commands;
 
 pub(super) fn for_live(

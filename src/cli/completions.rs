@@ -3,6 +3,7 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
+use super::error::Result;
 use super::exit::Exit;
 use super::options::OutputOptions;
 use super::{Cli, Ui};
@@ -10,13 +11,13 @@ use super::{Cli, Ui};
 /// Print the script that completes this command in a shell
 #[derive(Args)]
 #[command(after_help = "Example:\n  source <(fabric-doctor completions bash)")]
-pub(super) struct Completions {
+pub(super) struct CompletionsArgs {
     /// The shell that will read it
     shell: Shell,
 }
 
-impl Completions {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl CompletionsArgs {
+    pub fn run(&self) -> Result<Exit> {
         // The generator panics on a closed pipe, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "fabric-doctor", &mut script);

@@ -5,20 +5,21 @@ use std::io::Read;
 use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use evidence::Question;
+use evidence::inventory::Inventory;
+use record::{Stored, wire};
+use runbooks::Runbooks;
 use serde::Deserialize;
+use sources::collect::Replay;
+use sources::investigation::Investigation;
 
+use super::error::Result;
 use super::exit::Exit;
 use super::options::OutputOptions;
 use super::retester::Retester;
-use super::round::{self, Home, Keeper};
+use super::round::{self, Destination, RecordWriter};
 use super::{Ui, dialogue};
-use crate::collect::Replay;
-use crate::evidence::Question;
-use crate::inventory::Inventory;
-use crate::investigation::Investigation;
-use crate::record::{Stored, wire};
 use crate::report;
-use crate::runbook::Runbooks;
 
 macro_rules! recordings {
     ($($name:literal: $about:literal),*) => {
@@ -43,7 +44,7 @@ const SCENARIOS: [(&str, &str, &[u8]); 10] = recordings![
 /// Walk through the five steps on simulated captures. No device is needed
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor demo incast")]
-pub(super) struct Demo {
+pub(super) struct DemoArgs {
     /// The incident to play
     #[arg(default_value = SCENARIOS[0].0, value_parser = PossibleValuesParser::new(SCENARIOS.map(|(name, about, _)| PossibleValue::new(name).help(about))))]
     scenario: String,
@@ -66,8 +67,8 @@ struct Recording {
     retest_captures: Vec<wire::Capture>,
 }
 
-impl Demo {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl DemoArgs {
+    pub fn run(&self) -> Result<Exit> {
         let mut ui = Ui::new(&self.output, self.non_interactive);
         ui.narrates = true;
         let (recording, runbooks) = (self.recording()?, Runbooks::built_in());
@@ -84,13 +85,13 @@ impl Demo {
         let mut fleet = Replay::new(Stored::from_wire(recording.captures));
         let mut investigation =
             Investigation::new(question, Inventory::default(), runbooks, &mut fleet);
-        let mut keeper = Keeper::diagnosis(Home::Memory(None));
+        let mut writer = RecordWriter::diagnosis(Destination::Memory(None));
         ui.step(2, "Map");
-        round::map(&mut investigation, &mut keeper, &ui, false)?;
+        round::map(&mut investigation, &mut writer, &ui, false)?;
         ui.step(3, "Capture twice");
-        let assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
+        let assessment = round::capture_twice(&mut investigation, &mut writer, &ui, &[])?;
         ui.step(4, "Isolate");
-        let mut record = keeper.finish(investigation, assessment, None)?;
+        let mut record = writer.finish(investigation, assessment, None)?;
         let on_screen = ui.prints_text_to_terminal();
         if on_screen {
             ui.record(&record, |screen| report::verdict(screen, &record, None))?;
@@ -117,7 +118,7 @@ impl Demo {
                 };
                 let retested = retester.retest(
                     &record,
-                    Home::Memory(Some(Box::new(record.clone()))),
+                    Destination::Memory(Some(Box::new(record.clone()))),
                     &change,
                 )?;
                 (record, comparison) = (retested.0, Some(retested.1));
@@ -125,7 +126,7 @@ impl Demo {
             Some(_) => {}
         }
         if let Some(folder) = &self.store {
-            crate::store::Store::at(Some(folder.clone()))?.create(&mut record)?;
+            record::store::Store::at(Some(folder.clone()))?.create(&mut record)?;
         }
         ui.record(&record, |screen| {
             if !on_screen {
@@ -146,7 +147,7 @@ impl Demo {
         Ok(Exit::Done)
     }
 
-    fn recording(&self) -> anyhow::Result<Recording> {
+    fn recording(&self) -> Result<Recording> {
         let (.., packed) = SCENARIOS
             .iter()
             .find(|(name, ..)| *name == self.scenario)

@@ -1,25 +1,25 @@
 //! The questions that the operator is asked at a terminal.
 
+use diagnose::Assessment;
+use diagnose::topology::LinkRole;
 use dialoguer::console::{Term, measure_text_width};
 use dialoguer::{Confirm, Input, Password, Select};
+use evidence::Symptom;
+use evidence::inventory::{Cable, Expected};
+use runbooks::Role;
 
-use super::exit::Interrupted;
+use super::error::{Error, Result};
 use super::job::time_meant_by;
 use super::options;
 use super::ui::SPINNER;
-use crate::diagnose::Assessment;
-use crate::evidence::Symptom;
-use crate::inventory::{Cable, Expected};
 use crate::report::{port_namer, printable};
-use crate::runbook::Role;
-use crate::topology::Part;
 
-pub(super) fn host() -> anyhow::Result<String> {
+pub(super) fn host() -> Result<String> {
     name("Host to investigate")
 }
 
 /// Asks for what the flags left open. With no symptom there is nothing to correlate.
-pub(super) fn symptom(symptom: &mut Symptom) -> anyhow::Result<()> {
+pub(super) fn symptom(symptom: &mut Symptom) -> Result<()> {
     if symptom.text.is_some() {
         return Ok(());
     }
@@ -44,11 +44,11 @@ pub(super) fn symptom(symptom: &mut Symptom) -> anyhow::Result<()> {
 }
 
 /// None when the path is right.
-pub(super) fn correction(mapped: &Assessment) -> anyhow::Result<Option<Cable>> {
+pub(super) fn correction(mapped: &Assessment) -> Result<Option<Cable>> {
     let nics: Vec<_> = mapped
         .links
         .iter()
-        .filter(|link| link.part == Part::Subject && link.near.role == Some(Role::Host))
+        .filter(|link| link.part == LinkRole::Subject && link.near.role == Some(Role::Host))
         .map(|link| &link.near)
         .collect();
     if nics.is_empty() || confirm("Is this path right? (n to name a switch port)", true)? {
@@ -71,18 +71,18 @@ pub(super) fn correction(mapped: &Assessment) -> anyhow::Result<Option<Cable>> {
 }
 
 /// The change that was really made, if the operator wants to retest now.
-pub(super) fn change_to_retest() -> anyhow::Result<Option<String>> {
+pub(super) fn change_to_retest() -> Result<Option<String>> {
     if !confirm("Retest now, once the change is made?", false)? {
         return Ok(None);
     }
     change().map(Some)
 }
 
-fn change() -> anyhow::Result<String> {
+fn change() -> Result<String> {
     checked("What did you really change", options::words)
 }
 
-pub(super) fn confirm(question: &str, default: bool) -> anyhow::Result<bool> {
+pub(super) fn confirm(question: &str, default: bool) -> Result<bool> {
     answered(
         Confirm::new().with_prompt(question).default(default).wait_for_newline(true).interact(),
     )
@@ -96,23 +96,23 @@ pub(super) fn password(device: &str) -> Option<String> {
     typed.ok().filter(|password| !password.is_empty())
 }
 
-fn optional(question: &str) -> anyhow::Result<Option<String>> {
+fn optional(question: &str) -> Result<Option<String>> {
     let answer = typed(question, Input::new().allow_empty(true))?;
     Ok(Some(answer).filter(|answer| !answer.is_empty()))
 }
 
-fn name(question: &str) -> anyhow::Result<String> {
+fn name(question: &str) -> Result<String> {
     checked(question, options::name)
 }
 
 /// Asks until the answer passes the check that its flag would get.
-fn checked(question: &str, check: fn(&str) -> Result<String, String>) -> anyhow::Result<String> {
+fn checked(question: &str, check: fn(&str) -> Result<String, String>) -> Result<String> {
     let passes = |text: &String| check(text.trim()).map(drop);
     typed(question, Input::new().validate_with(passes))
 }
 
 /// dialoguer repeats a finished line having wiped only its last row, so a long answer would show twice.
-fn typed(question: &str, input: Input<'_, String>) -> anyhow::Result<String> {
+fn typed(question: &str, input: Input<'_, String>) -> Result<String> {
     let answer = answered(input.with_prompt(question).report(false).interact_text())?;
     let (terminal, line) = (Term::stderr(), format!("{question}: {answer}"));
     let rows_above = (measure_text_width(&line) - 1).checked_div(terminal.size().1.into());
@@ -122,10 +122,10 @@ fn typed(question: &str, input: Input<'_, String>) -> anyhow::Result<String> {
 }
 
 /// Ctrl-C or a closed terminal ends the dialogue, with the cursor put back.
-fn answered<T>(answer: dialoguer::Result<T>) -> anyhow::Result<T> {
+fn answered<T>(answer: dialoguer::Result<T>) -> Result<T> {
     answer.map_err(|_| {
         let terminal = Term::stderr();
         terminal.show_cursor().and_then(|()| terminal.write_line("")).ok();
-        Interrupted(None).into()
+        Error::interrupted(None)
     })
 }

@@ -1,15 +1,16 @@
 //! `--dry-run`: the commands that an investigation could send.
 
+use evidence::Question;
+use evidence::names::pci_address;
+use record::Stored;
+use runbooks::{Platform, Privilege, Role, Runbooks, Template, elevated};
 use serde::Serialize;
+use sources::collect::PortNames;
 
 use super::Ui;
+use super::error::Result;
 use super::exit::Exit;
-use crate::collect::PortNames;
-use crate::evidence::Question;
-use crate::names::pci_address;
-use crate::record::Stored;
 use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
-use crate::runbook::{Platform, Privilege, Role, Runbooks, Template, elevated};
 
 /// How the names of RDMA devices and of netdevs begin. `--device` may be either.
 const RDMA_PREFIXES: [&str; 4] = ["mlx", "bnxt_re", "ionic_", "roce"];
@@ -20,7 +21,7 @@ struct DryRun {
     devices: Vec<DeviceCommands>,
 }
 
-pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> anyhow::Result<Exit> {
+pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> Result<Exit> {
     let device = |name: Option<&String>, role: Role, ports: &[String]| {
         let probes = runbooks.probes.iter().filter(|it| it.only_to.is_none_or(|to| to == role));
         let platforms = runbooks.platforms_run_on(role).map(|(name, platform)| PlatformCommands {

@@ -1,7 +1,7 @@
 //! Exit statuses, which scripts depend on.
 
-use crate::diagnose::Signature;
-use crate::record::{Record, RetestOutcome};
+use diagnose::Signature;
+use record::{Record, RetestOutcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -14,36 +14,11 @@ pub(super) enum Exit {
     Interrupted = 130,
 }
 
-/// The operator asked for something that cannot be, as opposed to something that failed.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(super) struct Usage(pub String);
-
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted{}", .0.as_ref().map(|path| format!("; all that was captured is in {path}")).unwrap_or_default())]
-pub(super) struct Interrupted(pub Option<String>);
-
-impl Usage {
-    pub fn because(error: &anyhow::Error) -> anyhow::Error {
-        Self(format!("{error:#}")).into()
-    }
-}
-
 impl Exit {
     /// That of the latest retest, or of the verdict where there has been none.
     pub fn of_record(record: &Record) -> Self {
         let retest = record.latest_retest().and_then(|(_, round)| round.outcome);
         retest.map_or(record.verdict.signature.into(), Self::from)
-    }
-
-    pub fn of_error(error: &anyhow::Error) -> Self {
-        if error.is::<Usage>() {
-            Self::Usage
-        } else if error.is::<Interrupted>() {
-            Self::Interrupted
-        } else {
-            Self::CouldNotRun
-        }
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::error::Result;
 use super::exit::Exit;
 use super::options::{Format, OutputOptions, RecordArgument};
 use super::{Ui, commands};
-use crate::{record, report};
+use crate::report;
 
 /// Write a record as JSON, as Markdown for a ticket, as one HTML page, or as CSV with a row a port
 #[derive(Args)]
@@ -15,7 +16,7 @@ use crate::{record, report};
 Examples:
   fabric-doctor export 20261225-gpu017 --format markdown
   fabric-doctor export 20261225-gpu017 --redact --output rma.html")]
-pub(super) struct Export {
+pub(super) struct ExportArgs {
     #[command(flatten)]
     record: RecordArgument,
     /// Replace host names, addresses, GUIDs and serial numbers, and leave out free text
@@ -29,8 +30,8 @@ pub(super) struct Export {
     output: Option<PathBuf>,
 }
 
-impl Export {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl ExportArgs {
+    pub fn run(&self) -> Result<Exit> {
         let mut output = OutputOptions { format: self.format, output: self.output.clone() };
         output.format = output.format().or(Some(Format::Json));
         let mut record = self.record.find(&output)?.read()?;

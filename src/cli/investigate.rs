@@ -5,22 +5,23 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
+use evidence::{Question, Symptom};
+use record::store::RecordFile;
+use record::{self, Record};
+use runbooks::{Hypothesis, Runbooks};
+use sources::collect::LiveFleet;
+use sources::investigation::DEFAULT_WINDOW;
+use sources::paste::Pasted;
 
-use super::exit::{Exit, Interrupted, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{self, Plan};
 use super::retester::Retester;
-use super::round::{self, Home, Keeper};
+use super::round::{self, Destination, RecordWriter};
 use super::{Ui, commands, dialogue, job};
-use crate::collect::LiveFleet;
-use crate::evidence::{Question, Symptom};
-use crate::investigation::DEFAULT_WINDOW;
-use crate::paste::Pasted;
-use crate::record::{self, Record};
 use crate::report;
-use crate::runbook::{Hypothesis, Runbooks};
-use crate::store::RecordFile;
 
 /// Read a host's fabric NICs and their switch ports twice, and name the failing layer
 ///
@@ -35,7 +36,7 @@ Examples:
       --switch leaf03 --switch-port swp17
   fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower'")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
-pub(super) struct Investigate {
+pub(super) struct InvestigateArgs {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name)]
     host: Option<String>,
@@ -132,8 +133,8 @@ impl SymptomOptions {
     }
 }
 
-impl Investigate {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl InvestigateArgs {
+    pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
@@ -145,20 +146,20 @@ impl Investigate {
             None => {
                 let question;
                 (question, pasted) = self.correlate(&ui)?;
-                (Plan::new(question, inventory, &runbooks), Home::NewIn(&store))
+                (Plan::new(question, inventory, &runbooks), Destination::NewIn(&store))
             }
             Some(file) => {
                 let mut symptom = self.symptom.symptom();
-                let job = job::Job::from_logs(&self.from, &ui)?;
+                let job = job::JobFacts::from_logs(&self.from, &ui)?;
                 job.describe(&mut symptom, None);
                 pasted = job.pasted;
                 let (record, news) = (file.read()?, self.question(None, symptom));
                 if record.is_a_sweep() {
-                    return Err(Usage(format!(
-                        "{} is a sweep, which cannot be resumed; retest it, or sweep again",
+                    return Err(Error::usage(format!(
+                        "{} is a sweep, which cannot be resumed",
                         record.id
                     ))
-                    .into());
+                    .hint("retest it, or sweep again"));
                 }
                 let brings_more = news != Question::default()
                     || self.load.is_given()
@@ -169,7 +170,7 @@ impl Investigate {
                 }
                 let plan = Plan::repeating(&record, news, inventory, &runbooks)?;
                 plan.announce(&file, &store, &ui)?;
-                (plan, Home::Shared(file))
+                (plan, Destination::Shared(file))
             }
         };
         if self.dry_run {
@@ -187,21 +188,21 @@ impl Investigate {
             .with_load(self.load.command())
             .with_benchmark(benchmark);
         investigation.compare_with(earlier);
-        let mut keeper = Keeper::diagnosis(home);
+        let mut writer = RecordWriter::diagnosis(home);
 
         ui.step(2, "Map");
-        round::map(&mut investigation, &mut keeper, &ui, ui.may_prompt)?;
+        round::map(&mut investigation, &mut writer, &ui, ui.may_prompt)?;
         ui.step(3, "Capture twice");
-        let mut assessment = round::capture_twice(&mut investigation, &mut keeper, &ui, &[])?;
+        let mut assessment = round::capture_twice(&mut investigation, &mut writer, &ui, &[])?;
         if !pasted.is_empty() {
             investigation
                 .add_pasted(pasted)
-                .or_else(|error| keeper.checkpoint(&investigation).and(Err(error)))?;
+                .or_else(|error| writer.checkpoint(&investigation).and(Err(error.into())))?;
             assessment = investigation.assess();
         }
         ui.step(4, "Isolate");
-        let record = keeper.finish(investigation, assessment, None)?;
-        let file = keeper.file().context("the record was not saved")?;
+        let record = writer.finish(investigation, assessment, None)?;
+        let file = writer.file().context("the record was not saved")?;
         self.retest(record, file, Some(fleet), &runbooks, &ui)
     }
 
@@ -213,7 +214,7 @@ impl Investigate {
         fleet: Option<LiveFleet>,
         runbooks: &Runbooks,
         ui: &Ui<'_>,
-    ) -> anyhow::Result<Exit> {
+    ) -> Result<Exit> {
         let reference = self.resume.as_ref().unwrap_or(&record.id);
         let commands = commands::for_live(reference, &record, &self.site, &self.ssh);
         let draw = |screen: &mut report::Screen, record: &Record| {
@@ -235,7 +236,7 @@ impl Investigate {
             window: None,
             inventory: self.site.inventory()?,
         };
-        let interrupted = |_| Interrupted(Some(file.path().display().to_string()));
+        let interrupted = |_| Error::interrupted(Some(file.path().display().to_string()));
         while record.awaits_a_live_retest()
             && let Some(change) = dialogue::change_to_retest().map_err(interrupted)?
         {
@@ -244,7 +245,7 @@ impl Investigate {
             if self.resume.is_some() {
                 plan.announce(file, &self.site.store()?, ui)?;
             }
-            let (home, load) = (Home::Shared(file.clone()), (self.load.command(), None));
+            let (home, load) = (Destination::Shared(file.clone()), (self.load.command(), None));
             let comparison;
             (record, comparison) = retester.follow(&plan, load, &record, home, &change)?;
             ui.narrate(|screen| {
@@ -258,26 +259,26 @@ impl Investigate {
     }
 
     /// Step 1.
-    fn correlate(&self, ui: &Ui<'_>) -> anyhow::Result<(Question, Pasted)> {
+    fn correlate(&self, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
         let mut host = self.host.clone().or_else(|| self.local.then(plan::this_machine));
         let from_switch_side = host.is_none() && self.switch_port.is_some();
         if from_switch_side && !self.device.is_empty() {
-            return Err(Usage("--device names a NIC, so it needs --host".to_owned()).into());
+            return Err(Error::usage("--device names a NIC, so it needs --host"));
         }
         let mut symptom = self.symptom.symptom();
         let needs_hosts = host.is_none() && !from_switch_side;
         if needs_hosts && !ui.may_prompt && self.from.is_empty() && symptom.job.is_none() {
-            return Err(Usage("name what to investigate: --host HOST, --from FILE, --job ID, --local, or --switch HOST --switch-port PORT".to_owned()).into());
+            return Err(Error::usage(
+                "name what to investigate: --host HOST, --from FILE, --job ID, --local, or --switch HOST --switch-port PORT",
+            ));
         }
         ui.step(1, "Correlate");
-        let job = job::Job::find(&self.from, &symptom, needs_hosts, ui)?;
+        let job = job::JobFacts::find(&self.from, &symptom, needs_hosts, ui)?;
         let mut proposed =
             if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };
         if needs_hosts && proposed.is_empty() && !ui.may_prompt {
-            return Err(Usage(
-                "the logs name no host; name one with --host, or the job with --job".to_owned(),
-            )
-            .into());
+            return Err(Error::usage("the logs name no host")
+                .hint("name one with --host, or the job with --job"));
         }
         if needs_hosts {
             host = Some(if proposed.is_empty() { dialogue::host()? } else { proposed.remove(0) });

@@ -4,18 +4,17 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
 use chrono::{DateTime, Local, TimeDelta, Utc};
+use evidence::job::{Correlation, LogSuspect, Moment, SlurmJob};
+use evidence::names::{SafeName, same_device};
+use evidence::{Ending, Question, Symptom, dated};
+use sources::investigation::run_here;
+use sources::paste::Pasted;
+use sources::saved;
 
 use super::Ui;
-use super::exit::Usage;
-use crate::correlate::{Correlation, LogSuspect, Moment, SlurmJob};
-use crate::evidence::{Question, Symptom, dated};
-use crate::investigation::run_here;
-use crate::names::{SafeName, same_device};
-use crate::paste::Pasted;
-use crate::transport::Ending;
-use crate::{report, saved};
+use super::error::{Error, Result};
+use crate::report;
 
 /// One investigation reads every port of this many hosts and of their switches.
 const MOST_HOSTS: usize = 8;
@@ -24,15 +23,15 @@ const NOT_FOUND_STATUS: i32 = 127;
 
 /// All that the logs and Slurm say of one job.
 #[derive(Default)]
-pub(super) struct Job {
+pub(super) struct JobFacts {
     pub logs: Option<Box<Correlation>>,
     pub slurm: Option<SlurmJob>,
     /// Devices' output that came with the logs.
     pub pasted: Pasted,
 }
 
-impl Job {
-    pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> anyhow::Result<Self> {
+impl JobFacts {
+    pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> Result<Self> {
         let saved = reading(ui, |progress| saved::read_beside_a_live_round(files, progress))?;
         Ok(Self { logs: saved.logs, slurm: None, pasted: saved.pasted })
     }
@@ -44,22 +43,24 @@ impl Job {
         symptom: &Symptom,
         needs_hosts: bool,
         ui: &Ui<'_>,
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self> {
         let mut job = Self::from_logs(files, ui)?;
         let Some(id) = symptom.job.as_deref() else { return Ok(job) };
         let is_needed = needs_hosts && job.hosts().is_empty();
         if !is_a_slurm_id(id) {
-            let problem = format!("{id:?} is no Slurm job id; name the host with --host");
-            return if is_needed { Err(Usage(problem).into()) } else { Ok(job) };
+            let error = Error::usage(format!("{id:?} is no Slurm job id"));
+            return if is_needed { Err(error.hint("name the host with --host")) } else { Ok(job) };
         }
         let since = symptom.began_at.filter(|_| !symptom.is_undated());
         match ui.busy("Asking Slurm", || ask_slurm(id, since)) {
-            Ok(None) if is_needed => bail!(
-                "cannot find the hosts of job {id}: neither scontrol nor sacct is on this machine\nRun this on a login node, or name the host with --host."
-            ),
+            Ok(None) if is_needed => {
+                return Err(Error::failed(format!(
+                    "cannot find the hosts of job {id}: neither scontrol nor sacct is on this machine\nRun this on a login node, or name the host with --host."
+                )));
+            }
             Ok(slurm) => job.slurm = slurm,
             Err(error) if is_needed => return Err(error),
-            Err(error) => Ui::warn(&format!("{error:#}")),
+            Err(error) => Ui::warn(&Error::from(error).in_one_line()),
         }
         Ok(job)
     }
@@ -160,19 +161,19 @@ pub(super) fn is_a_slurm_id(id: &str) -> bool {
 
 /// None where Slurm is not installed. scontrol forgets a job minutes after it ends, and its earlier
 /// runs at once; sacct does not. Runs that ended before `since` are left out.
-fn ask_slurm(id: &str, since: Option<DateTime<Utc>>) -> anyhow::Result<Option<SlurmJob>> {
+fn ask_slurm(id: &str, since: Option<DateTime<Utc>>) -> Result<Option<SlurmJob>> {
     // A time is often given to the hour, and the failure may be just before it.
     let is_recent = |ended: Moment| {
         in_utc(ended).zip(since).is_none_or(|(ended, since)| since - ended < TimeDelta::hours(1))
     };
     let present = slurm_says(&format!("scontrol show job {id}"))
-        .map(|output| Ok(SlurmJob::from_scontrol(&output?, &is_recent)?));
-    let answer: Option<anyhow::Result<SlurmJob>> = match present {
+        .map(|output| Ok(sources::logs::slurm::from_scontrol(&output?, &is_recent)?));
+    let answer: Option<Result<SlurmJob>> = match present {
         Some(Ok(job)) if job.failed_run.is_none() => Some(Ok(job)),
         present => {
             let accounted =
                 slurm_says(&format!("sacct -P -n -X -D -j {id} -o NodeList,Start,End,State,JobID"))
-                    .map(|output| Ok(SlurmJob::from_sacct(&output?, &is_recent)?));
+                    .map(|output| Ok(sources::logs::slurm::from_sacct(&output?, &is_recent)?));
             match (present, accounted) {
                 // The accounts may not have heard of the restart yet.
                 (Some(Ok(job)), Some(Ok(accounted))) if accounted.restarts == 0 => Some(Ok(job)),
@@ -181,17 +182,17 @@ fn ask_slurm(id: &str, since: Option<DateTime<Utc>>) -> anyhow::Result<Option<Sl
             }
         }
     };
-    answer.transpose().with_context(|| format!("cannot find the hosts of job {id}"))
+    answer.transpose().map_err(|error| error.within(&format!("cannot find the hosts of job {id}")))
 }
 
 /// None where the program is not installed.
-fn slurm_says(command: &str) -> Option<anyhow::Result<String>> {
+fn slurm_says(command: &str) -> Option<Result<String>> {
     let line = format!("env SLURM_TIME_FORMAT=%s {command}");
     let output = run_here(line, SLURM_DEADLINE, &AtomicBool::new(false))?;
     match output.ending {
         _ if output.exit_status == Some(NOT_FOUND_STATUS) => None,
         Ending::Finished => Some(Ok(output.stdout + &output.stderr)),
-        _ => Some(Err(anyhow::anyhow!("`{command}` gave no answer"))),
+        _ => Some(Err(Error::failed(format!("`{command}` gave no answer")))),
     }
 }
 

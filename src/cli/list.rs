@@ -1,16 +1,17 @@
 //! `list`: the records in the store, and what keeps failing.
 
+use basics::units::age_in;
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use diagnose::Signature;
+use record::{self, RecordStatus, Stored, Summary};
 
 use super::Ui;
+use super::error::Result;
 use super::exit::Exit;
 use super::options::{OutputOptions, StoreOption};
-use crate::diagnose::Signature;
-use crate::record::{self, RecordStatus, Stored, Summary};
 use crate::report;
-use crate::units::age_in;
 
 const SIGNATURES: [&str; 6] =
     ["signal-integrity", "congestion", "configuration", "host", "no-fault-found", "inconclusive"];
@@ -21,7 +22,7 @@ const SIGNATURES: [&str; 6] =
 Examples:
   fabric-doctor list --status open
   fabric-doctor list --signature signal-integrity --since 30d")]
-pub(super) struct List {
+pub(super) struct ListArgs {
     /// Only records that read this host or switch
     #[arg(long, value_name = "HOST")]
     host: Option<String>,
@@ -46,14 +47,14 @@ pub(super) struct List {
     output: OutputOptions,
 }
 
-impl List {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl ListArgs {
+    pub fn run(&self) -> Result<Exit> {
         let store = self.records.open()?;
         let (mut records, mut unreadable) = (Vec::new(), Vec::new());
         for summary in store.summaries()? {
             match summary {
                 Ok(summary) => records.extend(self.wants(&summary).then_some(summary)),
-                Err(error) => unreadable.push(format!("{error:#}")),
+                Err(error) => unreadable.push(super::error::Error::from(error).in_one_line()),
             }
         }
         for problem in &unreadable {

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use basics::units::Seconds;
 use clap::Args;
+use evidence::{Capture, Stage};
+use record::{Benchmark, Figure};
+use sources::saved_text;
 
-use super::exit::Usage;
+use super::error::{Error, Result};
 use super::{Ui, options};
-use crate::evidence::{Capture, Stage};
-use crate::record::{Benchmark, Figure};
-use crate::saved_text;
-use crate::units::Seconds;
 
 #[derive(Args)]
 #[command(next_help_heading = "Load")]
@@ -32,9 +32,9 @@ impl LoadOptions {
         self.load.is_some() || self.benchmark.is_some()
     }
 
-    pub fn saved_benchmark(&self) -> anyhow::Result<Option<Benchmark>> {
+    pub fn saved_benchmark(&self) -> Result<Option<Benchmark>> {
         let Some(path) = &self.benchmark else { return Ok(None) };
-        let text = saved_text::read(path).map_err(|error| Usage::because(&error))?;
+        let text = saved_text::read(path).map_err(Error::in_usage)?;
         let file = path.display().to_string();
         let benchmark = Benchmark::of(Capture {
             file: Some(file),
@@ -42,7 +42,8 @@ impl LoadOptions {
         });
         if benchmark.figure.is_none() {
             let path = path.display();
-            return Err(Usage(format!("{path} holds no bandwidth; give --benchmark the whole output of an nccl-tests or perftest run")).into());
+            return Err(Error::usage(format!("{path} holds no bandwidth"))
+                .hint("give --benchmark the whole output of an nccl-tests or perftest run"));
         }
         Ok(Some(benchmark))
     }

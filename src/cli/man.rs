@@ -7,18 +7,19 @@ use anyhow::Context;
 use clap::{Args, CommandFactory};
 
 use super::Cli;
+use super::error::Result;
 use super::exit::Exit;
 
 /// Write a manual page for each command into a folder
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor man ~/.local/share/man/man1")]
-pub(super) struct Man {
+pub(super) struct ManArgs {
     /// The folder, which is made if it is missing
     folder: PathBuf,
 }
 
-impl Man {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl ManArgs {
+    pub fn run(&self) -> Result<Exit> {
         fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
             .with_context(|| {

@@ -9,6 +9,7 @@ mod completions;
 mod demo;
 mod dialogue;
 mod dry_run;
+mod error;
 mod exit;
 mod export;
 mod investigate;
@@ -37,7 +38,6 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
 use exit::Exit;
 use ui::Ui;
 
@@ -48,7 +48,7 @@ use ui::Ui;
 #[command(name = "fabric-doctor", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 const AFTER_HELP: &str = "\
@@ -61,25 +61,25 @@ Exit status:
   3 inconclusive, or cannot tell yet    4 could not run";
 
 #[derive(Subcommand)]
-enum Command {
-    Investigate(Box<investigate::Investigate>),
-    Sweep(Box<sweep::Sweep>),
-    Check(Box<check::Check>),
-    Capture(capture::Capture),
-    Demo(demo::Demo),
-    Analyze(Box<analyze::Analyze>),
-    Request(request::Request),
-    Parse(parse::Parse),
-    Retest(Box<retest::Retest>),
-    Close(close::Close),
-    Show(show::Show),
-    List(list::List),
-    Export(export::Export),
-    Verify(verify::Verify),
-    Schema(schema::Schema),
-    Rules(rules::Rules),
-    Completions(completions::Completions),
-    Man(man::Man),
+enum CliCommand {
+    Investigate(Box<investigate::InvestigateArgs>),
+    Sweep(Box<sweep::SweepArgs>),
+    Check(Box<check::CheckArgs>),
+    Capture(capture::CaptureArgs),
+    Demo(demo::DemoArgs),
+    Analyze(Box<analyze::AnalyzeArgs>),
+    Request(request::RequestArgs),
+    Parse(parse::ParseArgs),
+    Retest(Box<retest::RetestArgs>),
+    Close(close::CloseArgs),
+    Show(show::ShowArgs),
+    List(list::ListArgs),
+    Export(export::ExportArgs),
+    Verify(verify::VerifyArgs),
+    Schema(schema::SchemaArgs),
+    Rules(rules::RulesArgs),
+    Completions(completions::CompletionsArgs),
+    Man(man::ManArgs),
 }
 
 /// Runs the command that the process was started with.
@@ -93,33 +93,33 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     let checked = arguments.subcommand().map_or(Ok(()), |(_, it)| output::check_arguments(it));
     let outcome = checked.and_then(|()| match cli.command {
-        Command::Investigate(command) => command.run(),
-        Command::Sweep(command) => command.run(),
-        Command::Capture(command) => command.run(),
-        Command::Check(command) => command.run(),
-        Command::Demo(command) => command.run(),
-        Command::Analyze(command) => command.run(),
-        Command::Request(command) => command.run(),
-        Command::Parse(command) => command.run(),
-        Command::Retest(command) => command.run(),
-        Command::Close(command) => command.run(),
-        Command::Show(command) => command.run(),
-        Command::List(command) => command.run(),
-        Command::Export(command) => command.run(),
-        Command::Verify(command) => command.run(),
-        Command::Schema(command) => command.run(),
-        Command::Rules(command) => command.run(),
-        Command::Completions(command) => command.run(),
-        Command::Man(command) => command.run(),
+        CliCommand::Investigate(command) => command.run(),
+        CliCommand::Sweep(command) => command.run(),
+        CliCommand::Capture(command) => command.run(),
+        CliCommand::Check(command) => command.run(),
+        CliCommand::Demo(command) => command.run(),
+        CliCommand::Analyze(command) => command.run(),
+        CliCommand::Request(command) => command.run(),
+        CliCommand::Parse(command) => command.run(),
+        CliCommand::Retest(command) => command.run(),
+        CliCommand::Close(command) => command.run(),
+        CliCommand::Show(command) => command.run(),
+        CliCommand::List(command) => command.run(),
+        CliCommand::Export(command) => command.run(),
+        CliCommand::Verify(command) => command.run(),
+        CliCommand::Schema(command) => command.run(),
+        CliCommand::Rules(command) => command.run(),
+        CliCommand::Completions(command) => command.run(),
+        CliCommand::Man(command) => command.run(),
     });
     let exit = outcome.unwrap_or_else(|error| {
         Ui::error(&error);
-        Exit::of_error(&error)
+        Exit::from(error.kind)
     });
     // Slurm ends a step, and the kernel a container, by killing all that its first process left.
     let is_a_step = std::env::var_os("SLURM_STEP_ID").is_some() && !std::io::stderr().is_terminal();
     if is_a_step || std::process::id() == 1 {
-        crate::transport::outwait_firmware_tools(|| {
+        transport::outwait_firmware_tools(|| {
             Ui::warn(
                 "waiting for a hung mlxlink, since killing it can lock its adapter's firmware",
             );

@@ -8,16 +8,17 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use evidence::inventory::Inventory;
+use evidence::names::SafeName;
+use record::store::{self, RecordFile, Store};
+use runbooks::{Hypothesis, Runbooks};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use sources::collect::LiveFleet;
+use transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
 
 use super::dialogue;
-use super::exit::{Exit, Usage};
-use crate::collect::LiveFleet;
-use crate::inventory::Inventory;
-use crate::names::SafeName;
-use crate::runbook::{Hypothesis, Runbooks};
-use crate::store::{self, RecordFile, Store};
-use crate::transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
+use super::error::{Error, Result};
+use super::exit::Exit;
 
 pub(super) const STORE_VARIABLE: &str = "FABRIC_DOCTOR_STORE";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -124,65 +125,59 @@ impl OutputOptions {
 }
 
 impl StoreOption {
-    pub fn open(&self) -> anyhow::Result<Store> {
-        Store::at(self.store.clone())
+    pub fn open(&self) -> Result<Store> {
+        Ok(Store::at(self.store.clone())?)
     }
 
     /// Finds a record, and refuses an `--output` that would be written over it.
-    pub fn find(&self, reference: &str, output: &OutputOptions) -> anyhow::Result<RecordFile> {
+    pub fn find(&self, reference: &str, output: &OutputOptions) -> Result<RecordFile> {
         let file = self.open()?.find(reference)?;
         let target = output.output.as_ref().and_then(|path| path.metadata().ok());
         if target.is_some_and(|target| store::is_same_file(file.path(), &target)) {
-            return Err(
-                Usage("--output names the record itself; give another file".to_owned()).into()
-            );
+            return Err(Error::usage("--output names the record itself").hint("give another file"));
         }
         Ok(file)
     }
 }
 
 impl RecordArgument {
-    pub fn find(&self, output: &OutputOptions) -> anyhow::Result<RecordFile> {
+    pub fn find(&self, output: &OutputOptions) -> Result<RecordFile> {
         self.records.find(&self.record, output)
     }
 }
 
 impl SiteOptions {
-    pub fn store(&self) -> anyhow::Result<Store> {
+    pub fn store(&self) -> Result<Store> {
         self.records.open()
     }
 
-    pub fn inventory(&self) -> anyhow::Result<Option<Inventory>> {
+    pub fn inventory(&self) -> Result<Option<Inventory>> {
         self.inventory.load()
     }
 }
 
 impl InventoryOption {
-    pub fn load(&self) -> anyhow::Result<Option<Inventory>> {
-        self.inventory
-            .as_deref()
-            .map(Inventory::load)
-            .transpose()
-            .map_err(|error| Usage::because(&error))
+    pub fn load(&self) -> Result<Option<Inventory>> {
+        self.inventory.as_deref().map(sources::site::inventory).transpose().map_err(Error::in_usage)
     }
 }
 
 impl OverlayOption {
-    pub fn load(&self) -> anyhow::Result<Cow<'static, Runbooks>> {
+    pub fn load(&self) -> Result<Cow<'static, Runbooks>> {
         let Some(folder) = &self.runbooks else { return Ok(Cow::Borrowed(Runbooks::built_in())) };
-        Runbooks::with_overlay(folder).map(Cow::Owned).map_err(|error| Usage::because(&error))
+        sources::site::runbooks(folder).map(Cow::Owned).map_err(Error::in_usage)
     }
 }
 
 impl SshOptions {
     /// The first SIGINT, SIGTERM or SIGHUP ends the run in good order; a second ends it at once.
-    pub fn fleet(&self, may_prompt: bool) -> anyhow::Result<LiveFleet> {
+    pub fn fleet(&self, may_prompt: bool) -> Result<LiveFleet> {
         if let Some(config) = self.ssh_config.as_ref().filter(|config| !config.exists()) {
-            return Err(Usage(format!(
-                "the SSH config {} does not exist; check --ssh-config",
+            return Err(Error::usage(format!(
+                "the SSH config {} does not exist",
                 config.display()
             ))
-            .into());
+            .hint("check --ssh-config"));
         }
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {

@@ -5,19 +5,19 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::ArgMatches;
+use record::store::{self, Draft, Store, folder_of};
+use sources::saved_text;
 
-use super::exit::Usage;
+use super::error::{Error, Result};
 use super::options::STORE_VARIABLE;
-use crate::saved_text;
-use crate::store::{self, Draft, Store, folder_of};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
 /// Checks the `--output` of any subcommand against every other path that it was given.
-pub(super) fn check_arguments(arguments: &ArgMatches) -> anyhow::Result<()> {
+pub(super) fn check_arguments(arguments: &ArgMatches) -> Result<()> {
     let paths = |id: &str| arguments.try_get_many::<PathBuf>(id).into_iter().flatten().flatten();
     let Some(output) = paths("output").next() else { return Ok(()) };
     let record = arguments.try_get_one::<String>("record").ok().flatten();
@@ -32,44 +32,40 @@ pub(super) fn check_arguments(arguments: &ArgMatches) -> anyhow::Result<()> {
         let mut files = saved_text::files_in(input).flatten().filter(is_read);
         if let Some(file) = files.find(|file| store::is_same_file(file, &target)) {
             let refusal = format!("--output names the input {}; give another file", file.display());
-            return Err(Usage(refusal).into());
+            return Err(Error::usage(refusal).hint("give another file"));
         }
     }
     Ok(())
 }
 
 /// Refuses a file that cannot be written, or a stored record. A copy of `subject` is none.
-pub(super) fn check(
-    output: &Path,
-    store: Option<&PathBuf>,
-    subject: Option<&str>,
-) -> anyhow::Result<()> {
+pub(super) fn check(output: &Path, store: Option<&PathBuf>, subject: Option<&str>) -> Result<()> {
     let target = replaced_by(output);
-    ensure!(
-        folder_of(target.as_deref().unwrap_or(output)).is_dir()
-            && !output.is_dir()
-            && !output.as_os_str().as_encoded_bytes().ends_with(b"/"),
-        "cannot write {}; give --output a file in a folder that exists",
-        output.display()
-    );
+    if !(folder_of(target.as_deref().unwrap_or(output)).is_dir()
+        && !output.is_dir()
+        && !output.as_os_str().as_encoded_bytes().ends_with(b"/"))
+    {
+        return Err(Error::failed(format!("cannot write {}", output.display()))
+            .hint("give --output a file in a folder that exists"));
+    }
     let stores = [store.cloned(), std::env::var_os(STORE_VARIABLE).map(PathBuf::from), None];
     let stores: Vec<Store> = stores.into_iter().flat_map(Store::at).collect();
     if let Some(id) = store::record_at(output, &stores, subject) {
-        let refusal = format!("--output names the stored record {id}; give another file");
-        return Err(Usage(refusal).into());
+        let refusal = format!("--output names the stored record {id}");
+        return Err(Error::usage(refusal).hint("give another file"));
     }
-    target.as_deref().map(draft_of).transpose().map(drop).with_context(|| unwritable(output))
+    Ok(target.as_deref().map(draft_of).transpose().map(drop).with_context(|| unwritable(output))?)
 }
 
 pub(super) fn write(
     output: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> anyhow::Result<()> {
+) -> Result<()> {
     let written = match replaced_by(output) {
         Some(target) => draft_of(&target).and_then(|draft| draft.commit(write)),
         None => File::options().append(true).open(output).and_then(|file| stream(file, write)),
     };
-    written.with_context(|| unwritable(output))
+    Ok(written.with_context(|| unwritable(output))?)
 }
 
 /// A reader that went away is no error: the exit status still tells the verdict.

@@ -3,18 +3,20 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use sources::paste;
 
 use super::Ui;
+use super::error::Result;
 use super::exit::Exit;
 use super::options::OutputOptions;
-use crate::{paste, report};
+use crate::report;
 
 /// Print the readings in one command's output
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  fabric-doctor parse mlxlink.txt --command 'mlxlink -d mlx5_0 -c' --format json"
 )]
-pub(super) struct Parse {
+pub(super) struct ParseArgs {
     /// A file, or - for stdin
     file: PathBuf,
     /// The command that printed it. Without it, the output is recognised by its content
@@ -24,8 +26,8 @@ pub(super) struct Parse {
     output: OutputOptions,
 }
 
-impl Parse {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl ParseArgs {
+    pub fn run(&self) -> Result<Exit> {
         let (parsed, warnings) = paste::read_one(&self.file, self.command.as_deref())?;
         for warning in warnings {
             Ui::warn(&warning);

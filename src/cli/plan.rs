@@ -2,19 +2,18 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use evidence::inventory::{Inventory, Login};
+use evidence::names::SafeName;
+use evidence::{Question, Symptom, hostlist};
+use record::store::{RecordFile, Store};
+use record::{Record, RecordStatus, Round};
+use runbooks::Runbooks;
+use sources::collect::Fleet;
+use sources::investigation::Investigation;
 
-use super::exit::Usage;
+use super::error::{Error, Result};
 use super::{Ui, commands, dialogue, options};
-use crate::collect::Fleet;
-use crate::evidence::{Question, Symptom};
-use crate::hostlist;
-use crate::inventory::{Inventory, Login};
-use crate::investigation::Investigation;
-use crate::names::SafeName;
-use crate::record::{Record, RecordStatus, Round};
-use crate::runbook::Runbooks;
-use crate::store::{RecordFile, Store};
 
 pub(super) struct Plan<'a> {
     pub question: Question,
@@ -27,14 +26,17 @@ pub(super) fn this_machine() -> String {
 }
 
 /// The diagnosis that a further round would build on.
-pub(super) fn open_diagnosis(record: &Record) -> anyhow::Result<&Round> {
+pub(super) fn open_diagnosis(record: &Record) -> Result<&Round> {
     if record.status == RecordStatus::Closed {
-        bail!("{} is closed; if the fault is back, investigate afresh", record.id);
+        return Err(Error::failed(format!("{} is closed", record.id))
+            .hint("if the fault is back, investigate afresh"));
     }
     if record.redacted {
-        return Err(Usage(format!("{} is a redacted copy; use the original", record.id)).into());
+        return Err(
+            Error::usage(format!("{} is a redacted copy", record.id)).hint("use the original")
+        );
     }
-    record.latest_diagnosis().context("the record holds no diagnosis")
+    Ok(record.latest_diagnosis().context("the record holds no diagnosis")?)
 }
 
 impl<'a> Plan<'a> {
@@ -52,19 +54,22 @@ impl<'a> Plan<'a> {
         news: Question,
         inventory: Option<Inventory>,
         runbooks: &'a Runbooks,
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self> {
         let diagnosis = open_diagnosis(record)?;
         if !record.is_live() {
-            return Err(Usage(format!(
-                "{} was not read from live devices, so there is nothing to log in to; retest it with saved output, as {}",
-                record.id,
-                commands::saved_output_flags(record),
+            return Err(Error::usage(format!(
+                "{} was not read from live devices, so there is nothing to log in to",
+                record.id
             ))
-            .into());
+            .hint(format!(
+                "retest it with saved output, as {}",
+                commands::saved_output_flags(record)
+            )));
         }
         let plan = Self::after(diagnosis, news, inventory, runbooks);
-        plan.check()
-            .context("the record asks for something that no flag could, so nothing was sent")?;
+        plan.check().map_err(|error| {
+            error.within("the record asks for something that no flag could, so nothing was sent")
+        })?;
         Ok(plan)
     }
 
@@ -91,7 +96,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Shows the logins before they are tried, and asks first about a record from outside the store.
-    pub fn announce(&self, file: &RecordFile, store: &Store, ui: &Ui<'_>) -> anyhow::Result<()> {
+    pub fn announce(&self, file: &RecordFile, store: &Store, ui: &Ui<'_>) -> Result<()> {
         let swept = hostlist::compress(self.question.swept.iter().map(String::as_str));
         let swept = Some(swept).filter(|hosts| !hosts.is_empty() && self.question.host.is_none());
         let logins = self.devices().into_iter().map(|device| self.login_in_words(device));
@@ -103,9 +108,8 @@ impl<'a> Plan<'a> {
             && !is_own
             && !dialogue::confirm("This record is not from your store. Log in to these?", false)?
         {
-            bail!(
-                "nothing was sent; give --inventory to replace the record's logins with your own"
-            );
+            return Err(Error::failed("nothing was sent")
+                .hint("give --inventory to replace the record's logins with your own"));
         }
         Ok(())
     }
@@ -141,7 +145,7 @@ impl<'a> Plan<'a> {
         format!("{device} ({})", parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 
-    fn check(&self) -> anyhow::Result<()> {
+    fn check(&self) -> Result<()> {
         let question = &self.question;
         let cables = question.corrections.iter().chain(&self.inventory.cable);
         let ports =
@@ -159,12 +163,12 @@ impl<'a> Plan<'a> {
             if path.starts_with('-')
                 || path.contains(|c: char| c.is_control() || "\"'$%`".contains(c))
             {
-                bail!("{path:?} is not a plain path of a key file");
+                return Err(Error::failed(format!("{path:?} is not a plain path of a key file")));
             }
         }
         if let Some(window) = question.window {
             options::time(&window.0.to_string())
-                .map_err(|problem| anyhow::anyhow!("its window: {problem}"))?;
+                .map_err(|problem| Error::failed(format!("its window: {problem}")))?;
         }
         Ok(())
     }

@@ -1,22 +1,23 @@
 //! `request`: the commands to send to the team that owns the switch.
 
 use anyhow::Context;
+use basics::units::Seconds;
 use clap::Args;
+use sources::investigation::{DEFAULT_WINDOW, requests};
 
 use super::analyze::SwitchOptions;
-use super::exit::{Exit, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::options::{OutputOptions, OverlayOption, RecordArgument};
 use super::{Ui, commands};
-use crate::investigation::{DEFAULT_WINDOW, requests};
 use crate::report;
-use crate::units::Seconds;
 
 /// List the read-only commands to ask the switch's owner for
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  fabric-doctor request 20261225-gpu017-7f3a\n  fabric-doctor analyze reply.txt --into 20261225-gpu017-7f3a"
 )]
-pub(super) struct Request {
+pub(super) struct RequestArgs {
     #[command(flatten)]
     record: RecordArgument,
     /// The switch's OS: cumulus, sonic, junos, eos or nxos [default: told from the port's name]
@@ -30,14 +31,14 @@ pub(super) struct Request {
     output: OutputOptions,
 }
 
-impl Request {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl RequestArgs {
+    pub fn run(&self) -> Result<Exit> {
         let runbooks = self.overlay.load()?;
         let record = self.record.find(&self.output)?.read()?;
         let round = record.latest_diagnosis().context("the record holds no diagnosis")?;
         let requests =
             requests(&round.assessment, self.switch.place(), self.os.as_deref(), &runbooks)
-                .map_err(|error| Usage::because(&error))?;
+                .map_err(Error::in_usage)?;
         // People type these, and switches refresh their counters slowly.
         let window = Seconds::from(DEFAULT_WINDOW);
         let json =

@@ -3,25 +3,26 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::bail;
 use clap::Args;
+use evidence::inventory::Inventory;
+use evidence::job::Correlation;
+use evidence::{Question, Symptom, Via};
+use record::store::RecordFile;
+use record::{Benchmark, Comparison, Record, Round, Trial, since_the_change};
+use runbooks::Runbooks;
+use sources::judge::assess;
+use sources::{paste, saved};
 
-use super::exit::{Exit, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::load::LoadOptions;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{Plan, open_diagnosis};
 use super::retester::Retester;
-use super::round::{Home, Keeper};
+use super::round::{Destination, RecordWriter};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
-use crate::correlate::Correlation;
-use crate::evidence::{Question, Symptom, Via};
-use crate::inventory::Inventory;
-use crate::judge::assess;
-use crate::record::{Benchmark, Comparison, Record, Round, Trial, since_the_change};
-use crate::runbook::Runbooks;
-use crate::store::RecordFile;
-use crate::{paste, report, saved};
+use crate::report;
 
 /// Read the same ports again after a change, and say whether it fixed the fault
 #[derive(Args)]
@@ -30,7 +31,7 @@ Examples:
   fabric-doctor retest 20261225-gpu017-7f3a --change 'cleaned both connectors'
   fabric-doctor retest 20261225 --change 'new fibre' \\
       --before a.txt --after b.txt --interval 60s")]
-pub(super) struct Retest {
+pub(super) struct RetestArgs {
     /// A record's id, the start of one, or a path
     record: String,
     /// What was really changed
@@ -86,8 +87,8 @@ struct PasteOptions {
     command: Option<String>,
 }
 
-impl Retest {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl RetestArgs {
+    pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let benchmark = self.load.saved_benchmark()?;
@@ -95,11 +96,15 @@ impl Retest {
         let record = file.read()?;
         let diagnosis = open_diagnosis(&record)?;
         if !diagnosis.complete && diagnosis.evidence.coverage.is_brief() {
-            bail!("the sweep was cut short, so there is nothing to compare with; sweep again");
+            return Err(Error::failed(
+                "the sweep was cut short, so there is nothing to compare with",
+            )
+            .hint("sweep again"));
         } else if !diagnosis.complete {
-            bail!(
-                "the investigation was cut short, so there is nothing to compare with; finish it with investigate --resume"
-            );
+            return Err(Error::failed(
+                "the investigation was cut short, so there is nothing to compare with",
+            )
+            .hint("finish it with investigate --resume"));
         }
         let (switch, switch_port) = (self.switch.clone(), self.switch_port.clone());
         let news = Question {
@@ -136,7 +141,7 @@ impl Retest {
                 &plan,
                 (self.load.command(), benchmark),
                 &record,
-                Home::Shared(file),
+                Destination::Shared(file),
                 &self.change,
             )?
         };
@@ -147,8 +152,8 @@ impl Retest {
         Ok(comparison.outcome.into())
     }
 
-    fn logs(&self, ui: &Ui<'_>) -> anyhow::Result<Option<Box<Correlation>>> {
-        let job = super::job::Job::from_logs(&self.from, ui)?;
+    fn logs(&self, ui: &Ui<'_>) -> Result<Option<Box<Correlation>>> {
+        let job = super::job::JobFacts::from_logs(&self.from, ui)?;
         if !job.pasted.is_empty() {
             Ui::warn(
                 "a retest takes only the job's lines from --from; give a device's output as --after",
@@ -165,16 +170,20 @@ impl Retest {
         (inventory, logs): (Option<Inventory>, Option<Box<Correlation>>),
         (runbooks, benchmark): (&Runbooks, Option<Benchmark>),
         ui: &Ui<'_>,
-    ) -> anyhow::Result<(Record, Comparison)> {
+    ) -> Result<(Record, Comparison)> {
         let (diagnosis, PasteOptions { before, after, .. }) =
             (open_diagnosis(record)?, &self.pasted);
         if self.load.command().is_some() || self.switch.is_some() || before.is_some() {
-            return Err(Usage("a sweep is retested under the job's own load, and takes no --load, --switch or --before".to_owned()).into());
+            return Err(Error::usage(
+                "a sweep is retested under the job's own load, and takes no --load, --switch or --before",
+            ));
         }
         let symptom = Symptom { job: self.job.clone(), logs, ..Symptom::default() };
         let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
-        let (earlier, mut keeper) =
-            (diagnosis.evidence.survey(), Keeper::retest(Home::Shared(file.clone()), &self.change));
+        let (earlier, mut writer) = (
+            diagnosis.evidence.survey(),
+            RecordWriter::retest(Destination::Shared(file.clone()), &self.change),
+        );
         let round = if let Some(captures) = after {
             let mut plan = Plan::after(diagnosis, news, inventory, runbooks);
             plan.question =
@@ -183,7 +192,7 @@ impl Retest {
             let saved = saved::read(std::slice::from_ref(captures), None, &|_, _| {})?;
             let ledger = sweeper::merged(&saved.captures, &plan, (earlier, &missing), ui)?;
             let assessment = assess(&ledger, &plan.runbooks);
-            keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
+            writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
         } else {
             let mut plan = Plan::repeating(record, news, inventory, runbooks)?;
             plan.question = since_the_change(plan.question, diagnosis);
@@ -193,10 +202,10 @@ impl Retest {
                 &plan,
                 earlier,
                 paste::Pasted::default(),
-                &mut keeper,
+                &mut writer,
             )?
         };
-        self.conclude(record, Round { benchmark, ..round }, keeper)
+        self.conclude(record, Round { benchmark, ..round }, writer)
     }
 
     fn read_pastes(
@@ -205,7 +214,7 @@ impl Retest {
         benchmark: Option<Benchmark>,
         record: &Record,
         file: RecordFile,
-    ) -> anyhow::Result<(Record, Comparison)> {
+    ) -> Result<(Record, Comparison)> {
         let PasteOptions { before, after, interval, command } = &self.pasted;
         let Question { host, switch, switch_port, only, symptom, .. } = plan.question;
         let window = interval.map(Into::into);
@@ -217,18 +226,18 @@ impl Retest {
         question.symptom.logs = question.symptom.logs.or(saved.logs);
         let ledger = paste::ledger_of(saved.pasted, question, plan.inventory, &plan.runbooks)?;
         let assessment = assess(&ledger, &plan.runbooks);
-        let keeper = Keeper::retest(Home::Shared(file), &self.change);
-        let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
-        self.conclude(record, Round { benchmark, ..round }, keeper)
+        let writer = RecordWriter::retest(Destination::Shared(file), &self.change);
+        let round = writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        self.conclude(record, Round { benchmark, ..round }, writer)
     }
 
     fn conclude(
         &self,
         record: &Record,
         round: Round,
-        mut keeper: Keeper<'_>,
-    ) -> anyhow::Result<(Record, Comparison)> {
+        mut writer: RecordWriter<'_>,
+    ) -> Result<(Record, Comparison)> {
         let comparison = record.judge(&Trial::of(&self.change, &round))?;
-        Ok((keeper.save(round.completed(Some(comparison.clone())))?, comparison))
+        Ok((writer.save(round.completed(Some(comparison.clone())))?, comparison))
     }
 }

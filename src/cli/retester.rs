@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use evidence::Question;
+use evidence::inventory::Inventory;
+use record::{Benchmark, Comparison, Record, Trial, retest_question, since_the_change};
+use runbooks::Runbooks;
+use sources::collect::Fleet;
+
 use super::Ui;
+use super::error::Result;
 use super::plan::{Plan, open_diagnosis};
-use super::round::{self, Home, Keeper};
-use crate::collect::Fleet;
-use crate::evidence::Question;
-use crate::inventory::Inventory;
-use crate::record::{Benchmark, Comparison, Record, Trial, retest_question, since_the_change};
-use crate::runbook::Runbooks;
+use super::round::{self, Destination, RecordWriter};
 
 pub(super) struct Retester<'a> {
     pub fleet: &'a mut dyn Fleet,
@@ -26,15 +28,15 @@ impl<'a> Retester<'a> {
     pub fn retest(
         &mut self,
         record: &Record,
-        home: Home<'_>,
+        home: Destination<'_>,
         change: &str,
-    ) -> anyhow::Result<(Record, Comparison)> {
+    ) -> Result<(Record, Comparison)> {
         let plan = Plan::after(open_diagnosis(record)?, Question::default(), None, self.runbooks);
         self.follow(&plan, (None, None), record, home, change)
     }
 
     /// What a stored record would have this retest read.
-    pub fn plan(&self, record: &Record, news: Question) -> anyhow::Result<Plan<'a>> {
+    pub fn plan(&self, record: &Record, news: Question) -> Result<Plan<'a>> {
         let news = Question { window: self.window.map(Into::into), ..news };
         Plan::repeating(record, news, self.inventory.clone(), self.runbooks)
     }
@@ -44,9 +46,9 @@ impl<'a> Retester<'a> {
         plan: &Plan<'_>,
         (load, benchmark): (Option<&str>, Option<Benchmark>),
         record: &Record,
-        home: Home<'_>,
+        home: Destination<'_>,
         change: &str,
-    ) -> anyhow::Result<(Record, Comparison)> {
+    ) -> Result<(Record, Comparison)> {
         let diagnosis = &open_diagnosis(record)?.assessment;
         let question = since_the_change(plan.question.clone(), open_diagnosis(record)?);
         let question = retest_question(question, diagnosis);
@@ -56,14 +58,14 @@ impl<'a> Retester<'a> {
             .with_deadline(self.deadline)
             .with_load(load)
             .with_benchmark(benchmark);
-        let mut keeper = Keeper::retest(home, change);
-        round::map(&mut investigation, &mut keeper, self.ui, false)?;
+        let mut writer = RecordWriter::retest(home, change);
+        round::map(&mut investigation, &mut writer, self.ui, false)?;
         let assessment =
-            round::capture_twice(&mut investigation, &mut keeper, self.ui, &diagnosis.suspects())?;
+            round::capture_twice(&mut investigation, &mut writer, self.ui, &diagnosis.suspects())?;
         let (evidence, benchmark) = (investigation.evidence(), investigation.benchmark());
         let comparison =
             record.judge(&Trial { change, evidence, assessment: &assessment, benchmark })?;
         self.ui.narrate(|screen| screen.paragraph(""));
-        Ok((keeper.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
+        Ok((writer.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
     }
 }

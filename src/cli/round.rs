@@ -1,28 +1,28 @@
 //! Takes one round through mapping and both snapshots, saving the record after each step.
 
+use basics::units::Seconds;
 use chrono::{DateTime, Utc};
+use diagnose::topology::LinkRole;
+use diagnose::{Assessment, capitalised};
+use evidence::{Evidence, GapKind, Place};
+use record::store::{RecordFile, Store};
+use record::{Comparison, Record, Round, RoundKind};
+use sources::investigation::Investigation;
 
 use super::dialogue;
-use super::exit::{Interrupted, Usage};
+use super::error::{Error, Result};
 use super::ui::Ui;
-use crate::diagnose::{Assessment, capitalised};
-use crate::evidence::{Evidence, GapKind, Place};
-use crate::investigation::Investigation;
-use crate::record::{Comparison, Record, Round, RoundKind};
 use crate::report;
-use crate::store::{RecordFile, Store};
-use crate::topology::Part;
-use crate::units::Seconds;
 
 /// Where a round is kept as it grows.
-pub(super) struct Keeper<'a> {
+pub(super) struct RecordWriter<'a> {
     kind: RoundKind,
     started_at: DateTime<Utc>,
     change: Option<&'a str>,
-    home: Home<'a>,
+    home: Destination<'a>,
 }
 
-pub(super) enum Home<'a> {
+pub(super) enum Destination<'a> {
     /// The first save makes the record.
     NewIn(&'a Store),
     /// A record on disk, which others may be adding to.
@@ -31,19 +31,19 @@ pub(super) enum Home<'a> {
     Memory(Option<Box<Record>>),
 }
 
-impl<'a> Keeper<'a> {
-    pub fn diagnosis(home: Home<'a>) -> Self {
+impl<'a> RecordWriter<'a> {
+    pub fn diagnosis(home: Destination<'a>) -> Self {
         Self { kind: RoundKind::Diagnosis, started_at: Utc::now(), change: None, home }
     }
 
-    pub fn retest(home: Home<'a>, change: &'a str) -> Self {
+    pub fn retest(home: Destination<'a>, change: &'a str) -> Self {
         Self { kind: RoundKind::Retest, change: Some(change), ..Self::diagnosis(home) }
     }
 
     pub fn file(&self) -> Option<&RecordFile> {
         match &self.home {
-            Home::Shared(file) => Some(file),
-            Home::NewIn(_) | Home::Memory(_) => None,
+            Destination::Shared(file) => Some(file),
+            Destination::NewIn(_) | Destination::Memory(_) => None,
         }
     }
 
@@ -52,9 +52,9 @@ impl<'a> Keeper<'a> {
     }
 
     /// Saves what has been captured so far, and stops here if the operator interrupted.
-    pub fn checkpoint(&mut self, investigation: &Investigation<'_>) -> anyhow::Result<Assessment> {
+    pub fn checkpoint(&mut self, investigation: &Investigation<'_>) -> Result<Assessment> {
         let assessment = investigation.assess();
-        if !matches!(self.home, Home::Memory(_)) {
+        if !matches!(self.home, Destination::Memory(_)) {
             let evidence = investigation.evidence().clone();
             let round = self.round(evidence, assessment.clone());
             self.save(round.worded_by(investigation.runbooks()))?;
@@ -62,8 +62,8 @@ impl<'a> Keeper<'a> {
         if investigation.is_interrupted() { Err(self.interrupted()) } else { Ok(assessment) }
     }
 
-    pub fn interrupted(&self) -> anyhow::Error {
-        Interrupted(self.file().map(|file| file.path().display().to_string())).into()
+    pub fn interrupted(&self) -> Error {
+        Error::interrupted(self.file().map(|file| file.path().display().to_string()))
     }
 
     pub fn finish(
@@ -71,24 +71,24 @@ impl<'a> Keeper<'a> {
         investigation: Investigation<'_>,
         assessment: Assessment,
         comparison: Option<Comparison>,
-    ) -> anyhow::Result<Record> {
+    ) -> Result<Record> {
         let (runbooks, benchmark) = (investigation.runbooks(), investigation.benchmark().cloned());
         let round = self.round(investigation.into_evidence(), assessment);
         self.save(Round { benchmark, ..round }.worded_by(runbooks).completed(comparison))
     }
 
-    pub fn save(&mut self, round: Round) -> anyhow::Result<Record> {
+    pub fn save(&mut self, round: Round) -> Result<Record> {
         match &mut self.home {
-            Home::NewIn(store) => {
+            Destination::NewIn(store) => {
                 let mut record = Record::new(round);
-                self.home = Home::Shared(store.create(&mut record)?);
+                self.home = Destination::Shared(store.create(&mut record)?);
                 Ok(record)
             }
-            Home::Shared(file) => file.update(|record| {
+            Destination::Shared(file) => Ok(file.update(|record| {
                 record.put(round, self.change);
                 Ok(())
-            }),
-            Home::Memory(record) => Ok(if let Some(mut record) = record.take() {
+            })?),
+            Destination::Memory(record) => Ok(if let Some(mut record) = record.take() {
                 record.put(round, self.change);
                 *record
             } else {
@@ -103,19 +103,19 @@ impl<'a> Keeper<'a> {
 /// Step 2. It fails when there is nothing to investigate.
 pub(super) fn map(
     investigation: &mut Investigation<'_>,
-    keeper: &mut Keeper<'_>,
+    writer: &mut RecordWriter<'_>,
     ui: &Ui<'_>,
     reviews: bool,
-) -> anyhow::Result<()> {
+) -> Result<()> {
     ui.busy("Logging in and finding the links", || investigation.map());
     let mut mapped = investigation.assess();
     if investigation.is_interrupted() {
-        return keeper.checkpoint(investigation).map(drop);
+        return writer.checkpoint(investigation).map(drop);
     }
-    refuse_if_empty(investigation, &mapped, keeper.kind)?;
+    refuse_if_empty(investigation, &mapped, writer.kind)?;
     loop {
-        keeper.checkpoint(investigation)?;
-        if keeper.kind == RoundKind::Diagnosis {
+        writer.checkpoint(investigation)?;
+        if writer.kind == RoundKind::Diagnosis {
             ui.narrate(|screen| report::path(screen, &mapped));
         }
         for gap in mapped.gaps.iter().filter(|gap| gap.kind <= GapKind::UnknownPlatform) {
@@ -127,7 +127,7 @@ pub(super) fn map(
             ));
         }
         let correction = if reviews {
-            dialogue::correction(&mapped).map_err(|_| keeper.interrupted())?
+            dialogue::correction(&mapped).map_err(|_| writer.interrupted())?
         } else {
             None
         };
@@ -141,7 +141,7 @@ fn refuse_if_empty(
     investigation: &Investigation<'_>,
     mapped: &Assessment,
     kind: RoundKind,
-) -> anyhow::Result<()> {
+) -> Result<()> {
     let question = &investigation.evidence().question;
     let device = question.host.as_ref().or(question.switch.as_ref()).map_or("", String::as_str);
     let nics = || {
@@ -163,17 +163,15 @@ fn refuse_if_empty(
         .first()
         .filter(|_| kind == RoundKind::Diagnosis && !known.is_empty())
     {
-        return Err(Usage(format!(
-            "{device} has no NIC called {name}; it has {}",
-            known.join(", ")
-        ))
-        .into());
+        return Err(Error::usage(format!("{device} has no NIC called {name}"))
+            .hint(format!("it has {}", known.join(", "))));
     }
-    if mapped.links.iter().any(|link| link.part == Part::Subject) && !is_unread {
+    if mapped.links.iter().any(|link| link.part == LinkRole::Subject) && !is_unread {
         return Ok(());
     }
     // A host that is down may be the very one that the logs blame, but the others can be read.
-    if !question.more_hosts.is_empty() && mapped.links.iter().any(|link| link.part == Part::Subject)
+    if !question.more_hosts.is_empty()
+        && mapped.links.iter().any(|link| link.part == LinkRole::Subject)
     {
         return Ok(());
     }
@@ -183,42 +181,48 @@ fn refuse_if_empty(
     }
     match blocker {
         Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
-            anyhow::bail!("cannot read {device}: {}\n{}", gap.why, capitalised(&gap.how))
+            return Err(Error::failed(format!(
+                "cannot read {device}: {}\n{}",
+                gap.why,
+                capitalised(&gap.how)
+            )));
         }
         // Down ports are read all the same: only their modules and old traffic tell if they are spare.
         _ if mapped
             .left_out
             .iter()
-            .any(|left_out| left_out.reason == crate::topology::Irrelevance::Unused) =>
+            .any(|left_out| left_out.reason == diagnose::topology::Irrelevance::Unused) =>
         {
             Ok(())
         }
         Some(gap) => {
-            anyhow::bail!(
+            return Err(Error::failed(format!(
                 "cannot read {} on {device}: {}\n{}",
                 gap.what,
                 gap.why,
                 capitalised(&gap.how)
-            )
+            )));
         }
-        None => anyhow::bail!(
-            "{device} has no fabric NIC with an RDMA device\nName its interface with --device."
-        ),
+        None => {
+            return Err(Error::failed(format!(
+                "{device} has no fabric NIC with an RDMA device\nName its interface with --device."
+            )));
+        }
     }
 }
 
 /// Step 3. The modules of the links in `also` are read whatever the window shows.
 pub(super) fn capture_twice(
     investigation: &mut Investigation<'_>,
-    keeper: &mut Keeper<'_>,
+    writer: &mut RecordWriter<'_>,
     ui: &Ui<'_>,
     also: &[Place],
-) -> anyhow::Result<Assessment> {
+) -> Result<Assessment> {
     ui.busy("Taking the first reading", || {
         investigation.first_snapshot();
         investigation.read_settings();
     });
-    let so_far = keeper.checkpoint(investigation)?;
+    let so_far = writer.checkpoint(investigation)?;
     ui.narrate(|screen| report::first_look(screen, &so_far));
     drop(so_far);
 
@@ -239,7 +243,7 @@ pub(super) fn capture_twice(
 
     ui.busy("Taking the second reading", || investigation.second_snapshot(also));
     if investigation.is_interrupted() {
-        keeper.checkpoint(investigation)
+        writer.checkpoint(investigation)
     } else {
         Ok(investigation.assess())
     }

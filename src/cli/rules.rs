@@ -1,18 +1,19 @@
 //! `rules`: the list of rules, or one rule's page.
 
 use clap::Args;
+use record::Stored;
+use runbooks::{RuleId, RulePage};
 
 use super::Ui;
-use super::exit::{Exit, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::options::{OutputOptions, OverlayOption};
-use crate::record::Stored;
 use crate::report;
-use crate::runbook::{RuleId, RulePage};
 
 /// List the rules, or explain one: what it detects, its limit, when it misleads
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor rules raw-ber-high")]
-pub(super) struct Rules {
+pub(super) struct RulesArgs {
     /// The rule to explain
     id: Option<String>,
     #[command(flatten)]
@@ -21,8 +22,8 @@ pub(super) struct Rules {
     output: OutputOptions,
 }
 
-impl Rules {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl RulesArgs {
+    pub fn run(&self) -> Result<Exit> {
         let (ui, runbooks) = (Ui::new(&self.output, true), self.overlay.load()?);
         let as_json = |id: &str, page: &RulePage| {
             let limits: Vec<_> = runbooks
@@ -38,7 +39,8 @@ impl Rules {
         };
         if let Some(id) = &self.id {
             let page = runbooks.rules.get(&RuleId::named(id)).ok_or_else(|| {
-                Usage(format!("no rule is called {id:?}; `fabric-doctor rules` lists them"))
+                Error::usage(format!("no rule is called {id:?}"))
+                    .hint("`fabric-doctor rules` lists them")
             })?;
             ui.result(&as_json(id, page), |screen| report::rule_page(screen, id, page, &runbooks))?;
         } else {

@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use super::error::Result;
 use super::exit::Exit;
 use super::options::{OutputOptions, RecordArgument};
 use super::{Ui, commands};
@@ -10,15 +11,15 @@ use crate::report;
 /// Print a record's verdict, its retests and its root cause
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor show 20261225-gpu017")]
-pub(super) struct Show {
+pub(super) struct ShowArgs {
     #[command(flatten)]
     record: RecordArgument,
     #[command(flatten)]
     output: OutputOptions,
 }
 
-impl Show {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl ShowArgs {
+    pub fn run(&self) -> Result<Exit> {
         let record = self.record.find(&self.output)?.read()?;
         let commands = commands::for_stored(&self.record, &record);
         Ui::new(&self.output, true)

@@ -4,19 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use evidence::{Question, Via, hostlist};
+use runbooks::Hypothesis;
+use sources::paste::Pasted;
+use sources::site;
 
-use super::exit::{Exit, Usage};
+use super::error::{Error, Result};
+use super::exit::Exit;
 use super::investigate::SymptomOptions;
-use super::job::Job;
+use super::job::JobFacts;
 use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::Plan;
-use super::round::{Home, Keeper};
+use super::round::{Destination, RecordWriter};
 use super::sweeper::Sweeper;
 use super::{Ui, commands};
-use crate::evidence::{Question, Via};
-use crate::paste::Pasted;
-use crate::runbook::Hypothesis;
-use crate::{hostlist, report, saved_text};
+use crate::report;
 
 /// Read every host of a job over one window, and name the few suspects
 ///
@@ -28,7 +30,7 @@ Examples:
   fabric-doctor sweep --hosts 'gpu[001-512]'
   fabric-doctor sweep --job 4512 --format csv --output ports.csv
   fabric-doctor sweep --job 4512 --via slurm")]
-pub(super) struct Sweep {
+pub(super) struct SweepArgs {
     /// The hosts, in Slurm's short form or with commas between them
     #[arg(long, value_name = "LIST")]
     hosts: Vec<String>,
@@ -39,8 +41,8 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     /// How to reach the hosts: slurm runs this program on them, inside the allocation of --job
-    #[arg(long, value_enum, default_value_t = Way::Ssh)]
-    via: Way,
+    #[arg(long, value_enum, default_value_t = SweepVia::Ssh)]
+    via: SweepVia,
     /// With --via slurm, where the nodes have this program [default: where it is here]
     #[arg(long, value_name = "PATH")]
     node_program: Option<PathBuf>,
@@ -64,13 +66,13 @@ pub(super) struct Sweep {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Way {
+enum SweepVia {
     Ssh,
     Slurm,
 }
 
-impl Sweep {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl SweepArgs {
+    pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
@@ -83,34 +85,34 @@ impl Sweep {
             deadline: self.ssh.command_timeout,
             node_program: self.node_program.as_deref(),
         };
-        let mut keeper = Keeper::diagnosis(Home::NewIn(&store));
-        let round = sweeper.sweep(&plan, None, pasted, &mut keeper)?;
-        let record = keeper.save(round.completed(None))?;
+        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+        let round = sweeper.sweep(&plan, None, pasted, &mut writer)?;
+        let record = writer.save(round.completed(None))?;
         let commands = commands::for_live(&record.id, &record, &self.site, &self.ssh);
         ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
         Ok(Exit::of_record(&record))
     }
 
-    fn question(&self, ui: &Ui<'_>) -> anyhow::Result<(Question, Pasted)> {
+    fn question(&self, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
         let (mut symptom, named) = (self.symptom.symptom(), self.named_hosts()?);
-        if self.via == Way::Slurm {
+        if self.via == SweepVia::Slurm {
             symptom.job = symptom.job.or_else(|| std::env::var("SLURM_JOB_ID").ok());
             if symptom.job.is_none() {
-                return Err(Usage(
-                    "--via slurm runs inside a job's allocation; name it with --job".to_owned(),
-                )
-                .into());
+                return Err(Error::usage("--via slurm runs inside a job's allocation")
+                    .hint("name it with --job"));
             }
         }
-        let job = Job::find(&self.from, &symptom, named.is_empty(), ui)?;
+        let job = JobFacts::find(&self.from, &symptom, named.is_empty(), ui)?;
         job.describe(&mut symptom, None);
         let hosts = if named.is_empty() { job.hosts() } else { named };
         if hosts.is_empty() {
-            return Err(Usage("name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them".to_owned()).into());
+            return Err(Error::usage(
+                "name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them",
+            ));
         }
         let question = Question {
             swept: hosts,
-            via: (self.via == Way::Slurm).then_some(Via::Slurm),
+            via: (self.via == SweepVia::Slurm).then_some(Via::Slurm),
             follow: self.follow,
             only: self.only.clone(),
             window: Some(self.window.into()),
@@ -120,11 +122,11 @@ impl Sweep {
         Ok((question, job.pasted))
     }
 
-    fn named_hosts(&self) -> anyhow::Result<Vec<String>> {
+    fn named_hosts(&self) -> Result<Vec<String>> {
         let mut lists: Vec<(String, String)> =
             self.hosts.iter().map(|list| ("--hosts".to_owned(), list.clone())).collect();
         if let Some(path) = &self.hosts_file {
-            let text = saved_text::read_for_toml(path).map_err(|error| Usage::because(&error))?;
+            let text = site::read_for_toml(path).map_err(Error::in_usage)?;
             // An MPI host file has `slots=8` after each name.
             let words = |line: &str| {
                 let words = line.split('#').next().unwrap_or_default().split_whitespace();
@@ -135,13 +137,13 @@ impl Sweep {
                 .map(|(number, line)| (format!("{}, line {number}", path.display()), words(line)));
             lists.extend(lines.filter(|(_, list)| !list.is_empty()));
             if lists.is_empty() {
-                return Err(Usage(format!("{} names no host", path.display())).into());
+                return Err(Error::usage(format!("{} names no host", path.display())));
             }
         }
         let (mut hosts, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for (place, list) in lists {
-            let names =
-                hostlist::expand(&list).map_err(|problem| Usage(format!("{place}: {problem}")))?;
+            let names = hostlist::expand(&list)
+                .map_err(|problem| Error::usage(format!("{place}: {problem}")))?;
             hosts.extend(names.into_iter().filter(|name| seen.insert(name.clone())));
         }
         Ok(hosts)

@@ -3,22 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use basics::hinted;
+use basics::units::Seconds;
+use evidence::{Evidence, Ledger, Survey, Via};
+use record::Round;
+use record::wire::read_nodes;
+use sources::collect::{Fleet, LiveFleet};
+use sources::investigation::DEFAULT_WINDOW;
+use sources::judge::{assess, with_pasted};
+use sources::paste::Pasted;
+use sources::sweep::{self, SlurmStep, Sweep};
+use transport::slurm::Allocation;
 
 use super::Ui;
+use super::error::{Error, Result};
 use super::job::is_a_slurm_id;
 use super::plan::Plan;
-use super::round::Keeper;
-use crate::collect::{Fleet, LiveFleet};
-use crate::evidence::{Evidence, Ledger, Survey, Via};
-use crate::investigation::DEFAULT_WINDOW;
-use crate::judge::{assess, with_pasted};
-use crate::paste::Pasted;
-use crate::record::Round;
-use crate::record::wire::read_nodes;
-use crate::sweep::{self, SlurmStep, Sweep};
-use crate::transport::slurm::Allocation;
-use crate::units::Seconds;
+use super::round::RecordWriter;
 
 pub(super) struct Sweeper<'a> {
     pub fleet: &'a mut LiveFleet,
@@ -34,24 +36,24 @@ impl Sweeper<'_> {
         plan: &Plan<'_>,
         earlier: Option<&Survey>,
         pasted: Pasted,
-        keeper: &mut Keeper<'_>,
-    ) -> anyhow::Result<Round> {
+        writer: &mut RecordWriter<'_>,
+    ) -> Result<Round> {
         let window = plan.question.window.map_or(DEFAULT_WINDOW, Seconds::duration);
         let surveyed = match plan.question.via {
             Some(Via::Slurm) => self.through_slurm(plan, window, earlier),
             _ => self.over_ssh(plan, window, earlier),
         };
         let mut ledger = surveyed.map_err(|error| {
-            if self.fleet.is_interrupted() { keeper.interrupted() } else { error }
+            if self.fleet.is_interrupted() { writer.interrupted() } else { error }
         })?;
         let suspects = ledger.evidence().survey().map_or(0, |survey| survey.suspects.len());
-        let round = |ledger: &Ledger, keeper: &Keeper<'_>| {
-            keeper
+        let round = |ledger: &Ledger, writer: &RecordWriter<'_>| {
+            writer
                 .round(ledger.evidence().clone(), assess(ledger, &plan.runbooks))
                 .worded_by(&plan.runbooks)
         };
         if suspects > 0 && !self.fleet.is_interrupted() {
-            keeper.save(round(&ledger, keeper))?;
+            writer.save(round(&ledger, writer))?;
             let bar = self.ui.window_bar(window);
             bar.set_message(format!("suspects: {suspects}; keep the load running"));
             bar.tick();
@@ -62,14 +64,14 @@ impl Sweeper<'_> {
             bar.finish_and_clear();
         }
         if !pasted.is_empty() {
-            keeper.save(round(&ledger, keeper))?;
+            writer.save(round(&ledger, writer))?;
             ledger = with_pasted(&ledger, pasted, &plan.runbooks)?;
         }
         let assessment = assess(&ledger, &plan.runbooks);
-        let round = keeper.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        let round = writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
         if self.fleet.is_interrupted() {
-            keeper.save(round)?;
-            return Err(keeper.interrupted());
+            writer.save(round)?;
+            return Err(writer.interrupted());
         }
         Ok(round)
     }
@@ -79,7 +81,7 @@ impl Sweeper<'_> {
         plan: &Plan<'_>,
         window: Duration,
         earlier: Option<&Survey>,
-    ) -> anyhow::Result<Ledger> {
+    ) -> Result<Ledger> {
         let mut sweep = Sweep::new(
             plan.question.clone(),
             plan.inventory.clone(),
@@ -89,7 +91,7 @@ impl Sweeper<'_> {
         let (ui, fleet) = (self.ui, &mut *self.fleet);
         ui.exchanging("Logging in and finding the links".to_owned(), fleet, |it| sweep.map(it));
         ui.exchanging(reading_twice(window), fleet, |it| sweep.read_window(it));
-        self.ui.busy("Comparing the hosts", || sweep.shortlist(earlier))
+        Ok(self.ui.busy("Comparing the hosts", || sweep.shortlist(earlier))?)
     }
 
     fn through_slurm(
@@ -97,11 +99,16 @@ impl Sweeper<'_> {
         plan: &Plan<'_>,
         window: Duration,
         earlier: Option<&Survey>,
-    ) -> anyhow::Result<Ledger> {
+    ) -> Result<Ledger> {
         let job = plan.question.symptom.job.as_deref().unwrap_or_default();
-        ensure!(is_a_slurm_id(job), "{job:?} is no Slurm job id; give a running job's with --job");
-        let own =
-            || std::env::current_exe().context("cannot find this program; give --node-program");
+        if !is_a_slurm_id(job) {
+            return Err(Error::failed(format!("{job:?} is no Slurm job id"))
+                .hint("give a running job's with --job"));
+        }
+        let own = || {
+            std::env::current_exe()
+                .context(hinted("cannot find this program", "give --node-program"))
+        };
         let program = self.node_program.map_or_else(own, |path| Ok(path.to_owned()))?;
         let allocation = &Allocation::of(job);
         let step = SlurmStep {
@@ -112,7 +119,8 @@ impl Sweeper<'_> {
             window,
             deadline: self.deadline,
         };
-        let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+        let folder = tempfile::tempdir()
+            .context(hinted("cannot make a temporary folder", "check TMPDIR"))?;
         let stop = self.fleet.stop_flag();
         let is_stopped = || stop.load(std::sync::atomic::Ordering::Relaxed);
         let complaints = self
@@ -129,7 +137,7 @@ impl Sweeper<'_> {
                 |line| format!("srun said: {line}"),
             )
         };
-        let files = crate::saved_text::files_in(folder.path()).flatten();
+        let files = sources::saved_text::files_in(folder.path()).flatten();
         let files: Vec<_> = files.map(|path| (path.clone(), path.display().to_string())).collect();
         merged(&files, plan, (earlier, &missing), self.ui)
     }
@@ -143,16 +151,16 @@ fn reading_twice(window: Duration) -> String {
 pub(super) fn merged(
     files: &[(PathBuf, String)],
     plan: &Plan<'_>,
-    expected: sweep::Expected<'_>,
+    expected: sweep::ExpectedHosts<'_>,
     ui: &Ui<'_>,
-) -> anyhow::Result<Ledger> {
+) -> Result<Ledger> {
     let blank = Evidence {
         question: plan.question.clone(),
         inventory: plan.inventory.clone(),
         limits: plan.runbooks.limits.clone(),
         ..Evidence::default()
     };
-    ui.counting("Merging the captures".to_owned(), |tally| {
+    Ok(ui.counting("Merging the captures".to_owned(), |tally| {
         sweep::merge(files, blank, expected, (read_nodes, &plan.runbooks), tally)
-    })
+    })?)
 }

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
+use record::Record;
 use serde::Serialize;
+use sources::collect::LiveFleet;
+use sources::sweep::OnDeviceDone;
 
-use super::exit::Usage;
+use super::error::{Error, Result};
 use super::options::{Format, OutputOptions};
 use super::output;
-use crate::collect::LiveFleet;
-use crate::record::Record;
 use crate::report::{self, Screen, printable, wrapping};
-use crate::sweep::Tally;
 
 const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
 const ERROR: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
@@ -47,10 +47,12 @@ impl<'a> Ui<'a> {
         }
     }
 
-    pub fn error(error: &anyhow::Error) {
-        let message = format!("{error:#}");
-        let lines: Vec<_> = message.lines().map(printable).collect();
+    pub fn error(error: &Error) {
+        let lines: Vec<_> = error.message.lines().map(printable).collect();
         say(&format!("{ERROR}error:{ERROR:#} {}", lines.join("\n")));
+        for hint in &error.hints {
+            say(&format!("hint: {}", printable(hint)));
+        }
     }
 
     pub fn warn(text: &str) {
@@ -86,7 +88,7 @@ impl<'a> Ui<'a> {
     }
 
     /// Runs `work` under a bar of devices. It is given a function to call as each one is done.
-    pub fn counting<T>(&self, message: String, work: impl FnOnce(Tally<'_>) -> T) -> T {
+    pub fn counting<T>(&self, message: String, work: impl FnOnce(OnDeviceDone<'_>) -> T) -> T {
         under(&self.device_bar(message), |bar| {
             work(&|all| {
                 bar.set_length(all as u64);
@@ -156,7 +158,7 @@ impl<'a> Ui<'a> {
     }
 
     /// Prints the record in the format asked for.
-    pub fn record(&self, record: &Record, draw: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
+    pub fn record(&self, record: &Record, draw: impl FnOnce(&mut Screen)) -> Result<()> {
         let page = match self.output.format().unwrap_or(Format::Text) {
             Format::Text => return self.text(draw),
             Format::Json => return self.emit(|out| record.write_json(out)),
@@ -168,28 +170,21 @@ impl<'a> Ui<'a> {
     }
 
     /// Prints any other result, as text or JSON.
-    pub fn result(
-        &self,
-        json: &impl Serialize,
-        draw: impl FnOnce(&mut Screen),
-    ) -> anyhow::Result<()> {
+    pub fn result(&self, json: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> Result<()> {
         match self.output.format() {
             Some(Format::Json) => self.emit(|out| {
                 serde_json::to_writer_pretty(&mut *out, json)?;
                 writeln!(out)
             }),
             Some(Format::Markdown | Format::Html | Format::Csv) if self.output.format.is_some() => {
-                Err(Usage(
-                    "only a record comes as Markdown, HTML or CSV; use --format text or json"
-                        .to_owned(),
-                )
-                .into())
+                Err(Error::usage("only a record comes as Markdown, HTML or CSV")
+                    .hint("use --format text or json"))
             }
             _ => self.text(draw),
         }
     }
 
-    fn text(&self, draw: impl FnOnce(&mut Screen)) -> anyhow::Result<()> {
+    fn text(&self, draw: impl FnOnce(&mut Screen)) -> Result<()> {
         let is_for_stdout = self.output.output.is_none();
         let text = drawn(terminal_width(&io::stdout()).filter(|_| is_for_stdout), draw);
         let coloured = is_for_stdout
@@ -203,10 +198,12 @@ impl<'a> Ui<'a> {
         })
     }
 
-    pub fn emit(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    pub fn emit(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         match &self.output.output {
             Some(path) => output::write(path, write),
-            None => output::stream(io::stdout().lock(), write).context("cannot write the result"),
+            None => {
+                Ok(output::stream(io::stdout().lock(), write).context("cannot write the result")?)
+            }
         }
     }
 }

@@ -1,11 +1,12 @@
 //! `verify`: does a record follow from its own captures?
 
 use clap::Args;
+use record::{self, VerifyStatus};
 
 use super::Ui;
+use super::error::Result;
 use super::exit::Exit;
 use super::options::{OutputOptions, RecordArgument};
-use crate::record::{self, Standing};
 use crate::report;
 
 /// Check a record's hashes, and recompute its figures and verdict from its captures
@@ -14,15 +15,15 @@ use crate::report;
 /// another build wrote what this one cannot confirm.
 #[derive(Args)]
 #[command(after_help = "Example:\n  fabric-doctor verify from-the-vendor.json")]
-pub(super) struct Verify {
+pub(super) struct VerifyArgs {
     #[command(flatten)]
     record: RecordArgument,
     #[command(flatten)]
     output: OutputOptions,
 }
 
-impl Verify {
-    pub fn run(&self) -> anyhow::Result<Exit> {
+impl VerifyArgs {
+    pub fn run(&self) -> Result<Exit> {
         let record = self.record.find(&self.output)?.read()?;
         let (found, digest) = (record::verify(&record), record.digest()?);
         let mut json = serde_json::to_value(&found)?;
@@ -30,9 +31,9 @@ impl Verify {
         Ui::new(&self.output, true)
             .result(&json, |screen| report::verification(screen, &found, &digest))?;
         Ok(match found.result {
-            Standing::Holds => Exit::Done,
-            Standing::JudgedDifferently => Exit::Inconclusive,
-            Standing::DoesNotHold => Exit::Fault,
+            VerifyStatus::Holds => Exit::Done,
+            VerifyStatus::JudgedDifferently => Exit::Inconclusive,
+            VerifyStatus::DoesNotHold => Exit::Fault,
         })
     }
 }

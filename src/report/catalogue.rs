@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
+use record::wire;
+use runbooks::{InSweep, Platform, Privilege, Read, Role, Runbooks, Topic, When};
 use serde::Serialize;
 
 use super::Screen;
 use super::layout::BOLD;
-use crate::record::wire;
-use crate::runbook::{InSweep, Platform, Privilege, Read, Role, Runbooks, Topic, When};
 
 /// What one device could be sent.
 #[derive(Debug, Serialize)]

@@ -1,10 +1,11 @@
 //! The root-cause statement of a closed record.
 
+use record::{Closure, Record};
+
 use super::layout::{GOOD, UNSURE};
 use super::retest::before_and_after;
 use super::words::location;
 use super::{Screen, words};
-use crate::record::{Closure, Record};
 
 pub(super) fn closure(screen: &mut Screen, record: &Record, closure: &Closure) {
     let (style, word) =

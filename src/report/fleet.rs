@@ -1,11 +1,11 @@
 //! The words for what concerns many links: a sweep's suspects, victims and planes.
 
+use basics::units::counted;
+use diagnose::{Assessment, BranchRole, FleetSummary, FleetSuspect, Plane};
+use evidence::{Place, hostlist};
+
 use super::Screen;
 use super::words::abridged;
-use crate::diagnose::{Assessment, BranchRole, FleetSummary, Plane, Suspect};
-use crate::evidence::Place;
-use crate::hostlist;
-use crate::units::counted;
 
 const MOST_SUSPECTS: usize = 6;
 pub(super) const SUSPECT_HEADER: [&str; 4] = ["suspect", "severity", "where", "common to them"];
@@ -52,7 +52,7 @@ pub(super) fn swept(fleet: &FleetSummary) -> String {
     )
 }
 
-pub(super) fn suspect_row(suspect: &Suspect) -> Vec<String> {
+pub(super) fn suspect_row(suspect: &FleetSuspect) -> Vec<String> {
     let shared = suspect.shared.as_ref().map(|shared| {
         format!(
             "{} {} ({} of its {})",

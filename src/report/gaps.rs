@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use diagnose::capitalised;
+use evidence::{Gap, GapKind, Place, hostlist};
+
 use super::words::{abridged, ports_in_words};
-use crate::diagnose::capitalised;
-use crate::evidence::{Gap, GapKind, Place};
-use crate::hostlist;
 
 /// What the operator can mend comes first. The table of hypotheses already says that a link was idle.
 pub(super) fn in_words(gaps: &[Gap]) -> Vec<String> {

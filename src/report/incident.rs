@@ -1,9 +1,10 @@
 //! A whole record on the terminal, ending with what to do next.
 
+use record::{Comparison, Record, RetestOutcome};
+
 use super::closure::closure;
 use super::layout::DIM;
 use super::{Screen, retest, verdict, words};
-use crate::record::{Comparison, Record, RetestOutcome};
 
 /// The commands that take a record further, in words that a long line can break between.
 #[derive(Default)]

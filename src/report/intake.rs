@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use diagnose::PortCounter;
+use evidence::{GapKind, Intake, LineStatus, Lines, Passage};
+use record::Round;
+use sources::investigation::Request;
+
 use super::Screen;
 use super::layout::BOLD;
 use super::words::some_of;
-use crate::diagnose::PortCounter;
-use crate::evidence::{Fate, GapKind, Intake, Lines, Passage};
-use crate::investigation::Request;
-use crate::record::Round;
 
 const MOST_FILES: usize = 3;
 const MOST_REMARKS: usize = 3;
@@ -18,9 +19,13 @@ const MOST_COMMANDS: usize = 8;
 pub fn intake(screen: &mut Screen, round: &Round, again: &[String]) {
     let intake = &round.evidence.intake;
     screen.blank();
-    screen.list("Read", &by_file(intake, &[Fate::Read]), MOST_FILES);
-    screen.list("Unread", &by_file(intake, &[Fate::Unread, Fate::Failed]), MOST_FILES);
-    screen.list("Skipped", &by_file(intake, &[Fate::Prose, Fate::Irrelevant]), MOST_FILES);
+    screen.list("Read", &by_file(intake, &[LineStatus::Read]), MOST_FILES);
+    screen.list("Unread", &by_file(intake, &[LineStatus::Unread, LineStatus::Failed]), MOST_FILES);
+    screen.list(
+        "Skipped",
+        &by_file(intake, &[LineStatus::Prose, LineStatus::Irrelevant]),
+        MOST_FILES,
+    );
     if let Some(interval) = interval(round) {
         screen.labelled("Interval", &interval);
     }
@@ -31,7 +36,7 @@ pub fn intake(screen: &mut Screen, round: &Round, again: &[String]) {
 }
 
 /// A line for each file, or one for them all where there are many.
-fn by_file(intake: &Intake, fates: &[Fate]) -> Vec<String> {
+fn by_file(intake: &Intake, fates: &[LineStatus]) -> Vec<String> {
     let passages: Vec<&Passage> = intake.passages.iter().collect();
     let files = passages.chunk_by(|a, b| a.file == b.file);
     let files: Vec<_> =
@@ -41,7 +46,7 @@ fn by_file(intake: &Intake, fates: &[Fate]) -> Vec<String> {
         let kinds: BTreeSet<&str> = meant.map(|passage| kind_of(passage)).collect();
         some_of(&kinds.into_iter().map(str::to_owned).collect::<Vec<_>>())
     };
-    if files.len() > MOST_FILES && fates == [Fate::Read] {
+    if files.len() > MOST_FILES && fates == [LineStatus::Read] {
         return vec![format!("{} files ({})", files.len(), kinds(&passages))];
     }
     let line = |file: &&[&Passage]| {
@@ -59,11 +64,11 @@ fn by_file(intake: &Intake, fates: &[Fate]) -> Vec<String> {
 
 fn kind_of(passage: &Passage) -> &str {
     match passage.fate {
-        Fate::Read => &passage.detail,
-        Fate::Failed => "a tool's error",
-        Fate::Unread => "not understood",
-        Fate::Prose => "prose",
-        Fate::Irrelevant => "nothing about a link",
+        LineStatus::Read => &passage.detail,
+        LineStatus::Failed => "a tool's error",
+        LineStatus::Unread => "not understood",
+        LineStatus::Prose => "prose",
+        LineStatus::Irrelevant => "nothing about a link",
     }
 }
 
@@ -92,7 +97,7 @@ fn totals(round: &Round) -> Vec<String> {
 }
 
 fn interval(round: &Round) -> Option<String> {
-    let is_pasted = |id: &crate::evidence::CaptureId| {
+    let is_pasted = |id: &evidence::CaptureId| {
         round.evidence.captures.get(id.0).is_some_and(|capture| capture.origin.is_some())
     };
     let counters = round.assessment.counters.iter().map(|row| &row.counter);

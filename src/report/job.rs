@@ -1,10 +1,11 @@
 //! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
 
+use basics::units::{Total, counted};
+use evidence::job::{Correlation, LogSuspect};
+use evidence::names::same_device;
+use evidence::{Question, Symptom};
+
 use super::Screen;
-use crate::correlate::{Correlation, LogSuspect};
-use crate::evidence::{Question, Symptom};
-use crate::names::same_device;
-use crate::units::{Total, counted};
 
 const MOST_SUSPECTS: usize = 4;
 const MOST_UNREAD: usize = 2;

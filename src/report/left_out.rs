@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnose::Assessment;
-use crate::evidence::{Irrelevance, Survey};
-use crate::hostlist;
-use crate::record::Record;
-use crate::topology::Part;
+use diagnose::Assessment;
+use diagnose::topology::LinkRole;
+use evidence::{Irrelevance, Survey, hostlist};
+use record::Record;
 
 /// Those of the latest diagnosis.
 pub(super) fn of(record: &Record) -> Vec<String> {
@@ -26,7 +25,7 @@ pub(super) fn in_words(assessment: &Assessment, survey: Option<&Survey>) -> Vec<
         let key = (port.reason, port.counted_with.is_some(), port.place.device.as_str());
         ports.entry(key).or_default().push(&port.place.port);
     }
-    let mut links = assessment.links.iter().filter(|link| link.part != Part::Path);
+    let mut links = assessment.links.iter().filter(|link| link.part != LinkRole::Path);
     let first = ports.keys().next().map(|key| key.2);
     let is_one_host = survey.is_none()
         && ports.keys().all(|key| Some(key.2) == first)

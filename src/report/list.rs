@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use record::{Change, RecordStatus, Repeat, RetestOutcome, Stored, Summary};
+
 use super::{Screen, words};
-use crate::record::{Change, RecordStatus, Repeat, RetestOutcome, Stored, Summary};
 
 pub fn list(screen: &mut Screen, records: &[Summary], repeats: &[Repeat], store: &Path) {
     if records.is_empty() {

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use basics::units::counted;
+use diagnose::{Assessment, Severity, Signature};
+use record::{Comparison, Record, link_named};
+
 use super::{fleet, printable, words};
-use crate::diagnose::{Assessment, Severity, Signature};
-use crate::record::{Comparison, Record, link_named};
-use crate::units::counted;
 
 const MOST_LISTED: usize = 5;
 

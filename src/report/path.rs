@@ -1,11 +1,11 @@
 //! The mapped links, for the operator to check before the window starts.
 
+use basics::units::counted;
+use diagnose::topology::LinkRole;
+use diagnose::{Assessment, LinkSummary};
+use evidence::{Place, hostlist};
+
 use super::Screen;
-use crate::diagnose::{Assessment, LinkSummary};
-use crate::evidence::Place;
-use crate::hostlist;
-use crate::topology::Part;
-use crate::units::counted;
 
 pub fn path(screen: &mut Screen, assessment: &Assessment) {
     let name = port_namer(assessment);
@@ -15,10 +15,10 @@ pub fn path(screen: &mut Screen, assessment: &Assessment) {
         assessment
             .links
             .iter()
-            .filter(|link| link.part != Part::Path)
+            .filter(|link| link.part != LinkRole::Path)
             .map(|link| row(link, name(&link.near.place()))),
     );
-    let on_paths = assessment.links.iter().filter(|link| link.part == Part::Path);
+    let on_paths = assessment.links.iter().filter(|link| link.part == LinkRole::Path);
     if on_paths.clone().next().is_some() {
         let switches = hostlist::compress(on_paths.clone().map(|link| link.near.device.as_str()));
         screen.labelled(
@@ -34,7 +34,7 @@ pub fn path(screen: &mut Screen, assessment: &Assessment) {
 
 /// Names a port with its device, unless all that were mapped are of one device.
 pub fn port_namer(assessment: &Assessment) -> fn(&Place) -> String {
-    let mapped = assessment.links.iter().filter(|link| link.part != Part::Path);
+    let mapped = assessment.links.iter().filter(|link| link.part != LinkRole::Path);
     let mut devices = mapped.map(|link| &link.near.device);
     let first = devices.next();
     if devices.all(|device| Some(device) == first) {
@@ -53,7 +53,7 @@ fn row(link: &LinkSummary, name: String) -> Vec<String> {
         fec.map(|fec| fec.to_string()),
     ];
     let far = link.far.as_ref().zip(link.far_known_from).map(|(far, source)| {
-        let unread = if far.read || link.part != Part::Subject { "" } else { ", not read" };
+        let unread = if far.read || link.part != LinkRole::Subject { "" } else { ", not read" };
         format!("{} ({source}{unread})", far.place())
     });
     vec![
@@ -67,9 +67,9 @@ fn row(link: &LinkSummary, name: String) -> Vec<String> {
         near.mtu.map(|mtu| mtu.to_string()).unwrap_or_default(),
         far.unwrap_or_else(|| "unknown".to_owned()),
         match link.part {
-            Part::Subject | Part::Path => "",
-            Part::Control => "control",
-            Part::Baseline => "baseline",
+            LinkRole::Subject | LinkRole::Path => "",
+            LinkRole::Control => "control",
+            LinkRole::Baseline => "baseline",
         }
         .to_owned(),
     ]

@@ -3,17 +3,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::diagnose::{Severity, survey_port};
-use crate::evidence::{Place, SurveyedPort};
-use crate::record::Round;
-use crate::runbook::RuleId;
-use crate::runbook::{Hypothesis, Role};
-use crate::topology::Part;
+use diagnose::topology::LinkRole;
+use diagnose::{Severity, survey_port};
+use evidence::{Place, SurveyedPort};
+use record::Round;
+use runbooks::{Hypothesis, Role, RuleId};
 
 /// Worst last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-pub(super) enum Standing {
+pub(super) enum PortStatus {
     /// Signal integrity and congestion are ruled out.
     Clean,
     Undecided,
@@ -29,7 +28,7 @@ pub(super) struct PortRow<'a> {
     pub role: Option<Role>,
     /// Blank for a device that gave no ports.
     pub port: Cow<'a, SurveyedPort>,
-    pub standing: Standing,
+    pub standing: PortStatus,
     pub rules: Vec<&'a str>,
     /// Why it is unread or undecided.
     pub note: &'a str,
@@ -42,7 +41,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
         let own = marks.get(&place).map_or(&[][..], Vec::as_slice);
         let is_clean =
             Hypothesis::COUNTED.iter().all(|hypothesis| port.ruled_out.contains(hypothesis));
-        let unmarked = if is_clean { Standing::Clean } else { Standing::Undecided };
+        let unmarked = if is_clean { PortStatus::Clean } else { PortStatus::Undecided };
         let standing = own.iter().map(|(standing, _)| *standing).max().unwrap_or(unmarked);
         let mut rules: Vec<&str> = own.iter().map(|(_, rule)| *rule).collect();
         rules.dedup();
@@ -50,7 +49,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
     };
     let mut rows = Vec::new();
     let Some(survey) = round.evidence.survey() else {
-        for link in round.assessment.links.iter().filter(|link| link.part != Part::Baseline) {
+        for link in round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline) {
             let (device, port) = (&link.near.device, survey_port(link));
             let (standing, rules) = judge(device, &port);
             rows.push(PortRow {
@@ -71,7 +70,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
                 device: name,
                 role,
                 port: Cow::default(),
-                standing: Standing::Unread,
+                standing: PortStatus::Unread,
                 rules: Vec::new(),
                 note,
             });
@@ -81,7 +80,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
             let note = port
                 .open
                 .first()
-                .filter(|_| standing == Standing::Undecided)
+                .filter(|_| standing == PortStatus::Undecided)
                 .map_or("", |open| &open.why);
             rows.push(PortRow {
                 device: name,
@@ -114,20 +113,20 @@ fn missing_rails(round: &Round) -> Vec<PortRow<'_>> {
     rows.collect()
 }
 
-impl From<Severity> for Standing {
+impl From<Severity> for PortStatus {
     fn from(severity: Severity) -> Self {
         if severity == Severity::Fault { Self::Fault } else { Self::Warning }
     }
 }
 
 /// What was found on each link, by its near end.
-fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
-    let mut marks: BTreeMap<&Place, Vec<(Standing, &str)>> = BTreeMap::new();
+fn marks(round: &Round) -> BTreeMap<&Place, Vec<(PortStatus, &str)>> {
+    let mut marks: BTreeMap<&Place, Vec<(PortStatus, &str)>> = BTreeMap::new();
     if let Some(fleet) = &round.assessment.fleet {
         for suspect in &fleet.suspects {
             let links = suspect.links.iter().map(|link| (link, suspect.severity.into()));
-            let victims = suspect.victims.iter().map(|link| (link, Standing::Victim));
-            let senders = suspect.senders.iter().map(|link| (link, Standing::Sender));
+            let victims = suspect.victims.iter().map(|link| (link, PortStatus::Victim));
+            let senders = suspect.senders.iter().map(|link| (link, PortStatus::Sender));
             for (link, standing) in links.chain(victims).chain(senders) {
                 marks.entry(link).or_default().push((standing, suspect.rule.name()));
             }
@@ -138,7 +137,7 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(Standing, &str)>> {
         round.assessment.findings.iter().filter(|finding| finding.severity > Severity::Note)
     {
         let standing =
-            if finding.victim_of.is_some() { Standing::Victim } else { finding.severity.into() };
+            if finding.victim_of.is_some() { PortStatus::Victim } else { finding.severity.into() };
         marks.entry(&finding.link).or_default().push((standing, finding.rule.name()));
     }
     marks

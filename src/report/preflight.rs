@@ -1,15 +1,16 @@
 //! What `check` found, with how to mend it.
 
+use diagnose::capitalised;
+use sources::preflight::{ItemStatus, Preflight};
+
 use super::Screen;
 use super::layout::{BAD, GOOD, UNSURE};
-use crate::diagnose::capitalised;
-use crate::preflight::{Preflight, Standing};
 
 pub fn preflight(screen: &mut Screen, preflight: &Preflight) {
     let (style, word, remark) = match preflight.status {
-        Standing::Ok => (GOOD, "READY", "every read answered"),
-        Standing::Limited => (UNSURE, "LIMITED", "an investigation will run, with gaps"),
-        Standing::Failed => (BAD, "NOT READY", "an investigation cannot run"),
+        ItemStatus::Ok => (GOOD, "READY", "every read answered"),
+        ItemStatus::Limited => (UNSURE, "LIMITED", "an investigation will run, with gaps"),
+        ItemStatus::Failed => (BAD, "NOT READY", "an investigation cannot run"),
     };
     screen.headline(style, word, &preflight.host, remark);
     screen.blank();

@@ -1,9 +1,9 @@
 //! One output's readings as a table.
 
+use basics::units::counted;
 use fabric_doctor_parsers::{Parsed, Reading};
 
 use super::Screen;
-use crate::units::counted;
 
 pub fn readings(screen: &mut Screen, parsed: &Parsed) {
     screen.paragraph(&format!(

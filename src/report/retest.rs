@@ -1,9 +1,10 @@
 //! A retest's answer, with before beside after.
 
+use record::{Comparison, CriterionResult, Record, RetestOutcome};
+
 use super::layout::{BAD, GOOD, UNSURE};
 use super::words::location;
 use super::{Screen, words};
-use crate::record::{Comparison, CriterionResult, Record, RetestOutcome};
 
 const MOST_DIFFERENCES: usize = 4;
 

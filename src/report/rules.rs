@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use runbooks::{Hypothesis, Limit, RulePage, Runbooks, Template};
+
 use super::Screen;
 use super::layout::BOLD;
-use crate::runbook::{Hypothesis, Limit, RulePage, Runbooks, Template};
 
 pub fn rule_list(screen: &mut Screen, runbooks: &Runbooks) {
     let rows = in_order(runbooks)

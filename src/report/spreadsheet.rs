@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use record::Record;
+
 use super::ports::{self, PortRow};
 use super::printable;
-use crate::record::Record;
 
-type Column = (&'static str, fn(&PortRow<'_>) -> Option<String>);
+type CsvColumn = (&'static str, fn(&PortRow<'_>) -> Option<String>);
 
-const COLUMNS: [Column; 24] = [
+const COLUMNS: [CsvColumn; 24] = [
     ("device", |row| Some(row.device.to_owned())),
     ("role", |row| row.role.map(|role| role.to_string())),
     ("port", |row| Some(row.port.port.clone())),

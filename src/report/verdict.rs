@@ -1,13 +1,13 @@
 //! The one-screen report, with the answer first.
 
+use basics::lists;
+use diagnose::{Assessment, Finding, Severity, Signature, Status};
+use record::Record;
+use runbooks::{Hypothesis, Reason, RuleId};
+
 use super::layout::{BAD, DIM, GOOD, UNSURE};
 use super::words::{abridged, location, ports_in_words};
 use super::{Screen, gaps, left_out, words};
-use crate::diagnose::{Assessment, Finding, Severity, Signature, Status};
-use crate::lists;
-use crate::record::Record;
-use crate::runbook::Hypothesis;
-use crate::runbook::{Reason, RuleId};
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;

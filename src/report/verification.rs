@@ -1,8 +1,9 @@
 //! What `verify` found, and what it had to take on trust.
 
+use record::{Disagreement, THIS_RELEASE, Verification, VerifyStatus};
+
 use super::Screen;
 use super::layout::{BAD, GOOD, UNSURE};
-use crate::record::{Disagreement, Standing, THIS_RELEASE, Verification};
 
 const MOST_NAMED: usize = 8;
 
@@ -16,28 +17,28 @@ pub fn verification(screen: &mut Screen, found: &Verification, digest: &str) {
         captures => format!("All {captures} captures match their hashes"),
     };
     let (style, word, statement) = match found.result {
-        Standing::Holds => (
+        VerifyStatus::Holds => (
             GOOD,
             "HOLDS",
             format!(
                 "{hashes}, and every reading, delta, finding and verdict follows from the raw output."
             ),
         ),
-        Standing::JudgedDifferently => (
+        VerifyStatus::JudgedDifferently => (
             UNSURE,
             "CANNOT CONFIRM",
             format!(
                 "{hashes}, and the summary agrees with the rounds. But {writer} wrote some or all of it, and this one, {THIS_RELEASE}, cannot confirm what is named below. Verify it with the build that wrote it, or compare the digest with one that you trust."
             ),
         ),
-        Standing::DoesNotHold if found.altered.is_empty() => (
+        VerifyStatus::DoesNotHold if found.altered.is_empty() => (
             BAD,
             "DOES NOT HOLD",
             format!(
                 "{hashes}, but what is named below does not follow from the rest. Either it was edited, or a capture was edited and hashed again."
             ),
         ),
-        Standing::DoesNotHold => {
+        VerifyStatus::DoesNotHold => {
             (BAD, "DOES NOT HOLD", "The raw output is not what was captured.".to_owned())
         }
     };

@@ -1,13 +1,11 @@
 //! The wording that the terminal, Markdown and HTML forms of a record share.
 
+use basics::units::counted;
 use chrono::{DateTime, Utc};
-
-use crate::diagnose::{EndSummary, LinkSummary, Location, Signature, Status, Verdict, capitalised};
-use crate::evidence::Place;
-use crate::hostlist;
-use crate::record::{Change, Closure, Comparison, CriterionResult, Record};
-use crate::topology::ComponentKind;
-use crate::units::counted;
+use diagnose::topology::ComponentKind;
+use diagnose::{EndSummary, LinkSummary, Location, Signature, Status, Verdict, capitalised};
+use evidence::{Place, hostlist};
+use record::{Change, Closure, Comparison, CriterionResult, Record};
 
 pub(super) const CRITERION_HEADER: [&str; 4] = ["exit criterion", "before", "after", "result"];
 pub(super) const SIMULATED: &str = "These captures are simulated. No real device was read.";
@@ -26,7 +24,7 @@ pub(super) fn each<T: ToString>(items: &[T]) -> Vec<String> {
 }
 
 pub(super) fn some_of(items: &[String]) -> String {
-    crate::lists::first_of(items, MOST_ITEMS)
+    basics::lists::first_of(items, MOST_ITEMS)
 }
 
 pub(super) fn ports_in_words(ports: &[String]) -> String {

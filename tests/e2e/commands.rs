@@ -1,8 +1,9 @@
 //! `demo`, `rules`, `parse`, site files and earlier records.
 
-use fabric_doctor::harness::{Runbooks, rules_manual};
+use fabric_doctor::rules_manual;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::Incident;
+use runbooks::Runbooks;
 
 use crate::retests::stored;
 use crate::samples::assert_ran;

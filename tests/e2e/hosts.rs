@@ -4,11 +4,15 @@ use std::fmt::Write as _;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use fabric_doctor::harness::{Fleet, Inventory, Investigation, Runbooks, Signature};
+use diagnose::Signature;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::scenario::{Access, JobLog};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{LabFleet, investigate, question_for};
+use runbooks::Runbooks;
 use serde_json::Value;
+use sources::collect::Fleet;
+use sources::investigation::Investigation;
 
 use crate::support::{Desk, Route, Run, side_by_side, start, start_changed};
 

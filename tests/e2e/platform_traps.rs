@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use fabric_doctor::harness::{
-    Assessment, Evidence, Hypothesis, Inventory, Question, Seconds, Stage, Status,
-};
+use basics::units::Seconds;
+use diagnose::{Assessment, Status};
+use evidence::inventory::Inventory;
+use evidence::{Evidence, Question, Stage};
 use fabric_doctor_lab::scenario::Damage;
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
+use runbooks::Hypothesis;
 
 use crate::platforms::{
     BAD_SIGNAL_AT_THE_SWITCH, DROPS_ON_THE_WAY_OUT, OLD_TOTALS, PLATFORMS, scenario,

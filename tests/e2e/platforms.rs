@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use fabric_doctor::harness::{Runbooks, platforms_manual};
+use fabric_doctor::platforms_manual;
 use fabric_doctor_lab::{Lab, Request, Scenario};
+use runbooks::Runbooks;
 use serde_json::Value;
 
 use crate::read_only::catalogue;

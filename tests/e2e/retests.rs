@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use fabric_doctor::harness::{Inventory, Question, Stored};
+use evidence::Question;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
+use record::Stored;
 use serde_json::{Value, json};
 
 use crate::samples::{

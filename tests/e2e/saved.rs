@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use fabric_doctor::harness::{NodeCapture, wire};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::LabFleet;
+use record::wire;
+use sources::sweep::NodeCapture;
 
 use crate::support::*;
 

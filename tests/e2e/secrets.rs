@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use fabric_doctor::harness::{
-    Capture, Evidence, Inventory, Ledger, Stored, read_beside_a_live_round,
-};
+use evidence::inventory::Inventory;
+use evidence::{Capture, Evidence, Ledger};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
+use record::Stored;
+use sources::saved::read_beside_a_live_round;
 
 use crate::samples::{assert_ran, mlxlink};
 use crate::support::{Desk, repository_file};

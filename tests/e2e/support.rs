@@ -4,9 +4,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use fabric_doctor::harness::{Inventory, Question, Stored};
+use evidence::Question;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{investigate, question_for};
+use record::Stored;
 use serde_json::Value;
 use tempfile::TempDir;
 

@@ -1,7 +1,7 @@
 //! The right verdict and port. One fault takes every real route; the rest use the virtual clock.
 
-use fabric_doctor::harness::Hypothesis;
 use fabric_doctor_lab::Scenario;
+use runbooks::Hypothesis;
 use serde_json::Value;
 
 use crate::support::{Desk, Route, on_every_route, side_by_side, simulate, start};

@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
-use fabric_doctor::harness::{
-    Assessment, Batch, Fleet, Hypothesis, Inventory, Investigation, Question, Reply, RetestOutcome,
-    RuleId, Runbooks, Seconds, Signature, Status, sweep_through,
-};
+use basics::units::Seconds;
+use diagnose::{Assessment, Signature, Status};
+use evidence::Question;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{Access, Gpu, Platform};
 use fabric_doctor_scoreboard::{Incident, LabFleet, investigate, question_for, sweep_question_for};
+use record::RetestOutcome;
+use runbooks::{Hypothesis, RuleId, Runbooks};
+use sources::collect::{Batch, Fleet, Reply};
+use sources::investigation::Investigation;
+use sources::sweep::sweep_through;
 
 const UNDRAIN: [Hypothesis; 2] = [Hypothesis::SignalIntegrity, Hypothesis::Configuration];
 const WINDOW: Duration = Duration::from_mins(1);

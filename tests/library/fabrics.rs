@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fabric_doctor::harness::{
-    Assessment, Evidence, Hypothesis, Inventory, Investigation, Ledger, Question, RuleId, Runbooks,
-    Severity, Signature, Status, assess, sweep_through,
-};
+use diagnose::{Assessment, Severity, Signature, Status};
+use evidence::inventory::Inventory;
+use evidence::{Evidence, Ledger, Question};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::Defect;
 use fabric_doctor_scoreboard::{LabFleet, question_for, sweep_question_for};
 use rayon::prelude::*;
+use runbooks::{Hypothesis, RuleId, Runbooks};
 use serde::Deserialize;
+use sources::investigation::Investigation;
+use sources::judge::assess;
+use sources::sweep::sweep_through;
 
 fn fixture(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)

@@ -4,10 +4,11 @@
 
 mod all_clear;
 mod fabrics;
-mod layers;
+mod imports;
 mod properties;
 mod quirks;
 mod rails;
 mod retests;
+mod rules;
 mod sweeps;
 mod window;

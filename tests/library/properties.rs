@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
-use fabric_doctor::harness::{
-    Assessment, Evidence, Inventory, Ledger, Question, Runbooks, Seconds, Signature, Stage, Status,
-    assess,
-};
+use basics::units::Seconds;
+use diagnose::{Assessment, Signature, Status};
+use evidence::inventory::Inventory;
+use evidence::{Evidence, Ledger, Question, Stage};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_parsers::{Counting, Kind, Metric, Reading, Value, unmapped_counts};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
+use runbooks::Runbooks;
+use sources::judge::assess;
 
 const SCENARIOS: [&str; 11] = [
     "healthy",

@@ -1,12 +1,15 @@
 //! The real tools' quirks, as their sources show them.
 
-use fabric_doctor::harness::{
-    Assessment, Correlation, Evidence, Inventory, Question, RuleId, Stored,
-    read_beside_a_live_round,
-};
+use diagnose::Assessment;
+use evidence::inventory::Inventory;
+use evidence::job::Correlation;
+use evidence::{Evidence, Question};
 use fabric_doctor_lab::scenario::JobLog;
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
+use record::Stored;
+use runbooks::RuleId;
+use sources::saved::read_beside_a_live_round;
 
 fn scenario(text: &str) -> Scenario {
     toml::from_str(text).unwrap()

@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use fabric_doctor::harness::{
-    Assessment, Evidence, Inventory, Investigation, NodeCapture, Question, RetestOutcome, Runbooks,
-    Severity, Signature, Survey, Sweep, assess, merge, sweep_through,
-};
-use fabric_doctor::harness::{Stored, Via, wire};
+use diagnose::{Assessment, Severity, Signature};
+use evidence::inventory::Inventory;
+use evidence::{Evidence, Question, Survey, Via};
 use fabric_doctor_lab::scenario::{Absence, DataDirect, Down, Host, Login, Nic, Role, VfPlace};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{
     Incident, LabFleet, fleet_scenario, investigate, question_for, sweep_question_for,
 };
+use record::{RetestOutcome, Stored, wire};
+use runbooks::Runbooks;
 use serde_json::Value;
+use sources::investigation::Investigation;
+use sources::judge::assess;
+use sources::sweep::{NodeCapture, Sweep, merge, sweep_through};
 
 type Change = fn(&mut Host);
 
@@ -138,7 +141,7 @@ fn set_up(name: &str) -> Assessment {
         "gone since the diagnosis" => {
             let as_a_retest = |question: &mut Question| {
                 question.devices = RAILS.map(String::from).into();
-                question.retest_of = Some(vec![fabric_doctor::harness::RuleId::ErrorsAfterFec]);
+                question.retest_of = Some(vec![runbooks::RuleId::ErrorsAfterFec]);
             };
             asked(&without_gpus(fleet(1, GONE)), as_a_retest, Inventory::default())
         }

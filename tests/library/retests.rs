@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use fabric_doctor::harness::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
-use fabric_doctor::harness::{
-    Comparison, Fleet, Inventory, Question, Standing, Trial, Via, verify,
-};
+use evidence::inventory::Inventory;
+use evidence::{Question, Via};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
+use record::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
+use record::{Comparison, Trial, VerifyStatus, verify};
+use sources::collect::Fleet;
 
 /// A host with three sound NICs, and then these.
 fn host_with(nics: &[&str]) -> Scenario {
@@ -37,7 +38,7 @@ fn assert_answer(answer: &Comparison, outcome: RetestOutcome, words: &str) {
 #[track_caller]
 fn assert_holds(incident: &Incident) {
     let found = verify(&incident.record);
-    assert_eq!(found.result, Standing::Holds, "{found:#?}");
+    assert_eq!(found.result, VerifyStatus::Holds, "{found:#?}");
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! A sweep of many hosts: the fleet as the baseline, shared causes, and hosts that do not answer.
 
-use fabric_doctor::harness::{Assessment, Evidence, Inventory, Runbooks, Signature, sweep_through};
+use diagnose::{Assessment, Signature};
+use evidence::Evidence;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{Access, Host, Nic, Slowdown};
 use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, sweep_question_for};
+use runbooks::Runbooks;
+use sources::sweep::sweep_through;
 
 const HOSTS: usize = 16;
 

@@ -1,10 +1,11 @@
 //! Counts, wraps, clears, reboots, saturation and missing readings are told apart.
 
-use fabric_doctor::harness::{
-    Capture, Evidence, Ledger, Question, Runbooks, Seconds, Stage, assess,
-};
-use fabric_doctor::harness::{Coverage, Place, Stored};
+use basics::units::Seconds;
+use evidence::{Capture, Coverage, Evidence, Ledger, Place, Question, Stage};
+use record::Stored;
+use runbooks::Runbooks;
 use serde_json::{Value, json};
+use sources::judge::assess;
 
 /// The record's row for one metric, from two outputs of one command.
 fn row(command: &str, outputs: [String; 2], interval: Option<f64>, metric: &str) -> Value {
@@ -147,7 +148,7 @@ fn a_reboot_explains_the_flap_and_clears_nothing() {
     let (_, assessment) = fabric_doctor_scoreboard::investigate(
         &scenario,
         question,
-        fabric_doctor::harness::Inventory::default(),
+        evidence::inventory::Inventory::default(),
     )
     .unwrap();
     let record = serde_json::to_value(assessment.to_wire()).unwrap();

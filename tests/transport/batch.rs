@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fabric_doctor::transport::{Choice, Ending, Session};
+use transport::{Choice, Ending, Session};
 
 use crate::rig::*;
 

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use fabric_doctor::transport::{ConnectErrorKind, Ending, OUTPUT_CAP, Session};
 use fabric_doctor_lab::sshd::Sshd;
+use transport::{ConnectErrorKind, Ending, OUTPUT_CAP, Session};
 
 use crate::rig::*;
 
@@ -199,7 +199,7 @@ fn a_device_that_goes_away_is_lost_for_good() {
         let kept = tempfile::tempdir().unwrap();
         let config = kept.path().join("config");
         std::fs::copy(sshd.ssh_config(), &config).unwrap();
-        let connector = fabric_doctor::transport::Connector::new(options(choice, &config));
+        let connector = transport::Connector::new(options(choice, &config));
         let mut session = connector.connect(&Endpoint::Ssh(named("lab"))).unwrap();
         drop(sshd);
         assert_eq!(session.run(&[job("true")], Pace::Lanes, &NO_STOP), [None]);

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use fabric_doctor::transport::{Connector, Ending, Job, Session};
 use fabric_doctor_lab::{Lab, Request};
+use transport::{Connector, Ending, Job, Session};
 
 use crate::rig::*;
 

@@ -3,12 +3,13 @@
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use fabric_doctor::harness::{Batch, Fleet, LiveFleet, Reply};
-use fabric_doctor::transport::{Choice, Connector, Job};
 use fabric_doctor_lab::sshd::Sshd;
+use sources::collect::{Batch, Fleet, LiveFleet, Reply};
+use transport::{Choice, Connector, Job};
 
 use crate::rig::*;
 

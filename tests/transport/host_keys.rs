@@ -3,8 +3,8 @@
 use std::fs;
 use std::net::TcpListener;
 
-use fabric_doctor::transport::{Address, Choice, ConnectErrorKind as Kind};
 use fabric_doctor_lab::sshd::{Sshd, generate_key};
+use transport::{Address, Choice, ConnectErrorKind as Kind};
 
 use crate::rig::*;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use fabric_doctor::transport::{Choice, Ending, Job, OUTPUT_CAP};
+use transport::{Choice, Ending, Job, OUTPUT_CAP};
 
 use crate::rig::*;
 
@@ -121,8 +121,7 @@ fn a_device_that_cannot_run_it_is_served_in_the_older_ways() {
 #[test]
 fn the_lab_answers_it_by_its_own_clock_and_files() {
     let lab = fabric_doctor_lab::Lab::start(toml::from_str("").unwrap()).unwrap();
-    let connector =
-        fabric_doctor::transport::Connector::new(options(Choice::Auto, &lab.ssh_config()));
+    let connector = transport::Connector::new(options(Choice::Auto, &lab.ssh_config()));
     let mut session = connector.connect(&Endpoint::Ssh(named("gpu017"))).unwrap();
     let jobs = [job("grep -sH . /sys/class/infiniband/*/fw_ver"), job("id -u")];
     let [firmware, _] = run(Pace::InTurn, &mut session, &jobs);

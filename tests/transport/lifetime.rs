@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::{env, fs};
 
-use fabric_doctor::transport::{Address, Choice, Connector, Options, PASSWORD_VARIABLE};
 use rustix::process::{Pid, Signal, kill_process_group};
+use transport::{Address, Choice, Connector, Options, PASSWORD_VARIABLE};
 
 use crate::rig::*;
 

@@ -6,10 +6,8 @@ use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use fabric_doctor::transport::{
-    Address, Choice, ConnectErrorKind as Kind, Connector, Options, Session,
-};
 use fabric_doctor_lab::sshd::{Sshd, generate_key};
+use transport::{Address, Choice, ConnectErrorKind as Kind, Connector, Options, Session};
 
 use crate::rig::*;
 

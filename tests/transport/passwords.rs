@@ -4,8 +4,8 @@ use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fabric_doctor::transport::{Address, Choice, ConnectErrorKind, Connector, Options, Password};
 use fabric_doctor_lab::sshd::Sshd;
+use transport::{Address, Choice, ConnectErrorKind, Connector, Options, Password};
 
 use crate::rig::*;
 

@@ -7,10 +7,8 @@ use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use fabric_doctor::transport::{
-    Address, Choice, ConnectError, Connector, Ending, Job, Options, Output, Session,
-};
 use fabric_doctor_lab::sshd::{ALIAS, Sshd};
+use transport::{Address, Choice, ConnectError, Connector, Ending, Job, Options, Output, Session};
 
 pub const BOTH: [Choice; 2] = [Choice::Builtin, Choice::Openssh];
 pub const ALL: [Choice; 3] = [Choice::Builtin, Choice::Openssh, Choice::Auto];
@@ -21,7 +19,7 @@ pub const LAX: &str = "StrictHostKeyChecking no";
 pub const OBEY: &str = r#"eval "$SSH_ORIGINAL_COMMAND""#;
 pub static NO_STOP: AtomicBool = AtomicBool::new(false);
 
-pub use fabric_doctor::transport::{Endpoint, Pace};
+pub use transport::{Endpoint, Pace};
 
 pub const PACES: [Pace; 2] = [Pace::Bare, Pace::Lanes];
 

@@ -12,8 +12,7 @@ use crate::spelling::{self, flag, reported};
 use crate::switch::blocks::{capture, each_port};
 use crate::switch::table::Row;
 use crate::switch::{Outcome, elapsed, switch_format};
-use crate::unmapped;
-use crate::{Metric, number};
+use crate::{Metric, number, unmapped};
 
 pub(super) const FORMAT: Format = switch_format!(
     "nxos-interfaces",

@@ -46,8 +46,8 @@ pub(super) struct Picture {
     title: String,
     caption: String,
     bars: bool,
-    ticks: Vec<Line>,
-    limits: Vec<Line>,
+    ticks: Vec<ChartLine>,
+    limits: Vec<ChartLine>,
     /// The top and the height of the siblings' band.
     band: Option<(f64, f64)>,
     labels: Vec<(f64, String)>,
@@ -56,7 +56,7 @@ pub(super) struct Picture {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct ChartLine {
     y: f64,
     text: String,
 }
@@ -125,7 +125,7 @@ impl Chart {
             limits: self
                 .limits
                 .iter()
-                .map(|(name, value)| Line {
+                .map(|(name, value)| ChartLine {
                     y: axis.y(*value),
                     text: format!("{name} {}", (self.show)(*value)),
                 })
@@ -182,7 +182,7 @@ impl Axis {
         rounded(BOTTOM - share * (BOTTOM - TOP))
     }
 
-    fn ticks(&self, show: fn(f64) -> String) -> Vec<Line> {
+    fn ticks(&self, show: fn(f64) -> String) -> Vec<ChartLine> {
         let positions = (0..10).map(|count| self.low + self.step * f64::from(count));
         let within = positions.filter(|position| *position < self.high + self.step / 2.0);
         let values =
@@ -191,7 +191,7 @@ impl Axis {
                     if self.scale.is_logarithmic() { 10_f64.powf(position) } else { position }
                 },
             );
-        values.map(|value| Line { y: self.y(value), text: show(value) }).collect()
+        values.map(|value| ChartLine { y: self.y(value), text: show(value) }).collect()
     }
 }
 

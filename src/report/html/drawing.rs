@@ -1,12 +1,11 @@
 //! The path from the host to the fabric, a row a link, with the faulty hop marked.
 
+use diagnose::topology::LinkRole;
+use diagnose::{EndSummary, Finding, LinkSummary, Signature};
+use record::Record;
+use runbooks::RuleId::{PcieErrors, PcieHopSlow, PciePathErrors, PcieStalls, PcieTooSlow};
+use runbooks::{Hypothesis, Role};
 use serde::Serialize;
-
-use crate::diagnose::{EndSummary, Finding, LinkSummary, Signature};
-use crate::record::Record;
-use crate::runbook::RuleId::{PcieErrors, PcieHopSlow, PciePathErrors, PcieStalls, PcieTooSlow};
-use crate::runbook::{Hypothesis, Role};
-use crate::topology::Part;
 
 const MOST_ROWS: usize = 8;
 /// What fits in a box.
@@ -18,23 +17,23 @@ pub(super) struct Drawing {
     /// None unless every link starts at one host.
     host: Option<String>,
     host_is_faulty: bool,
-    rows: Vec<Row>,
+    rows: Vec<DrawnRow>,
     left_off: usize,
 }
 
 #[derive(Serialize)]
-struct Row {
-    near: End,
-    far: End,
+struct DrawnRow {
+    near: DrawnEnd,
+    far: DrawnEnd,
     /// Speed, FEC and load.
     link: String,
-    hop: Option<Hop>,
+    hop: Option<DrawnHop>,
     /// What is wrong there, in a few words.
     fault: String,
 }
 
 #[derive(Serialize)]
-struct End {
+struct DrawnEnd {
     name: String,
     detail: String,
     read: bool,
@@ -42,7 +41,7 @@ struct End {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Hop {
+enum DrawnHop {
     Host,
     Pcie,
     Cable,
@@ -62,7 +61,7 @@ pub(super) fn of(record: &Record) -> Option<Drawing> {
         })
     };
     let mut links: Vec<&LinkSummary> =
-        record.links.iter().filter(|link| link.part != Part::Baseline).collect();
+        record.links.iter().filter(|link| link.part != LinkRole::Baseline).collect();
     if links.len() > MOST_ROWS {
         links.sort_by_key(|link| cause_on(link).is_none());
     }
@@ -79,7 +78,7 @@ pub(super) fn of(record: &Record) -> Option<Drawing> {
     })
 }
 
-fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row {
+fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> DrawnRow {
     let near = &link.near;
     let state = [
         (near.up == Some(false)).then(|| "down".to_owned()),
@@ -87,8 +86,9 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row 
         near.fec.or(link.far.as_ref().and_then(|far| far.fec)).map(|fec| fec.to_string()),
         link.load.map(|load| format!("{load} load")),
     ];
-    let unknown = || End { name: "far end unknown".to_owned(), detail: String::new(), read: false };
-    Row {
+    let unknown =
+        || DrawnEnd { name: "far end unknown".to_owned(), detail: String::new(), read: false };
+    DrawnRow {
         near: end(
             near,
             if host_is_drawn { near.netdev.as_deref().unwrap_or_default() } else { &near.device },
@@ -96,19 +96,19 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row 
         far: link.far.as_ref().map_or_else(unknown, |far| end(far, &far.device)),
         link: state.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         hop: cause.map(|fault| match fault.hypothesis {
-            Hypothesis::SignalIntegrity => Hop::Cable,
-            Hypothesis::Configuration => Hop::Ports,
-            Hypothesis::Congestion => Hop::Fabric,
-            Hypothesis::Host if !host_is_drawn => Hop::Ports,
+            Hypothesis::SignalIntegrity => DrawnHop::Cable,
+            Hypothesis::Configuration => DrawnHop::Ports,
+            Hypothesis::Congestion => DrawnHop::Fabric,
+            Hypothesis::Host if !host_is_drawn => DrawnHop::Ports,
             Hypothesis::Host
                 if matches!(
                     fault.rule,
                     PcieTooSlow | PcieStalls | PcieErrors | PcieHopSlow | PciePathErrors
                 ) =>
             {
-                Hop::Pcie
+                DrawnHop::Pcie
             }
-            Hypothesis::Host => Hop::Host,
+            Hypothesis::Host => DrawnHop::Host,
         }),
         fault: cause
             .map(|fault| {
@@ -122,9 +122,9 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Row 
     }
 }
 
-fn end(end: &EndSummary, detail: &str) -> End {
+fn end(end: &EndSummary, detail: &str) -> DrawnEnd {
     let detail = if end.read { detail.to_owned() } else { format!("{detail}, not read") };
-    End {
+    DrawnEnd {
         name: fitted(&end.port, LONGEST_LABEL),
         detail: fitted(&detail, LONGEST_LABEL),
         read: end.read,

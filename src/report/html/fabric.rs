@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use diagnose::{Assessment, CongestionTree};
+use evidence::Place;
+use record::Round;
+use runbooks::Role;
 use serde_json::{Value, json};
 
-use crate::diagnose::{Assessment, CongestionTree};
-use crate::evidence::Place;
-use crate::record::Round;
 use crate::report::fleet;
-use crate::report::ports::{self, PortRow, Standing};
-use crate::runbook::Role;
+use crate::report::ports::{self, PortRow, PortStatus};
 
 const HOSTS_A_BAND: usize = 64;
 const MOST_TREES: usize = 4;
@@ -46,7 +46,7 @@ fn heat_map(round: &Round) -> Value {
             rails.iter().enumerate().filter_map(move |(row, rail)| {
                 let port = ports
                     .iter()
-                    .find(|port| port.port.port == *rail || port.standing == Standing::Unread)?;
+                    .find(|port| port.port.port == *rail || port.standing == PortStatus::Unread)?;
                 Some(cell(port, column, row))
             })
         });
@@ -65,7 +65,7 @@ fn cell(row: &PortRow<'_>, column: usize, line: usize) -> Value {
     ];
     let figures: Vec<String> =
         [Some(row.standing.to_string())].into_iter().chain(figures).flatten().collect();
-    let shade = if row.standing == Standing::Clean {
+    let shade = if row.standing == PortStatus::Clean {
         0.12 + 0.5 * port.load().map_or(0.0, |load| load.0)
     } else {
         1.0

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use basics::units::{Ber, Share};
+use diagnose::topology::{LinkRole, Topology};
+use diagnose::window::Counter;
+use diagnose::{EndSummary, LaneSummary, Signature};
+use evidence::{Ledger, Place};
 use fabric_doctor_parsers::{Index, Metric, ModuleLimit};
+use record::{Record, Round, link_named};
+use runbooks::{LimitName, LinkKind, Runbooks, limit_for};
 
 use super::chart::{Chart, Column, Picture, Scale};
-use crate::diagnose::{EndSummary, LaneSummary, Signature};
-use crate::evidence::{Ledger, Place};
-use crate::record::{Record, Round, link_named};
-use crate::runbook::{LimitName, LinkKind, Runbooks, limit_for};
-use crate::topology::{Part, Topology};
-use crate::units::{Ber, Share};
-use crate::window::Counter;
 
 const MOST_PORTS: usize = 8;
 
@@ -229,7 +229,8 @@ impl<'a> Rounds<'a> {
 
     fn by_port(self, read: impl Fn(&EndSummary) -> Option<f64>) -> Vec<Column> {
         let mut columns = self.columns(|round| {
-            let links = round.assessment.links.iter().filter(|link| link.part != Part::Baseline);
+            let links =
+                round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline);
             links.filter_map(|link| Some((link.near.port.clone(), read(&link.near)?))).collect()
         });
         columns.truncate(MOST_PORTS);

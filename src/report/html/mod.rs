@@ -5,16 +5,15 @@ mod drawing;
 mod fabric;
 mod figures;
 
+use diagnose::{Finding, LinkSummary, Severity, Signature, capitalised};
+use evidence::Capture;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
+use record::{Record, RetestOutcome, Round, Stored, link_named};
 use serde_json::{Value, json};
 
 use super::words::location;
 use super::{printable, words};
-use crate::diagnose::capitalised;
-use crate::diagnose::{Finding, LinkSummary, Severity, Signature};
-use crate::evidence::Capture;
-use crate::record::{Record, RetestOutcome, Round, Stored, link_named};
 
 /// The ending `.html` turns on escaping.
 const TEMPLATES: [(&str, &str); 4] = [

@@ -1,6 +1,7 @@
 //! The usual practice: fail a link on its printed raw BER, or on any lifetime error after FEC.
 
-use fabric_doctor::harness::{Assessment, Evidence, Stage};
+use diagnose::Assessment;
+use evidence::{Evidence, Stage};
 use fabric_doctor_parsers::{Metric, Reading, parse};
 
 const RAW_BER_LIMIT: f64 = 1e-7;

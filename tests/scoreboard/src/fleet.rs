@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use chrono::DateTime;
-use fabric_doctor::harness::{Batch, Fleet, Reply};
-use fabric_doctor::transport::{
-    ConnectError, ConnectErrorKind, DeviceClock, Ending, Endpoint, Job, Output, Pace, Route,
-};
+use evidence::{ConnectError, ConnectErrorKind, DeviceClock, Ending, Output, Route};
 use fabric_doctor_lab::scenario::Access;
 use fabric_doctor_lab::{Scenario, World};
+use sources::collect::{Batch, Fleet, Reply};
+use transport::{Endpoint, Job, Pace};
 
 /// What a command takes on top of its tool's latency.
 const SPAWN: Duration = Duration::from_millis(10);

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use fabric_doctor::harness::{
-    Comparison, Inventory, Investigation, Place, Question, Record, Round, RoundKind, Runbooks,
-    Trial, retest_question, since_the_change,
-};
+use evidence::inventory::Inventory;
+use evidence::{Place, Question};
 use fabric_doctor_lab::Scenario;
+use record::{Comparison, Record, Round, RoundKind, Trial, retest_question, since_the_change};
+use runbooks::Runbooks;
+use sources::investigation::Investigation;
 
 use crate::{LabFleet, question_for};
 

@@ -12,14 +12,16 @@ pub mod truth;
 
 use std::time::Duration;
 
-use fabric_doctor::harness::{
-    Assessment, Evidence, Inventory, Investigation, Question, Runbooks, Seconds, Symptom,
-};
+use basics::units::Seconds;
+use diagnose::Assessment;
+use evidence::inventory::Inventory;
+use evidence::{Evidence, Question, Symptom};
 use fabric_doctor_lab::Scenario;
-
 pub use fleet::LabFleet;
 pub use generate::fleet_scenario;
 pub use incident::Incident;
+use runbooks::Runbooks;
+use sources::investigation::Investigation;
 
 /// The question that a scenario's `expect` table answers: about its first host.
 pub fn question_for(scenario: &Scenario) -> Question {

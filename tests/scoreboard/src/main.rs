@@ -5,10 +5,13 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use clap::Parser;
-use fabric_doctor::harness::{Inventory, Runbooks, Signature, sweep_through};
+use diagnose::Signature;
+use evidence::inventory::Inventory;
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::Scored;
 use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, report, score, sweep_question_for};
+use runbooks::Runbooks;
+use sources::sweep::sweep_through;
 
 /// Score the diagnosis on seeded random scenarios
 #[derive(Parser)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use comfy_table::{Table, presets::ASCII_MARKDOWN};
-use fabric_doctor::harness::Confidence;
+use comfy_table::Table;
+use comfy_table::presets::ASCII_MARKDOWN;
+use diagnose::Confidence;
 
 use crate::score::{Answer, Miss, Said, Scored};
 use crate::truth::{Class, Group};

@@ -1,7 +1,8 @@
 //! Runs scenarios, and sets what was said beside the truth.
 
 use anyhow::Context;
-use fabric_doctor::harness::{Assessment, Confidence, Evidence, Signature};
+use diagnose::{Assessment, Confidence, Signature};
+use evidence::Evidence;
 use rayon::prelude::*;
 
 use crate::generate::Case;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use fabric_doctor::harness::{Assessment, Confidence, Inventory};
+use diagnose::{Assessment, Confidence};
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::{Harm, Scenario};
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::{Answer, Miss, Said, Scored};

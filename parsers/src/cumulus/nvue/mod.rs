@@ -13,9 +13,10 @@ pub(super) mod transceiver;
 mod tables;
 mod tree;
 
+use tree::Tree;
+
 use crate::sheet::Sheet;
 use crate::{ParseError, Reading, text};
-use tree::Tree;
 
 /// The words after `nv show`, up to the first option. Empty for any other command.
 fn shown(command: &str) -> Vec<&str> {

@@ -9,11 +9,12 @@ mod report;
 #[cfg(test)]
 mod tests;
 
+use report::Report;
+
 use crate::format::Format;
 use crate::json::{has_keys, is_json};
 use crate::sheet::Sheet;
 use crate::{ParseError, Reading, text};
-use report::Report;
 
 const NAME: &str = "mlxlink";
 

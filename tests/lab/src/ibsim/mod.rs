@@ -13,10 +13,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+pub use net::{HOSTS, Plan};
 use rustix::fs::{CWD, Mode, mkfifoat};
 use tempfile::TempDir;
-
-pub use net::{HOSTS, Plan};
 
 use crate::sshd::Sshd;
 

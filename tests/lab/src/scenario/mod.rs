@@ -10,14 +10,13 @@ mod nic;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
-
 pub use device::{Access, Damage, Host, Login, Platform, Sonic, Sudo, Switch, System, Version};
 pub use leaf_spine::{Defect, Flow, LeafSpine};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past, SharedLoad};
 pub use machine::{DataDirect, Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Absence, Driver, Nic, Pcie, Port, Qos, Role, Trust, VfPlace};
+use serde::Deserialize;
 
 /// By default: a healthy, loaded host `gpu017` with four 400G rails on the switch `leaf03`.
 #[derive(Debug, Clone, PartialEq, Deserialize)]

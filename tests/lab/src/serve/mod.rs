@@ -15,7 +15,6 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-
 pub use fake::run_as_fake;
 pub use protocol::Request;
 use protocol::{DISPATCHER, Quarters, SOCKET};

@@ -9,17 +9,18 @@ mod traps;
 
 use std::time::Duration;
 
-use fabric_doctor::harness::{Inventory, Question};
+use dice::Dice;
+use evidence::Question;
+use evidence::inventory::Inventory;
 use fabric_doctor_lab::scenario::Nic;
 use fabric_doctor_lab::{Harm, Scenario, World};
-
-use crate::truth::{Band, Cause, Truth};
-use dice::Dice;
 use faults::Fault;
 pub use fleet::fleet_scenario;
 use sight::Sight;
 use site::Site;
 use traps::TRAPS;
+
+use crate::truth::{Band, Cause, Truth};
 
 const HEALTHY: f64 = 0.45;
 const TWO_FAULTS: f64 = 0.2;

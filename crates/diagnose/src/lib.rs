@@ -1,0 +1,163 @@
+//! From evidence to a verdict. Pure: the same evidence always gives the same answer.
+
+mod criteria;
+mod finding;
+mod fleet;
+mod hypotheses;
+mod link_summary;
+mod rules;
+mod survey;
+pub mod topology;
+mod verdict;
+mod view;
+pub mod window;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use criteria::Criterion;
+use evidence::{Gap, Ledger, Place};
+pub use finding::{Finding, capitalised};
+pub use fleet::{FleetSummary, FleetSuspect, Shared, SharedKind, shortlist};
+pub use hypotheses::{Judgement, Status};
+pub use link_summary::{EndSummary, LaneSummary, LinkSummary, Optic};
+pub use rules::{Branch, BranchRole, Check, CongestionTree, HarmlessSign, ids as rule_ids};
+pub use runbooks::Severity;
+use runbooks::{Hypothesis, Runbooks};
+pub use survey::survey_port;
+use verdict::Weighed;
+pub use verdict::{Location, Shortfall, Signature, Verdict};
+pub use view::PortCounter;
+use view::end::CitedCaptures;
+pub use view::machine::HostPart;
+pub use view::outcome::{Bound, Confidence, Measure};
+pub use view::planes::{Plane, PlaneState};
+use view::subject::Fabric;
+use view::{machine, window_gaps};
+
+use crate::topology::{LeftOut, LinkRole, Topology};
+use crate::window::Counter;
+
+/// All that follows from one round's evidence.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assessment {
+    pub verdict: Verdict,
+    pub hypotheses: BTreeMap<Hypothesis, Judgement>,
+    pub links: Vec<LinkSummary>,
+    pub left_out: Vec<LeftOut>,
+    pub gaps: Vec<Gap>,
+    pub exit_criteria: Vec<Criterion>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// The signs of trouble that were read, and that a rule showed to be harmless.
+    pub harmless: Vec<HarmlessSign>,
+    /// Only a sweep has one.
+    pub fleet: Option<FleetSummary>,
+    pub congestion_trees: Vec<CongestionTree>,
+    pub planes: Vec<Plane>,
+    /// What each rule measured at each end, whether or not it found anything.
+    pub checks: Vec<Check>,
+    pub counters: Vec<PortCounter>,
+}
+
+/// Is given the links under suspicion, and the gaps that the series themselves show.
+pub type AskSources<'a> = dyn Fn(&Topology<'_>, &[Place], Vec<Gap>) -> Shortfall + 'a;
+
+pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) -> Assessment {
+    let topology = Topology::build(ledger, runbooks);
+    let trail = CitedCaptures::default();
+    let fabric = Fabric::new(&topology, ledger.evidence(), runbooks, &trail);
+    let baselines: Vec<String> = ledger.evidence().baseline_hosts().cloned().collect();
+    let machines = machine::machines(&topology, &baselines, runbooks);
+    let hosts = machine::Host::all(&machines, &fabric);
+    let rules::Applied { findings, checks, harmless, congestion_trees } =
+        rules::apply(&fabric, &hosts);
+    let mut by_link: BTreeMap<&Place, Vec<&Finding>> = BTreeMap::new();
+    for finding in &findings {
+        by_link.entry(&finding.link).or_default().push(finding);
+    }
+    let mut links = Vec::from_iter(fabric.links.iter().map(|link| {
+        let own = by_link.get(&link.near.place).map_or(&[][..], Vec::as_slice);
+        trail.clear();
+        link_summary::summarise(link, own, &fabric)
+    }));
+    let suspects = suspects(&links, &findings);
+    let shortfall = sources(&topology, &suspects, window_gaps::of(&fabric));
+    if shortfall.is_cut_short {
+        verdict::reopen(&mut links, runbooks);
+    }
+    let fleet = fleet::FleetFindings::of(&findings, &congestion_trees, &fabric);
+    let round = Weighed {
+        findings: &findings,
+        links: &links,
+        hosts: &hosts,
+        fleet: fleet.as_ref(),
+        fabric: &fabric,
+    };
+    let hypotheses = verdict::overall(&round, &shortfall);
+    let mut gaps = shortfall.gaps;
+    gaps.extend(machine::gaps(&hosts));
+    fleet.iter().for_each(|fleet| fleet.add_gaps(&mut gaps));
+    gaps.sort_by_key(|gap| gap.kind);
+
+    Assessment {
+        verdict: verdict::decide(round, &hypotheses, &gaps),
+        fleet: fleet.map(fleet::FleetFindings::summary),
+        congestion_trees,
+        planes: fabric.planes.clone(),
+        exit_criteria: criteria::of(&findings, &fabric),
+        left_out: topology.left_out.clone(),
+        counters: counters(&fabric, machine::counters(&hosts)),
+        hypotheses,
+        links,
+        gaps,
+        findings,
+        harmless,
+        checks,
+    }
+}
+
+impl Assessment {
+    /// The links whose switch module and buffers are worth the cost of reading.
+    pub fn suspects(&self) -> Vec<Place> {
+        suspects(&self.links, &self.findings)
+    }
+
+    /// Both ends of each link that the verdict is about.
+    pub fn subject_ends(&self) -> Vec<(Place, Option<Place>)> {
+        let subjects = self.links.iter().filter(|link| link.part == LinkRole::Subject);
+        subjects.map(|link| (link.near.place(), link.far.as_ref().map(EndSummary::place))).collect()
+    }
+}
+
+fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
+    let subjects: Vec<Place> = links
+        .iter()
+        .filter(|link| link.part == LinkRole::Subject)
+        .map(|link| link.near.place())
+        .collect();
+    let is_a_sign = |finding: &&Finding| {
+        finding.severity > Severity::Note && finding.hypothesis != Hypothesis::Host
+    };
+    let signs: BTreeSet<&Place> =
+        findings.iter().filter(is_a_sign).map(|finding| &finding.link).collect();
+    let is_a_fault =
+        |place: &Place| findings.iter().any(|finding| finding.link == *place && finding.is_fault());
+    let on_a_path =
+        links.iter().filter(|link| link.part == LinkRole::Path).map(|link| link.near.place());
+    let subjects = subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place));
+    subjects.cloned().chain(on_a_path.filter(is_a_fault)).collect()
+}
+
+fn counters(fabric: &Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> {
+    // Most lanes, priorities and queues never count anything; their captures show that.
+    let is_worth_a_row = |counter: &&Counter| {
+        counter.index.is_none()
+            || [counter.before, counter.after].iter().flatten().any(|total| total.0 > 0)
+    };
+    let ends = fabric.links.iter().flat_map(|link| std::iter::once(&link.near).chain(&link.far));
+    let rows = ends.flat_map(|end| {
+        let counters = end.window.counters().filter(is_worth_a_row).cloned();
+        counters.map(|counter| PortCounter { place: end.place.clone(), counter })
+    });
+    rows.chain(of_hosts).collect()
+}

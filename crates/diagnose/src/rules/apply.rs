@@ -1,0 +1,176 @@
+//! Applies every rule to all that it can run on, and names the signs that none of them weighed.
+
+use std::collections::BTreeSet;
+
+use evidence::{Evidence, Place, Survey};
+use runbooks::{RuleId, Runbooks};
+
+use super::{RULES, Rule, Scope, circumstances, order};
+use crate::finding::Site;
+use crate::rules::signs::{Signs, Weighing};
+use crate::rules::spread;
+use crate::topology::{ComponentKind, LinkRole};
+use crate::view::end::End;
+use crate::view::machine::{Host, HostPart, Unit};
+use crate::view::outcome::Outcome;
+use crate::view::subject::{Fabric, Subject};
+use crate::{CongestionTree, Finding, HarmlessSign, Measure};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Check {
+    pub rule: RuleId,
+    pub place: Place,
+    pub measure: Measure,
+}
+
+/// What the rules made of the evidence.
+#[derive(Default)]
+pub(crate) struct Applied {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Every figure that was measured.
+    pub checks: Vec<Check>,
+    pub harmless: Vec<HarmlessSign>,
+    pub congestion_trees: Vec<CongestionTree>,
+}
+
+/// Something that has samples of its own.
+#[derive(Clone, Copy)]
+enum Entity<'a> {
+    End(Subject<'a>),
+    Part(Unit<'a>),
+}
+
+impl Entity<'_> {
+    fn checked_by(self, rule: &Rule) -> Option<Outcome> {
+        let is = |unit: Unit<'_>, kind| unit.name.kind == kind;
+        match (rule.scope, self) {
+            (Scope::End(check), Self::End(end)) => check(end),
+            (Scope::Link(check), Self::End(end)) if end.is_near() => check(end),
+            (Scope::Host(check), Self::Part(unit)) if is(unit, ComponentKind::Host) => check(unit),
+            (Scope::Gpu(check), Self::Part(unit)) if is(unit, ComponentKind::Gpu) => check(unit),
+            (Scope::Nic(check), Self::Part(unit)) if is(unit, ComponentKind::Nic) => check(unit),
+            (Scope::Part(check), Self::Part(unit)) => check(unit),
+            _ => None,
+        }
+    }
+
+    fn site(self, outcome: &Outcome) -> Site {
+        match self {
+            Self::End(end) => Site::of_end(end, outcome),
+            Self::Part(unit) => Site::of_unit(unit, outcome),
+        }
+    }
+}
+
+pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applied {
+    let links = fabric.links.iter().filter(|link| link.link.part != LinkRole::Baseline);
+    let ends =
+        links.flat_map(|link| link.sides(fabric)).map(|it| (Entity::End(it), Signs::at(it.end)));
+    let parts = hosts.iter().flat_map(Host::units).map(|it| (Entity::Part(it), Signs::of(it)));
+    let (entities, mut signs): (Vec<_>, Vec<_>) = ends.chain(parts).unzip();
+    let mut applied = Applied::default();
+    for rule in RULES.iter() {
+        if let Scope::Job(check) = rule.scope {
+            fabric.trail.clear();
+            if let Some((device, outcome)) = check(fabric) {
+                let part = HostPart::whole();
+                let site = Site::at(Place { device, port: part.name.clone() });
+                applied.keep(rule.id, &outcome, Site { part: Some(part), ..site }, fabric);
+            }
+        }
+        for (own, entity) in entities.iter().enumerate() {
+            fabric.trail.clear();
+            let Some(outcome) = entity.checked_by(rule) else { continue };
+            let finding = applied.keep(rule.id, &outcome, entity.site(&outcome), fabric);
+            let by = Weighing { rule: rule.id, measure: &outcome.measure, finding };
+            signs[own].weigh(&[rule.weighs, &outcome.weighed].concat(), &by, fabric.runbooks);
+            if let Entity::End(end @ Subject { other: Some(_), .. }) = entity {
+                // A link's two ends stand side by side, the near one first.
+                let far = if end.is_near() { own + 1 } else { own - 1 };
+                let both = if matches!(rule.scope, Scope::Link(_)) { rule.weighs } else { &[] };
+                signs[far].weigh(&[both, &outcome.weighed_far].concat(), &by, fabric.runbooks);
+            }
+        }
+    }
+    // A doubt about a link makes a busy host no fault, and then no longer weighs its signs.
+    let (ends, parts): (Vec<_>, Vec<_>) =
+        entities.into_iter().zip(&signs).partition(|(it, _)| matches!(it, Entity::End(_)));
+    applied.name_the_unweighed(&ends, fabric);
+    circumstances::weigh(&mut applied.findings, fabric);
+    applied.name_the_unweighed(&parts, fabric);
+
+    order::mark_effects(&mut applied.findings, fabric);
+    order::worst_first(&mut applied.findings, fabric);
+    applied.congestion_trees = spread::trace(&mut applied.findings, fabric);
+    order::worst_first(&mut applied.findings, fabric);
+    applied
+}
+
+/// What stands out among a sweep's hosts, whose samples are gone.
+pub(crate) fn apply_to_the_fleet(
+    survey: &Survey,
+    evidence: &Evidence,
+    runbooks: &Runbooks,
+) -> Vec<Finding> {
+    let findings = RULES.iter().flat_map(|rule| {
+        let found = if let Scope::Fleet(check) = rule.scope {
+            check(survey, evidence, runbooks)
+        } else {
+            Vec::new()
+        };
+        let word = |(link, outcome)| Finding::of(rule.id, &outcome, Site::at(link), runbooks);
+        found.into_iter().filter_map(word)
+    });
+    findings.collect()
+}
+
+impl Applied {
+    fn keep(
+        &mut self,
+        rule: RuleId,
+        outcome: &Outcome,
+        site: Site,
+        fabric: &Fabric<'_>,
+    ) -> Option<&Finding> {
+        self.checks.push(Check {
+            rule,
+            place: site.seen_at.clone(),
+            measure: outcome.measure.clone(),
+        });
+        let finding = Finding::of(rule, outcome, site, fabric.runbooks)?;
+        self.findings.push(Finding { captures: fabric.trail.take(), ..finding });
+        self.findings.last()
+    }
+
+    fn name_the_unweighed(&mut self, entities: &[(Entity<'_>, &Signs<'_>)], fabric: &Fabric<'_>) {
+        // A link answers for the signs at both its ends, and a host's part for its own.
+        let of_parts = matches!(entities.first(), Some((Entity::Part(_), _)));
+        let key = |it: &Finding| {
+            let of_a_link = it.part.is_none().then_some(&it.link);
+            Some((if of_parts { &it.seen_at } else { of_a_link? }.clone(), it.hypothesis))
+        };
+        let mut open: BTreeSet<_> =
+            self.findings.iter().filter(|it| it.is_trouble()).filter_map(key).collect();
+        for &(entity, signs) in entities {
+            let place = match entity {
+                // A control is not in question, and a link that is down leaves every hypothesis open.
+                Entity::End(end) if end.link.link.part == LinkRole::Control => continue,
+                Entity::End(end) if end.both_ends().any(End::is_down) => continue,
+                Entity::End(end) => &end.link.near.place,
+                Entity::Part(unit) => &unit.end.place,
+            };
+            fabric.trail.clear();
+            let doubts = signs.unexplained(|it| open.contains(&(place.clone(), it)));
+            let doubts = doubts.filter_map(|(hypothesis, outcome)| {
+                let site = entity.site(&outcome);
+                let doubt = Finding::of(RuleId::UnexplainedSign, &outcome, site, fabric.runbooks)?;
+                Some(Finding { hypothesis, captures: fabric.trail.take(), ..doubt })
+            });
+            let doubts: Vec<Finding> = doubts.collect();
+            open.extend(doubts.iter().filter_map(key));
+            self.findings.extend(doubts);
+            self.harmless.extend(signs.harmless());
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Findings that sound hosts show too.
+
+use runbooks::Hypothesis;
+
+use crate::view::subject::Fabric;
+use crate::{Confidence, Finding, Severity, Status, hypotheses};
+
+/// A busy host or a BIOS setting is a fault only as the best account of a symptom. It yields to
+/// any other fault and, unless something bears it out, to a fabric that is not known to be clean.
+pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
+    let is_circumstantial = |finding: &Finding| {
+        fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.circumstantial)
+    };
+    let (candidates, others): (Vec<_>, Vec<_>) =
+        findings.iter_mut().partition(|it| it.is_fault() && is_circumstantial(it));
+    if candidates.is_empty() {
+        return;
+    }
+    let is_unexplained = fabric.has_symptom()
+        && !others.iter().any(|finding| finding.is_fault() || finding.fault_on_control);
+    let is_in_doubt = others
+        .iter()
+        .any(|finding| finding.settled_by.is_some() && finding.hypothesis != Hypothesis::Host);
+    let is_all_that_is_left = is_unexplained && !is_in_doubt && is_clean(fabric);
+    let retest_of = fabric.evidence.question.retest_of.as_ref();
+    for finding in candidates {
+        let stands = match retest_of {
+            // The symptom may be gone by now, so only what was blamed for it can still be at fault.
+            Some(rules) => rules.contains(&finding.rule),
+            None => is_all_that_is_left || is_unexplained && finding.confidence > Confidence::Low,
+        };
+        if !stands {
+            finding.severity = Severity::Warning;
+        }
+    }
+}
+
+/// Lost packets and CNPs show at the host whichever hop causes them, so an unread switch is no bar.
+fn is_clean<'a>(fabric: &'a Fabric<'a>) -> bool {
+    fabric.subjects().filter(|subject| subject.is_near()).all(|near| {
+        let is_settled = |(hypothesis, judgement): (Hypothesis, crate::Judgement)| {
+            let is_seen_end_to_end = near.end.is_host() && hypothesis != Hypothesis::Congestion;
+            hypothesis == Hypothesis::Host
+                || is_seen_end_to_end
+                || judgement.status == Status::RuledOut
+        };
+        hypotheses::of_link(near, &[]).into_iter().all(is_settled)
+            && (!near.end.is_host() || matches!(hypotheses::end_to_end_sign(near), Ok(None)))
+    })
+}

@@ -1,0 +1,20 @@
+//! A sender waited out its timer for an acknowledgement, and every rank waited with it.
+
+use basics::units::{Seconds, Share};
+
+use crate::rules::prelude::*;
+
+pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
+    let timeouts = subject.end.rise(Metric::RdmaAckTimeouts).filter(|rise| rise.is_known())?;
+    let (each, limit) =
+        (subject.limit(LimitName::AckTimeoutSeconds)?, subject.limit(LimitName::LostTimeShare)?);
+    let cost = timeouts.count.as_f64() * each.value;
+    // With no interval, the timeouts may have filled all of it.
+    let window = timeouts.interval().map_or(cost.max(each.value), |window| window.0);
+    let share = Share((cost / window).min(1.0));
+    let outcome = Outcome::of_share("rdma.timed_out_share", share, limit)
+        .counting(timeouts)
+        .with("each", Seconds(each.value))
+        .with("cost", Seconds(cost.min(window)));
+    Some(if share.0 > limit.value { outcome.doubt(Reason::Stalled) } else { outcome })
+}

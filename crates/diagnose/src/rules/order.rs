@@ -1,0 +1,65 @@
+//! Which findings are effects of others, and which one leads.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use evidence::Place;
+use runbooks::RuleId;
+
+use crate::view::planes::PlaneState;
+use crate::view::subject::Fabric;
+use crate::{Bound, Finding, Severity};
+
+pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
+    let mut faults_by_link: BTreeMap<Place, Vec<RuleId>> = BTreeMap::new();
+    for fault in findings.iter().filter(|finding| finding.is_fault()) {
+        faults_by_link.entry(fault.link.clone()).or_default().push(fault.rule);
+    }
+    let of_a_plane = [RuleId::PlaneFailed];
+    for finding in findings {
+        let on_the_link = faults_by_link.get(&finding.link).into_iter().flatten();
+        let mut failed = fabric.planes.iter().filter(|plane| plane.state == PlaneState::Failed);
+        let is_in_failed_plane = failed.any(|plane| plane.holds(&finding.link));
+        let explains = |rule: &&RuleId| {
+            fabric
+                .runbooks
+                .rules
+                .get(*rule)
+                .is_some_and(|page| page.explains.contains(&finding.rule))
+        };
+        let mut causes = of_a_plane.iter().filter(|_| is_in_failed_plane).chain(on_the_link);
+        finding.explained_by = causes.find(explains).copied();
+    }
+}
+
+/// A cause before its effects, harm before mere risk, then the surer, then the registry's order.
+pub(super) fn worst_first(findings: &mut [Finding], fabric: &Fabric<'_>) {
+    let positions: BTreeMap<RuleId, usize> = super::ids().zip(0..).collect();
+    let is_latent = |finding: &Finding| {
+        fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.latent)
+    };
+    let is_harm = |finding: &&Finding| {
+        (finding.severity == Severity::Fault && !is_latent(finding)) || finding.settled_by.is_some()
+    };
+    let with_effects: BTreeSet<(RuleId, Place)> = findings
+        .iter()
+        .filter(is_harm)
+        .filter_map(|effect| Some((effect.explained_by?, effect.link.clone())))
+        .collect();
+    findings.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
+    findings.sort_by_cached_key(|finding| {
+        let does_harm =
+            !is_latent(finding) || with_effects.contains(&(finding.rule, finding.link.clone()));
+        let standing = (finding.severity, finding.fault_on_control, finding.settled_by.is_some());
+        let weight = (standing, finding.explained_by.is_none(), does_harm, finding.confidence);
+        (Reverse(weight), positions.get(&finding.rule).copied())
+    });
+}
+
+/// Orders one rule's findings on several links: the furthest past the bound comes first.
+fn excess(finding: &Finding) -> f64 {
+    match finding.measure.bound {
+        Bound::AtMost(most) => finding.measure.value - most,
+        Bound::AtLeast(least) => least - finding.measure.value,
+    }
+}

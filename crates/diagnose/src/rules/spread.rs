@@ -1,0 +1,249 @@
+//! Follows each sign of congestion to its root, so that victims are named as victims.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use basics::units::Share;
+use evidence::Place;
+use runbooks::{Hypothesis, RuleId};
+
+use crate::topology::LinkRole;
+use crate::view::flows::Flow;
+use crate::view::subject::Fabric;
+use crate::{Finding, Severity, hypotheses};
+
+/// An overloaded or stalled port, and all that it holds back.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CongestionTree {
+    /// The rule that found the root.
+    pub rule: RuleId,
+    /// The root's link, by its near end.
+    pub link: Place,
+    /// The egress at the root.
+    pub root: Place,
+    pub toward: Place,
+    pub load: Option<Share>,
+    /// Nearest first.
+    pub branches: Vec<Branch>,
+}
+
+/// A transmitter that the root holds back.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Branch {
+    pub port: Place,
+    pub toward: Place,
+    /// The egress that its traffic waits for.
+    pub waits_for: Place,
+    pub paused: Share,
+    pub role: BranchRole,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum BranchRole {
+    /// A host whose traffic goes through the root.
+    Sender,
+    /// A host that is held back, and that nothing shows to be a sender.
+    Victim,
+    /// A switch that passes the pauses on.
+    Transit,
+}
+
+/// A flow where congestion begins, and the fault on its link that says why.
+struct CongestionRoot<'a> {
+    flow: &'a Flow,
+    rule: RuleId,
+    senders: Vec<&'a Flow>,
+    /// The other ports of a deadlock.
+    ring: Vec<&'a Flow>,
+}
+
+pub(crate) fn trace<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionTree> {
+    let origins = origins(findings, fabric);
+    let mut reaching_the_job = BTreeSet::new();
+    for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Note) {
+        let Some(origin) = origin_of(finding, &origins, fabric) else { continue };
+        if fabric.link(&finding.link).is_some_and(|link| link.link.part != LinkRole::Path) {
+            reaching_the_job.insert(origin.flow.link.clone());
+        }
+        make_a_victim(finding, origin, fabric);
+    }
+    set_aside_other_peoples(findings, &reaching_the_job, fabric);
+    blame_deaf_senders(findings, &origins, fabric);
+    fold_groups(findings, &origins, fabric);
+    let trees = origins.iter().map(|origin| tree(origin, fabric));
+    trees.filter(|tree| !tree.branches.is_empty()).collect()
+}
+
+/// `findings` are worst first.
+fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionRoot<'a>> {
+    let (flows, mut origins) = (&fabric.flows, BTreeMap::new());
+    let is_a_cause = |finding: &&Finding| {
+        finding.is_fault() && finding.hypothesis != Hypothesis::SignalIntegrity
+    };
+    for fault in findings.iter().filter(is_a_cause) {
+        let Some(link) = fabric.link(&fault.link) else { continue };
+        let begins_here = |flow: &&Flow| match fault.rule {
+            RuleId::PfcDeadlock => flow.from == fault.seen_at,
+            _ => flows.is_an_end(flow),
+        };
+        let has_effects =
+            fabric.runbooks.rules.get(&fault.rule).is_some_and(|page| page.holds_traffic);
+        for flow in flows.of_link(&link.near.place).filter(begins_here).filter(|_| has_effects) {
+            origins.entry(flow.id).or_insert_with(|| CongestionRoot {
+                flow,
+                rule: fault.rule,
+                senders: if flows.is_root(flow) {
+                    link.near_side(fabric).senders(flow)
+                } else {
+                    Vec::new()
+                },
+                ring: flows.cycle(flow).unwrap_or_default(),
+            });
+        }
+    }
+    origins.into_values().collect()
+}
+
+/// The origin on another link that this finding is a mere sign of.
+fn origin_of<'o, 'a>(
+    finding: &Finding,
+    origins: &'o [CongestionRoot<'a>],
+    fabric: &'a Fabric<'a>,
+) -> Option<&'o CongestionRoot<'a>> {
+    let (flows, page) = (&fabric.flows, fabric.runbooks.rules.get(&finding.rule)?);
+    if !page.spreads_upstream || origins.iter().any(|origin| origin.flow.link == finding.link) {
+        return None;
+    }
+    let link = &fabric.link(&finding.link)?.near.place;
+    let held = flows.of_link(link).filter(|flow| flow.held.is_some());
+    let at = |flow: &Flow| origins.iter().find(|origin| origin.flow.id == flow.id);
+    let waited_for = held.flat_map(|flow| flows.downstream(flow)).find_map(at);
+    // A NIC sees the marks and the losses of every hop, with no pause to follow.
+    let is_end_to_end =
+        finding.seen_at == *link && fabric.link(link)?.near.is_host() && page.end_to_end;
+    let marks =
+        |origin: &&CongestionRoot<'_>| flows.is_root(origin.flow) || !origin.ring.is_empty();
+    waited_for.or_else(|| origins.iter().filter(|_| is_end_to_end).find(marks))
+}
+
+fn make_a_victim(finding: &mut Finding, origin: &CongestionRoot<'_>, fabric: &Fabric<'_>) {
+    let root = &origin.flow.from;
+    let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &origin.rule)]);
+    let is_among = |flows: &[&Flow]| flows.iter().any(|flow| flow.link == finding.link);
+    let part = match (is_among(&origin.senders), is_among(&origin.ring)) {
+        (true, _) => "fabric.sender",
+        (_, true) => "fabric.in-the-ring",
+        _ => "fabric.victim",
+    };
+    finding.statement = format!("{} {}", say(part), finding.statement);
+    finding.severity = Severity::Warning;
+    finding.fault_on_control = false;
+    finding.explained_by = Some(origin.rule);
+    finding.victim_of = Some(root.clone());
+    finding.settled_by = Some(say("fabric.victim-next"));
+    finding.steps = vec![say("fabric.victim-next")];
+}
+
+/// Congestion on a followed switch is the job's only if something of the job's shows it.
+fn set_aside_other_peoples<'a>(
+    findings: &mut [Finding],
+    reaching_the_job: &BTreeSet<Place>,
+    fabric: &'a Fabric<'a>,
+) {
+    let mut nics = fabric.subjects().filter(|subject| subject.end.is_host());
+    let has_end_to_end_signs =
+        nics.any(|nic| matches!(hypotheses::end_to_end_sign(nic), Ok(Some(_))));
+    let has_no_host = fabric.subjects().all(|subject| !subject.end.is_host());
+    let suspects = fabric.evidence.survey().map_or(&[][..], |survey| &survey.suspects);
+    for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Note) {
+        let Some(link) = fabric.link(&finding.link).filter(|link| link.link.part == LinkRole::Path)
+        else {
+            continue;
+        };
+        let far = link.link.far.as_ref();
+        let is_an_uplink = link.link.joins_switches(fabric.topology);
+        let is_a_root =
+            fabric.flows.of_link(&link.near.place).any(|flow| fabric.flows.is_root(flow));
+        let is_the_jobs = reaching_the_job.contains(&finding.link)
+            || suspects.contains(&finding.link)
+            || far.is_some_and(|far| fabric.is_in_job(&far.place.device) == Some(true))
+            || (is_a_root && (has_end_to_end_signs || has_no_host))
+            || (is_an_uplink && finding.hypothesis != Hypothesis::Congestion);
+        if !is_the_jobs {
+            finding.settled_by = None;
+            if finding.is_fault() {
+                finding.severity = Severity::Warning;
+                let preface = fabric.runbooks.say("fabric.elsewhere", &[]);
+                finding.statement = format!("{preface} {}", finding.statement);
+            }
+        }
+    }
+}
+
+/// A sender whose congestion control is broken is why the root overflows.
+fn blame_deaf_senders(
+    findings: &mut [Finding],
+    origins: &[CongestionRoot<'_>],
+    fabric: &Fabric<'_>,
+) {
+    for origin in origins {
+        let upstream = fabric.flows.upstream(origin.flow);
+        let is_deaf = |fault: &&Finding| {
+            let page = fabric.runbooks.rules.get(&fault.rule);
+            fault.is_fault()
+                && fault.hypothesis == Hypothesis::Configuration
+                && page.is_some_and(|page| page.explains.contains(&origin.rule) && page.end_to_end)
+                && upstream.iter().any(|(flow, _)| flow.from_host && flow.link == fault.link)
+        };
+        let Some(cause) = findings.iter().find(is_deaf).map(|fault| fault.rule) else {
+            continue;
+        };
+        for finding in
+            findings.iter_mut().filter(|it| it.rule == origin.rule && it.link == origin.flow.link)
+        {
+            finding.explained_by = Some(cause.clone());
+        }
+    }
+}
+
+/// The full members of one group are one fault.
+fn fold_groups(findings: &mut [Finding], origins: &[CongestionRoot<'_>], fabric: &Fabric<'_>) {
+    for origin in origins {
+        let leader = fabric.flows.leading_root(origin.flow);
+        let is_alike =
+            |other: &CongestionRoot<'_>| other.flow.id == leader.id && other.rule == origin.rule;
+        if leader.id == origin.flow.id || !origins.iter().any(is_alike) {
+            continue;
+        }
+        let is_its = |it: &&mut Finding| it.rule == origin.rule && it.seen_at == origin.flow.from;
+        for finding in findings.iter_mut().filter(is_its) {
+            finding.explained_by.get_or_insert_with(|| origin.rule);
+        }
+    }
+}
+
+fn tree<'a>(origin: &CongestionRoot<'a>, fabric: &'a Fabric<'a>) -> CongestionTree {
+    let root = origin.flow;
+    let branch = |(flow, next): (&Flow, &Flow)| {
+        let role = match flow.from_host {
+            false => BranchRole::Transit,
+            true if origin.senders.iter().any(|sender| sender.id == flow.id) => BranchRole::Sender,
+            true => BranchRole::Victim,
+        };
+        Some(Branch {
+            port: fabric.as_swept(&flow.from),
+            toward: flow.to.clone(),
+            waits_for: next.from.clone(),
+            paused: flow.held?,
+            role,
+        })
+    };
+    CongestionTree {
+        rule: origin.rule,
+        link: root.link.clone(),
+        root: root.from.clone(),
+        toward: root.to.clone(),
+        load: root.load,
+        branches: fabric.flows.upstream(root).into_iter().filter_map(branch).collect(),
+    }
+}

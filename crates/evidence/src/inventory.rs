@@ -1,0 +1,112 @@
+//! The site's optional inventory: how to reach devices, and what the fabric should look like.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use basics::units::{Fec, Gbps};
+use runbooks::{check_speed, parse_toml};
+use serde::Deserialize;
+
+use crate::names::{device_key, same_device};
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Inventory {
+    /// Holds for every fabric link that has no `expect` of its own.
+    pub expect: Expected,
+    pub device: BTreeMap<String, Login>,
+    pub cable: Vec<Cable>,
+}
+
+/// Overrides for the operator's SSH config.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    pub address: Option<String>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub identity_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cable {
+    pub host: String,
+    /// Any of the NIC's names.
+    pub nic: String,
+    pub switch: String,
+    pub switch_port: String,
+    #[serde(default)]
+    pub expect: Expected,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Expected {
+    pub speed_gbps: Option<Gbps>,
+    pub fec: Option<Fec>,
+    /// The host's IP MTU.
+    pub mtu: Option<u32>,
+    pub vlan: Option<u16>,
+    /// The plane that the link belongs to, by any name.
+    pub plane: Option<String>,
+}
+
+impl Expected {
+    pub fn or(&self, fallback: &Self) -> Self {
+        Self {
+            speed_gbps: self.speed_gbps.or(fallback.speed_gbps),
+            fec: self.fec.or(fallback.fec),
+            mtu: self.mtu.or(fallback.mtu),
+            vlan: self.vlan.or(fallback.vlan),
+            plane: self.plane.clone().or_else(|| fallback.plane.clone()),
+        }
+    }
+}
+
+impl Inventory {
+    pub fn parse(file: &str, text: &str) -> anyhow::Result<Self> {
+        let inventory: Self = parse_toml(file, text)?;
+        let expected = inventory.cable.iter().map(|cable| &cable.expect).chain([&inventory.expect]);
+        let checked = expected.filter_map(|expect| expect.speed_gbps).try_for_each(check_speed);
+        checked.with_context(|| file.to_owned())?;
+        Ok(inventory)
+    }
+
+    pub fn login(&self, device: &str) -> Option<(&String, &Login)> {
+        let alike = || self.device.iter().find(|(name, _)| same_device(name, device));
+        self.device.get_key_value(device).or_else(alike)
+    }
+
+    /// The logins, less those of all the `hosts` but the `kept`.
+    pub fn logins_but_of(&self, hosts: &[String], kept: &[&str]) -> BTreeMap<String, Login> {
+        if self.device.is_empty() {
+            return BTreeMap::new();
+        }
+        let others = hosts.iter().filter(|host| !kept.contains(&host.as_str()));
+        let others: HashSet<String> = others.map(|host| device_key(host)).collect();
+        let is_kept = |name: &str| {
+            kept.iter().any(|own| same_device(name, own)) || !others.contains(&device_key(name))
+        };
+        self.device
+            .iter()
+            .filter(|(name, _)| is_kept(name))
+            .map(|(name, login)| (name.clone(), login.clone()))
+            .collect()
+    }
+
+    /// Only the entries about these devices and their cables, which is what a record keeps.
+    pub fn about(&self, devices: &[&str]) -> Self {
+        let keys: HashSet<String> = devices.iter().map(|device| device_key(device)).collect();
+        let wanted = |name: &str| {
+            keys.contains(&device_key(name))
+                && devices.iter().any(|device| same_device(name, device))
+        };
+        Self {
+            expect: self.expect.clone(),
+            device: self.device.clone().into_iter().filter(|(name, _)| wanted(name)).collect(),
+            cable: self.cable.iter().filter(|cable| wanted(&cable.host)).cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Everything that a diagnosis rests on. The record keeps it whole, so a verdict can be recomputed.
+
+mod capture;
+mod contact;
+mod gap;
+pub mod hostlist;
+mod intake;
+pub mod inventory;
+pub mod job;
+mod ledger;
+mod load;
+mod logs;
+pub mod names;
+mod output;
+mod problem;
+mod question;
+mod since;
+mod survey;
+
+use basics::units::Ber;
+pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
+use chrono::{DateTime, Utc};
+pub use contact::{ConnectError, ConnectErrorKind, Contact, Route};
+pub use gap::{Gap, GapKind};
+pub use intake::{
+    Elapsed, Intake, LineStatus, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
+    Withheld,
+};
+pub use ledger::{Entry, Ledger, Report, read};
+pub use load::LoadReport;
+pub use output::{DeviceClock, Ending, Output};
+pub use problem::Problem;
+pub use question::{Question, Symptom, Via};
+use runbooks::Limit;
+pub use since::dated;
+pub use survey::{
+    BriefFinding, Irrelevance, KeptHost, Open, PortLeftOut, Survey, SurveyedDevice, SurveyedPort,
+};
+
+use crate::inventory::Inventory;
+
+/// The format of a journal's list of boots: each boot's first entry, then its last.
+pub const JOURNAL_BOOTS: &str = "journal-boots";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Evidence {
+    pub question: Question,
+    pub coverage: Coverage,
+    pub inventory: Inventory,
+    /// The limits in force, the site's included.
+    pub limits: Vec<Limit>,
+    pub earlier_readings: Vec<EarlierReading>,
+    pub contacts: Vec<Contact>,
+    /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
+    pub host_reads: bool,
+    /// What became of each line of pasted text.
+    pub intake: Intake,
+    /// How `--load` or `--benchmark` went.
+    pub load: Option<LoadReport>,
+    pub captures: Vec<Capture>,
+}
+
+/// How much was asked for, which says what the lack of a reading means.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Coverage {
+    /// The whole catalogue. What a listing lacks is not there.
+    #[default]
+    Full,
+    /// The cheap reads of many devices, and the rest only for suspects.
+    Brief(Survey),
+    /// What someone chose to show. All of it is in question, and what it lacks may be there.
+    Excerpt,
+}
+
+impl Coverage {
+    pub fn is_excerpt(&self) -> bool {
+        matches!(self, Self::Excerpt)
+    }
+
+    pub fn is_brief(&self) -> bool {
+        matches!(self, Self::Brief(_))
+    }
+}
+
+/// A port's raw BER in an earlier record.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EarlierReading {
+    pub record: String,
+    pub taken_at: DateTime<Utc>,
+    pub place: Place,
+    /// Speed and FEC, since a BER is comparable only within one mode.
+    pub mode: String,
+    pub raw_ber: Ber,
+}
+
+impl Evidence {
+    pub fn survey(&self) -> Option<&Survey> {
+        if let Coverage::Brief(survey) = &self.coverage { Some(survey) } else { None }
+    }
+
+    /// The hosts that the verdict is about, and whose captures are here.
+    pub fn subject_hosts(&self) -> impl Iterator<Item = &String> {
+        let kept = self.survey().into_iter().flat_map(|survey| &survey.kept).map(|kept| &kept.host);
+        self.question.hosts().chain(kept)
+    }
+
+    pub fn baseline_hosts(&self) -> impl Iterator<Item = &String> {
+        let kept = self.survey().into_iter().flat_map(|survey| &survey.kept);
+        self.question.baseline_hosts.iter().chain(kept.flat_map(|kept| &kept.controls))
+    }
+
+    pub fn named_hosts(&self) -> impl Iterator<Item = &String> {
+        self.subject_hosts().chain(self.baseline_hosts())
+    }
+
+    /// It came from files, and not from devices that could be read again.
+    pub fn was_saved(&self) -> bool {
+        self.coverage.is_excerpt() || self.question.via == Some(Via::Files)
+    }
+
+    pub fn failure_of(&self, device: &str) -> Option<&ConnectError> {
+        self.contacts.iter().find(|contact| contact.device == device)?.failure.as_ref()
+    }
+}

@@ -1,0 +1,127 @@
+//! What the operator asked and answered.
+
+use basics::units::{Seconds, age_in};
+use chrono::{DateTime, TimeDelta, Utc};
+use runbooks::{Hypothesis, RuleId};
+
+use super::dated;
+use crate::inventory::Cable;
+use crate::job::{Correlation, LoggedFigure, SlurmJob};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Question {
+    pub host: Option<String>,
+    /// Other hosts of the job, judged as the host is.
+    pub more_hosts: Vec<String>,
+    /// The host is the machine that ran the investigation.
+    pub local: bool,
+    /// The NICs under suspicion, by any of their names. With none, all fabric NICs are.
+    pub devices: Vec<String>,
+    pub switch: Option<String>,
+    pub switch_port: Option<String>,
+    pub baseline_hosts: Vec<String>,
+    /// The host at the other end of the slow traffic.
+    pub peer: Option<String>,
+    /// All the hosts of a sweep.
+    pub swept: Vec<String>,
+    /// The hosts wrote their own captures, and were not logged in to.
+    pub via: Option<Via>,
+    /// The switches beyond the first are read too.
+    pub follow: bool,
+    /// Buffer peaks may be read where reading resets them.
+    pub buffer_peaks: bool,
+    /// The operator's corrections to the mapped path.
+    pub corrections: Vec<Cable>,
+    /// The hypotheses that must be ruled out. With none, signal integrity and congestion.
+    pub only: Vec<Hypothesis>,
+    /// The window asked for, or the stated interval between two pasted readings.
+    pub window: Option<Seconds>,
+    pub symptom: Symptom,
+    /// In a retest, the rules that the diagnosis found at fault.
+    pub retest_of: Option<Vec<RuleId>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Via {
+    /// `srun`, in the allocation of the symptom's job.
+    Slurm,
+    /// Files that `capture` wrote.
+    Files,
+}
+
+/// What is slow, by how much, and since when.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Symptom {
+    pub text: Option<String>,
+    pub job: Option<String>,
+    pub rank: Option<u32>,
+    pub phase: Option<String>,
+    pub since: Option<String>,
+    pub recent_changes: Vec<String>,
+    pub ticket: Option<String>,
+    /// What the job's logs measured.
+    pub figure: Option<LoggedFigure>,
+    /// When it began, where the logs, Slurm or the operator gave a time that can be read.
+    pub began_at: Option<DateTime<Utc>>,
+    pub logs: Option<Box<Correlation>>,
+    pub slurm: Option<SlurmJob>,
+}
+
+impl Symptom {
+    /// With no start to go by, the kernel's log is read this far back. This tool's own figure.
+    pub const LEAST_REACH: Seconds = Seconds(3600.0);
+
+    /// With a start that is not known, or only guessed from a job's, the log counts this far back.
+    pub const WIDE_REACH: Seconds = Seconds(7.0 * Seconds::DAY.0);
+    const CAUSE_TO_SYMPTOM_S: f64 = 600.0;
+
+    /// How long before `now` something may have happened and still bear on the symptom.
+    pub fn reach(&self, now: DateTime<Utc>) -> Seconds {
+        let age = self.began_at.map_or(0.0, |began| (now - began).as_seconds_f64());
+        let reach = (age + Self::CAUSE_TO_SYMPTOM_S).max(Self::LEAST_REACH.0);
+        let runs_on = self.slurm.as_ref().is_some_and(|job| job.ended.is_none());
+        Seconds(match () {
+            () if self.is_undated() => reach.max(Self::WIDE_REACH.0),
+            () if self.since.is_none() && runs_on => reach.min(Self::WIDE_REACH.0),
+            () => reach,
+        })
+    }
+
+    /// The reach in pasted output. `logged_until` is the time of its log's last line, if it has one.
+    pub fn reach_in_a_paste(&self, logged_until: Option<DateTime<Utc>>) -> Seconds {
+        let stated = self.since.as_deref().and_then(age_in).map(|age| age.as_secs_f64());
+        let by_the_log = logged_until.map(|end| self.reach(end).0);
+        let stated = stated.map(|age| age + Self::CAUSE_TO_SYMPTOM_S);
+        Seconds(match stated.into_iter().chain(by_the_log).reduce(f64::max) {
+            Some(reach) => reach.max(Self::LEAST_REACH.0),
+            None if self.since.is_some() => Self::WIDE_REACH.0,
+            None => Self::LEAST_REACH.0,
+        })
+    }
+
+    /// The operator said when it began, in words that name no time. Logs or Slurm may give one.
+    pub fn is_undated(&self) -> bool {
+        // Whether words name a time does not depend on the day, so any late one will do.
+        let late = DateTime::UNIX_EPOCH + TimeDelta::days(1_000_000);
+        let is_unreadable =
+            |words: &String| self.began_at.is_none() || dated(words, &late).is_none();
+        self.since.as_ref().is_some_and(is_unreadable)
+    }
+
+    /// Whether something is said to be wrong. A job id or a ticket alone says no such thing.
+    pub fn is_reported(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| !text.trim().is_empty()) || self.rank.is_some()
+    }
+}
+
+impl Question {
+    /// The peer, unless it is the host itself.
+    pub fn distinct_peer(&self) -> Option<&String> {
+        self.peer.as_ref().filter(|peer| self.host.as_ref() != Some(peer))
+    }
+
+    /// The hosts that the verdict is about.
+    pub fn hosts(&self) -> impl Iterator<Item = &String> {
+        self.host.iter().chain(&self.peer).chain(&self.more_hosts)
+    }
+}

@@ -1,0 +1,141 @@
+//! What a sweep keeps of the devices whose raw output it drops.
+
+use std::collections::BTreeMap;
+
+use basics::units::{Ber, Fec, Gbps, Share};
+use runbooks::{Hypothesis, Role, RuleId, Severity};
+
+use super::{Gap, Place};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Survey {
+    /// The hosts in the order asked for, then the switches.
+    pub devices: Vec<SurveyedDevice>,
+    /// The hosts whose raw output is among the round's captures, and which are judged from it.
+    pub kept: Vec<KeptHost>,
+    /// The links that were read in full, in a second window.
+    pub suspects: Vec<Place>,
+    /// The suspects' paths were followed through the spines.
+    pub followed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KeptHost {
+    pub host: String,
+    /// The sound hosts that it is compared with.
+    pub controls: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SurveyedDevice {
+    pub name: String,
+    pub role: Role,
+    /// Why it gave no readings.
+    pub unread: Option<String>,
+    pub ports: Vec<SurveyedPort>,
+    pub left_out: Vec<PortLeftOut>,
+    /// How many GPUs answered.
+    pub gpus: Option<usize>,
+    /// Its faults and warnings, from its own readings alone.
+    pub signs: Vec<BriefFinding>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SurveyedPort {
+    pub port: String,
+    pub netdev: Option<String>,
+    pub pci_address: Option<String>,
+    pub far: Option<Place>,
+    /// As the inventory gives it.
+    pub plane: Option<String>,
+    pub layer: Option<String>,
+    pub model: Option<String>,
+    pub firmware: Option<String>,
+    pub up: Option<bool>,
+    pub speed_gbps: Option<Gbps>,
+    pub fec: Option<Fec>,
+    pub mtu: Option<u32>,
+    pub part_number: Option<String>,
+    pub serial: Option<String>,
+    pub raw_ber: Option<Ber>,
+    /// The bound on its own receiver's BER after FEC, where that is within the limit.
+    pub ber_bound: Option<Ber>,
+    pub rx_load: Option<Share>,
+    pub tx_load: Option<Share>,
+    pub paused: Option<Share>,
+    pub throttled: Option<Share>,
+    pub data_priority: Option<u16>,
+    pub ruled_out: Vec<Hypothesis>,
+    /// Why signal integrity or congestion is undecided.
+    pub open: Vec<Open>,
+    /// The figure that each rule measured, by its metric.
+    pub readings: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Open {
+    pub hypothesis: Hypothesis,
+    pub why: String,
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PortLeftOut {
+    pub port: String,
+    pub reason: Irrelevance,
+    pub pci_address: Option<String>,
+}
+
+/// Why a port is no link of the fabric.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Irrelevance {
+    #[strum(serialize = "unused")]
+    Unused,
+    #[strum(serialize = "management or storage")]
+    Management,
+    #[strum(serialize = "no RDMA device")]
+    NoRdma,
+    #[strum(serialize = "outside this container")]
+    OutsideTheContainer,
+    #[strum(serialize = "virtual function")]
+    VirtualFunction,
+    #[strum(serialize = "subnet management only")]
+    SubnetManagement,
+}
+
+/// A finding in brief.
+#[derive(Debug, Clone, PartialEq)]
+pub struct BriefFinding {
+    pub rule: RuleId,
+    pub hypothesis: Hypothesis,
+    pub severity: Severity,
+    /// The link, by its near end.
+    pub link: Place,
+    pub statement: String,
+    /// It keeps its hypothesis from being ruled out.
+    pub leaves_open: bool,
+}
+
+impl Survey {
+    pub fn hosts(&self) -> impl Iterator<Item = &SurveyedDevice> + Clone {
+        self.devices.iter().filter(|device| device.role == Role::Host)
+    }
+
+    pub fn host_ports(&self) -> impl Iterator<Item = (&SurveyedDevice, &SurveyedPort)> + Clone {
+        self.hosts().flat_map(|host| host.ports.iter().map(move |port| (host, port)))
+    }
+}
+
+impl SurveyedDevice {
+    pub fn place(&self, port: &SurveyedPort) -> Place {
+        Place { device: self.name.clone(), port: port.port.clone() }
+    }
+}
+
+impl SurveyedPort {
+    /// The load in the busier direction.
+    pub fn load(&self) -> Option<Share> {
+        self.rx_load.into_iter().chain(self.tx_load).max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}

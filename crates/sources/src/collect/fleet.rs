@@ -1,0 +1,39 @@
+//! The devices and the clock, as the collector sees them: real, recorded or simulated.
+
+use std::time::Duration;
+
+use evidence::{ConnectError, Output, Route};
+use transport::{Endpoint, Job, Pace};
+
+pub trait Fleet {
+    /// Runs the batches side by side. The replies line up with them.
+    fn run(&mut self, batches: &[Batch]) -> Vec<Reply>;
+
+    /// Time since the fleet was made, on a clock that never steps.
+    fn elapsed(&self) -> Duration;
+
+    /// Lets time pass, and keeps connections open.
+    fn wait(&mut self, time: Duration);
+
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}
+
+/// The commands for one device.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    pub device: String,
+    /// The ways to reach it, best first.
+    pub endpoints: Vec<Endpoint>,
+    pub jobs: Vec<Job>,
+    pub pace: Pace,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reply {
+    /// Lines up with the jobs. `None` is a job that never started.
+    pub outputs: Vec<Option<Output>>,
+    pub route: Option<Route>,
+    pub failure: Option<ConnectError>,
+}

@@ -1,0 +1,206 @@
+//! One round of evidence, step by step. The caller asks the questions and saves the record.
+
+mod benchmark;
+mod here;
+mod load;
+mod request;
+
+use std::time::Duration;
+
+pub use benchmark::{Benchmark, Figure};
+use diagnose::Assessment;
+use diagnose::topology::Topology;
+use evidence::inventory::{Cable, Inventory};
+use evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+pub use here::run_here;
+use load::Load;
+pub use request::{Request, requests};
+use runbooks::Runbooks;
+
+use crate::collect::{Fleet, Pass, collect};
+use crate::judge::{assess, with_pasted};
+use crate::paste::Pasted;
+
+pub const DEFAULT_WINDOW: Duration = Duration::from_mins(1);
+/// How often the caller hears how much of the window has passed.
+const TICK: Duration = Duration::from_millis(250);
+
+pub struct Investigation<'a> {
+    ledger: Ledger,
+    runbooks: &'a Runbooks,
+    fleet: &'a mut dyn Fleet,
+    deadline: Option<Duration>,
+    /// The fleet's time when the first snapshot was taken.
+    window_opened: Duration,
+    load: Option<Load>,
+    benchmark: Option<Benchmark>,
+}
+
+impl<'a> Investigation<'a> {
+    pub fn new(
+        question: Question,
+        inventory: Inventory,
+        runbooks: &'a Runbooks,
+        fleet: &'a mut dyn Fleet,
+    ) -> Self {
+        let evidence = Evidence {
+            host_reads: true,
+            question,
+            inventory,
+            limits: runbooks.limits.clone(),
+            ..Evidence::default()
+        };
+        Self::resuming(Ledger::new(evidence), runbooks, fleet)
+    }
+
+    /// Reads only what the ledger lacks.
+    pub fn resuming(ledger: Ledger, runbooks: &'a Runbooks, fleet: &'a mut dyn Fleet) -> Self {
+        Self {
+            ledger,
+            runbooks,
+            fleet,
+            deadline: None,
+            window_opened: Duration::ZERO,
+            load: None,
+            benchmark: None,
+        }
+    }
+
+    /// Replaces every platform's deadline for a command.
+    pub fn with_deadline(self, deadline: Option<Duration>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// Runs the operator's command between the snapshots, on this machine.
+    pub fn with_load(self, command: Option<&str>) -> Self {
+        Self { load: command.map(Load::new), ..self }
+    }
+
+    /// A saved benchmark, whose figure stands for the symptom in place of the load's own.
+    pub fn with_benchmark(mut self, benchmark: Option<Benchmark>) -> Self {
+        self.ledger.set_load(benchmark.as_ref().map(|saved| load::report(&saved.capture)));
+        Self { benchmark, ..self }
+    }
+
+    /// Finds the NICs and their far ends. After a correction it reads only what is new.
+    pub fn map(&mut self) {
+        self.collect(Stage::Map, &[]);
+    }
+
+    pub fn correct(&mut self, cable: Cable) {
+        self.ledger.question_mut().corrections.push(cable);
+        self.map();
+    }
+
+    pub fn compare_with(&mut self, earlier: Vec<EarlierReading>) {
+        self.ledger.set_earlier_readings(earlier);
+    }
+
+    /// Returns whether it read anything that a second snapshot could be set against.
+    pub fn first_snapshot(&mut self) -> bool {
+        let known = self.evidence().captures.len();
+        self.window_opened = self.collect(Stage::Before, &[]);
+        if let Some(load) = self.load.as_mut().filter(|_| !self.fleet.is_interrupted()) {
+            load.start();
+        }
+        let mut new = self.ledger.entries().skip(known);
+        new.any(|entry| entry.capture.stage == Stage::Before && !entry.readings().is_empty())
+    }
+
+    /// Settings do not count anything, so they are read while the window runs.
+    pub fn read_settings(&mut self) {
+        self.collect(Stage::Settings, &[]);
+    }
+
+    pub fn window(&self) -> Duration {
+        self.evidence().question.window.map_or(DEFAULT_WINDOW, basics::units::Seconds::duration)
+    }
+
+    /// Returns when the window has passed and the load has ended, telling `progress` the time.
+    /// It gives the whole of what the load printed, which no record keeps.
+    pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) -> Option<Capture> {
+        let mut run = None;
+        // With no device reached, there is no second reading to wait for.
+        while !self.is_interrupted() && !self.evidence().captures.is_empty() {
+            let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
+            let left = self.window().saturating_sub(passed);
+            run = run.or_else(|| self.load.as_mut()?.take_if_ended());
+            let is_loading = self.load.as_ref().is_some_and(Load::is_running);
+            if left.is_zero() && !is_loading {
+                break;
+            }
+            progress(passed);
+            self.fleet.wait(if left.is_zero() { TICK } else { left.min(TICK) });
+        }
+        let run = run?;
+        self.ledger.set_load(Some(load::report(&run)));
+        self.benchmark.get_or_insert_with(|| Benchmark::of(run.clone()));
+        Some(run)
+    }
+
+    pub fn benchmark(&self) -> Option<&Benchmark> {
+        self.benchmark.as_ref()
+    }
+
+    pub fn runbooks(&self) -> &'a Runbooks {
+        self.runbooks
+    }
+
+    /// Reads the counters again, then the modules of links under suspicion and of `also`.
+    pub fn second_snapshot(&mut self, also: &[Place]) {
+        self.collect(Stage::After, &[]);
+        let suspects = [&self.assess().suspects(), also].concat();
+        self.collect(Stage::Suspects, &suspects);
+    }
+
+    /// Adds saved output of any device. If that fails, the round is as it was.
+    pub fn add_pasted(&mut self, pasted: Pasted) -> anyhow::Result<()> {
+        self.ledger = with_pasted(&self.ledger, pasted, self.runbooks)?;
+        Ok(())
+    }
+
+    /// Every step, with nobody to ask and nothing to save.
+    pub fn run_through(&mut self) {
+        self.map();
+        self.first_snapshot();
+        self.read_settings();
+        self.wait_out_window(|_| {});
+        self.second_snapshot(&[]);
+    }
+
+    pub fn assess(&self) -> Assessment {
+        assess(&self.ledger, self.runbooks)
+    }
+
+    pub fn topology(&self) -> Topology<'_> {
+        Topology::build(&self.ledger, self.runbooks)
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        self.ledger.evidence()
+    }
+
+    pub fn into_evidence(self) -> Evidence {
+        self.ledger.into_evidence()
+    }
+
+    pub fn into_ledger(self) -> Ledger {
+        self.ledger
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.fleet.is_interrupted()
+    }
+
+    fn collect(&mut self, stage: Stage, suspects: &[Place]) -> Duration {
+        if self.is_interrupted() {
+            return self.fleet.elapsed();
+        }
+        collect(
+            &Pass { stage, suspects, deadline: self.deadline },
+            &mut self.ledger,
+            self.runbooks,
+            self.fleet,
+        )
+    }
+}

@@ -1,0 +1,154 @@
+//! Draws the tables together: one symptom, one onset, and the hosts in order.
+
+use std::collections::HashSet;
+
+use basics::units::Seconds;
+use evidence::job::{Bandwidth, Correlation, LogSuspect, LoggedFigure, Rank, Setting, SuspectSign};
+
+use super::onset::Slowdown;
+use super::scan::{JobTables, Scan};
+use super::timing::nth_smallest;
+
+const MOST_SUSPECTS: usize = 16;
+const MOST_RANKS_LISTED: usize = 4096;
+const MOST_RUNS_LISTED: usize = 32;
+
+pub(super) fn of(scan: Scan) -> Correlation {
+    let mut job = scan.job;
+    job.runs.end_run();
+    let (world_size, mut ranks) = ranks(&mut job);
+    let late = job.timing.late(world_size);
+    let slowdown = job.timeline.slowdown();
+    let (configuration, misconfigured) = job.configuration.findings(&job.placement);
+    let mut bandwidth = job.runs.bandwidths(&job.placement);
+    bandwidth.truncate(MOST_RUNS_LISTED);
+
+    let wait = late.first().map(|(_, wait)| *wait);
+    let mut suspects = job.failures.suspects(&job.placement);
+    suspects.extend(job.watchdog.suspects(&ranks));
+    suspects.extend(late.into_iter().map(|(suspect, _)| suspect));
+    suspects.extend(misconfigured);
+    suspects.extend(job.runs.suspects());
+    let suspects = in_order(suspects, &ranks);
+
+    let symptom = failure(&job)
+        .or_else(|| slowness(slowdown.as_ref(), wait))
+        .or_else(|| measurement(&bandwidth, &configuration, &suspects, &ranks));
+    let failure_began =
+        job.failures.onsets().chain(job.watchdog.onset()).min_by_key(|onset| onset.at);
+
+    let mut unread = passed_over(&job, scan.records.damaged);
+    if ranks.len() > MOST_RANKS_LISTED {
+        unread.push(format!("only {MOST_RANKS_LISTED} of {} ranks are listed", ranks.len()));
+        ranks.sort_by_key(|rank| !suspects.iter().any(|suspect| suspect.host == rank.host));
+        ranks.truncate(MOST_RANKS_LISTED);
+        ranks.sort_by_key(|rank| rank.number);
+    }
+    Correlation {
+        lines: scan.lines,
+        lines_recognised: scan.lines_recognised,
+        unread,
+        symptom,
+        began: failure_began.or(slowdown.map(|slowdown| slowdown.onset)),
+        suspects,
+        configuration,
+        bandwidth,
+        hosts: job.placement.hosts().map(ToString::to_string).collect(),
+        world_size,
+        ranks,
+    }
+}
+
+fn ranks(job: &mut JobTables) -> (Option<u32>, Vec<Rank>) {
+    let world_size = job.placement.world_size().max(job.timing.largest_communicator());
+    for (process, seat, _) in job.timing.times(world_size) {
+        job.placement.list(process, seat, None);
+    }
+    let mut ranks = job.placement.ranks();
+    for (process, seat, times) in job.timing.times(world_size) {
+        ranks.entry((seat.rank, process.host.clone())).and_modify(|rank| rank.times = Some(times));
+    }
+    (world_size, ranks.into_values().collect())
+}
+
+/// Each host once, under its most telling sign, with the GPU and NIC of the rank that it names.
+fn in_order(mut suspects: Vec<LogSuspect>, ranks: &[Rank]) -> Vec<LogSuspect> {
+    suspects.sort_by_key(|suspect| suspect.sign);
+    let mut seen = HashSet::new();
+    suspects.retain(|suspect| seen.insert(suspect.host.clone()));
+    suspects.truncate(MOST_SUSPECTS);
+    for suspect in &mut suspects {
+        if let Some(rank) =
+            ranks.iter().find(|rank| Some(rank.number) == suspect.rank && rank.host == suspect.host)
+        {
+            suspect.gpu.clone_from(&rank.gpu);
+            if let [nic] = &rank.nics[..] {
+                suspect.nic = Some(nic.clone());
+            }
+        }
+    }
+    suspects
+}
+
+fn figure(what: &str, value: f64, unit: &str) -> LoggedFigure {
+    LoggedFigure { what: what.to_owned(), value, unit: unit.to_owned(), is_trouble: true }
+}
+
+fn failure(job: &JobTables) -> Option<LoggedFigure> {
+    let counts = [
+        ("RDMA transfers that failed", job.failures.failed_transfers as f64, "errors"),
+        ("RDMA ports that reported an error", job.failures.port_error_count() as f64, "ports"),
+        ("connections lost between hosts", job.failures.lost_socket_count() as f64, "connections"),
+    ];
+    let timeout =
+        job.watchdog.longest_wait.map(|wait| ("a collective hung until it timed out", wait.0, "s"));
+    let (what, value, unit) = timeout.or(counts.into_iter().find(|(_, count, _)| *count > 0.0))?;
+    Some(figure(what, value, unit))
+}
+
+fn slowness(slowdown: Option<&Slowdown>, wait: Option<Seconds>) -> Option<LoggedFigure> {
+    let waiting =
+        wait.map(|wait| figure("wait for the last rank in each collective", wait.0 * 1e3, "ms"));
+    waiting
+        .or_else(|| Some(figure("rise in collective time", (slowdown?.factor - 1.0) * 100.0, "%")))
+}
+
+/// A figure that is trouble only if something else in the logs says so.
+fn measurement(
+    bandwidth: &[Bandwidth],
+    configuration: &[Setting],
+    suspects: &[LogSuspect],
+    ranks: &[Rank],
+) -> Option<LoggedFigure> {
+    let tails: Vec<f64> = ranks.iter().filter_map(|rank| Some(rank.times?.p99.0 * 1e3)).collect();
+    let measured = if let Some(lowest) = bandwidth.first() {
+        figure("bus bandwidth at the largest size", lowest.busbw_gbytes_s, "GB/s")
+    } else if !tails.is_empty() {
+        figure(
+            "p99 collective time of the median rank",
+            nth_smallest(tails.iter().copied(), tails.len() / 2),
+            "ms",
+        )
+    } else {
+        figure(
+            "hosts on which NCCL is set up for less bandwidth",
+            configuration.first()?.host_count as f64,
+            "hosts",
+        )
+    };
+    let is_trouble = suspects
+        .iter()
+        .any(|suspect| matches!(suspect.sign, SuspectSign::Configuration | SuspectSign::SlowRun));
+    Some(LoggedFigure { is_trouble, ..measured })
+}
+
+fn passed_over(job: &JobTables, damaged_records: u64) -> Vec<String> {
+    (damaged_records > 0)
+        .then(|| format!("damaged Inspector records: {damaged_records}"))
+        .into_iter()
+        .chain(job.placement.overflows())
+        .chain(job.timing.overflows())
+        .chain(job.failures.overflow())
+        .chain(job.runs.overflow())
+        .collect()
+}

@@ -1,0 +1,87 @@
+//! A sweep's second half: the suspects' captures as one round, and what they still lack.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::bail;
+use diagnose::shortlist;
+use diagnose::topology::{LinkRole, Topology};
+use evidence::{Coverage, Evidence, Ledger, Survey, SurveyedDevice, Via};
+use runbooks::Runbooks;
+
+use crate::collect::Fleet;
+use crate::investigation::Investigation;
+
+/// Gives a device's own evidence, once. None for a device that was not visited.
+pub type DeviceEvidence<'s> = dyn FnMut(&str) -> anyhow::Result<Option<Evidence>> + 's;
+
+/// Joins the survey and the raw output of the suspects, their controls and their switches.
+pub fn shortlisted(
+    blank: Evidence,
+    devices: Vec<SurveyedDevice>,
+    earlier: Option<&Survey>,
+    runbooks: &Runbooks,
+    source: &mut DeviceEvidence<'_>,
+) -> anyhow::Result<Ledger> {
+    let mut survey = Survey { devices, ..Survey::default() };
+    shortlist(&mut survey, earlier, &blank, runbooks);
+    if survey.kept.is_empty() {
+        let first = survey.hosts().next();
+        let (name, why) = first
+            .map(|host| (&*host.name, host.unread.as_deref().unwrap_or_default()))
+            .unwrap_or_default();
+        let how = first.and_then(|host| host.gaps.first()).map_or("", |gap| &gap.how);
+        bail!("none of the {} hosts could be read; {name}: {why}\n{how}", survey.hosts().count());
+    }
+    if blank.question.via == Some(Via::Files) {
+        (survey.suspects, survey.followed) = Default::default();
+    }
+    let mut wanted: Vec<String> = survey.suspects.iter().map(|link| link.device.clone()).collect();
+    let evidence = Evidence { coverage: Coverage::Brief(survey), host_reads: true, ..blank };
+    wanted.splice(..0, evidence.named_hosts().cloned());
+    let (mut ledger, mut entered) = (Ledger::new(evidence), BTreeSet::new());
+    while !wanted.is_empty() {
+        for device in wanted.drain(..).filter(|device| entered.insert(device.clone())) {
+            let Some(Evidence { contacts, captures, .. }) = source(&device)? else { continue };
+            for contact in contacts {
+                ledger.note_contact(contact);
+            }
+            for capture in captures {
+                ledger.add(capture);
+            }
+        }
+        let topology = Topology::build(&ledger, runbooks);
+        let read = topology
+            .links
+            .iter()
+            .filter(|link| link.part == LinkRole::Subject || link.joins_switches(&topology));
+        let far_ends =
+            read.filter_map(|link| link.far.as_ref()).map(|far| far.place.device.clone());
+        wanted.extend(far_ends.filter(|device| !entered.contains(device)));
+    }
+    Ok(ledger)
+}
+
+/// Reads what the shared window left out, for the suspects alone, over a window of their own.
+pub fn look_closer(
+    ledger: Ledger,
+    deadline: Option<Duration>,
+    runbooks: &Runbooks,
+    fleet: &mut dyn Fleet,
+    progress: impl FnMut(Duration),
+) -> Ledger {
+    let suspects =
+        ledger.evidence().survey().map(|survey| survey.suspects.clone()).unwrap_or_default();
+    if suspects.is_empty() {
+        return ledger;
+    }
+    let mut investigation =
+        Investigation::resuming(ledger, runbooks, fleet).with_deadline(deadline);
+    let has_new_counters = investigation.first_snapshot();
+    investigation.read_settings();
+    if has_new_counters {
+        investigation.wait_out_window(progress);
+    }
+    investigation.second_snapshot(&suspects);
+    investigation.into_ledger()
+}

@@ -1,0 +1,157 @@
+//! Merges the nodes' own captures, one at a time, so that memory follows the ports and not the text.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use basics::hinted;
+use basics::units::Seconds;
+use evidence::names::{SafeName, same_device};
+use evidence::{Evidence, Gap, GapKind, Ledger, Survey, SurveyedDevice};
+use rayon::prelude::*;
+use runbooks::{Role, Runbooks};
+
+use super::node::NodeCapture;
+use super::{OnDeviceDone, shortlisted};
+use crate::judge::survey_device;
+use crate::saved_text;
+
+/// A larger file is many captures, a line to each. No one capture is larger.
+const LARGEST_CAPTURE: u64 = 64 << 20;
+
+/// Where in the input some captures are.
+struct Piece {
+    path: PathBuf,
+    name: String,
+    bytes: Range<u64>,
+}
+
+/// Reads the captures in one text.
+pub type ParseNodes = fn(&str) -> anyhow::Result<Vec<NodeCapture>>;
+
+/// The survey that is being retested, and the reason why a host has no capture.
+pub type ExpectedHosts<'a> = (Option<&'a Survey>, &'a dyn Fn(&str) -> String);
+
+/// Hosts of `blank`'s question that have no capture are listed as unread, for the reason `missing` gives.
+pub fn merge(
+    files: &[(PathBuf, String)],
+    mut blank: Evidence,
+    (earlier, missing): ExpectedHosts<'_>,
+    (parse, runbooks): (ParseNodes, &Runbooks),
+    tally: OnDeviceDone<'_>,
+) -> anyhow::Result<Ledger> {
+    let mut pieces = Vec::new();
+    files.iter().try_for_each(|(path, name)| cut(path, name, &mut pieces))?;
+    let survey = |piece: &Piece| {
+        let survey_one = |node: NodeCapture| {
+            (node.window, survey_device(&Ledger::new(node.into_evidence(&blank)), runbooks))
+        };
+        let surveyed =
+            piece.read(parse).map(|nodes| nodes.into_iter().map(survey_one).collect::<Vec<_>>());
+        tally(pieces.len());
+        surveyed
+    };
+    let surveyed: Vec<_> = pieces.par_iter().map(survey).collect();
+
+    let (mut devices, mut places) = (Vec::new(), BTreeMap::<String, &Piece>::new());
+    for (piece, surveyed) in pieces.iter().zip(surveyed) {
+        let nodes = surveyed.unwrap_or_else(|error| {
+            devices.push(unread(&piece.name, "damaged-capture", &format!("{error:#}"), runbooks));
+            Vec::new()
+        });
+        for (window, device) in nodes {
+            if let Some(other) = places.insert(device.name.clone(), piece) {
+                bail!(hinted(
+                    format!("{} is in both {} and {}", device.name, other.name, piece.name),
+                    "give the captures of one window at a time"
+                ));
+            }
+            blank.question.window = blank.question.window.or(Some::<Seconds>(window));
+            devices.push(device);
+        }
+    }
+    let is_missing = |host: &&String| {
+        !places.contains_key(*host) && !places.keys().any(|name| same_device(name, host))
+    };
+    let absent = blank.question.swept.iter().filter(is_missing);
+    devices.extend(
+        absent.map(|host| unread(host, "no-capture", &missing(host), runbooks)).collect::<Vec<_>>(),
+    );
+    if blank.question.swept.is_empty() {
+        blank.question.swept = places.keys().cloned().collect();
+    }
+    // Captures arrive in the order that their nodes finished.
+    let asked: BTreeMap<&String, usize> = blank.question.swept.iter().zip(0..).collect();
+    devices.sort_by_key(|device| asked.get(&device.name).copied().unwrap_or(usize::MAX));
+    let template = blank.clone();
+    let mut read_again = |host: &str| {
+        let Some(piece) = places.get(host) else { return Ok(None) };
+        Ok(piece
+            .read(parse)?
+            .into_iter()
+            .find(|node| node.host == host)
+            .map(|node| node.into_evidence(&template)))
+    };
+    shortlisted(blank, devices, earlier, runbooks, &mut read_again)
+}
+
+fn unread(name: &str, key: &str, problem: &str, runbooks: &Runbooks) -> SurveyedDevice {
+    let gap = Gap::worded(GapKind::Unreachable, name, key, &[("problem", &problem)], runbooks);
+    SurveyedDevice {
+        name: name.to_owned(),
+        role: Role::Host,
+        unread: Some(gap.why.clone()),
+        ports: Vec::new(),
+        left_out: Vec::new(),
+        gpus: None,
+        signs: Vec::new(),
+        gaps: vec![gap],
+    }
+}
+
+fn cut(path: &Path, name: &str, pieces: &mut Vec<Piece>) -> anyhow::Result<()> {
+    let unreadable = || format!("cannot read {name}");
+    let size = path.metadata().with_context(unreadable)?.len();
+    if size <= LARGEST_CAPTURE {
+        pieces.push(Piece { path: path.to_owned(), name: name.to_owned(), bytes: 0..size });
+        return Ok(());
+    }
+    let (mut file, mut start) = (BufReader::new(File::open(path).with_context(unreadable)?), 0);
+    for line in 1.. {
+        let length = file.skip_until(b'\n').with_context(unreadable)? as u64;
+        if length == 0 {
+            break;
+        }
+        pieces.push(Piece {
+            path: path.to_owned(),
+            name: format!("{name}:{line}"),
+            bytes: start..start + length,
+        });
+        start += length;
+    }
+    Ok(())
+}
+
+impl Piece {
+    fn read(&self, parse: ParseNodes) -> anyhow::Result<Vec<NodeCapture>> {
+        let length = self.bytes.end - self.bytes.start;
+        ensure!(length <= LARGEST_CAPTURE, "it is larger than any one capture");
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.bytes.start))?;
+        let text =
+            std::io::read_to_string(saved_text::open(file.take(length))?.take(LARGEST_CAPTURE))?;
+        ensure!(!text.trim().is_empty(), "it is empty");
+        let nodes = parse(&text)?;
+        for node in &nodes {
+            SafeName::new(&node.host)?;
+            ensure!(
+                node.captures.iter().all(|capture| capture.device == node.host),
+                "it holds another host's output"
+            );
+        }
+        Ok(nodes)
+    }
+}

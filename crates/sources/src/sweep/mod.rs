@@ -1,0 +1,156 @@
+//! Reads many hosts over one shared window, and keeps the raw output of only the few that matter.
+//!
+//! Each device is judged by itself as its readings arrive, and leaves a brief survey. The surveys
+//! together give a shortlist, whose captures make up an ordinary round.
+
+mod closer;
+mod merge;
+mod node;
+mod slurm;
+mod spill;
+mod visit;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use basics::units::Seconds;
+pub use closer::{look_closer, shortlisted};
+use diagnose::Assessment;
+use evidence::inventory::Inventory;
+use evidence::names::device_key;
+use evidence::{Coverage, Evidence, Ledger, Question, Stage, Survey, Symptom};
+pub use merge::{ExpectedHosts, merge};
+pub use node::NodeCapture;
+use runbooks::Runbooks;
+pub use slurm::{SlurmStep, frame, is_asked_to_stop};
+use spill::SpillFile;
+use visit::{CabledSwitch, Visit, visit_until};
+
+use crate::collect::Fleet;
+use crate::judge::assess;
+
+/// The hosts' leaves, and their spines.
+const SWITCH_TIERS: usize = 2;
+
+/// Hears of each device that has finished a phase, with the number of devices in it.
+pub type OnDeviceDone<'t> = &'t (dyn Fn(usize) + Sync);
+
+pub struct Sweep<'a> {
+    /// The question, the inventory and the limits.
+    blank: Evidence,
+    runbooks: &'a Runbooks,
+    deadline: Option<Duration>,
+    spill: Arc<SpillFile>,
+    visits: Vec<Visit<'a>>,
+}
+
+impl<'a> Sweep<'a> {
+    /// `deadline` replaces every platform's deadline for a command.
+    pub fn new(
+        question: Question,
+        inventory: Inventory,
+        runbooks: &'a Runbooks,
+        deadline: Option<Duration>,
+    ) -> Self {
+        let blank = Evidence {
+            question,
+            inventory,
+            limits: runbooks.limits.clone(),
+            ..Evidence::default()
+        };
+        let spill = Arc::new(SpillFile::open());
+        let mut sweep = Self { blank, runbooks, deadline, spill, visits: Vec::new() };
+        for host in sweep.blank.question.swept.clone() {
+            sweep.add(Question { host: Some(host), ..Question::default() }, None);
+        }
+        sweep
+    }
+
+    fn add(&mut self, device: Question, seen_as: Option<CabledSwitch>) {
+        let evidence = of_one_device(device, &self.blank);
+        let spill = Arc::clone(&self.spill);
+        self.visits.push(Visit::new(evidence, seen_as, self.deadline, self.runbooks, spill));
+    }
+
+    /// Logs in to the hosts, then to the switches that they are cabled to, then to those switches'.
+    pub fn map(&mut self, fleet: &mut dyn Fleet) {
+        let mut known: BTreeSet<_> = self.visits.iter().map(|it| device_key(&it.device)).collect();
+        let mut mapped = 0;
+        for tier in 0..=SWITCH_TIERS {
+            visit_until(Stage::Map, &mut self.visits[mapped..], fleet);
+            let seen = self.visits[mapped..].iter_mut().flat_map(|it| it.neighbours.split_off(0));
+            let new: Vec<CabledSwitch> = seen
+                .filter(|it| tier < SWITCH_TIERS && known.insert(device_key(&it.device)))
+                .collect();
+            mapped = self.visits.len();
+            for switch in new {
+                self.add(
+                    Question { switch: Some(switch.device.clone()), ..Question::default() },
+                    Some(switch),
+                );
+            }
+        }
+    }
+
+    /// Reads every device twice, a window apart.
+    pub fn read_window(&mut self, fleet: &mut dyn Fleet) {
+        visit_until(Stage::Settings, &mut self.visits, fleet);
+        if let Some(opened) = self.visits.iter().filter_map(|visit| visit.opened).max() {
+            let window = self.blank.question.window.map(Seconds::duration).unwrap_or_default();
+            fleet.wait((opened + window).saturating_sub(fleet.elapsed()));
+        }
+        visit_until(Stage::After, &mut self.visits, fleet);
+    }
+
+    /// The round's evidence so far. The suspects of an `earlier` survey are among this one's.
+    pub fn shortlist(mut self, earlier: Option<&Survey>) -> anyhow::Result<Ledger> {
+        let devices = self.visits.iter_mut().map(Visit::survey).collect::<anyhow::Result<_>>()?;
+        let mut evidence_of = |device: &str| {
+            let position = self.visits.iter().position(|visit| {
+                device_key(&visit.device) == device_key(device)
+                    && (visit.device == device || visit.is_a_switch())
+            });
+            position.map(|position| self.visits.swap_remove(position).take_evidence()).transpose()
+        };
+        shortlisted(self.blank, devices, earlier, self.runbooks, &mut evidence_of)
+    }
+}
+
+/// The start of the evidence on which one device is judged by itself.
+fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
+    let names: Vec<&str> = device.host.iter().chain(&device.switch).map(String::as_str).collect();
+    // A host's switches are logged in to as the inventory says, whichever they turn out to be.
+    let inventory = Inventory {
+        device: whole.inventory.logins_but_of(&whole.question.swept, &names),
+        ..whole.inventory.about(&names)
+    };
+    // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
+    let Question { window, local, retest_of, symptom, .. } = &whole.question;
+    let symptom =
+        Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
+    let (window, local, retest_of) = (*window, *local, retest_of.clone());
+    Evidence {
+        question: Question { local, window, symptom, retest_of, ..device },
+        inventory,
+        limits: whole.limits.clone(),
+        coverage: Coverage::Brief(Survey::default()),
+        host_reads: true,
+        ..Evidence::default()
+    }
+}
+
+/// Every step, with nobody to tell and nothing to save.
+pub fn sweep_through(
+    question: Question,
+    inventory: Inventory,
+    runbooks: &Runbooks,
+    fleet: &mut dyn Fleet,
+) -> anyhow::Result<(Evidence, Assessment)> {
+    let mut sweep = Sweep::new(question, inventory, runbooks, None);
+    sweep.map(fleet);
+    sweep.read_window(fleet);
+    let ledger = look_closer(sweep.shortlist(None)?, None, runbooks, fleet, |_| {});
+    let assessment = assess(&ledger, runbooks);
+    Ok((ledger.into_evidence(), assessment))
+}

@@ -1,0 +1,190 @@
+//! One device's part in a sweep: its own evidence, which is parsed only while it is planned for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use diagnose::topology::Topology;
+use evidence::{Evidence, Ledger, Problem, Stage, SurveyedDevice};
+use runbooks::{Role, Runbooks};
+use transport::Endpoint;
+
+use super::spill::{Extent, SpillFile};
+use crate::collect::{
+    Answered, Fleet, Gathering, Pass, Planned, enter, gather, plan_device, targets,
+};
+use crate::judge::survey_device;
+
+pub struct Visit<'a> {
+    pub device: String,
+    /// The switches that it is cabled to, once it is mapped.
+    pub neighbours: Vec<CabledSwitch>,
+    /// The fleet's time at the start of the last exchange of the first snapshot.
+    pub opened: Option<Duration>,
+    evidence: Evidence,
+    /// Where each capture's stdout is, if it is not in memory.
+    spilled: Vec<Option<Extent>>,
+    /// Set for a switch, which is known from the devices that saw it.
+    endpoints: Option<Vec<Endpoint>>,
+    stage: Stage,
+    /// The last stage that may be read for now.
+    until: Stage,
+    /// Commands of a later stage than that.
+    held: Option<Planned>,
+    /// Set once both snapshots are in, or as much of them as there will be.
+    surveyed: Option<anyhow::Result<SurveyedDevice>>,
+    deadline: Option<Duration>,
+    runbooks: &'a Runbooks,
+    spill: Arc<SpillFile>,
+}
+
+/// A switch that a visited device is cabled to.
+#[derive(Debug, Clone)]
+pub struct CabledSwitch {
+    pub device: String,
+    endpoints: Vec<Endpoint>,
+}
+
+/// Takes every visit to the end of a stage.
+pub fn visit_until(stage: Stage, visits: &mut [Visit<'_>], fleet: &mut dyn Fleet) {
+    for visit in visits.iter_mut() {
+        (visit.stage, visit.until) = (visit.stage.max(stage.min(Stage::Before)), stage);
+    }
+    gather(visits, fleet);
+}
+
+impl Gathering for Visit<'_> {
+    fn advance(&mut self, answered: Answered) -> Vec<Planned> {
+        if self.held.is_none() && self.surveyed.is_none() {
+            let planned = self.with_ledger(|visit, ledger| visit.enter_and_plan(answered, ledger));
+            self.held = planned.unwrap_or_else(|error| {
+                self.surveyed = Some(Err(error));
+                None
+            });
+        }
+        Vec::from_iter(self.held.take_if(|_| self.stage <= self.until))
+    }
+}
+
+impl<'a> Visit<'a> {
+    /// The evidence's question names the one device.
+    pub fn new(
+        evidence: Evidence,
+        seen_as: Option<CabledSwitch>,
+        deadline: Option<Duration>,
+        runbooks: &'a Runbooks,
+        spill: Arc<SpillFile>,
+    ) -> Self {
+        let question = &evidence.question;
+        Self {
+            device: question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default(),
+            neighbours: Vec::new(),
+            opened: None,
+            evidence,
+            spilled: Vec::new(),
+            endpoints: seen_as.map(|neighbour| neighbour.endpoints),
+            stage: Stage::Map,
+            until: Stage::Map,
+            held: None,
+            surveyed: None,
+            deadline,
+            runbooks,
+            spill,
+        }
+    }
+
+    fn enter_and_plan(&mut self, answered: Answered, ledger: &mut Ledger) -> Option<Planned> {
+        let mut is_stuck = false;
+        for (planned, reply, started) in answered {
+            is_stuck = reply.outputs.iter().all(Option::is_none);
+            self.opened = Some(started).filter(|_| self.stage == Stage::Before).or(self.opened);
+            enter(&planned.batch, planned.labels, reply, ledger);
+        }
+        let topology = Topology::build(ledger, self.runbooks);
+        let goes_on = !is_stuck && !has_stopped_answering(ledger);
+        let planned = goes_on.then(|| self.plan(&topology, ledger)).flatten();
+        if planned.is_none() && self.stage == Stage::Map {
+            self.neighbours = self.neighbours(&topology, ledger);
+        } else if planned.is_none() {
+            self.surveyed = Some(Ok(survey_device(ledger, self.runbooks)));
+        }
+        planned
+    }
+
+    pub fn is_a_switch(&self) -> bool {
+        self.endpoints.is_some()
+    }
+
+    pub fn survey(&mut self) -> anyhow::Result<SurveyedDevice> {
+        let surveyed = self.surveyed.take();
+        surveyed
+            .unwrap_or_else(|| self.with_ledger(|it, ledger| survey_device(ledger, it.runbooks)))
+    }
+
+    /// Parses all that has been captured, and puts it away again.
+    fn with_ledger<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &mut Ledger) -> T,
+    ) -> anyhow::Result<T> {
+        let mut ledger = Ledger::new(self.take_evidence()?);
+        let result = work(self, &mut ledger);
+        self.evidence = ledger.into_evidence();
+        let new = self.evidence.captures.iter().skip(self.spilled.len());
+        self.spilled.extend(new.map(|capture| self.spill.put(&capture.stdout)));
+        for (capture, extent) in self.evidence.captures.iter_mut().zip(&self.spilled) {
+            if extent.is_some() {
+                capture.stdout = String::new();
+            }
+        }
+        Ok(result)
+    }
+
+    pub fn take_evidence(&mut self) -> anyhow::Result<Evidence> {
+        for (capture, extent) in self.evidence.captures.iter_mut().zip(&self.spilled) {
+            if let Some(extent) = extent {
+                capture.stdout = self.spill.get(*extent)?;
+            }
+        }
+        Ok(std::mem::take(&mut self.evidence))
+    }
+
+    /// The next commands, moving on through the stages that have none left.
+    fn plan(&mut self, topology: &Topology<'_>, ledger: &Ledger) -> Option<Planned> {
+        let targets = targets(topology, ledger.evidence());
+        let target = targets.iter().find(|target| target.device == self.device)?;
+        loop {
+            let pass = Pass { stage: self.stage, suspects: &[], deadline: self.deadline };
+            if let Some(mut planned) = plan_device(&pass, target, topology, ledger, self.runbooks) {
+                if let Some(endpoints) = &self.endpoints {
+                    planned.batch.endpoints.clone_from(endpoints);
+                }
+                return Some(planned);
+            }
+            self.stage = match self.stage {
+                Stage::Before => Stage::Settings,
+                Stage::Settings | Stage::During => Stage::After,
+                Stage::Map | Stage::After | Stage::Suspects => return None,
+            };
+        }
+    }
+
+    fn neighbours(&self, topology: &Topology<'_>, ledger: &Ledger) -> Vec<CabledSwitch> {
+        let targets = targets(topology, ledger.evidence()).into_iter();
+        targets
+            .filter(|target| target.expected == Role::Switch && target.device != self.device)
+            .filter_map(|target| {
+                Some(CabledSwitch {
+                    endpoints: target.endpoints(ledger.evidence()).ok()?,
+                    device: target.device,
+                })
+            })
+            .collect()
+    }
+}
+
+/// Its very first command hung, or two in a row did. One sick tool does not end a visit.
+fn has_stopped_answering(ledger: &Ledger) -> bool {
+    let hung =
+        ledger.entries().rev().take_while(|entry| entry.problem() == Some(&Problem::TimedOut));
+    let hung = hung.count();
+    hung >= 2 || (hung == 1 && ledger.evidence().captures.len() == 1)
+}

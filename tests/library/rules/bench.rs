@@ -1,0 +1,133 @@
+//! Builds a host, its switch and three siblings from the tables in `fixtures/rules/`.
+
+use basics::units::{Ber, Seconds};
+use diagnose::Assessment;
+use evidence::inventory::Inventory;
+use evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use fabric_doctor_parsers::{Index, Kind, Metric, Reading, Value};
+use record::{Stored, wire};
+use runbooks::Runbooks;
+use serde::Deserialize;
+use sources::judge::assess;
+use toml::Table;
+
+use super::machine::Machine;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Case {
+    pub when: String,
+    pub expect: String,
+    /// Such a case needs the lab, so `tests/library/fabrics.rs` runs it.
+    pub fabric: Option<String>,
+    #[serde(rename = "mended")]
+    _mended: bool,
+    nic: Table,
+    switch: Table,
+    siblings: Table,
+    inventory: Inventory,
+    earlier_ber: Option<Ber>,
+    question: wire::Question,
+    machine: Option<Machine>,
+    load: Option<wire::LoadReport>,
+}
+
+pub fn subject() -> Place {
+    Place { device: "gpu017".to_owned(), port: "mlx5_0".to_owned() }
+}
+
+impl Case {
+    pub fn assess(&self) -> Assessment {
+        let runbooks = Runbooks::built_in();
+        let healthy: Self =
+            toml::from_str(include_str!("../../../fixtures/rules/healthy.toml")).unwrap();
+        let earlier = |raw_ber| EarlierReading {
+            record: "20261101-gpu017-0000".to_owned(),
+            taken_at: chrono::DateTime::UNIX_EPOCH,
+            place: subject(),
+            mode: "400G rs544".to_owned(),
+            raw_ber,
+        };
+        let question = Question::from_wire(self.question.clone());
+        let mut symptom = question.symptom.clone();
+        symptom.logs = self.machine.as_ref().and_then(Machine::job_logs);
+        let mut ledger = Ledger::new(Evidence {
+            question: Question {
+                window: Some(Seconds(60.0)),
+                symptom,
+                host: self.machine.as_ref().map(|_| subject().device),
+                ..question
+            },
+            coverage: evidence::Coverage::Excerpt,
+            inventory: self.inventory.clone(),
+            load: Stored::from_wire(self.load.clone()),
+            limits: runbooks.limits.clone(),
+            earlier_readings: self.earlier_ber.map(earlier).into_iter().collect(),
+            ..Evidence::default()
+        });
+        let unchanged = Table::new();
+        for stage in [Stage::Before, Stage::After] {
+            for rail in 0..4 {
+                let (nic, switch) = if rail == 0 {
+                    (&self.nic, &self.switch)
+                } else {
+                    (&self.siblings, &unchanged)
+                };
+                let (name, port) = (format!("mlx5_{rail}"), format!("swp{rail}"));
+                let mut near = readings(&healthy.nic, nic, stage);
+                near.extend([
+                    Reading::new(Metric::PeerName, "leaf03"),
+                    Reading::new(Metric::PeerPort, port.as_str()),
+                ]);
+                let address = self.machine.as_ref().map(|_| Machine::nic_address(rail));
+                near.extend(address.map(|address| Reading::new(Metric::PortPciAddress, address)));
+                near.extend(
+                    self.machine.as_ref().map(|_| Reading::new(Metric::PortRdmaDevice, true)),
+                );
+                let far = readings(&healthy.switch, switch, stage);
+                for (device, format, port, readings) in
+                    [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]
+                {
+                    let readings = readings.into_iter().map(|reading| reading.on(port)).collect();
+                    ledger.add_read(
+                        Capture::pasted(device, "", stage, String::new()),
+                        Ok((format, readings)),
+                    );
+                }
+            }
+        }
+        if let Some((machine, healthy)) = self.machine.as_ref().zip(healthy.machine.as_ref()) {
+            machine.add_to(&mut ledger, healthy);
+        }
+        assess(&ledger, runbooks)
+    }
+}
+
+pub fn readings(healthy: &Table, changes: &Table, stage: Stage) -> Vec<Reading> {
+    let is_removal = |value: &toml::Value| value.as_str() == Some("-");
+    let mut table = healthy.clone();
+    table.retain(|key, _| !changes.get(key.split('@').next().unwrap()).is_some_and(is_removal));
+    table.extend(changes.clone().into_iter().filter(|(_, value)| !is_removal(value)));
+    table.iter().filter_map(|(key, value)| reading(key, value, stage)).collect()
+}
+
+/// A counter with one value was read once.
+fn reading(key: &str, value: &toml::Value, stage: Stage) -> Option<Reading> {
+    let (name, part) = key.split_once('@').map_or((key, None), |(name, part)| (name, Some(part)));
+    let metric = Metric::named(name).unwrap_or_else(|| panic!("no metric {name}"));
+    let value = match value.as_array() {
+        Some(pair) => &pair[usize::from(stage == Stage::After)],
+        None if metric.kind() == Kind::Counter && stage == Stage::After => return None,
+        None => value,
+    };
+    let value = match value.clone().try_into::<Value>().unwrap() {
+        Value::Count(count) if metric.kind() == Kind::Gauge => Value::Number(count as f64),
+        value => value,
+    };
+    let index = part.map(|part| {
+        let (kind, number) = part.split_at(part.find(|c: char| c.is_ascii_digit()).unwrap());
+        toml::from_str::<Index>(&format!("{kind} = {number}")).unwrap()
+    });
+    let reading = Reading::new(metric, value);
+    Some(if let Some(index) = index { reading.at(index) } else { reading })
+}
