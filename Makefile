@@ -42,7 +42,7 @@ test-dist: dist test-packages
 	cargo build --locked -p fabric-doctor-lab
 	cargo install --locked --git file://$(CURDIR) --root target/from-git --force fabric-doctor
 	scripts/try-install target/debug/fabric-doctor-lab target/dist/* target/from-git/bin/fabric-doctor
-	cargo package --locked -p fabric-doctor-parsers -p fabric-doctor
+	cargo package --locked --workspace --exclude fabric-doctor-lab --exclude fabric-doctor-scoreboard --exclude sweep-rig
 
 fuzz: build-packages
 	@scripts/need-packages g++ python3
@@ -70,6 +70,7 @@ bench: test-packages
 	benches/sweep
 	benches/merge
 	cargo bench --locked --bench correlate
+	cargo bench --locked --bench growth
 	benches/pasted-ports
 
 build-packages:

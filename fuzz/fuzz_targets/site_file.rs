@@ -1,8 +1,6 @@
 //! The inventory, and a site's runbooks.
 #![no_main]
 
-use evidence::inventory::{Inventory};
-use runbooks::{Runbooks};
 use fabric_doctor_fuzz::Scratch;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -165,7 +165,8 @@ mod tests {
             ("[suspect.fibre]\nsteps = [\"clean {prot}\"]\n", 1, "{prot}"),
             ("[[read]]\ntry = [\"reboot\"]\n", 1, "read"),
         ] {
-            let message = format!("{:#}", overlaid(text).unwrap_err());
+            let error = overlaid(text).unwrap_err();
+            let message = format!("{error:#} {:?}", error.downcast_ref::<basics::Hinted>());
             assert!(message.starts_with(&format!("site.toml, line {line}:")), "{message}");
             assert!(message.contains(word), "{message}");
         }

@@ -110,3 +110,14 @@ pub struct Suspect {
     pub says: Template,
     pub procedure: Procedure,
 }
+
+impl RulePage {
+    pub fn sentence(&self, reason: crate::Reason) -> Option<&Template> {
+        debug_assert!(
+            self.says.contains_key(&reason),
+            "{:?} has no sentence for {reason}",
+            self.title
+        );
+        self.says.get(&reason)
+    }
+}

@@ -125,7 +125,11 @@ fn an_error_breaks_between_words_at_a_terminal_and_not_at_all_in_a_log() {
     let desk = Desk::new();
     let logged = desk.run(&["show", "missing"]).stderr;
     let (_, screen) = exit_status(at_80_columns(&desk, &["show", "missing"]));
-    assert!(logged.len() > 80 && logged.lines().count() == 1, "{logged}");
+    let lines: Vec<&str> = logged.lines().collect();
+    assert!(
+        matches!(lines[..], [error, hint] if error.len() > 80 && hint.starts_with("hint: ")),
+        "{logged}"
+    );
     assert!(screen.lines().all(|line| line.len() <= 80), "{screen}");
     assert!(screen.split_whitespace().eq(logged.split_whitespace()), "{screen}");
 }

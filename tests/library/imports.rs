@@ -3,8 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
+
+const PATH: &str = r"((?:\w+::)+)(\{[^}]*\}|\w+)";
+static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATH).unwrap());
+static USE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?m)^(?:pub\S* )?use {PATH}")).unwrap());
 
 fn source_of(module: &Path) -> Option<PathBuf> {
     let files = [module.with_extension("rs"), module.join("mod.rs"), module.join("lib.rs")];
@@ -12,10 +18,9 @@ fn source_of(module: &Path) -> Option<PathBuf> {
 }
 
 /// The paths that a module's code names, each as its segments.
-fn paths_in(module: &Path, start: &str) -> Vec<Vec<String>> {
+fn paths_in(module: &Path, path: &Regex) -> Vec<Vec<String>> {
     let text = fs::read_to_string(source_of(module).unwrap()).unwrap();
     let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let path = Regex::new(&format!(r"{start}((?:\w+::)+)(\{{[^}}]*\}}|\w+)")).unwrap();
     let paths = path.captures_iter(code).flat_map(|found| {
         let ends = found[2].trim_matches(['{', '}']).split(',');
         let whole = ends.map(|end| format!("{}{}", &found[1], end.trim()));
@@ -33,7 +38,7 @@ fn home_of(path: &[String], from: &Path, root: &Path) -> PathBuf {
             "super" => assert!(module.pop()),
             name if source_of(&module.join(name)).is_some() => module.push(name),
             name => {
-                let uses = paths_in(&module, r"(?m)^(?:pub\S* )?use ");
+                let uses = paths_in(&module, &USE);
                 let used = uses.into_iter().find(|used| used.last().is_some_and(|it| it == name));
                 let is_ours = |used: &Vec<String>| {
                     ["crate", "super"].contains(&&*used[0])
@@ -58,7 +63,7 @@ fn imports(root: &Path) -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
         if is_left_out || source_of(&module).is_none() {
             continue;
         }
-        let paths = paths_in(&module, r"\b").into_iter();
+        let paths = paths_in(&module, &ANYWHERE).into_iter();
         for path in paths.filter(|path| ["crate", "super"].contains(&&*path[0])) {
             let home = home_of(&path, &module, root);
             if let Some(shared) = module.iter().zip(&home).position(|(a, b)| a != b) {
@@ -94,4 +99,18 @@ fn no_folder_is_in_an_import_circle() {
         }
     }
     assert!(circles.is_empty(), "{circles:#?}");
+}
+
+#[test]
+fn the_diagnosis_builds_without_a_transport_or_a_terminal() {
+    let tree = "tree --locked --offline -p fabric-doctor-diagnose -e normal --prefix none";
+    let tree = std::process::Command::new(env!("CARGO")).args(tree.split(' ')).output().unwrap();
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    let crates: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert!(crates.contains("fabric-doctor-parsers"), "{tree}");
+    for barred in
+        ["fabric-doctor-transport", "ssh2", "rustix", "libc", "clap", "console", "anstream"]
+    {
+        assert!(!crates.contains(barred), "{barred} is in\n{tree}");
+    }
 }

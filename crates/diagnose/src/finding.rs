@@ -142,7 +142,6 @@ impl Finding {
             // Sentences may open with a name, whose case must stay as it is.
             if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
         };
-        debug_assert!(page.says.contains_key(&reason), "{rule} has no sentence for {reason}");
         let fault_on_control = severity == Severity::Fault && is_control;
         let timed = outcome.events.and_then(|(events, rise)| Some((events, rise.interval()?)));
         // Flaps over an unknown time are taken as one in a minute.
@@ -159,7 +158,7 @@ impl Finding {
             part: part.clone(),
             lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
             suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
-            statement: page.says.get(&reason).map_or_else(|| page.title.clone(), fill),
+            statement: page.sentence(reason).map_or_else(|| page.title.clone(), fill),
             reasoning: suspect.map(|suspect| fill(&suspect.says)),
             explained_by: None,
             victim_of: None,

@@ -2,48 +2,14 @@
 
 use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
-use diagnose::{Signature, Status};
-use runbooks::{Hypothesis, Runbooks};
+use diagnose::Signature;
+use runbooks::Runbooks;
 
 use super::retest::is_no_change;
 use super::{
-    CHANGES_DO_NOT_MATCH, CriterionResult, Record, RecordStatus, RetestOutcome, Round,
-    THIS_RELEASE, steps_to_restore,
+    CHANGES_DO_NOT_MATCH, Closure, Record, RecordStatus, RetestOutcome, Rival, Round, THIS_RELEASE,
+    steps_to_restore,
 };
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Closure {
-    /// In the operator's words.
-    pub cause: String,
-    pub closed_at: DateTime<Utc>,
-    /// A retest passed. False for a record closed with `--unproven`.
-    pub proven: bool,
-    pub signature: Signature,
-    /// What the diagnosis and any swap test showed.
-    pub evidence: Vec<String>,
-    /// Each other hypothesis: ruled out and to what bound, or why not.
-    pub rivals: Vec<Rival>,
-    /// The change that the passed retest tried.
-    pub change: Option<String>,
-    /// The earlier changes, which did not fix it.
-    pub did_not_help: Vec<String>,
-    pub before_and_after: Vec<CriterionResult>,
-    /// What weakens the proof.
-    pub caveats: Vec<String>,
-    pub refuted_if: String,
-    pub restore: Vec<String>,
-    /// The positions in `rounds` of the diagnosis and the retests that it rests on.
-    pub rests_on: Vec<usize>,
-    /// The build that wrote it, as in a round.
-    pub tool_version: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Rival {
-    pub hypothesis: Hypothesis,
-    pub status: Status,
-    pub evidence: String,
-}
 
 impl Record {
     /// Refuses without a passed retest, unless `even_if_unproven`.

@@ -1,6 +1,7 @@
 //! The incident record. It grows by appended rounds, and its top level sums them up.
 
 mod closure;
+mod comparison;
 mod digest;
 mod disagreement;
 mod redact;
@@ -16,20 +17,20 @@ pub mod wire;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-pub use closure::{Closure, Rival};
-use diagnose::{Criterion, Judgement, LinkSummary, Signature, Verdict};
+pub use comparison::{
+    Aspect, Comparison, CriterionResult, Difference, Needs, RetestNeed, RetestOutcome, Swap,
+    SwapResult,
+};
+use diagnose::{Assessment, Criterion, Judgement, LinkSummary, Signature, Status, Verdict};
 pub use disagreement::Disagreement;
 use evidence::names::short_name;
-use evidence::{Gap, Symptom};
-pub use retest::{
-    Aspect, Comparison, CriterionResult, Difference, Needs, RetestNeed, RetestOutcome, Swap,
-    SwapResult, Trial, retest_question, since_the_change, steps_to_restore,
-};
-pub use round::{Round, RoundKind, THIS_RELEASE};
+use evidence::{Evidence, Gap, Symptom};
+pub use retest::{Trial, retest_question, since_the_change, steps_to_restore};
+pub use round::{THIS_RELEASE, link_named};
 use runbooks::Hypothesis;
 use sha2::{Digest, Sha256};
 pub use sources::investigation::{Benchmark, Figure};
-pub use summary::{Repeat, Summary, earlier_readings, link_named, repeats};
+pub use summary::{Repeat, Summary, earlier_readings, repeats};
 pub use verify::{Verification, VerifyStatus, verify};
 pub use wire::{FORMAT, Stored};
 
@@ -87,6 +88,67 @@ pub struct Change {
     pub round: usize,
     /// None if that retest was interrupted.
     pub outcome: Option<RetestOutcome>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Closure {
+    /// In the operator's words.
+    pub cause: String,
+    pub closed_at: DateTime<Utc>,
+    /// A retest passed. False for a record closed with `--unproven`.
+    pub proven: bool,
+    pub signature: Signature,
+    /// What the diagnosis and any swap test showed.
+    pub evidence: Vec<String>,
+    /// Each other hypothesis: ruled out and to what bound, or why not.
+    pub rivals: Vec<Rival>,
+    /// The change that the passed retest tried.
+    pub change: Option<String>,
+    /// The earlier changes, which did not fix it.
+    pub did_not_help: Vec<String>,
+    pub before_and_after: Vec<CriterionResult>,
+    /// What weakens the proof.
+    pub caveats: Vec<String>,
+    pub refuted_if: String,
+    pub restore: Vec<String>,
+    /// The positions in `rounds` of the diagnosis and the retests that it rests on.
+    pub rests_on: Vec<usize>,
+    /// The build that wrote it, as in a round.
+    pub tool_version: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rival {
+    pub hypothesis: Hypothesis,
+    pub status: Status,
+    pub evidence: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Round {
+    pub kind: RoundKind,
+    /// A retest's answer.
+    pub outcome: Option<RetestOutcome>,
+    pub comparison: Option<Comparison>,
+    pub started_at: DateTime<Utc>,
+    /// False while it runs, and for good if it was interrupted.
+    pub complete: bool,
+    /// The release that wrote it and, after a `+`, the fingerprint of that build's source.
+    pub tool_version: String,
+    /// A hash of its position and its change, and of the record's `id`, `simulated` and `redacted`.
+    pub seal: Option<String>,
+    /// The findings' procedures are known to be the release's own, and not a site's.
+    pub built_in_procedures: bool,
+    /// The operator's load or saved benchmark. Its command is kept to be read, never to be run.
+    pub benchmark: Option<Benchmark>,
+    pub assessment: Assessment,
+    pub evidence: Evidence,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RoundKind {
+    Diagnosis,
+    Retest,
 }
 
 impl Record {

@@ -1,41 +1,16 @@
 //! One round of a record: its evidence, and all that follows from it.
 
 use chrono::{DateTime, Utc};
-use diagnose::{Assessment, Criterion};
-use evidence::{Capture, Evidence};
+use diagnose::{Assessment, Criterion, EndSummary, LinkSummary, Verdict};
+use evidence::{Capture, Evidence, Ledger};
 use runbooks::{Procedure, Runbooks};
+use sources::judge::assess;
 
-use super::{Benchmark, Comparison, Figure, RetestOutcome, Stored};
+use super::{Comparison, Figure, Stored};
+use crate::{Round, RoundKind};
 
 /// The version, and a fingerprint of the source: two builds of one version may judge differently.
 pub const THIS_RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Round {
-    pub kind: RoundKind,
-    /// A retest's answer.
-    pub outcome: Option<RetestOutcome>,
-    pub comparison: Option<Comparison>,
-    pub started_at: DateTime<Utc>,
-    /// False while it runs, and for good if it was interrupted.
-    pub complete: bool,
-    /// The release that wrote it and, after a `+`, the fingerprint of that build's source.
-    pub tool_version: String,
-    /// A hash of its position and its change, and of the record's `id`, `simulated` and `redacted`.
-    pub seal: Option<String>,
-    /// The findings' procedures are known to be the release's own, and not a site's.
-    pub built_in_procedures: bool,
-    /// The operator's load or saved benchmark. Its command is kept to be read, never to be run.
-    pub benchmark: Option<Benchmark>,
-    pub assessment: Assessment,
-    pub evidence: Evidence,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RoundKind {
-    Diagnosis,
-    Retest,
-}
 
 impl Round {
     pub fn new(
@@ -123,4 +98,42 @@ fn procedures(runbooks: &Runbooks) -> impl Iterator<Item = &Procedure> {
 /// A retest must be judged on the figures that a record gives back, none of which is NaN.
 pub(super) fn as_stored(assessment: &Assessment) -> Assessment {
     Assessment::from_wire(assessment.to_wire())
+}
+
+/// What the round's evidence gives, and whether a site's wording had to be taken from the round.
+pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
+    let mut assessment =
+        as_stored(&assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in()));
+    let mut has_site_wording = false;
+    let Assessment { findings, verdict, .. } = &mut assessment;
+    for finding in findings.iter_mut().filter(|_| !round.built_in_procedures) {
+        let stored =
+            round.assessment.findings.iter().find(|stored| {
+                (&stored.rule, &stored.seen_at) == (&finding.rule, &finding.seen_at)
+            });
+        let Some(stored) = stored else { continue };
+        let wording = (stored.steps.clone(), stored.refuted_if.clone(), stored.restore.clone());
+        has_site_wording |= (&wording.0, &wording.1, &wording.2)
+            != (&finding.steps, &finding.refuted_if, &finding.restore);
+        if verdict.rule.as_ref() == Some(&finding.rule)
+            && verdict.location.seen_at.as_ref() == Some(&finding.seen_at)
+        {
+            if finding.steps.first() == Some(&verdict.next) {
+                verdict.next = stored.steps.first().cloned().unwrap_or_default();
+            }
+            verdict.refuted_if.clone_from(&stored.refuted_if);
+        }
+        (finding.steps, finding.refuted_if, finding.restore) = wording;
+    }
+    (assessment, has_site_wording)
+}
+
+/// The link that a verdict names, if it names one.
+pub fn link_named<'a>(verdict: &Verdict, links: &'a [LinkSummary]) -> Option<&'a LinkSummary> {
+    let (device, port) = (verdict.location.device.as_ref()?, verdict.location.port.as_ref()?);
+    let is_named = |end: &EndSummary| {
+        end.device == *device && (end.port == *port || end.rdma_device.as_ref() == Some(port))
+    };
+    let by_far_end = || links.iter().find(|link| link.far.as_ref().is_some_and(is_named));
+    links.iter().find(|link| is_named(&link.near)).or_else(by_far_end)
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use basics::units::Ber;
-use diagnose::{EndSummary, LinkSummary, Signature, Verdict};
+use diagnose::{LinkSummary, Signature, Verdict};
 use evidence::names::{is_unnamed, same_device, short_name};
 use evidence::{EarlierReading, Place};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Stored, is_a_fault, wire};
+use crate::link_named;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Summary {
@@ -94,16 +95,6 @@ impl Summary {
         offenders.dedup();
         offenders
     }
-}
-
-/// The link that a verdict names, if it names one.
-pub fn link_named<'a>(verdict: &Verdict, links: &'a [LinkSummary]) -> Option<&'a LinkSummary> {
-    let (device, port) = (verdict.location.device.as_ref()?, verdict.location.port.as_ref()?);
-    let is_named = |end: &EndSummary| {
-        end.device == *device && (end.port == *port || end.rdma_device.as_ref() == Some(port))
-    };
-    let by_far_end = || links.iter().find(|link| link.far.as_ref().is_some_and(is_named));
-    links.iter().find(|link| is_named(&link.near)).or_else(by_far_end)
 }
 
 /// Most often first. Redacted copies share their stand-in names, so they are not counted.

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use diagnose::Assessment;
-use evidence::Ledger;
 use runbooks::Runbooks;
 use serde::Serialize;
 use sources::collect::Replay;
-use sources::judge::assess;
 
 use super::disagreement::{Disagreement, between, in_json};
 use super::retest::compare;
-use super::round::{THIS_RELEASE, as_stored};
+use super::round::{THIS_RELEASE, reassess};
 use super::seal::Marks;
 use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial};
 
@@ -250,34 +247,6 @@ impl Verification {
             trusted.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()),
         );
     }
-}
-
-/// What the round's evidence gives, and whether a site's wording had to be taken from the round.
-pub(super) fn reassess(round: &Round) -> (Assessment, bool) {
-    let mut assessment =
-        as_stored(&assess(&Ledger::new(round.evidence.clone()), Runbooks::built_in()));
-    let mut has_site_wording = false;
-    let Assessment { findings, verdict, .. } = &mut assessment;
-    for finding in findings.iter_mut().filter(|_| !round.built_in_procedures) {
-        let stored =
-            round.assessment.findings.iter().find(|stored| {
-                (&stored.rule, &stored.seen_at) == (&finding.rule, &finding.seen_at)
-            });
-        let Some(stored) = stored else { continue };
-        let wording = (stored.steps.clone(), stored.refuted_if.clone(), stored.restore.clone());
-        has_site_wording |= (&wording.0, &wording.1, &wording.2)
-            != (&finding.steps, &finding.refuted_if, &finding.restore);
-        if verdict.rule.as_ref() == Some(&finding.rule)
-            && verdict.location.seen_at.as_ref() == Some(&finding.seen_at)
-        {
-            if finding.steps.first() == Some(&verdict.next) {
-                verdict.next = stored.steps.first().cloned().unwrap_or_default();
-            }
-            verdict.refuted_if.clone_from(&stored.refuted_if);
-        }
-        (finding.steps, finding.refuted_if, finding.restore) = wording;
-    }
-    (assessment, has_site_wording)
 }
 
 /// A retest's answer, from the rounds as they are recorded, so that one edit is named once.

@@ -13,6 +13,7 @@ mod rails;
 mod recognise;
 mod selection;
 mod side_networks;
+mod sorted_ports;
 mod zeros;
 
 use std::collections::{BTreeMap, HashMap};

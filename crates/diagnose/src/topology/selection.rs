@@ -1,13 +1,13 @@
 //! Chooses the ports that the investigation is about, and says why the others are left out.
 
 use evidence::Evidence;
-use evidence::inventory::Cable;
 use evidence::names::same_device;
 use fabric_doctor_parsers::{Kind, Metric};
 use runbooks::{Role, RuleId, Runbooks};
 
 use super::rails::{self, Listing};
 use super::side_networks::{counts_errors, is_beside_the_fabric, serves_a_side_network};
+use super::sorted_ports::{SortedPort, SortedPorts};
 use super::{
     ComponentKind, Device, Function, FunctionKind, Irrelevance, KERNEL_LOG, LeftOut, Link,
     LinkRole, Machine, Port, PortId, Topology,
@@ -15,27 +15,6 @@ use super::{
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
 const TRAFFIC_BYTES: u64 = 100_000_000;
-
-/// One device's ports, sorted into links and others.
-pub(super) struct SortedPorts<'e> {
-    pub device: usize,
-    pub part: LinkRole,
-    pub seats: Vec<SortedPort<'e>>,
-    /// `--device` names that match none of them.
-    pub not_found: Vec<String>,
-    /// `--device` picks among these ports.
-    names_apply: bool,
-}
-
-pub(super) struct SortedPort<'e> {
-    pub id: PortId,
-    /// Why it would be left out, were it not asked for.
-    pub reason: Option<Irrelevance>,
-    pub planned: Option<&'e Cable>,
-    is_named: bool,
-    /// The seat whose wire it uses.
-    parent: Option<(usize, FunctionKind)>,
-}
 
 pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, runbooks: &Runbooks) {
     let question = &evidence.question;

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::free_text::Removed;
 use super::names::pattern;
 use crate::Round;
-use crate::verify::reassess;
+use crate::round::reassess;
 
 static PROCESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(\bname=|\bcomm=|Killed process \d+ \()[^,)\n]+"));

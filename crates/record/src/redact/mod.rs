@@ -19,8 +19,8 @@ use identifiers::Identifiers;
 use names::StandInNames;
 use serde_json::Value;
 
-use super::round::THIS_RELEASE;
-use super::verify::{reassess, recompare};
+use super::round::{THIS_RELEASE, reassess};
+use super::verify::recompare;
 use super::{Closure, Record, Stored, VerifyStatus, verify};
 
 pub fn redact(original: &Record) -> anyhow::Result<Record> {

@@ -9,20 +9,10 @@ use runbooks::{Hypothesis, RuleId, Runbooks};
 use super::RetestOutcome::{self, CannotTell, Fixed, NotFixed};
 use super::flaps::{self, FlapsBetween};
 use super::identity::Identity;
-use super::needs::{Needs, RetestNeed};
 use super::{Pairing, Trial, remedy, say};
-use crate::verify::reassess;
+use crate::comparison::{CriterionResult, Needs, RetestNeed};
+use crate::round::reassess;
 use crate::{Figure, Round};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct CriterionResult {
-    pub rule: RuleId,
-    pub text: String,
-    pub before: String,
-    pub after: Option<String>,
-    pub outcome: RetestOutcome,
-    pub why: String,
-}
 
 /// A retest, beside the rounds that came before it.
 pub(super) struct RetestContext<'a> {

@@ -3,47 +3,11 @@
 use std::fmt;
 
 use diagnose::{EndSummary, LinkSummary};
-use evidence::Place;
 use evidence::names::{port_key, same_device};
 
 use super::Pairing;
 use super::identity::same_card;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Difference {
-    pub what: Aspect,
-    pub place: Place,
-    pub before: String,
-    pub after: String,
-}
-
-/// One thing that an operator can change, however many ports show it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-pub enum Aspect {
-    #[strum(to_string = "module")]
-    Module,
-    #[strum(to_string = "far module")]
-    FarModule,
-    /// A cable with its modules attached, which has one serial number at both ends.
-    #[strum(to_string = "cable")]
-    Cable,
-    #[strum(to_string = "firmware")]
-    Firmware,
-    #[strum(to_string = "far firmware")]
-    FarFirmware,
-    #[strum(to_string = "speed")]
-    Speed,
-    #[strum(to_string = "FEC")]
-    Fec,
-    #[strum(to_string = "MTU")]
-    Mtu,
-    #[strum(to_string = "PCI address")]
-    Slot,
-    #[strum(to_string = "adapter")]
-    Adapter,
-    #[strum(to_string = "far port")]
-    FarPort,
-}
+use crate::comparison::{Aspect, Difference};
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -16,53 +16,20 @@ use std::fmt::Display;
 
 use anyhow::Context;
 use basics::lists::distinct;
-pub use criteria::CriterionResult;
 use criteria::RetestContext;
 use diagnose::topology::LinkRole;
 use diagnose::{Assessment, Finding, Signature};
-pub use difference::{Aspect, Difference};
 use evidence::{Evidence, Place, Question};
 use identity::Identity;
-pub use needs::{Needs, RetestNeed};
 use pairing::Pairing;
 use remedy::Attempt;
 pub(super) use remedy::is_no_change;
 use runbooks::Runbooks;
 pub(super) use standing::standing;
-pub use swap::{Swap, SwapResult};
 
 use super::{Benchmark, Figure};
+use crate::comparison::{Comparison, CriterionResult, Needs, RetestOutcome, Swap, SwapResult};
 use crate::{CHANGES_DO_NOT_MATCH, Record, Round};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-pub enum RetestOutcome {
-    #[strum(to_string = "fixed")]
-    Fixed,
-    #[strum(to_string = "cannot tell yet")]
-    CannotTell,
-    #[strum(to_string = "not fixed")]
-    NotFixed,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Comparison {
-    pub outcome: RetestOutcome,
-    pub statement: String,
-    /// What a failed retest shows to be wrong.
-    pub refuted: Option<String>,
-    pub next: String,
-    pub criteria: Vec<CriterionResult>,
-    /// The load and time that would let a retest tell.
-    pub needs: Needs,
-    /// What the devices show to have changed since the last round that gave an answer.
-    pub differences: Vec<Difference>,
-    pub swaps: Vec<Swap>,
-    pub warnings: Vec<String>,
-    /// What to put back, once it is fixed.
-    pub restore: Vec<String>,
-    /// The positions in `rounds` of the diagnosis and the earlier retests.
-    pub compared_with: Vec<usize>,
-}
 
 /// One change, and what was measured after it.
 pub struct Trial<'a> {

@@ -11,10 +11,10 @@ use runbooks::{Hypothesis, Role, RuleId};
 use super::RetestOutcome::NotFixed;
 use super::criteria::{RetestContext, hypothesis_of, is_at_a_port, place_in};
 use super::identity::Identity;
-use super::needs::RetestNeed;
 use super::pairing::LinkPair;
 use super::readings::{Readings, Staleness};
 use super::say;
+use crate::comparison::RetestNeed;
 
 /// What would mend it, and the objection in words.
 type Objection = (RetestNeed, String);

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::difference::{Aspect, Difference};
 use super::distinct;
+use crate::comparison::{Aspect, Difference};
 
 /// The work that can be told from its description. A step is of the first kind that it names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]

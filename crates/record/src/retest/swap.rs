@@ -6,34 +6,7 @@ use runbooks::Hypothesis;
 
 use super::difference::serial;
 use super::{Pairing, say};
-
-/// A module that was taken out of a faulty link.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Swap {
-    pub serial: String,
-    pub part_number: Option<String>,
-    pub from: Place,
-    /// None when it is in no port that was read.
-    pub to: Option<Place>,
-    pub result: SwapResult,
-    pub statement: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum SwapResult {
-    /// The fault went with the module to a link that was healthy.
-    Followed,
-    /// The link is still faulty without it.
-    Stayed,
-    /// The link is mended, and the module was not tried elsewhere.
-    Left,
-    /// Neither link shows the fault.
-    Gone,
-    /// Both links do.
-    Both,
-    Undecided,
-}
+use crate::comparison::{Swap, SwapResult};
 
 /// `is_mended` is whether the retest was good enough to show the first link clean.
 pub(super) fn between(pairing: &Pairing<'_>, is_mended: bool) -> Vec<Swap> {

@@ -213,9 +213,8 @@ impl Rail<'_> {
         id: &str,
         aim: Option<&'n ReadAddress>,
     ) -> Option<Need<'n>> {
-        let read = platform.read.iter().find(|read| read.id == id);
-        debug_assert!(read.is_some(), "no read {id}");
-        Some(Need { read: read?, device: self.host, platform, port: &self.wanted, aim })
+        let read = platform.read.iter().find(|read| read.id == id)?;
+        Some(Need { read, device: self.host, platform, port: &self.wanted, aim })
     }
 
     fn offer(

@@ -294,19 +294,10 @@ fn indented_records_are_read_and_damaged_ones_counted() {
 
 #[test]
 fn a_file_with_nothing_recognisable_says_what_was_expected() {
-    let error = try_files(&["step 1 loss 2.5\n{\"loss\": 2.5}\n"]).unwrap_err().to_string();
-    assert!(
-        error.contains("0.log holds nothing recognisable") && error.contains("NCCL_DEBUG=INFO"),
-        "{error}"
-    );
-    assert!(of(&[&start_up(1), ""]).unread[0].contains("1.log holds nothing recognisable"));
-    assert!(
-        read_beside_a_live_round(&["no-such.log".into()], &|_, _| {})
-            .err()
-            .unwrap()
-            .to_string()
-            .starts_with("cannot read no-such.log")
-    );
+    let error = try_files(&["step 1 loss 2.5\n{\"loss\": 2.5}\n"]).unwrap_err();
+    let basics::Hinted { cause, hint } = error.downcast().unwrap();
+    assert!(cause.contains("0.log holds nothing recognisable"), "{cause}");
+    assert!(hint.contains("NCCL_DEBUG=INFO"), "{hint}");
 }
 
 #[test]

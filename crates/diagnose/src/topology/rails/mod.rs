@@ -15,7 +15,7 @@ pub(super) use listing::Listing;
 pub use listing::gpu_count;
 use runbooks::{Role, RuleId, Runbooks};
 
-use super::selection::{SortedPort, SortedPorts};
+use super::sorted_ports::{SortedPort, SortedPorts};
 use super::{Device, Irrelevance, LinkRole, Machine, Port, Topology};
 
 /// The rule that reports them.
