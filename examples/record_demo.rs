@@ -4,9 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::Context;
-use basics::units::Seconds;
-use evidence::Question;
-use evidence::inventory::Inventory;
+use basics::Seconds;
+use evidence::{Inventory, Question};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use flate2::Compression;

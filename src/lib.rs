@@ -7,4 +7,4 @@ mod cli;
 mod report;
 
 pub use cli::{run, run_with};
-pub use report::{platforms_manual, rules_manual};
+pub use report::rules_manual;

@@ -24,13 +24,6 @@ pub(crate) fn has_keys(text: &str, keys: &[&str]) -> bool {
 
 /// The first JSON value in the text. Lines before and after it are ignored.
 pub(crate) fn parse(format: &'static str, text: &str) -> Result<Json, ParseError> {
-    parse_as(format, text)
-}
-
-pub(crate) fn parse_as<'a, T: serde::Deserialize<'a>>(
-    format: &'static str,
-    text: &'a str,
-) -> Result<T, ParseError> {
     let mut values = serde_json::Deserializer::from_str(start(text).unwrap_or(text)).into_iter();
     let reason = match values.next() {
         Some(Ok(value)) => return Ok(value),

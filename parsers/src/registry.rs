@@ -71,10 +71,6 @@ pub(crate) fn parse_as(format: &str, text: &str) -> Option<Vec<Reading>> {
 }
 
 fn pick_and_read(text: &str, command: Option<&str>) -> Result<Parsed, ParseError> {
-    // Thousands of these are read at once, and no other output opens as they do.
-    if let Some(format) = crate::mellanox::evident_format(text) {
-        return read(format, text);
-    }
     let asked: Vec<&Format> =
         formats().filter(|format| command.is_some_and(format.asked_by)).collect();
     let fits = |format: &&Format| (format.recognises)(text);

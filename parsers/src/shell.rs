@@ -19,18 +19,14 @@ fn pager_prompt() -> &'static regex::Regex {
     regex!(r" ?(?:-- ?More ?--(?:\([0-9]+%\))?|---\(more(?: [0-9]+%)?\)---)(?: ?\x08+ +\x08+)?")
 }
 
-fn may_be_paged(text: &str) -> bool {
-    memchr::memmem::find(text.as_bytes(), b"ore").is_some()
-}
-
 /// Whether the output stops at a pager's prompt, so that the rest was never shown.
 pub(crate) fn stops_at_pager(text: &str) -> bool {
     let text = text.trim_end();
-    may_be_paged(text) && pager_prompt().find_iter(text).any(|prompt| prompt.end() == text.len())
+    pager_prompt().find_iter(text).any(|prompt| prompt.end() == text.len())
 }
 
 pub(crate) fn without_pager_prompts(text: &str) -> Cow<'_, str> {
-    if may_be_paged(text) { pager_prompt().replace_all(text, "") } else { Cow::Borrowed(text) }
+    pager_prompt().replace_all(text, "")
 }
 
 /// `cat` of one sysfs file prints a bare value. This names each line, as `grep -H` would have.

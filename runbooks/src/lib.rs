@@ -82,7 +82,8 @@ impl Runbooks {
 
     /// How far to trust the counters of one output format.
     pub fn source(&self, format: &str) -> &Source {
-        static UNLISTED: LazyLock<Source> = LazyLock::new(Source::default);
+        static UNLISTED: LazyLock<Source> =
+            LazyLock::new(|| Source { rank: source::middle_rank(), ..Source::default() });
         self.sources.get(format).unwrap_or(&UNLISTED)
     }
 

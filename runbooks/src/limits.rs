@@ -1,75 +1,9 @@
 //! Limits, each with its source, chosen by a link's speed, FEC and module.
 
-use basics::units::{Fec, Gbps};
+use basics::{Fec, Gbps};
 use serde::{Deserialize, Serialize};
 
-/// `runbooks/limits.toml` says what each one means.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumIter,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum LimitName {
-    BerAfterFec,
-    BitsInOneCodeword,
-    RawBer,
-    RawBerThinMargin,
-    FecBinsLeft,
-    CrcErrors,
-    Recoveries,
-    OldFlapsADay,
-    DarkDbm,
-    LaneLightGapDb,
-    LaneBerRatio,
-    PathLossDb,
-    SiblingSpreadDecades,
-    HistoryRatio,
-    NotableRawBer,
-    Load,
-    SustainedLoad,
-    FullLoad,
-    PausedShare,
-    PausedShareWithSecondSign,
-    ThrottledShare,
-    MarkedShareWhenFull,
-    Drops,
-    MarkedShare,
-    RetransmitShare,
-    StalledShare,
-    QuietCnpShare,
-    QuietRetransmitShare,
-    QuietStalledShare,
-    SaturatedLoad,
-    LightestMemberShare,
-    DeadlockPausedShare,
-    DeadlockLoad,
-    PlaneCapacityShare,
-    LossyTrafficShare,
-    PcieStallSeconds,
-    PcieBer,
-    GpuBusy,
-    GpuFed,
-    GpuStarved,
-    GpuSlowedShare,
-    GpuClockShare,
-    NvlinkSpeedShare,
-    NvlinkRepairsASecond,
-    NvlinkRetryShare,
-    CpuPressure,
-    IoPressure,
-    MemoryPressure,
-    LostCpuShare,
-    AtLineRate,
-    FarFromLineRate,
-    CrossedBytes,
-    BerBeforeRetry,
-    UndatedFlaps,
-    StrayDropsASecond,
-    AckTimeoutSeconds,
-    LostTimeShare,
-    GpuCappedClockShare,
-    GpuCrawlShare,
-}
+include!(concat!(env!("OUT_DIR"), "/limit_name.rs"));
 
 impl LimitName {
     /// Whether the limit is a part of a whole or an error ratio, and so at most 1.

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail};
-use basics::hinted;
-use basics::units::Gbps;
+use basics::{Gbps, hinted};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -103,7 +102,7 @@ impl SiteProcedure {
         {
             bail!(hinted(
                 format!("nothing fills {{{blank}}}"),
-                format!("a procedure can use {{port}}, {{far}} and {{link}}")
+                "a procedure can use {port}, {far} and {link}"
             ));
         }
         if self.steps.as_ref().is_some_and(Vec::is_empty) {
@@ -121,7 +120,7 @@ impl SiteProcedure {
 
 #[cfg(test)]
 mod tests {
-    use basics::units::Fec;
+    use basics::Fec;
 
     use super::*;
     use crate::{LinkKind, limit_for};

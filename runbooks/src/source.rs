@@ -5,11 +5,12 @@ use std::time::Duration;
 use fabric_doctor_parsers::Metric;
 use serde::Deserialize;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a quirk of its own")]
 pub struct Source {
     /// The lowest rank wins.
+    #[serde(default = "middle_rank")]
     pub rank: u8,
     /// Metrics that this tool prints with another meaning than the rules give them.
     pub ignore: Vec<Metric>,
@@ -46,22 +47,6 @@ pub struct Polling {
     pub interval: Metric,
 }
 
-impl Default for Source {
-    fn default() -> Self {
-        Self {
-            rank: 50,
-            ignore: Vec::new(),
-            infiniband_only: Vec::new(),
-            refresh: None,
-            polling: None,
-            never_zero: None,
-            crc_omits_stomped: false,
-            discards_are_buffer_drops: false,
-            absent_is_zero: false,
-            ends_with: None,
-            age_is_precise: false,
-            ber_is_current: false,
-            mtu_header: 0,
-        }
-    }
+pub(super) fn middle_rank() -> u8 {
+    50
 }

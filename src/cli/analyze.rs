@@ -1,26 +1,19 @@
 //! `analyze`: a verdict from pasted output, in a new record or an open one.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use anyhow::Context;
 use chrono::Utc;
-use clap::Args;
 use evidence::job::Correlation;
-use evidence::{Ledger, Place, Question, Via};
-use record::{Record, RecordStatus, Round, RoundKind};
-use runbooks::{Hypothesis, Runbooks};
+use evidence::{Ledger, Place, Via};
+use record::{RecordStatus, Round, RoundKind};
+use runbooks::Hypothesis;
 use sources::judge::{assess, with_pasted};
 use sources::paste;
 use sources::saved::{self, Saved};
 
-use super::error::{Error, Result};
-use super::exit::Exit;
 use super::investigate::SymptomOptions;
-use super::options::{self, OutputOptions, SiteOptions};
 use super::plan::Plan;
+use super::prelude::*;
 use super::{Ui, commands, job, sweeper};
-use crate::report;
 
 /// Diagnose from saved evidence in any mix: pasted output, a job's logs, or nodes' captures
 #[derive(Args)]
@@ -167,19 +160,8 @@ impl AnalyzeArgs {
         if !self.only.is_empty() {
             question.only.clone_from(&self.only);
         }
-        let (new, old) = (self.symptom.symptom(), &mut question.symptom);
-        for (old, new) in [
-            (&mut old.text, new.text),
-            (&mut old.job, new.job),
-            (&mut old.phase, new.phase),
-            (&mut old.since, new.since),
-            (&mut old.ticket, new.ticket),
-        ] {
-            *old = new.or(old.take());
-        }
-        old.began_at = new.began_at.or(old.began_at);
-        old.rank = new.rank.or(old.rank);
-        old.recent_changes.extend(new.recent_changes);
+        question.symptom = question.symptom.updated(self.symptom.symptom());
+        let old = &mut question.symptom;
         if logs.is_some() {
             let slurm = old.slurm.take();
             job::JobFacts { logs, slurm, ..job::JobFacts::default() }
@@ -191,6 +173,6 @@ impl AnalyzeArgs {
 
 fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     let assessment = assess(&ledger, runbooks);
-    let round = Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), assessment);
+    let round = Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), &assessment);
     round.worded_by(runbooks).completed(None)
 }

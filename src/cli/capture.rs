@@ -1,17 +1,12 @@
 //! `capture`: this node's two snapshots, for `analyze` to merge with the others'.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
-use clap::Args;
-use evidence::names::short_name;
+use evidence::short_name;
 use sources::collect::Fleet;
 use sources::sweep::{self, NodeCapture};
 
-use super::error::{Error, Result};
-use super::exit::Exit;
-use super::options::{self, OutputOptions, SshOptions};
+use super::prelude::*;
 use super::{Ui, plan};
 
 /// Write this node's two snapshots as JSON, for `analyze` to merge with other nodes'
@@ -46,9 +41,8 @@ impl CaptureArgs {
     pub fn run(&self) -> Result<Exit> {
         let named = self.host.clone().or_else(|| std::env::var("SLURMD_NODENAME").ok());
         let host = named.unwrap_or_else(|| short_name(&plan::this_machine()).to_owned());
-        options::name(&host).map_err(|problem| {
-            Error::usage(format!("{problem}")).hint("name this node with --host")
-        })?;
+        options::name(&host)
+            .map_err(|problem| Error::usage(problem).hint("name this node with --host"))?;
         let file = self
             .file_or_folder
             .clone()

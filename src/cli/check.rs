@@ -1,17 +1,12 @@
 //! `check`: whether a host and its switches can be read, before an incident needs it.
 
-use clap::Args;
-use evidence::Question;
-use runbooks::Runbooks;
 use sources::collect::Fleet;
 use sources::preflight::{self, ItemStatus, Preflight};
 
 use super::Ui;
-use super::error::{Error, Result};
-use super::exit::Exit;
-use super::options::{self, InventoryOption, OutputOptions, SshOptions};
+use super::options::InventoryOption;
 use super::plan::{self, Plan};
-use crate::report;
+use super::prelude::*;
 
 /// Try a host's login, sudo, tools and switches, and say how to mend what fails
 ///

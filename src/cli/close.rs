@@ -2,13 +2,10 @@
 
 use anyhow::Context;
 use chrono::Utc;
-use clap::Args;
 
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{self, OutputOptions, RecordArgument};
+use super::options::RecordArgument;
+use super::prelude::*;
 use super::{Ui, commands};
-use crate::report;
 
 /// End an incident with its root cause, once a retest has passed
 #[derive(Args)]

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use record::Record;
-
-use super::options::{RecordArgument, SiteOptions, SshOptions};
+use super::options::RecordArgument;
+use super::prelude::*;
 use crate::report::Commands;
 
 pub(super) fn for_live(

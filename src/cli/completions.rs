@@ -1,11 +1,9 @@
 //! `completions`: a shell's completion script.
 
-use clap::{Args, CommandFactory};
+use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::error::Result;
-use super::exit::Exit;
-use super::options::OutputOptions;
+use super::prelude::*;
 use super::{Cli, Ui};
 
 /// Print the script that completes this command in a shell

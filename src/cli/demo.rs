@@ -3,23 +3,17 @@
 use std::io::Read;
 
 use anyhow::Context;
-use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use evidence::Question;
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use record::{Stored, wire};
-use runbooks::Runbooks;
 use serde::Deserialize;
 use sources::collect::Replay;
 use sources::investigation::Investigation;
 
-use super::error::Result;
-use super::exit::Exit;
-use super::options::OutputOptions;
+use super::prelude::*;
 use super::retester::Retester;
 use super::round::{self, Destination, RecordWriter};
 use super::{Ui, dialogue};
-use crate::report;
 
 macro_rules! recordings {
     ($($name:literal: $about:literal),*) => {
@@ -91,7 +85,7 @@ impl DemoArgs {
         ui.step(3, "Capture twice");
         let assessment = round::capture_twice(&mut investigation, &mut writer, &ui, &[])?;
         ui.step(4, "Isolate");
-        let mut record = writer.finish(investigation, assessment, None)?;
+        let mut record = writer.finish(investigation, &assessment, None)?;
         let on_screen = ui.prints_text_to_terminal();
         if on_screen {
             ui.record(&record, |screen| report::verdict(screen, &record, None))?;

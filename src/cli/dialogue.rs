@@ -4,8 +4,7 @@ use diagnose::Assessment;
 use diagnose::topology::LinkRole;
 use dialoguer::console::{Term, measure_text_width};
 use dialoguer::{Confirm, Input, Password, Select};
-use evidence::Symptom;
-use evidence::inventory::{Cable, Expected};
+use evidence::{Cable, Expected, Symptom};
 use runbooks::Role;
 
 use super::error::{Error, Result};

@@ -1,15 +1,13 @@
 //! `--dry-run`: the commands that an investigation could send.
 
-use evidence::Question;
-use evidence::names::pci_address;
+use evidence::pci_address;
 use record::Stored;
-use runbooks::{Platform, Privilege, Role, Runbooks, Template, elevated};
+use runbooks::{Platform, Privilege, Role, Template, elevated};
 use serde::Serialize;
 use sources::collect::PortNames;
 
 use super::Ui;
-use super::error::Result;
-use super::exit::Exit;
+use super::prelude::*;
 use crate::report::{self, CommandLine, DeviceCommands, PlatformCommands};
 
 /// How the names of RDMA devices and of netdevs begin. `--device` may be either.

@@ -1,14 +1,8 @@
 //! `export`: a record to hand over.
 
-use std::path::PathBuf;
-
-use clap::Args;
-
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{Format, OutputOptions, RecordArgument};
+use super::options::{Format, RecordArgument};
+use super::prelude::*;
 use super::{Ui, commands};
-use crate::report;
 
 /// Write a record as JSON, as Markdown for a ticket, as one HTML page, or as CSV with a row a port
 #[derive(Args)]

@@ -1,27 +1,20 @@
 //! `investigate`: the five steps, on live devices.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use anyhow::Context;
-use clap::Args;
-use evidence::{Question, Symptom};
+use evidence::Symptom;
 use record::store::RecordFile;
-use record::{self, Record};
-use runbooks::{Hypothesis, Runbooks};
+use record::{self};
+use runbooks::Hypothesis;
 use sources::collect::LiveFleet;
 use sources::investigation::DEFAULT_WINDOW;
 use sources::paste::Pasted;
 
-use super::error::{Error, Result};
-use super::exit::Exit;
 use super::load::LoadOptions;
-use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{self, Plan};
+use super::prelude::*;
 use super::retester::Retester;
 use super::round::{self, Destination, RecordWriter};
 use super::{Ui, commands, dialogue, job};
-use crate::report;
 
 /// Read a host's fabric NICs and their switch ports twice, and name the failing layer
 ///
@@ -40,7 +33,7 @@ pub(super) struct InvestigateArgs {
     /// The host, as you would give it to ssh
     #[arg(long, value_parser = options::name)]
     host: Option<String>,
-    /// The job's logs: NCCL's, nccl-tests' or NCCL Inspector's. They propose the hosts
+    /// The job's logs: NCCL's, nccl-tests' or NCCL Inspector's. They propose the hosts. Pasted output may be among them
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     /// Investigate this machine, without SSH
@@ -155,11 +148,8 @@ impl InvestigateArgs {
                 pasted = job.pasted;
                 let (record, news) = (file.read()?, self.question(None, symptom));
                 if record.is_a_sweep() {
-                    return Err(Error::usage(format!(
-                        "{} is a sweep, which cannot be resumed",
-                        record.id
-                    ))
-                    .hint("retest it, or sweep again"));
+                    let cause = format!("{} is a sweep, which cannot be resumed", record.id);
+                    return Err(Error::usage(cause).hint("retest it, or sweep again"));
                 }
                 let brings_more = news != Question::default()
                     || self.load.is_given()
@@ -201,7 +191,7 @@ impl InvestigateArgs {
             assessment = investigation.assess();
         }
         ui.step(4, "Isolate");
-        let record = writer.finish(investigation, assessment, None)?;
+        let record = writer.finish(investigation, &assessment, None)?;
         let file = writer.file().context("the record was not saved")?;
         self.retest(record, file, Some(fleet), &runbooks, &ui)
     }

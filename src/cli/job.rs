@@ -1,20 +1,16 @@
 //! Step 1 from what the operator has: a job's logs (`--from`), and its id in Slurm (`--job`).
 
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
 use evidence::job::{Correlation, LogSuspect, Moment, SlurmJob};
-use evidence::names::{SafeName, same_device};
-use evidence::{Ending, Question, Symptom, dated};
+use evidence::{Ending, SafeName, Symptom, dated, same_device};
 use sources::investigation::run_here;
 use sources::paste::Pasted;
 use sources::saved;
 
 use super::Ui;
-use super::error::{Error, Result};
-use crate::report;
+use super::prelude::*;
 
 /// One investigation reads every port of this many hosts and of their switches.
 const MOST_HOSTS: usize = 8;
@@ -60,7 +56,7 @@ impl JobFacts {
             }
             Ok(slurm) => job.slurm = slurm,
             Err(error) if is_needed => return Err(error),
-            Err(error) => Ui::warn(&Error::from(error).in_one_line()),
+            Err(error) => Ui::warn(&error.in_one_line()),
         }
         Ok(job)
     }

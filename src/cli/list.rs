@@ -1,17 +1,14 @@
 //! `list`: the records in the store, and what keeps failing.
 
-use basics::units::age_in;
+use basics::age_in;
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use diagnose::Signature;
 use record::{self, RecordStatus, Stored, Summary};
 
 use super::Ui;
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{OutputOptions, StoreOption};
-use crate::report;
+use super::options::StoreOption;
+use super::prelude::*;
 
 const SIGNATURES: [&str; 6] =
     ["signal-integrity", "congestion", "configuration", "host", "no-fault-found", "inconclusive"];

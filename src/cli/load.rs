@@ -1,15 +1,11 @@
 //! `--load` and `--benchmark`: the operator's own traffic, and the symptom as a figure.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use basics::units::Seconds;
-use clap::Args;
+use basics::Seconds;
 use evidence::{Capture, Stage};
 use record::{Benchmark, Figure};
 use sources::saved_text;
 
-use super::error::{Error, Result};
+use super::prelude::*;
 use super::{Ui, options};
 
 #[derive(Args)]

@@ -1,14 +1,12 @@
 //! `man`: the manual pages, made from the same text as `--help`.
 
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::{Args, CommandFactory};
+use clap::CommandFactory;
 
 use super::Cli;
-use super::error::Result;
-use super::exit::Exit;
+use super::prelude::*;
 
 /// Write a manual page for each command into a folder
 #[derive(Args)]

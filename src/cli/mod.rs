@@ -41,6 +41,23 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use exit::Exit;
 use ui::Ui;
 
+/// What every subcommand's file starts from.
+mod prelude {
+    pub(super) use std::path::PathBuf;
+    pub(super) use std::time::Duration;
+
+    pub(super) use clap::Args;
+    pub(super) use evidence::Question;
+    pub(super) use record::Record;
+    pub(super) use runbooks::Runbooks;
+
+    pub(super) use super::error::{Error, Result};
+    pub(super) use super::exit::Exit;
+    pub(super) use super::options::{self, OutputOptions, SiteOptions, SshOptions};
+    pub(super) use super::ui::Ui;
+    pub(super) use crate::report;
+}
+
 /// Find the failing layer behind a slow collective, from counters read twice.
 ///
 /// It only reads: it never clears a counter, bounces a port or starts traffic.

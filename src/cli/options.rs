@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use evidence::inventory::Inventory;
-use evidence::names::SafeName;
+use evidence::{Inventory, SafeName};
 use record::store::{self, RecordFile, Store};
 use runbooks::{Hypothesis, Runbooks};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -173,19 +172,13 @@ impl SshOptions {
     /// The first SIGINT, SIGTERM or SIGHUP ends the run in good order; a second ends it at once.
     pub fn fleet(&self, may_prompt: bool) -> Result<LiveFleet> {
         if let Some(config) = self.ssh_config.as_ref().filter(|config| !config.exists()) {
-            return Err(Error::usage(format!(
-                "the SSH config {} does not exist",
-                config.display()
-            ))
-            .hint("check --ssh-config"));
+            let cause = format!("the SSH config {} does not exist", config.display());
+            return Err(Error::usage(cause).hint("check --ssh-config"));
         }
         let stop = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register_conditional_shutdown(
-                signal,
-                Exit::Interrupted as i32,
-                Arc::clone(&stop),
-            )?;
+            let status = Exit::Interrupted as i32;
+            signal_hook::flag::register_conditional_shutdown(signal, status, Arc::clone(&stop))?;
             signal_hook::flag::register(signal, Arc::clone(&stop))?;
         }
         let password = move |device: &str| {

@@ -3,15 +3,15 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 use clap::ArgMatches;
 use record::store::{self, Draft, Store, folder_of};
 use sources::saved_text;
 
-use super::error::{Error, Result};
 use super::options::STORE_VARIABLE;
+use super::prelude::*;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;

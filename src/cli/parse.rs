@@ -1,15 +1,9 @@
 //! `parse`: one output's readings.
 
-use std::path::PathBuf;
-
-use clap::Args;
 use sources::paste;
 
 use super::Ui;
-use super::error::Result;
-use super::exit::Exit;
-use super::options::OutputOptions;
-use crate::report;
+use super::prelude::*;
 
 /// Print the readings in one command's output
 #[derive(Args)]

@@ -3,16 +3,13 @@
 use std::borrow::Cow;
 
 use anyhow::Context;
-use evidence::inventory::{Inventory, Login};
-use evidence::names::SafeName;
-use evidence::{Question, Symptom, hostlist};
+use evidence::{Inventory, Login, SafeName, hostlist};
 use record::store::{RecordFile, Store};
-use record::{Record, RecordStatus, Round};
-use runbooks::Runbooks;
+use record::{RecordStatus, Round};
 use sources::collect::Fleet;
 use sources::investigation::Investigation;
 
-use super::error::{Error, Result};
+use super::prelude::*;
 use super::{Ui, commands, dialogue, options};
 
 pub(super) struct Plan<'a> {
@@ -57,14 +54,12 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         let diagnosis = open_diagnosis(record)?;
         if !record.is_live() {
-            return Err(Error::usage(format!(
-                "{} was not read from live devices, so there is nothing to log in to",
-                record.id
-            ))
-            .hint(format!(
-                "retest it with saved output, as {}",
-                commands::saved_output_flags(record)
-            )));
+            let (id, flags) = (&record.id, commands::saved_output_flags(record));
+            let cause =
+                format!("{id} was not read from live devices, so there is nothing to log in to");
+            return Err(
+                Error::usage(cause).hint(format!("retest it with saved output, as {flags}"))
+            );
         }
         let plan = Self::after(diagnosis, news, inventory, runbooks);
         plan.check().map_err(|error| {
@@ -119,13 +114,7 @@ impl<'a> Plan<'a> {
             &self.question;
         let cables = corrections.iter().chain(&self.inventory.cable).map(|cable| &cable.switch);
         let named = host.iter().chain(more_hosts).chain(switch).chain(baseline_hosts).chain(peer);
-        let mut devices = Vec::new();
-        for device in named.chain(cables).chain(self.inventory.device.keys()) {
-            if !devices.contains(&device) {
-                devices.push(device);
-            }
-        }
-        devices
+        basics::distinct(named.chain(cables).chain(self.inventory.device.keys()))
     }
 
     fn login_in_words(&self, device: &str) -> String {
@@ -178,7 +167,6 @@ fn updated(old: Question, news: Question) -> Question {
     fn or<T>(new: Vec<T>, old: Vec<T>) -> Vec<T> {
         if new.is_empty() { old } else { new }
     }
-    let (said, says) = (old.symptom.clone(), news.symptom);
     let is_recabled = news.switch_port.is_some();
     Question {
         // What was local to the record's author is a host to log in to from anywhere else.
@@ -194,20 +182,7 @@ fn updated(old: Question, news: Question) -> Question {
         follow: news.follow || old.follow,
         only: or(news.only, old.only),
         window: news.window.or(old.window),
-        symptom: Symptom {
-            text: says.text.or(said.text),
-            job: says.job.or(said.job),
-            rank: says.rank.or(said.rank),
-            phase: says.phase.or(said.phase),
-            // New words that cannot be dated must not take the date of the old ones.
-            began_at: says.began_at.or(said.began_at.filter(|_| says.since.is_none())),
-            since: says.since.or(said.since),
-            ticket: says.ticket.or(said.ticket),
-            figure: says.figure.or(said.figure),
-            logs: says.logs.or(said.logs),
-            slurm: says.slurm.or(said.slurm),
-            recent_changes: [said.recent_changes, says.recent_changes].concat(),
-        },
+        symptom: old.symptom.updated(news.symptom),
         ..old
     }
 }

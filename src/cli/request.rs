@@ -1,16 +1,13 @@
 //! `request`: the commands to send to the team that owns the switch.
 
 use anyhow::Context;
-use basics::units::Seconds;
-use clap::Args;
+use basics::Seconds;
 use sources::investigation::{DEFAULT_WINDOW, requests};
 
 use super::analyze::SwitchOptions;
-use super::error::{Error, Result};
-use super::exit::Exit;
-use super::options::{OutputOptions, OverlayOption, RecordArgument};
+use super::options::{OverlayOption, RecordArgument};
+use super::prelude::*;
 use super::{Ui, commands};
-use crate::report;
 
 /// List the read-only commands to ask the switch's owner for
 #[derive(Args)]

@@ -1,28 +1,18 @@
 //! `retest`: the same ports and window again, after one change.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use clap::Args;
-use evidence::inventory::Inventory;
 use evidence::job::Correlation;
-use evidence::{Question, Symptom, Via};
+use evidence::{Inventory, Symptom, Via};
 use record::store::RecordFile;
-use record::{Benchmark, Comparison, Record, Round, Trial, since_the_change};
-use runbooks::Runbooks;
-use sources::judge::assess;
+use record::{Benchmark, Comparison, Round, Trial, since_the_change};
 use sources::{paste, saved};
 
-use super::error::{Error, Result};
-use super::exit::Exit;
 use super::load::LoadOptions;
-use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::{Plan, open_diagnosis};
+use super::prelude::*;
 use super::retester::Retester;
 use super::round::{Destination, RecordWriter};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
-use crate::report;
 
 /// Read the same ports again after a change, and say whether it fixed the fault
 #[derive(Args)]
@@ -95,16 +85,13 @@ impl RetestArgs {
         let file = self.site.records.find(&self.record, &self.output)?;
         let record = file.read()?;
         let diagnosis = open_diagnosis(&record)?;
-        if !diagnosis.complete && diagnosis.evidence.coverage.is_brief() {
-            return Err(Error::failed(
-                "the sweep was cut short, so there is nothing to compare with",
-            )
-            .hint("sweep again"));
-        } else if !diagnosis.complete {
-            return Err(Error::failed(
-                "the investigation was cut short, so there is nothing to compare with",
-            )
-            .hint("finish it with investigate --resume"));
+        if !diagnosis.complete {
+            let (what, hint) = match diagnosis.evidence.survey() {
+                Some(_) => ("sweep", "sweep again"),
+                None => ("investigation", "finish it with investigate --resume"),
+            };
+            let cause = format!("the {what} was cut short, so there is nothing to compare with");
+            return Err(Error::failed(cause).hint(hint));
         }
         let (switch, switch_port) = (self.switch.clone(), self.switch_port.clone());
         let news = Question {
@@ -191,8 +178,7 @@ impl RetestArgs {
             let missing = |_: &str| "it is not among the captures".to_owned();
             let saved = saved::read(std::slice::from_ref(captures), None, &|_, _| {})?;
             let ledger = sweeper::merged(&saved.captures, &plan, (earlier, &missing), ui)?;
-            let assessment = assess(&ledger, &plan.runbooks);
-            writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks)
+            writer.judged(&ledger, &plan.runbooks)
         } else {
             let mut plan = Plan::repeating(record, news, inventory, runbooks)?;
             plan.question = since_the_change(plan.question, diagnosis);
@@ -225,9 +211,8 @@ impl RetestArgs {
         let saved = saved::read(&inputs, command.as_deref(), &|_, _| {})?;
         question.symptom.logs = question.symptom.logs.or(saved.logs);
         let ledger = paste::ledger_of(saved.pasted, question, plan.inventory, &plan.runbooks)?;
-        let assessment = assess(&ledger, &plan.runbooks);
         let writer = RecordWriter::retest(Destination::Shared(file), &self.change);
-        let round = writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        let round = writer.judged(&ledger, &plan.runbooks);
         self.conclude(record, Round { benchmark, ..round }, writer)
     }
 

@@ -1,16 +1,12 @@
 //! Takes a retest through its window, and judges it against the diagnosis.
 
-use std::time::Duration;
-
-use evidence::Question;
-use evidence::inventory::Inventory;
-use record::{Benchmark, Comparison, Record, Trial, retest_question, since_the_change};
-use runbooks::Runbooks;
+use evidence::Inventory;
+use record::{Benchmark, Comparison, Trial, retest_question, since_the_change};
 use sources::collect::Fleet;
 
 use super::Ui;
-use super::error::Result;
 use super::plan::{Plan, open_diagnosis};
+use super::prelude::*;
 use super::round::{self, Destination, RecordWriter};
 
 pub(super) struct Retester<'a> {
@@ -66,6 +62,6 @@ impl<'a> Retester<'a> {
         let comparison =
             record.judge(&Trial { change, evidence, assessment: &assessment, benchmark })?;
         self.ui.narrate(|screen| screen.paragraph(""));
-        Ok((writer.finish(investigation, assessment, Some(comparison.clone()))?, comparison))
+        Ok((writer.finish(investigation, &assessment, Some(comparison.clone()))?, comparison))
     }
 }

@@ -1,18 +1,16 @@
 //! Takes one round through mapping and both snapshots, saving the record after each step.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use chrono::{DateTime, Utc};
 use diagnose::topology::LinkRole;
 use diagnose::{Assessment, capitalised};
-use evidence::{Evidence, GapKind, Place};
+use evidence::{GapKind, Ledger, Place};
 use record::store::{RecordFile, Store};
-use record::{Comparison, Record, Round, RoundKind};
+use record::{Comparison, Round, RoundKind};
 use sources::investigation::Investigation;
 
 use super::dialogue;
-use super::error::{Error, Result};
-use super::ui::Ui;
-use crate::report;
+use super::prelude::*;
 
 /// Where a round is kept as it grows.
 pub(super) struct RecordWriter<'a> {
@@ -47,8 +45,10 @@ impl<'a> RecordWriter<'a> {
         }
     }
 
-    pub fn round(&self, evidence: Evidence, assessment: Assessment) -> Round {
-        Round::new(self.kind, self.started_at, evidence, assessment)
+    pub fn judged(&self, ledger: &Ledger, runbooks: &Runbooks) -> Round {
+        let assessment = sources::judge::assess(ledger, runbooks);
+        Round::new(self.kind, self.started_at, ledger.evidence().clone(), &assessment)
+            .worded_by(runbooks)
     }
 
     /// Saves what has been captured so far, and stops here if the operator interrupted.
@@ -56,7 +56,7 @@ impl<'a> RecordWriter<'a> {
         let assessment = investigation.assess();
         if !matches!(self.home, Destination::Memory(_)) {
             let evidence = investigation.evidence().clone();
-            let round = self.round(evidence, assessment.clone());
+            let round = Round::new(self.kind, self.started_at, evidence, &assessment);
             self.save(round.worded_by(investigation.runbooks()))?;
         }
         if investigation.is_interrupted() { Err(self.interrupted()) } else { Ok(assessment) }
@@ -69,11 +69,12 @@ impl<'a> RecordWriter<'a> {
     pub fn finish(
         &mut self,
         investigation: Investigation<'_>,
-        assessment: Assessment,
+        assessment: &Assessment,
         comparison: Option<Comparison>,
     ) -> Result<Record> {
         let (runbooks, benchmark) = (investigation.runbooks(), investigation.benchmark().cloned());
-        let round = self.round(investigation.into_evidence(), assessment);
+        let round =
+            Round::new(self.kind, self.started_at, investigation.into_evidence(), assessment);
         self.save(Round { benchmark, ..round }.worded_by(runbooks).completed(comparison))
     }
 
@@ -118,19 +119,12 @@ pub(super) fn map(
         if writer.kind == RoundKind::Diagnosis {
             ui.narrate(|screen| report::path(screen, &mapped));
         }
-        for gap in mapped.gaps.iter().filter(|gap| gap.kind <= GapKind::UnknownPlatform) {
-            Ui::warn(&format!(
-                "{} is not read: {}. {}",
-                gap.device,
-                gap.why,
-                capitalised(&gap.how)
-            ));
+        for gap in mapped.gaps.iter().filter(|gap| gap.kind.is_of_the_whole_device()) {
+            let how = capitalised(&gap.how);
+            Ui::warn(&format!("{} is not read: {}. {how}", gap.device, gap.why));
         }
-        let correction = if reviews {
-            dialogue::correction(&mapped).map_err(|_| writer.interrupted())?
-        } else {
-            None
-        };
+        let correction = if reviews { dialogue::correction(&mapped) } else { Ok(None) };
+        let correction = correction.map_err(|_| writer.interrupted())?;
         let Some(cable) = correction else { return Ok(()) };
         ui.busy("Reading that switch", || investigation.correct(cable));
         mapped = investigation.assess();
@@ -144,70 +138,41 @@ fn refuse_if_empty(
 ) -> Result<()> {
     let question = &investigation.evidence().question;
     let device = question.host.as_ref().or(question.switch.as_ref()).map_or("", String::as_str);
-    let nics = || {
-        mapped
-            .links
-            .iter()
-            .filter(|link| link.near.device == device)
-            .map(|link| link.near.port.as_str())
-    };
-    let known: Vec<&str> =
-        nics().chain(mapped.left_out.iter().map(|left_out| left_out.place.port.as_str())).collect();
+    let nics = mapped.links.iter().map(|link| &link.near).filter(|end| end.device == device);
+    let left_out = mapped.left_out.iter().map(|it| it.place.port.as_str());
+    let known: Vec<&str> = nics.map(|end| end.port.as_str()).chain(left_out).collect();
     let blocker = mapped.gaps.iter().find(|gap| gap.device == device && gap.kind < GapKind::NotRun);
     let is_unread =
-        blocker.is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform) && known.is_empty();
+        blocker.is_some_and(|gap| gap.kind.is_of_the_whole_device()) && known.is_empty();
     // A NIC that has vanished since the diagnosis is a retest's result, not a slip of the keyboard.
-    if let Some(name) = investigation
-        .topology()
-        .not_found
-        .first()
-        .filter(|_| kind == RoundKind::Diagnosis && !known.is_empty())
+    let not_found = investigation.topology().not_found;
+    if let Some(name) =
+        not_found.first().filter(|_| kind == RoundKind::Diagnosis && !known.is_empty())
     {
         return Err(Error::usage(format!("{device} has no NIC called {name}"))
             .hint(format!("it has {}", known.join(", "))));
     }
-    if mapped.links.iter().any(|link| link.part == LinkRole::Subject) && !is_unread {
-        return Ok(());
-    }
     // A host that is down may be the very one that the logs blame, but the others can be read.
-    if !question.more_hosts.is_empty()
-        && mapped.links.iter().any(|link| link.part == LinkRole::Subject)
-    {
+    let has_a_subject = mapped.links.iter().any(|link| link.part == LinkRole::Subject);
+    if has_a_subject && !(is_unread && question.more_hosts.is_empty()) {
         return Ok(());
     }
     // NCCL's set-up is read from the logs, so it needs no host.
     if mapped.findings.iter().any(|finding| finding.is_fault() && finding.is_off_the_links()) {
         return Ok(());
     }
+    let unreadable = |what: &str, gap: &evidence::Gap| {
+        Err(Error::failed(format!("cannot read {what}: {}", gap.why)).hint(&gap.how))
+    };
+    let is_unused =
+        |port: &diagnose::topology::LeftOut| port.reason == evidence::Irrelevance::Unused;
     match blocker {
-        Some(gap) if gap.kind <= GapKind::UnknownPlatform => {
-            return Err(Error::failed(format!(
-                "cannot read {device}: {}\n{}",
-                gap.why,
-                capitalised(&gap.how)
-            )));
-        }
+        Some(gap) if gap.kind.is_of_the_whole_device() => unreadable(device, gap),
         // Down ports are read all the same: only their modules and old traffic tell if they are spare.
-        _ if mapped
-            .left_out
-            .iter()
-            .any(|left_out| left_out.reason == diagnose::topology::Irrelevance::Unused) =>
-        {
-            Ok(())
-        }
-        Some(gap) => {
-            return Err(Error::failed(format!(
-                "cannot read {} on {device}: {}\n{}",
-                gap.what,
-                gap.why,
-                capitalised(&gap.how)
-            )));
-        }
-        None => {
-            return Err(Error::failed(format!(
-                "{device} has no fabric NIC with an RDMA device\nName its interface with --device."
-            )));
-        }
+        _ if mapped.left_out.iter().any(is_unused) => Ok(()),
+        Some(gap) => unreadable(&format!("{} on {device}", gap.what), gap),
+        None => Err(Error::failed(format!("{device} has no fabric NIC with an RDMA device"))
+            .hint("name its interface with --device")),
     }
 }
 

@@ -1,14 +1,11 @@
 //! `rules`: the list of rules, or one rule's page.
 
-use clap::Args;
 use record::Stored;
 use runbooks::{RuleId, RulePage};
 
 use super::Ui;
-use super::error::{Error, Result};
-use super::exit::Exit;
-use super::options::{OutputOptions, OverlayOption};
-use crate::report;
+use super::options::OverlayOption;
+use super::prelude::*;
 
 /// List the rules, or explain one: what it detects, its limit, when it misleads
 #[derive(Args)]

@@ -1,14 +1,10 @@
 //! `schema`: the JSON Schema of a record, generated from its types.
 
-use std::path::PathBuf;
-
-use clap::Args;
 use record::wire::Record;
 
 use super::Ui;
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{Format, OutputOptions};
+use super::options::Format;
+use super::prelude::*;
 
 /// Print the JSON Schema that every record follows
 #[derive(Args)]

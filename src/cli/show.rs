@@ -1,12 +1,8 @@
 //! `show`: where a record stands.
 
-use clap::Args;
-
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{OutputOptions, RecordArgument};
+use super::options::RecordArgument;
+use super::prelude::*;
 use super::{Ui, commands};
-use crate::report;
 
 /// Print a record's verdict, its retests and its root cause
 #[derive(Args)]

@@ -1,24 +1,18 @@
 //! `sweep`: every host of a job over one window, and the few suspects among them.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use clap::{Args, ValueEnum};
-use evidence::{Question, Via, hostlist};
+use clap::ValueEnum;
+use evidence::{Via, hostlist};
 use runbooks::Hypothesis;
 use sources::paste::Pasted;
 use sources::site;
 
-use super::error::{Error, Result};
-use super::exit::Exit;
 use super::investigate::SymptomOptions;
 use super::job::JobFacts;
-use super::options::{self, OutputOptions, SiteOptions, SshOptions};
 use super::plan::Plan;
+use super::prelude::*;
 use super::round::{Destination, RecordWriter};
 use super::sweeper::Sweeper;
 use super::{Ui, commands};
-use crate::report;
 
 /// Read every host of a job over one window, and name the few suspects
 ///
@@ -140,12 +134,9 @@ impl SweepArgs {
                 return Err(Error::usage(format!("{} names no host", path.display())));
             }
         }
-        let (mut hosts, mut seen) = (Vec::new(), std::collections::HashSet::new());
-        for (place, list) in lists {
-            let names = hostlist::expand(&list)
-                .map_err(|problem| Error::usage(format!("{place}: {problem}")))?;
-            hosts.extend(names.into_iter().filter(|name| seen.insert(name.clone())));
-        }
-        Ok(hosts)
+        let expand = |(place, list): (String, String)| {
+            hostlist::expand(&list).map_err(|problem| Error::usage(format!("{place}: {problem}")))
+        };
+        Ok(basics::distinct(lists.into_iter().map(expand).collect::<Result<Vec<_>>>()?.concat()))
     }
 }

@@ -1,25 +1,23 @@
 //! Takes a sweep through its windows, over SSH, through Slurm or from files, with progress.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::Context;
-use basics::hinted;
-use basics::units::Seconds;
+use basics::{Seconds, hinted};
 use evidence::{Evidence, Ledger, Survey, Via};
 use record::Round;
 use record::wire::read_nodes;
 use sources::collect::{Fleet, LiveFleet};
 use sources::investigation::DEFAULT_WINDOW;
-use sources::judge::{assess, with_pasted};
+use sources::judge::with_pasted;
 use sources::paste::Pasted;
 use sources::sweep::{self, SlurmStep, Sweep};
 use transport::slurm::Allocation;
 
 use super::Ui;
-use super::error::{Error, Result};
 use super::job::is_a_slurm_id;
 use super::plan::Plan;
+use super::prelude::*;
 use super::round::RecordWriter;
 
 pub(super) struct Sweeper<'a> {
@@ -47,13 +45,8 @@ impl Sweeper<'_> {
             if self.fleet.is_interrupted() { writer.interrupted() } else { error }
         })?;
         let suspects = ledger.evidence().survey().map_or(0, |survey| survey.suspects.len());
-        let round = |ledger: &Ledger, writer: &RecordWriter<'_>| {
-            writer
-                .round(ledger.evidence().clone(), assess(ledger, &plan.runbooks))
-                .worded_by(&plan.runbooks)
-        };
         if suspects > 0 && !self.fleet.is_interrupted() {
-            writer.save(round(&ledger, writer))?;
+            writer.save(writer.judged(&ledger, &plan.runbooks))?;
             let bar = self.ui.window_bar(window);
             bar.set_message(format!("suspects: {suspects}; keep the load running"));
             bar.tick();
@@ -64,11 +57,10 @@ impl Sweeper<'_> {
             bar.finish_and_clear();
         }
         if !pasted.is_empty() {
-            writer.save(round(&ledger, writer))?;
+            writer.save(writer.judged(&ledger, &plan.runbooks))?;
             ledger = with_pasted(&ledger, pasted, &plan.runbooks)?;
         }
-        let assessment = assess(&ledger, &plan.runbooks);
-        let round = writer.round(ledger.into_evidence(), assessment).worded_by(&plan.runbooks);
+        let round = writer.judged(&ledger, &plan.runbooks);
         if self.fleet.is_interrupted() {
             writer.save(round)?;
             return Err(writer.interrupted());

@@ -1,13 +1,10 @@
 //! `verify`: does a record follow from its own captures?
 
-use clap::Args;
 use record::{self, VerifyStatus};
 
 use super::Ui;
-use super::error::Result;
-use super::exit::Exit;
-use super::options::{OutputOptions, RecordArgument};
-use crate::report;
+use super::options::RecordArgument;
+use super::prelude::*;
 
 /// Check a record's hashes, and recompute its figures and verdict from its captures
 ///

@@ -1,6 +1,6 @@
 //! The words for what concerns many links: a sweep's suspects, victims and planes.
 
-use basics::units::counted;
+use basics::counted;
 use diagnose::{Assessment, BranchRole, FleetSummary, FleetSuspect, Plane};
 use evidence::{Place, hostlist};
 

@@ -1,9 +1,8 @@
 //! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
 
-use basics::units::{Total, counted};
+use basics::{Total, counted};
 use evidence::job::{Correlation, LogSuspect};
-use evidence::names::same_device;
-use evidence::{Question, Symptom};
+use evidence::{Question, Symptom, same_device};
 
 use super::Screen;
 

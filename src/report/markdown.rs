@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use basics::units::counted;
+use basics::counted;
 use diagnose::{Assessment, Severity, Signature};
 use record::{Comparison, Record, link_named};
 
@@ -91,29 +91,16 @@ fn open_incident(page: &mut Page, record: &Record, latest: Option<&Comparison>) 
         finding.severity > Severity::Note && !record.verdict.statement.contains(&finding.statement)
     });
     let gaps = record.gaps.iter().map(|gap| format!("{}: {} ({})", gap.device, gap.what, gap.why));
-    let criteria = record
-        .exit_criteria
-        .iter()
-        .filter(|_| latest.is_none())
-        .map(|criterion| criterion.text.clone());
-    page.labelled(vec![
+    let swaps = latest.iter().flat_map(|retest| &retest.swaps);
+    let rows = vec![
         ("Also", others.map(|finding| finding.statement.clone()).collect()),
         ("Not read", gaps.collect()),
         ("Left out", super::left_out::of(record)),
-        (
-            "Swap test",
-            latest
-                .iter()
-                .flat_map(|retest| &retest.swaps)
-                .map(|swap| swap.statement.clone())
-                .collect(),
-        ),
+        ("Swap test", swaps.map(|swap| swap.statement.clone()).collect()),
         ("Warning", latest.map(|retest| retest.warnings.clone()).unwrap_or_default()),
         ("Refuted", latest.iter().filter_map(|retest| retest.refuted.clone()).collect()),
-        ("Do next", vec![latest.map_or(&record.verdict.next, |retest| &retest.next).clone()]),
-        ("Wrong if", vec![record.verdict.refuted_if.clone()]),
-        ("Fixed when", criteria.collect()),
-    ]);
+    ];
+    page.labelled([rows, words::next_steps(record, latest)].concat());
 }
 
 /// Outside text never starts a line, so only what is special inside one needs escaping.

@@ -23,7 +23,7 @@ mod verdict;
 mod verification;
 mod words;
 
-pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run, platforms_manual};
+pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run};
 pub use html::html;
 pub use incident::{Commands, incident};
 pub use intake::{intake, request};

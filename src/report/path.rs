@@ -1,6 +1,6 @@
 //! The mapped links, for the operator to check before the window starts.
 
-use basics::units::counted;
+use basics::counted;
 use diagnose::topology::LinkRole;
 use diagnose::{Assessment, LinkSummary};
 use evidence::{Place, hostlist};

@@ -1,6 +1,6 @@
 //! One output's readings as a table.
 
-use basics::units::counted;
+use basics::counted;
 use fabric_doctor_parsers::{Parsed, Reading};
 
 use super::Screen;

@@ -48,11 +48,8 @@ pub fn rules_manual(runbooks: &Runbooks) -> String {
 
 fn in_order(runbooks: &Runbooks) -> impl Iterator<Item = (&'static str, &RulePage)> {
     Hypothesis::ALL.into_iter().flat_map(|hypothesis| {
-        runbooks
-            .rules
-            .iter()
-            .filter(move |(_, page)| page.hypothesis == hypothesis)
-            .map(|(id, page)| (id.name(), page))
+        let own = runbooks.rules.iter().filter(move |(_, page)| page.hypothesis == hypothesis);
+        own.map(|(id, page)| (id.name(), page))
     })
 }
 
@@ -61,19 +58,13 @@ fn sections(page: &RulePage, runbooks: &Runbooks) -> [(&'static str, Vec<String>
         .limits
         .iter()
         .flat_map(|name| runbooks.limits.iter().filter(move |limit| limit.name == *name));
+    let explains = super::words::each(&page.explains);
     [
         ("Detects", vec![page.detects.clone()]),
         ("Limits", limits.map(limit_in_words).collect()),
         ("Misleads", vec![page.misleads.clone()]),
         ("Wrong if", vec![in_general(&page.procedure.refuted_if)]),
-        (
-            "Explains",
-            Vec::from_iter(
-                (!page.explains.is_empty()).then(|| {
-                    page.explains.iter().map(|it| it.name()).collect::<Vec<_>>().join(", ")
-                }),
-            ),
-        ),
+        ("Explains", Vec::from_iter((!explains.is_empty()).then(|| explains.join(", ")))),
         ("Steps", page.procedure.steps.iter().map(in_general).collect()),
     ]
 }
@@ -102,10 +93,6 @@ fn limit_in_words(limit: &Limit) -> String {
     let scope =
         if selectors.is_empty() { String::new() } else { format!(" for {}", selectors.join(", ")) };
     let site = limit.site_file.as_ref().map(|file| format!("; set in {file}")).unwrap_or_default();
-    format!(
-        "{} = {}{scope} ({}{site})",
-        limit.name,
-        fabric_doctor_parsers::Value::Number(limit.value),
-        limit.source
-    )
+    let value = fabric_doctor_parsers::Value::Number(limit.value);
+    format!("{} = {value}{scope} ({}{site})", limit.name, limit.source)
 }

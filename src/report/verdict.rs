@@ -1,6 +1,5 @@
 //! The one-screen report, with the answer first.
 
-use basics::lists;
 use diagnose::{Assessment, Finding, Severity, Signature, Status};
 use record::Record;
 use runbooks::{Hypothesis, Reason, RuleId};
@@ -74,7 +73,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     if let Some(round) = record.latest_diagnosis() {
         let left_out = left_out::in_words(&round.assessment, round.evidence.survey());
         if !left_out.is_empty() {
-            screen.labelled("Left out", &abridged(&lists::first_of(&left_out, MOST_LEFT_OUT)));
+            screen.labelled("Left out", &abridged(&basics::first_of(&left_out, MOST_LEFT_OUT)));
         }
     }
     screen.list("Not read", &gaps::in_words(&record.gaps), MOST_GAPS);

@@ -1,6 +1,6 @@
 //! The wording that the terminal, Markdown and HTML forms of a record share.
 
-use basics::units::counted;
+use basics::counted;
 use chrono::{DateTime, Utc};
 use diagnose::topology::ComponentKind;
 use diagnose::{EndSummary, LinkSummary, Location, Signature, Status, Verdict, capitalised};
@@ -24,7 +24,7 @@ pub(super) fn each<T: ToString>(items: &[T]) -> Vec<String> {
 }
 
 pub(super) fn some_of(items: &[String]) -> String {
-    basics::lists::first_of(items, MOST_ITEMS)
+    basics::first_of(items, MOST_ITEMS)
 }
 
 pub(super) fn ports_in_words(ports: &[String]) -> String {
@@ -149,11 +149,21 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
     ])
 }
 
+pub(super) fn next_steps(record: &Record, retest: Option<&Comparison>) -> Vec<Labelled> {
+    let criteria = record.exit_criteria.iter().filter(|_| retest.is_none());
+    vec![
+        ("Do next", vec![retest.map_or(&record.verdict.next, |retest| &retest.next).clone()]),
+        ("Wrong if", vec![record.verdict.refuted_if.clone()]),
+        ("Fixed when", criteria.map(|criterion| criterion.text.clone()).collect()),
+    ]
+}
+
 pub(super) fn closure(closure: &Closure) -> Vec<Labelled> {
     let rivals = |wanted: Status| {
         let rivals = closure.rivals.iter().filter(|rival| rival.status == wanted);
         rivals.map(|rival| format!("{}: {}", rival.hypothesis.in_words(), rival.evidence)).collect()
     };
+    let nothing = vec!["Nothing.".to_owned()];
     filled(vec![
         ("Evidence", closure.evidence.clone()),
         ("Ruled out", rivals(Status::RuledOut)),
@@ -166,14 +176,7 @@ pub(super) fn closure(closure: &Closure) -> Vec<Labelled> {
         ),
         ("Caveat", closure.caveats.clone()),
         ("Wrong if", vec![closure.refuted_if.clone()]),
-        (
-            "Restore",
-            if closure.restore.is_empty() {
-                vec!["Nothing.".to_owned()]
-            } else {
-                closure.restore.clone()
-            },
-        ),
+        ("Restore", if closure.restore.is_empty() { nothing } else { closure.restore.clone() }),
     ])
 }
 

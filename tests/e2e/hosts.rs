@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use diagnose::Signature;
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use fabric_doctor_lab::scenario::{Access, JobLog};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{LabFleet, investigate, question_for};
@@ -133,7 +133,7 @@ fn the_kernel_log_is_read_back_to_the_start_of_the_symptom() {
         investigate(&scenario, question, Inventory::default()).unwrap().1.verdict.rule
     };
     assert_eq!(rule(None), None);
-    assert_eq!(rule(Some("2026-03-03T06:05:00Z")).map(|it| it.name()), Some("gpu-xid"));
+    assert_eq!(rule(Some("2026-03-03T06:05:00Z")).map(runbooks::RuleId::name), Some("gpu-xid"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod durability;
 mod failures;
 mod hosts;
 mod infiniband;
+mod manual;
 mod paste;
 mod platform_traps;
 mod platforms;

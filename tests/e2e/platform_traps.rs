@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::{Assessment, Status};
-use evidence::inventory::Inventory;
-use evidence::{Evidence, Question, Stage};
+use evidence::{Evidence, Inventory, Question, Stage};
 use fabric_doctor_lab::scenario::Damage;
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};

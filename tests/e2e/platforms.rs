@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use fabric_doctor::platforms_manual;
 use fabric_doctor_lab::{Lab, Request, Scenario};
 use runbooks::Runbooks;
 use serde_json::Value;
 
+use crate::manual::platforms_manual;
 use crate::read_only::catalogue;
 use crate::support::{Desk, Route, assert_not_stale, repository_file, side_by_side, simulate};
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use evidence::Question;
-use evidence::inventory::Inventory;
+use evidence::{Inventory, Question};
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use record::Stored;

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use evidence::inventory::Inventory;
-use evidence::{Capture, Evidence, Ledger};
+use evidence::{Capture, Evidence, Inventory, Ledger};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use proptest::prelude::*;

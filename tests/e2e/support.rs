@@ -4,8 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use evidence::Question;
-use evidence::inventory::Inventory;
+use evidence::{Inventory, Question};
 use fabric_doctor_lab::{Lab, Scenario};
 use fabric_doctor_scoreboard::{investigate, question_for};
 use record::Stored;

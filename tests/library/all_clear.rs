@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::{Assessment, Signature, Status};
-use evidence::Question;
-use evidence::inventory::Inventory;
+use evidence::{Inventory, Question};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{Access, Gpu, Platform};
-use fabric_doctor_scoreboard::{Incident, LabFleet, investigate, question_for, sweep_question_for};
+use fabric_doctor_scoreboard::{
+    Incident, LabFleet, investigate, question_for, sweep_question_for, sweep_through,
+};
 use record::RetestOutcome;
 use runbooks::{Hypothesis, RuleId, Runbooks};
 use sources::collect::{Batch, Fleet, Reply};
 use sources::investigation::Investigation;
-use sources::sweep::sweep_through;
 
 const UNDRAIN: [Hypothesis; 2] = [Hypothesis::SignalIntegrity, Hypothesis::Configuration];
 const WINDOW: Duration = Duration::from_mins(1);

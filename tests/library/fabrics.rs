@@ -4,17 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use diagnose::{Assessment, Severity, Signature, Status};
-use evidence::inventory::Inventory;
-use evidence::{Evidence, Ledger, Question};
+use evidence::{Evidence, Inventory, Ledger, Question};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::Defect;
-use fabric_doctor_scoreboard::{LabFleet, question_for, sweep_question_for};
+use fabric_doctor_scoreboard::{LabFleet, question_for, sweep_question_for, sweep_through};
 use rayon::prelude::*;
 use runbooks::{Hypothesis, RuleId, Runbooks};
 use serde::Deserialize;
 use sources::investigation::Investigation;
 use sources::judge::assess;
-use sources::sweep::sweep_through;
 
 fn fixture(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)

@@ -89,9 +89,7 @@ fn no_folder_is_in_an_import_circle() {
         while let Some(trail) = trails.pop_front() {
             for next in imports.get(*trail.last().unwrap()).into_iter().flatten() {
                 if next == folder {
-                    circles.push(Vec::from_iter(
-                        trail.iter().map(|it| it.strip_prefix(repository).unwrap()),
-                    ));
+                    circles.push(trail.clone());
                 } else if seen.insert(next) {
                     trails.push_back([&trail[..], &[next]].concat());
                 }

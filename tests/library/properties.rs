@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::{Assessment, Signature, Status};
-use evidence::inventory::Inventory;
-use evidence::{Evidence, Ledger, Question, Stage};
+use evidence::{Evidence, Inventory, Ledger, Question, Stage};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_parsers::{Counting, Kind, Metric, Reading, Value, unmapped_counts};
 use fabric_doctor_scoreboard::{investigate, question_for};

@@ -1,9 +1,8 @@
 //! The real tools' quirks, as their sources show them.
 
 use diagnose::Assessment;
-use evidence::inventory::Inventory;
 use evidence::job::Correlation;
-use evidence::{Evidence, Question};
+use evidence::{Evidence, Inventory, Question};
 use fabric_doctor_lab::scenario::JobLog;
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{investigate, question_for};

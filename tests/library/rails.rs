@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use diagnose::{Assessment, Severity, Signature};
-use evidence::inventory::Inventory;
-use evidence::{Evidence, Question, Survey, Via};
+use evidence::{Evidence, Inventory, Question, Survey, Via};
 use fabric_doctor_lab::scenario::{Absence, DataDirect, Down, Host, Login, Nic, Role, VfPlace};
 use fabric_doctor_lab::{Scenario, World};
 use fabric_doctor_scoreboard::{
     Incident, LabFleet, fleet_scenario, investigate, question_for, sweep_question_for,
+    sweep_through,
 };
 use record::{RetestOutcome, Stored, wire};
 use runbooks::Runbooks;
 use serde_json::Value;
 use sources::investigation::Investigation;
 use sources::judge::assess;
-use sources::sweep::{NodeCapture, Sweep, merge, sweep_through};
+use sources::sweep::{NodeCapture, Sweep, merge};
 
 type Change = fn(&mut Host);
 

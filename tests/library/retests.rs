@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use evidence::inventory::Inventory;
-use evidence::{Question, Via};
+use evidence::{Inventory, Question, Via};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_scoreboard::{Incident, LabFleet, question_for};
 use record::RetestOutcome::{self, CannotTell, Fixed, NotFixed};

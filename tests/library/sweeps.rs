@@ -1,13 +1,11 @@
 //! A sweep of many hosts: the fleet as the baseline, shared causes, and hosts that do not answer.
 
 use diagnose::{Assessment, Signature};
-use evidence::Evidence;
-use evidence::inventory::Inventory;
+use evidence::{Evidence, Inventory};
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{Access, Host, Nic, Slowdown};
-use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, sweep_question_for};
+use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, sweep_question_for, sweep_through};
 use runbooks::Runbooks;
-use sources::sweep::sweep_through;
 
 const HOSTS: usize = 16;
 

@@ -1,6 +1,6 @@
 //! Counts, wraps, clears, reboots, saturation and missing readings are told apart.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::{Capture, Coverage, Evidence, Ledger, Place, Question, Stage};
 use record::Stored;
 use runbooks::Runbooks;
@@ -145,12 +145,9 @@ fn a_reboot_explains_the_flap_and_clears_nothing() {
         window: Some(Seconds(60.0)),
         ..fabric_doctor_scoreboard::question_for(&scenario)
     };
-    let (_, assessment) = fabric_doctor_scoreboard::investigate(
-        &scenario,
-        question,
-        evidence::inventory::Inventory::default(),
-    )
-    .unwrap();
+    let (_, assessment) =
+        fabric_doctor_scoreboard::investigate(&scenario, question, evidence::Inventory::default())
+            .unwrap();
     let record = serde_json::to_value(assessment.to_wire()).unwrap();
     assert_eq!(record["verdict"]["signature"], "inconclusive");
     let on_host = record["counters"]

@@ -9,7 +9,6 @@ use serde::Deserialize;
 pub enum Fec {
     None,
     Firecode,
-    /// Reed-Solomon, of a variant that the device does not state.
     Rs,
     Rs272,
     Rs528,

@@ -2,7 +2,10 @@
 
 mod fec;
 mod hinted;
-pub mod lists;
-pub mod units;
+mod lists;
+mod units;
 
+pub use fec::Fec;
 pub use hinted::{Hinted, hinted};
+pub use lists::{distinct, first_of};
+pub use units::*;

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-pub use crate::fec::Fec;
-
 macro_rules! quantities {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*

@@ -1,6 +1,6 @@
 //! Exit criteria: what a retest must measure, where, under what load and for how long.
 
-use basics::units::{Seconds, Share};
+use basics::{Seconds, Share};
 use evidence::Place;
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, LimitName, RuleId};
@@ -19,16 +19,11 @@ pub struct Criterion {
     pub text: String,
     pub metric: String,
     pub place: Place,
-    /// The link, by its near end.
     pub link: Place,
-    /// The part of a host that `place` names, where it names no end of a link.
     pub part: Option<HostPart>,
     pub bound: Bound,
-    /// The least share of the line rate. None where the fault shows on an idle link too.
     pub load: Option<Share>,
-    /// The shortest window. None where one reading decides.
     pub duration: Option<Seconds>,
-    /// The figure when the fault was found.
     pub before: String,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::{CaptureId, Place};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, Limit, Reason, RuleId, Runbooks, Template};
@@ -23,34 +23,23 @@ pub struct Finding {
     pub hypothesis: Hypothesis,
     pub severity: Severity,
     pub confidence: Confidence,
-    /// The link, by its near end. For a host's part that no link passes through, the part itself.
     pub link: Place,
-    /// The end that showed it.
     pub seen_at: Place,
-    /// The part of a host that it is about, where it is not about a link's own ends.
     pub part: Option<HostPart>,
     pub lane: Option<u16>,
-    /// The part of the link that the light levels single out.
     pub suspect: Option<String>,
     pub statement: String,
-    /// Why that part.
     pub reasoning: Option<String>,
     pub measure: Measure,
     pub figures: BTreeMap<String, String>,
     pub limit: Option<Limit>,
-    /// The rule whose fault this one is an effect of.
     pub explained_by: Option<RuleId>,
-    /// The port, on another link, where the congestion that this one shows begins.
     pub victim_of: Option<Place>,
-    /// It would be a fault, but the link is only a control.
     pub fault_on_control: bool,
-    /// The measurement that would settle a warning which keeps its hypothesis undecided.
     pub settled_by: Option<String>,
-    /// Single changes, in the order to try them.
     pub steps: Vec<String>,
     pub refuted_if: String,
     pub restore: Vec<String>,
-    /// What a retest must show, and for how long.
     pub exit: String,
     pub clean_time_needed: Option<Seconds>,
     pub captures: Vec<CaptureId>,

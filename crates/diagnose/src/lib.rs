@@ -46,15 +46,11 @@ pub struct Assessment {
     pub left_out: Vec<LeftOut>,
     pub gaps: Vec<Gap>,
     pub exit_criteria: Vec<Criterion>,
-    /// Worst first.
     pub findings: Vec<Finding>,
-    /// The signs of trouble that were read, and that a rule showed to be harmless.
     pub harmless: Vec<HarmlessSign>,
-    /// Only a sweep has one.
     pub fleet: Option<FleetSummary>,
     pub congestion_trees: Vec<CongestionTree>,
     pub planes: Vec<Plane>,
-    /// What each rule measured at each end, whether or not it found anything.
     pub checks: Vec<Check>,
     pub counters: Vec<PortCounter>,
 }
@@ -75,11 +71,12 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     for finding in &findings {
         by_link.entry(&finding.link).or_default().push(finding);
     }
-    let mut links = Vec::from_iter(fabric.links.iter().map(|link| {
+    let links = fabric.links.iter().map(|link| {
         let own = by_link.get(&link.near.place).map_or(&[][..], Vec::as_slice);
         trail.clear();
         link_summary::summarise(link, own, &fabric)
-    }));
+    });
+    let mut links: Vec<_> = links.collect();
     let suspects = suspects(&links, &findings);
     let shortfall = sources(&topology, &suspects, window_gaps::of(&fabric));
     if shortfall.is_cut_short {
@@ -96,7 +93,9 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     let hypotheses = verdict::overall(&round, &shortfall);
     let mut gaps = shortfall.gaps;
     gaps.extend(machine::gaps(&hosts));
-    fleet.iter().for_each(|fleet| fleet.add_gaps(&mut gaps));
+    if let Some(fleet) = &fleet {
+        fleet.add_gaps(&mut gaps);
+    }
     gaps.sort_by_key(|gap| gap.kind);
 
     Assessment {

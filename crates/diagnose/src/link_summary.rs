@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Ber, Dbm, Fec, Gbps, Seconds, Share};
+use basics::{Ber, Dbm, Fec, Gbps, Seconds, Share};
 use evidence::Place;
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, Role};
@@ -17,14 +17,10 @@ use crate::{Finding, Judgement, hypotheses};
 pub struct LinkSummary {
     pub part: LinkRole,
     pub near: EndSummary,
-    /// None when nothing says where the cable goes.
     pub far: Option<EndSummary>,
     pub far_known_from: Option<KnownFrom>,
-    /// As the inventory gives it.
     pub plane: Option<String>,
-    /// The share of the line rate carried in the busier direction.
     pub load: Option<Share>,
-    /// The shortest interval that one of the near end's counters covers.
     pub window: Option<Seconds>,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
 }
@@ -33,7 +29,6 @@ pub struct LinkSummary {
 pub struct EndSummary {
     pub device: String,
     pub port: String,
-    /// Whether anything was read from this end.
     pub read: bool,
     pub role: Option<Role>,
     pub platform: Option<String>,
@@ -44,31 +39,23 @@ pub struct EndSummary {
     pub guid: Option<String>,
     pub lag: Option<String>,
     pub model: Option<String>,
-    /// A NIC's firmware, or a switch's OS release.
     pub firmware: Option<String>,
     pub layer: Option<String>,
     pub up: Option<bool>,
     pub speed_gbps: Option<Gbps>,
     pub width: Option<u16>,
     pub fec: Option<Fec>,
-    /// The IP MTU, whatever the vendor counts.
     pub mtu: Option<u32>,
     pub optic: Option<Optic>,
-    /// Speed and FEC, within which a raw BER can be compared.
     pub mode: Option<String>,
     pub raw_ber: Option<Ber>,
-    /// What its BER after FEC was shown to be under, at 95%, where that is within the limit.
     pub ber_bound: Option<Ber>,
     pub lanes: Vec<LaneSummary>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
-    /// The share of the window that its transmitter was paused, or waited for credit.
     pub paused: Option<Share>,
-    /// A NIC's CNPs, as a share of the packets it sent.
     pub throttled: Option<Share>,
-    /// The priority that carried most of its bytes.
     pub data_priority: Option<u16>,
-    /// The time since its flap counter was cleared or, where that is not given, since it booted.
     pub flap_count_age: Option<Seconds>,
 }
 

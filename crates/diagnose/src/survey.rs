@@ -31,7 +31,7 @@ impl Assessment {
             .entries()
             .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
         let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
-            || gaps.first().is_some_and(|gap| gap.kind <= GapKind::UnknownPlatform);
+            || gaps.first().is_some_and(|gap| gap.kind.is_of_the_whole_device());
         if is_unread && gaps.is_empty() {
             gaps.push(Gap::worded(GapKind::UnknownPort, &name, "no-nic", &[], runbooks));
         }

@@ -14,7 +14,7 @@ use crate::{DeviceClock, Ending, Output};
 pub const LEFT_OUT: &str = "…";
 
 /// A capture's position in its round.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CaptureId(pub usize);
 
 /// A port of a device.
@@ -34,8 +34,9 @@ impl fmt::Display for Place {
 }
 
 /// The passes of one round, in order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stage {
+    #[default]
     Map,
     Before,
     Settings,
@@ -45,19 +46,14 @@ pub enum Stage {
     Suspects,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Capture {
     pub id: CaptureId,
     pub device: String,
-    /// Empty when pasted output came without its command.
     pub command: String,
     pub stage: Stage,
-    /// The port that the command asked about, since many outputs do not name it. The port is empty
-    /// for a read of the host's own parts.
     pub about: Option<Place>,
-    /// The file that pasted output came from.
     pub file: Option<String>,
-    /// Only pasted output has one.
     pub origin: Option<Origin>,
     pub started_at: Option<DateTime<Utc>>,
     pub finished_at: Option<DateTime<Utc>>,
@@ -66,30 +62,15 @@ pub struct Capture {
     pub exit_status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
-    /// Of stdout followed by stderr.
     pub sha256: String,
 }
 
 impl Capture {
     /// Output with no times or exit status. The ledger gives it its id.
     pub fn pasted(device: &str, command: &str, stage: Stage, stdout: String) -> Self {
-        Self {
-            id: CaptureId(0),
-            device: device.to_owned(),
-            command: command.to_owned(),
-            stage,
-            about: None,
-            file: None,
-            origin: None,
-            started_at: None,
-            finished_at: None,
-            device_clock: None,
-            ending: Ending::Finished,
-            exit_status: None,
-            sha256: digest(&stdout, ""),
-            stdout,
-            stderr: String::new(),
-        }
+        let (device, command, sha256) =
+            (device.to_owned(), command.to_owned(), digest(&stdout, ""));
+        Self { device, command, stage, stdout, sha256, ..Self::default() }
     }
 
     /// Orders the readings of one thing in time.

@@ -21,7 +21,6 @@ pub struct Route {
 pub struct ConnectError {
     pub kind: ConnectErrorKind,
     pub cause: String,
-    /// One thing to try, naming the device.
     pub advice: String,
 }
 
@@ -34,10 +33,8 @@ pub enum ConnectErrorKind {
     RevokedHostKey,
     LoginRefused,
     Lost,
-    /// The chosen transport, or this machine, cannot do what the device needs.
     Unsupported,
     InvalidName,
-    /// The ssh config could not be read.
     BadConfig,
 }
 

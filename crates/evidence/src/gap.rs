@@ -8,12 +8,10 @@ use runbooks::Runbooks;
 pub struct Gap {
     pub kind: GapKind,
     pub device: String,
-    /// Empty when the whole device is meant.
     pub ports: Vec<String>,
     pub what: String,
     pub why: String,
     pub how: String,
-    /// The commands that would fill it.
     pub commands: Vec<String>,
 }
 
@@ -28,20 +26,22 @@ pub enum GapKind {
     ToolMissing,
     Unreadable,
     NotRun,
-    /// An in-band query has no way to its node.
     OutOfReach,
     UnknownFarEnd,
-    /// Hops between the host and its peer were not read.
     UnreadPath,
     Reset,
     Saturated,
     NotRefreshed,
-    /// The counters contradict the time that a paste or the operator gives.
     WrongClock,
     ReadOnce,
     Idle,
-    /// The switch's OS does not give it.
     NotOffered,
+}
+
+impl GapKind {
+    pub fn is_of_the_whole_device(self) -> bool {
+        matches!(self, Self::Unreachable | Self::UnknownPlatform)
+    }
 }
 
 impl Gap {
@@ -56,15 +56,8 @@ impl Gap {
         let figures = [figures, &[("device", &device)]].concat();
         let [what, why, how] =
             ["what", "why", "how"].map(|part| runbooks.say(&format!("gap.{key}-{part}"), &figures));
-        Self {
-            kind,
-            device: device.to_owned(),
-            ports: Vec::new(),
-            what,
-            why,
-            how,
-            commands: Vec::new(),
-        }
+        let (device, (ports, commands)) = (device.to_owned(), Default::default());
+        Self { kind, device, ports, what, why, how, commands }
     }
 
     pub fn on(mut self, port: &str) -> Self {

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use fabric_doctor_parsers::{Metric, Reading};
 
 use super::CaptureId;
 
 /// Lines of an input file, counted from 1, both ends included.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lines {
     pub first: usize,
     pub last: usize,
@@ -25,35 +25,20 @@ impl fmt::Display for Lines {
 }
 
 /// What the text around one pasted output told about it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Origin {
     pub lines: Lines,
-    /// For a later reading, the time since the first.
     pub elapsed: Option<Elapsed>,
     pub turn: usize,
-    /// It stood under another vendor's prompt, or was a comparison or a wrapped table, so no parser
-    /// is trusted with it.
     pub foreign: bool,
-    /// Names that no output joins, and that were taken to mean one port of this device.
     pub same_port: Vec<NicNames>,
-    /// The readings in the number that the text ends in, where that may have lost digits.
     pub may_be_cut: Vec<String>,
-    /// Why it gave no readings. Its text is then not kept.
     pub withheld: Option<Withheld>,
 }
 
 impl Origin {
     pub fn at(lines: Lines) -> Self {
-        let (same_port, may_be_cut) = Default::default();
-        Self {
-            lines,
-            elapsed: None,
-            turn: 0,
-            foreign: false,
-            same_port,
-            may_be_cut,
-            withheld: None,
-        }
+        Self { lines, ..Self::default() }
     }
 
     /// A reading as `may_be_cut` lists it.
@@ -83,13 +68,9 @@ pub struct Elapsed {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ToldBy {
-    /// `--interval`.
     Operator,
-    /// The times that a logger put before each line.
     Timestamps,
-    /// The output of `date` or `show clock`.
     DateLines,
-    /// The `sleep` commands between the readings.
     Sleep,
 }
 
@@ -98,7 +79,6 @@ pub struct NicNames {
     pub rdma: Option<String>,
     pub netdev: Option<String>,
     pub pci: Option<String>,
-    /// A name of any other kind, such as an MST device.
     pub alias: Option<String>,
 }
 
@@ -133,7 +113,6 @@ pub struct Passage {
     pub file: String,
     pub lines: Lines,
     pub fate: LineStatus,
-    /// The format that it was read as, or why it was not read.
     pub detail: String,
     pub capture: Option<CaptureId>,
 }
@@ -141,14 +120,9 @@ pub struct Passage {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LineStatus {
     Read,
-    /// A tool's error message, about a port that another command did read.
     Failed,
-    /// Not understood, or only an error message. While there is any, no verdict calls the links
-    /// healthy.
     Unread,
-    /// People's own words.
     Prose,
-    /// The output of a command that tells nothing of a link, such as `hostname` or `ls`.
     Irrelevant,
 }
 
@@ -162,18 +136,14 @@ pub struct Remark {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum RemarkKind {
-    /// The later reading came first, and the two were put in order.
     Reordered,
-    /// Every counter that changed fell, and no clock tells which reading is the later.
     WrongOrder,
     DifferentPorts,
     IntervalDisagrees,
     ModuleChanged,
-    /// Several outputs name no port, and nothing shows that they are of the same one.
     PortsUnnamed,
     ManyReadings,
     NamesJoined,
-    /// A pasted reply repeats counters that a live run had measured.
     LiveWindowKept,
     WindowsOverlap,
     WindowsApart,

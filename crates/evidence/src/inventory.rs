@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use basics::units::{Fec, Gbps};
+use basics::{Fec, Gbps};
 use runbooks::{check_speed, parse_toml};
 use serde::Deserialize;
 
@@ -13,7 +13,6 @@ use crate::names::{device_key, same_device};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Inventory {
-    /// Holds for every fabric link that has no `expect` of its own.
     pub expect: Expected,
     pub device: BTreeMap<String, Login>,
     pub cable: Vec<Cable>,
@@ -33,7 +32,6 @@ pub struct Login {
 #[serde(deny_unknown_fields)]
 pub struct Cable {
     pub host: String,
-    /// Any of the NIC's names.
     pub nic: String,
     pub switch: String,
     pub switch_port: String,
@@ -46,10 +44,8 @@ pub struct Cable {
 pub struct Expected {
     pub speed_gbps: Option<Gbps>,
     pub fec: Option<Fec>,
-    /// The host's IP MTU.
     pub mtu: Option<u32>,
     pub vlan: Option<u16>,
-    /// The plane that the link belongs to, by any name.
     pub plane: Option<String>,
 }
 

@@ -1,26 +1,20 @@
 //! What a job's logs and its scheduler say, in a form small enough to keep in the record.
 
-use basics::units::{Gbps, Seconds, Share};
+use basics::{Gbps, Seconds, Share};
 use chrono::{DateTime, NaiveDateTime, TimeDelta};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Correlation {
     pub lines: u64,
     pub lines_recognised: u64,
-    /// What was passed over, and why: files, damaged records, and entries beyond a limit.
     pub unread: Vec<String>,
     pub symptom: Option<LoggedFigure>,
     pub began: Option<Onset>,
-    /// The hosts to examine, the likeliest first. Empty where the logs single out none.
     pub suspects: Vec<LogSuspect>,
     pub configuration: Vec<Setting>,
-    /// One for each run, the lowest first.
     pub bandwidth: Vec<Bandwidth>,
-    /// Every host that the logs name, sorted.
     pub hosts: Vec<String>,
-    /// The size of the largest communicator, whose numbering `ranks` uses.
     pub world_size: Option<u32>,
-    /// By rank. Where there are too many to list, the suspects' ranks are kept.
     pub ranks: Vec<Rank>,
 }
 
@@ -30,7 +24,6 @@ pub struct LoggedFigure {
     pub what: String,
     pub value: f64,
     pub unit: String,
-    /// False for a figure that may be healthy, such as a bandwidth with nothing to set it against.
     pub is_trouble: bool,
 }
 
@@ -38,7 +31,6 @@ pub struct LoggedFigure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment {
     pub clock: NaiveDateTime,
-    /// False where no zone was printed: it is then the time of the host that wrote it.
     pub is_utc: bool,
 }
 
@@ -67,40 +59,30 @@ pub struct Onset {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct LogSuspect {
-    /// An address, where the logs do not say whose it is.
     pub host: String,
     pub sign: SuspectSign,
     pub reason: String,
     pub rank: Option<u32>,
     pub nic: Option<String>,
     pub gpu: Option<Gpu>,
-    /// A line that shows it.
     pub quote: Option<String>,
 }
 
 /// Why a host is suspected, from the most telling sign to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SuspectSign {
-    /// Its own RDMA device reported a failure.
     PortError,
-    /// It is one end of connections that failed.
     FailedTransfers,
-    /// The other ranks timed out in a collective, and it did not.
     SilentRank,
-    /// The other ranks wait for it.
     LateRank,
-    /// NCCL is set up for less bandwidth on it.
     Configuration,
-    /// It is only in benchmark runs that were slow.
     SlowRun,
-    /// Other hosts lost their sockets to it.
     PeerGone,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Gpu {
     pub pci_address: String,
-    /// nvidia-smi's index, where NCCL prints it. It is never CUDA's device number.
     pub index: Option<u32>,
 }
 
@@ -109,7 +91,6 @@ pub struct Rank {
     pub number: u32,
     pub host: String,
     pub gpu: Option<Gpu>,
-    /// The RDMA devices that its own channels use.
     pub nics: Vec<String>,
     pub times: Option<Times>,
 }
@@ -127,7 +108,6 @@ pub struct Times {
 pub struct Setting {
     pub kind: SettingKind,
     pub host_count: usize,
-    /// The first few of them.
     pub hosts: Vec<String>,
     pub quote: String,
 }
@@ -136,7 +116,6 @@ pub struct Setting {
 pub enum SettingKind {
     SocketFallback,
     NoGpudirect,
-    /// NCCL found fewer RDMA devices than on most hosts.
     FewerNics,
 }
 
@@ -149,7 +128,6 @@ pub struct Bandwidth {
     pub ranks: Option<u32>,
     pub hosts: Option<usize>,
     pub nics_per_host: Option<usize>,
-    /// One NIC's speed, where NCCL logged it.
     pub nic_speed: Option<Gbps>,
 }
 
@@ -183,22 +161,16 @@ impl LogSuspect {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SlurmJob {
-    /// After a failed run, first those that the job lost by it.
     pub hosts: Vec<String>,
-    /// Such as `RUNNING` or `NODE_FAIL`.
     pub state: String,
     pub started: Option<Moment>,
-    /// Absent while it runs.
     pub ended: Option<Moment>,
-    /// How often it was put back in the queue.
     pub restarts: usize,
-    /// The last run that was cut short, other than by preemption.
     pub failed_run: Option<FailedRun>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FailedRun {
     pub ended: Moment,
-    /// Absent where Slurm keeps no accounts. Its hosts are then not known either.
     pub state: Option<String>,
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::{Capture, CaptureId, Contact, Evidence, NicNames, Problem, Stage};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ledger {
     evidence: Evidence,
     reports: Vec<Report>,
@@ -42,12 +42,7 @@ impl Ledger {
     pub fn new(mut evidence: Evidence) -> Self {
         let captures = std::mem::take(&mut evidence.captures);
         evidence.keep_nccls_own_words();
-        let mut ledger = Self {
-            evidence,
-            reports: Vec::new(),
-            by_command: HashMap::default(),
-            has_timeouts: false,
-        };
+        let mut ledger = Self { evidence, ..Self::default() };
         for capture in captures {
             ledger.add(capture);
         }
@@ -122,11 +117,8 @@ impl Ledger {
     /// Every run of one command on one device in one stage, oldest first.
     pub fn runs(&self, device: &str, command: &str, stage: Stage) -> Vec<Entry<'_>> {
         let ids = self.by_command.get(device).and_then(|commands| commands.get(command));
-        let entry = |id: &CaptureId| Entry {
-            capture: &self.evidence.captures[id.0],
-            report: &self.reports[id.0],
-        };
-        ids.into_iter().flatten().map(entry).filter(|entry| entry.capture.stage == stage).collect()
+        let runs = ids.into_iter().flatten().filter_map(|id| self.entry(*id));
+        runs.filter(|entry| entry.capture.stage == stage).collect()
     }
 }
 

@@ -5,19 +5,19 @@ mod contact;
 mod gap;
 pub mod hostlist;
 mod intake;
-pub mod inventory;
+mod inventory;
 pub mod job;
 mod ledger;
 mod load;
 mod logs;
-pub mod names;
+mod names;
 mod output;
 mod problem;
 mod question;
 mod since;
 mod survey;
 
-use basics::units::Ber;
+use basics::Ber;
 pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
 use chrono::{DateTime, Utc};
 pub use contact::{ConnectError, ConnectErrorKind, Contact, Route};
@@ -26,8 +26,10 @@ pub use intake::{
     Elapsed, Intake, LineStatus, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
     Withheld,
 };
+pub use inventory::{Cable, Expected, Inventory, Login};
 pub use ledger::{Entry, Ledger, Report, read};
 pub use load::LoadReport;
+pub use names::*;
 pub use output::{DeviceClock, Ending, Output};
 pub use problem::Problem;
 pub use question::{Question, Symptom, Via};
@@ -37,8 +39,6 @@ pub use survey::{
     BriefFinding, Irrelevance, KeptHost, Open, PortLeftOut, Survey, SurveyedDevice, SurveyedPort,
 };
 
-use crate::inventory::Inventory;
-
 /// The format of a journal's list of boots: each boot's first entry, then its last.
 pub const JOURNAL_BOOTS: &str = "journal-boots";
 
@@ -47,15 +47,11 @@ pub struct Evidence {
     pub question: Question,
     pub coverage: Coverage,
     pub inventory: Inventory,
-    /// The limits in force, the site's included.
     pub limits: Vec<Limit>,
     pub earlier_readings: Vec<EarlierReading>,
     pub contacts: Vec<Contact>,
-    /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
     pub host_reads: bool,
-    /// What became of each line of pasted text.
     pub intake: Intake,
-    /// How `--load` or `--benchmark` went.
     pub load: Option<LoadReport>,
     pub captures: Vec<Capture>,
 }
@@ -88,7 +84,6 @@ pub struct EarlierReading {
     pub record: String,
     pub taken_at: DateTime<Utc>,
     pub place: Place,
-    /// Speed and FEC, since a BER is comparable only within one mode.
     pub mode: String,
     pub raw_ber: Ber,
 }

@@ -24,12 +24,12 @@ pub struct DeviceClock {
 }
 
 /// How a command ended. After anything but `Finished` its output is partial.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Ending {
+    #[default]
     Finished,
     TimedOut,
     OutputCapped,
-    /// Ended by a signal that this tool did not send.
     Killed,
     ConnectionLost,
 }

@@ -1,6 +1,6 @@
 //! What the operator asked and answered.
 
-use basics::units::{Seconds, age_in};
+use basics::{Seconds, age_in};
 use chrono::{DateTime, TimeDelta, Utc};
 use runbooks::{Hypothesis, RuleId};
 
@@ -11,41 +11,27 @@ use crate::job::{Correlation, LoggedFigure, SlurmJob};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Question {
     pub host: Option<String>,
-    /// Other hosts of the job, judged as the host is.
     pub more_hosts: Vec<String>,
-    /// The host is the machine that ran the investigation.
     pub local: bool,
-    /// The NICs under suspicion, by any of their names. With none, all fabric NICs are.
     pub devices: Vec<String>,
     pub switch: Option<String>,
     pub switch_port: Option<String>,
     pub baseline_hosts: Vec<String>,
-    /// The host at the other end of the slow traffic.
     pub peer: Option<String>,
-    /// All the hosts of a sweep.
     pub swept: Vec<String>,
-    /// The hosts wrote their own captures, and were not logged in to.
     pub via: Option<Via>,
-    /// The switches beyond the first are read too.
     pub follow: bool,
-    /// Buffer peaks may be read where reading resets them.
     pub buffer_peaks: bool,
-    /// The operator's corrections to the mapped path.
     pub corrections: Vec<Cable>,
-    /// The hypotheses that must be ruled out. With none, signal integrity and congestion.
     pub only: Vec<Hypothesis>,
-    /// The window asked for, or the stated interval between two pasted readings.
     pub window: Option<Seconds>,
     pub symptom: Symptom,
-    /// In a retest, the rules that the diagnosis found at fault.
     pub retest_of: Option<Vec<RuleId>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Via {
-    /// `srun`, in the allocation of the symptom's job.
     Slurm,
-    /// Files that `capture` wrote.
     Files,
 }
 
@@ -59,15 +45,30 @@ pub struct Symptom {
     pub since: Option<String>,
     pub recent_changes: Vec<String>,
     pub ticket: Option<String>,
-    /// What the job's logs measured.
     pub figure: Option<LoggedFigure>,
-    /// When it began, where the logs, Slurm or the operator gave a time that can be read.
     pub began_at: Option<DateTime<Utc>>,
     pub logs: Option<Box<Correlation>>,
     pub slurm: Option<SlurmJob>,
 }
 
 impl Symptom {
+    pub fn updated(self, news: Self) -> Self {
+        Self {
+            text: news.text.or(self.text),
+            job: news.job.or(self.job),
+            rank: news.rank.or(self.rank),
+            phase: news.phase.or(self.phase),
+            // New words that cannot be dated must not take the date of the old ones.
+            began_at: news.began_at.or(self.began_at.filter(|_| news.since.is_none())),
+            since: news.since.or(self.since),
+            ticket: news.ticket.or(self.ticket),
+            figure: news.figure.or(self.figure),
+            logs: news.logs.or(self.logs),
+            slurm: news.slurm.or(self.slurm),
+            recent_changes: [self.recent_changes, news.recent_changes].concat(),
+        }
+    }
+
     /// With no start to go by, the kernel's log is read this far back. This tool's own figure.
     pub const LEAST_REACH: Seconds = Seconds(3600.0);
 

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use basics::units::age_in;
+use basics::age_in;
 use chrono::{
     DateTime, Datelike, Days, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc,
     Weekday,

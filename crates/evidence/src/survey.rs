@@ -2,27 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::{Ber, Fec, Gbps, Share};
+use basics::{Ber, Fec, Gbps, Share};
 use runbooks::{Hypothesis, Role, RuleId, Severity};
 
 use super::{Gap, Place};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Survey {
-    /// The hosts in the order asked for, then the switches.
     pub devices: Vec<SurveyedDevice>,
-    /// The hosts whose raw output is among the round's captures, and which are judged from it.
     pub kept: Vec<KeptHost>,
-    /// The links that were read in full, in a second window.
     pub suspects: Vec<Place>,
-    /// The suspects' paths were followed through the spines.
     pub followed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct KeptHost {
     pub host: String,
-    /// The sound hosts that it is compared with.
     pub controls: Vec<String>,
 }
 
@@ -30,13 +25,10 @@ pub struct KeptHost {
 pub struct SurveyedDevice {
     pub name: String,
     pub role: Role,
-    /// Why it gave no readings.
     pub unread: Option<String>,
     pub ports: Vec<SurveyedPort>,
     pub left_out: Vec<PortLeftOut>,
-    /// How many GPUs answered.
     pub gpus: Option<usize>,
-    /// Its faults and warnings, from its own readings alone.
     pub signs: Vec<BriefFinding>,
     pub gaps: Vec<Gap>,
 }
@@ -47,7 +39,6 @@ pub struct SurveyedPort {
     pub netdev: Option<String>,
     pub pci_address: Option<String>,
     pub far: Option<Place>,
-    /// As the inventory gives it.
     pub plane: Option<String>,
     pub layer: Option<String>,
     pub model: Option<String>,
@@ -59,7 +50,6 @@ pub struct SurveyedPort {
     pub part_number: Option<String>,
     pub serial: Option<String>,
     pub raw_ber: Option<Ber>,
-    /// The bound on its own receiver's BER after FEC, where that is within the limit.
     pub ber_bound: Option<Ber>,
     pub rx_load: Option<Share>,
     pub tx_load: Option<Share>,
@@ -67,9 +57,7 @@ pub struct SurveyedPort {
     pub throttled: Option<Share>,
     pub data_priority: Option<u16>,
     pub ruled_out: Vec<Hypothesis>,
-    /// Why signal integrity or congestion is undecided.
     pub open: Vec<Open>,
-    /// The figure that each rule measured, by its metric.
     pub readings: BTreeMap<String, f64>,
 }
 
@@ -110,10 +98,8 @@ pub struct BriefFinding {
     pub rule: RuleId,
     pub hypothesis: Hypothesis,
     pub severity: Severity,
-    /// The link, by its near end.
     pub link: Place,
     pub statement: String,
-    /// It keeps its hypothesis from being ruled out.
     pub leaves_open: bool,
 }
 

@@ -44,12 +44,8 @@ fn walk(
     found: &mut Vec<Disagreement>,
 ) {
     let mut note = |recorded, recomputed| {
-        found.push(Disagreement {
-            path: path.to_owned(),
-            about: about.to_owned(),
-            recorded,
-            recomputed,
-        });
+        let (path, about) = (path.to_owned(), about.to_owned());
+        found.push(Disagreement { path, about, recorded, recomputed });
     };
     match (recorded, recomputed) {
         _ if recorded == recomputed => {}

@@ -23,8 +23,7 @@ pub use comparison::{
 };
 use diagnose::{Assessment, Criterion, Judgement, LinkSummary, Signature, Status, Verdict};
 pub use disagreement::Disagreement;
-use evidence::names::short_name;
-use evidence::{Evidence, Gap, Symptom};
+use evidence::{Evidence, Gap, Symptom, short_name};
 pub use retest::{Trial, retest_question, since_the_change, steps_to_restore};
 pub use round::{THIS_RELEASE, link_named};
 use runbooks::Hypothesis;
@@ -37,18 +36,14 @@ pub use wire::{FORMAT, Stored};
 const CHANGES_DO_NOT_MATCH: &str =
     "the record's changes do not match its rounds; `fabric-doctor verify` says where";
 
-/// One incident: its evidence, the verdict that follows from it, and the retests of each change.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     pub format: u32,
     pub id: String,
     pub status: RecordStatus,
     pub created_at: DateTime<Utc>,
-    /// The captures come from the lab, not from real devices.
     pub simulated: bool,
-    /// Names, addresses and serial numbers are stand-ins, and the hashes are of this copy.
     pub redacted: bool,
-    /// That of the latest diagnosis, as are the hypotheses, links, gaps and exit criteria.
     pub verdict: Verdict,
     pub hypotheses: BTreeMap<Hypothesis, Judgement>,
     pub symptom: MeasuredSymptom,
@@ -56,7 +51,6 @@ pub struct Record {
     pub gaps: Vec<Gap>,
     pub changes: Vec<Change>,
     pub exit_criteria: Vec<Criterion>,
-    /// The root-cause statement of a closed record.
     pub root_cause: Option<Closure>,
     pub rounds: Vec<Round>,
     saved: saved::SavedJson,
@@ -69,51 +63,36 @@ pub enum RecordStatus {
     Closed,
 }
 
-/// The symptom in the operator's words and, where a benchmark was given, in figures.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct MeasuredSymptom {
     pub reported: Symptom,
-    /// At the latest diagnosis.
     pub before: Option<Figure>,
-    /// At the latest retest since.
     pub after: Option<Figure>,
 }
 
-/// What was really done, kept apart from what was suspected.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub text: String,
     pub recorded_at: DateTime<Utc>,
-    /// The position in `rounds` of the retest that tried it.
     pub round: usize,
-    /// None if that retest was interrupted.
     pub outcome: Option<RetestOutcome>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Closure {
-    /// In the operator's words.
     pub cause: String,
     pub closed_at: DateTime<Utc>,
-    /// A retest passed. False for a record closed with `--unproven`.
     pub proven: bool,
     pub signature: Signature,
-    /// What the diagnosis and any swap test showed.
     pub evidence: Vec<String>,
-    /// Each other hypothesis: ruled out and to what bound, or why not.
     pub rivals: Vec<Rival>,
-    /// The change that the passed retest tried.
     pub change: Option<String>,
-    /// The earlier changes, which did not fix it.
     pub did_not_help: Vec<String>,
     pub before_and_after: Vec<CriterionResult>,
-    /// What weakens the proof.
     pub caveats: Vec<String>,
     pub refuted_if: String,
     pub restore: Vec<String>,
-    /// The positions in `rounds` of the diagnosis and the retests that it rests on.
     pub rests_on: Vec<usize>,
-    /// The build that wrote it, as in a round.
     pub tool_version: Option<String>,
 }
 
@@ -127,19 +106,13 @@ pub struct Rival {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Round {
     pub kind: RoundKind,
-    /// A retest's answer.
     pub outcome: Option<RetestOutcome>,
     pub comparison: Option<Comparison>,
     pub started_at: DateTime<Utc>,
-    /// False while it runs, and for good if it was interrupted.
     pub complete: bool,
-    /// The release that wrote it and, after a `+`, the fingerprint of that build's source.
     pub tool_version: String,
-    /// A hash of its position and its change, and of the record's `id`, `simulated` and `redacted`.
     pub seal: Option<String>,
-    /// The findings' procedures are known to be the release's own, and not a site's.
     pub built_in_procedures: bool,
-    /// The operator's load or saved benchmark. Its command is kept to be read, never to be run.
     pub benchmark: Option<Benchmark>,
     pub assessment: Assessment,
     pub evidence: Evidence,

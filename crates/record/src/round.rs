@@ -17,15 +17,11 @@ impl Round {
         kind: RoundKind,
         started_at: DateTime<Utc>,
         mut evidence: Evidence,
-        assessment: Assessment,
+        assessment: &Assessment,
     ) -> Self {
         let contacted = evidence.contacts.iter().map(|contact| contact.device.as_str());
         let linked = assessment.links.iter().map(|link| link.near.device.as_str());
-        let swept = evidence
-            .survey()
-            .into_iter()
-            .flat_map(|survey| &survey.devices)
-            .map(|device| device.name.as_str());
+        let swept = evidence.survey().into_iter().flat_map(|it| &it.devices).map(|it| &*it.name);
         evidence.inventory =
             evidence.inventory.about(&contacted.chain(linked).chain(swept).collect::<Vec<_>>());
         Self {
@@ -38,7 +34,7 @@ impl Round {
             seal: None,
             built_in_procedures: false,
             benchmark: None,
-            assessment: as_stored(&assessment),
+            assessment: as_stored(assessment),
             evidence,
         }
     }
@@ -48,12 +44,8 @@ impl Round {
         let same = |(a, b): (&Procedure, &Procedure)| {
             (&a.steps, &a.refuted_if, &a.restore) == (&b.steps, &b.refuted_if, &b.restore)
         };
-        Self {
-            built_in_procedures: procedures(runbooks)
-                .zip(procedures(Runbooks::built_in()))
-                .all(same),
-            ..self
-        }
+        let mut pairs = procedures(runbooks).zip(procedures(Runbooks::built_in()));
+        Self { built_in_procedures: pairs.all(same), ..self }
     }
 
     pub fn completed(self, comparison: Option<Comparison>) -> Self {

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::Ber;
+use basics::Ber;
 use diagnose::{LinkSummary, Signature, Verdict};
-use evidence::names::{is_unnamed, same_device, short_name};
-use evidence::{EarlierReading, Place};
+use evidence::{EarlierReading, Place, is_unnamed, same_device, short_name};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Stored, is_a_fault, wire};

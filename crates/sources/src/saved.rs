@@ -5,8 +5,7 @@ use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use basics::hinted;
-use basics::lists::first_of;
+use basics::{first_of, hinted};
 use chrono::{DateTime, Utc};
 use evidence::job::Correlation;
 use tempfile::NamedTempFile;
@@ -86,7 +85,7 @@ pub fn read_beside_a_live_round(
     match (&mut saved.logs, note) {
         (Some(logs), Some(note)) => logs.unread.insert(0, note),
         (None, Some(note)) if saved.pasted.is_empty() => bail!(hinted(
-            format!("{note}"),
+            note,
             "give NCCL's log lines (run the job with NCCL_DEBUG=INFO), PyTorch's watchdog timeouts, the output of nccl-tests, NCCL Inspector's JSON, or a device's output"
         )),
         _ => {}

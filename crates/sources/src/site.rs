@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use basics::hinted;
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use runbooks::Runbooks;
 
 use crate::saved_text::read;

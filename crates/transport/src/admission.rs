@@ -33,6 +33,7 @@ pub(super) struct LoginSlot {
     number: u64,
 }
 
+#[derive(Default)]
 struct State {
     timeout: Duration,
     is_for_a_bastion: bool,
@@ -90,17 +91,7 @@ impl Admission {
 
 impl State {
     fn new(places: u32, timeout: Duration) -> Self {
-        Self {
-            timeout,
-            is_for_a_bastion: false,
-            places: places.min(MOST_PLACES),
-            holders: BTreeMap::new(),
-            issued: 0,
-            first_admitted: None,
-            waiting: 0,
-            most_waiting: 0,
-            usual: None,
-        }
+        Self { timeout, places: places.min(MOST_PLACES), ..Self::default() }
     }
 
     fn has_room(&self) -> bool {

@@ -156,52 +156,31 @@ impl Dialler {
 
     fn log_in(&self, target: &SshTarget) -> Result<Opened, ConnectError> {
         let gate = target.address.allow_password.then_some(&self.gate);
+        let builtin = |gate, reason: &str| {
+            let tunnel = self.masters.tunnel(&self.client, target)?;
+            Ok(opened(builtin::connect(target, tunnel, gate)?, "builtin", reason))
+        };
+        let openssh = |reason: &str| {
+            Ok(opened(self.masters.connect(&self.client, target, gate)?, "openssh", reason))
+        };
         match self.choice {
-            Choice::Builtin => self.builtin(target, gate, "asked for"),
-            Choice::Openssh => self.openssh(target, gate, "asked for"),
+            Choice::Builtin => return builtin(gate, "asked for"),
+            Choice::Openssh => return openssh("asked for"),
             Choice::Auto if self.client.program.is_none() => {
-                self.builtin(target, gate, "ssh is not installed")
+                return builtin(gate, "ssh is not installed");
             }
-            Choice::Auto => self.choose(target, gate),
+            Choice::Auto => {}
         }
-    }
-
-    fn choose(
-        &self,
-        target: &SshTarget,
-        gate: Option<&PasswordGate>,
-    ) -> Result<Opened, ConnectError> {
         if let Some(reason) = builtin::why_not_plain(target) {
-            return self.openssh(target, gate, &reason);
+            return openssh(&reason);
         }
         // No password yet: ssh may get in with a key that libssh2 cannot use.
-        self.builtin(target, None, "a plain host with a known key").or_else(|error| {
-            match error.kind {
-                Kind::Unsupported | Kind::LoginRefused | Kind::UnknownHostKey => {
-                    self.openssh(target, gate, &format!("builtin failed: {error}"))
-                }
-                _ => Err(error),
+        builtin(None, "a plain host with a known key").or_else(|error| match error.kind {
+            Kind::Unsupported | Kind::LoginRefused | Kind::UnknownHostKey => {
+                openssh(&format!("builtin failed: {error}"))
             }
+            _ => Err(error),
         })
-    }
-
-    fn builtin(
-        &self,
-        target: &SshTarget,
-        gate: Option<&PasswordGate>,
-        reason: &str,
-    ) -> Result<Opened, ConnectError> {
-        let tunnel = self.masters.tunnel(&self.client, target)?;
-        Ok(opened(builtin::connect(target, tunnel, gate)?, "builtin", reason))
-    }
-
-    fn openssh(
-        &self,
-        target: &SshTarget,
-        gate: Option<&PasswordGate>,
-        reason: &str,
-    ) -> Result<Opened, ConnectError> {
-        Ok(opened(self.masters.connect(&self.client, target, gate)?, "openssh", reason))
     }
 }
 

@@ -5,7 +5,7 @@ mod mlnx_qos;
 mod mlxlink;
 mod mst_status;
 
-use crate::format::{Format, Vendor};
+use crate::format::Vendor;
 use crate::text;
 
 pub(crate) const VENDOR: Vendor = Vendor {
@@ -15,9 +15,4 @@ pub(crate) const VENDOR: Vendor = Vendor {
 
 fn error_in(text: &str) -> Option<String> {
     text::line_matching(text, regex!(r"^-E- |^Netlink error"))
-}
-
-pub(crate) fn evident_format(text: &str) -> Option<&'static Format> {
-    let opening = regex!(r#"\A\s*\{\s*"result"\s*:\s*\{\s*"output"\s*:"#);
-    (opening.is_match(text) && text.contains("\"Operational Info\"")).then_some(&mlxlink::FORMAT)
 }

@@ -1,9 +1,8 @@
 //! Tries edits to a text, and keeps those that a test lets pass.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::hash::Hash;
-
-use foldhash::HashMap;
 
 /// Each try reads the whole text, so their number is bounded: by this many for a long text,
 const FEWEST_TRIES: usize = 400;
@@ -49,7 +48,7 @@ impl<'a> Trial<'a> {
         edits: impl IntoIterator<Item = (K, Edit)>,
         mut passes: impl FnMut(&str) -> bool,
     ) {
-        let (mut positions, mut kinds) = (HashMap::default(), Vec::<Vec<Edit>>::new());
+        let (mut positions, mut kinds) = (HashMap::new(), Vec::<Vec<Edit>>::new());
         for (kind, edit) in edits.into_iter().filter(|(_, edit)| edit.line < self.lines.len()) {
             let position = *positions.entry(kind).or_insert(kinds.len());
             kinds.resize_with(kinds.len().max(position + 1), Vec::new);

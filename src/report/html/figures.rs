@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Ber, Share};
+use basics::{Ber, Share};
 use diagnose::topology::{LinkRole, Topology};
 use diagnose::window::Counter;
 use diagnose::{EndSummary, LaneSummary, Signature};

@@ -49,20 +49,8 @@ fn view(record: &Record) -> Value {
         json!({ "name": hypothesis.in_words(), "status": words::status(judgement.status), "evidence": judgement.evidence })
     });
     let criteria = latest.iter().flat_map(|retest| &retest.criteria);
-    let next_steps = [
-        ("Do next", vec![latest.map_or(&verdict.next, |retest| &retest.next).clone()]),
-        ("Wrong if", vec![verdict.refuted_if.clone()]),
-        (
-            "Fixed when",
-            record
-                .exit_criteria
-                .iter()
-                .filter(|_| latest.is_none())
-                .map(|criterion| criterion.text.clone())
-                .collect(),
-        ),
-        ("Restore", latest.map(|retest| retest.restore.clone()).unwrap_or_default()),
-    ];
+    let mut next_steps = words::next_steps(record, latest);
+    next_steps.push(("Restore", latest.map(|retest| retest.restore.clone()).unwrap_or_default()));
     json!({
         "id": record.id,
         "title": words::title(verdict),

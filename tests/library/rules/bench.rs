@@ -1,9 +1,8 @@
 //! Builds a host, its switch and three siblings from the tables in `fixtures/rules/`.
 
-use basics::units::{Ber, Seconds};
+use basics::{Ber, Seconds};
 use diagnose::Assessment;
-use evidence::inventory::Inventory;
-use evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use evidence::{Capture, EarlierReading, Evidence, Inventory, Ledger, Place, Question, Stage};
 use fabric_doctor_parsers::{Index, Kind, Metric, Reading, Value};
 use record::{Stored, wire};
 use runbooks::Runbooks;

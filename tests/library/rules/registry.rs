@@ -20,7 +20,7 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
         .filter(|path| !path.ends_with("healthy.toml"))
         .collect::<Vec<_>>()
         .iter()
-        .flat_map(|path| read(path))
+        .flat_map(read)
         .collect()
 }
 

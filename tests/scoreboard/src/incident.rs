@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use evidence::inventory::Inventory;
-use evidence::{Place, Question};
+use evidence::{Inventory, Place, Question};
 use fabric_doctor_lab::Scenario;
 use record::{Comparison, Record, Round, RoundKind, Trial, retest_question, since_the_change};
 use runbooks::Runbooks;
@@ -65,6 +64,6 @@ fn round(
     investigation.second_snapshot(suspects);
     let (assessment, evidence) = (investigation.assess(), investigation.into_evidence());
     let started_at = evidence.captures.iter().find_map(|capture| capture.started_at);
-    let round = Round::new(kind, started_at.context("nothing was read")?, evidence, assessment);
+    let round = Round::new(kind, started_at.context("nothing was read")?, evidence, &assessment);
     Ok(round.worded_by(Runbooks::built_in()))
 }

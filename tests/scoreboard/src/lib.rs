@@ -12,10 +12,9 @@ pub mod truth;
 
 use std::time::Duration;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::Assessment;
-use evidence::inventory::Inventory;
-use evidence::{Evidence, Question, Symptom};
+use evidence::{Evidence, Inventory, Question, Symptom};
 use fabric_doctor_lab::Scenario;
 pub use fleet::LabFleet;
 pub use generate::fleet_scenario;
@@ -53,4 +52,19 @@ pub fn investigate(
     investigation.run_through();
     let assessment = investigation.assess();
     Ok((investigation.into_evidence(), assessment))
+}
+
+/// Every step, with nobody to tell and nothing to save.
+pub fn sweep_through(
+    question: evidence::Question,
+    inventory: evidence::Inventory,
+    runbooks: &Runbooks,
+    fleet: &mut dyn sources::collect::Fleet,
+) -> anyhow::Result<(evidence::Evidence, diagnose::Assessment)> {
+    let mut sweep = sources::sweep::Sweep::new(question, inventory, runbooks, None);
+    sweep.map(fleet);
+    sweep.read_window(fleet);
+    let ledger = sources::sweep::look_closer(sweep.shortlist(None)?, None, runbooks, fleet, |_| {});
+    let assessment = sources::judge::assess(&ledger, runbooks);
+    Ok((ledger.into_evidence(), assessment))
 }

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use diagnose::Signature;
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::Scored;
-use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, report, score, sweep_question_for};
+use fabric_doctor_scoreboard::{
+    LabFleet, fleet_scenario, report, score, sweep_question_for, sweep_through,
+};
 use runbooks::Runbooks;
-use sources::sweep::sweep_through;
 
 /// Score the diagnosis on seeded random scenarios
 #[derive(Parser)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use diagnose::{Assessment, Confidence};
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use fabric_doctor_lab::{Harm, Scenario};
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::{Answer, Miss, Said, Scored};

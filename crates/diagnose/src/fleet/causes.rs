@@ -21,16 +21,11 @@ pub struct FleetSuspect {
     pub rule: RuleId,
     pub hypothesis: Hypothesis,
     pub severity: Severity,
-    /// Of the first link.
     pub statement: String,
     pub links: Vec<Place>,
-    /// What the links have in common, beyond chance.
     pub shared: Option<Shared>,
-    /// The links that show only its effects.
     pub victims: Vec<Place>,
-    /// The links that it holds back, and whose traffic is known to fill it.
     pub senders: Vec<Place>,
-    /// It keeps its hypothesis from being ruled out.
     pub leaves_open: bool,
 }
 
@@ -38,7 +33,6 @@ pub struct FleetSuspect {
 pub struct Shared {
     pub kind: SharedKind,
     pub name: String,
-    /// How many swept links have it, with the finding or without.
     pub of: usize,
 }
 

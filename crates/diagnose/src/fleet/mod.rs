@@ -19,14 +19,10 @@ use crate::{BranchRole, CongestionTree, Finding, Judgement, Severity, Status};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct FleetSummary {
-    /// All that were asked for, read or not.
     pub hosts: usize,
     pub links: usize,
-    /// The switches whose all-port counters were read in the shared window.
     pub switches: usize,
-    /// The hosts that gave no window of readings. The gaps say why.
     pub unread: Vec<String>,
-    /// Worst first.
     pub suspects: Vec<FleetSuspect>,
 }
 

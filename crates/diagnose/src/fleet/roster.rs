@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use evidence::names::{device_key, is_announced_by_a_switch, port_key};
-use evidence::{BriefFinding, Evidence, Place, Survey, SurveyedPort};
+use evidence::{
+    BriefFinding, Evidence, Place, Survey, SurveyedPort, device_key, is_announced_by_a_switch,
+    port_key,
+};
 use foldhash::HashMap;
 use runbooks::{Role, RuleId, Runbooks};
 

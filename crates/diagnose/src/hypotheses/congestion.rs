@@ -1,6 +1,6 @@
 //! Congestion is ruled out by quiet counters under load, and by nothing else.
 
-use basics::units::{Delta, Share};
+use basics::{Delta, Share};
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 

@@ -28,11 +28,8 @@ pub enum Status {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Judgement {
     pub status: Status,
-    /// The fault, the bound that it is ruled out to, or why it is undecided.
     pub evidence: String,
-    /// The measurement that would decide it.
     pub next: Option<String>,
-    /// The first link with this status.
     pub link: Option<Place>,
 }
 

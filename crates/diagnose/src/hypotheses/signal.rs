@@ -1,7 +1,7 @@
 //! Signal integrity is ruled out when every receiver that was read shows a BER after FEC below
 //! the limit, at 95%, and traffic crossed to any other with no retransmit.
 
-use basics::units::{Ber, Delta, Seconds};
+use basics::{Ber, Delta, Seconds};
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 

@@ -26,7 +26,6 @@ pub struct Check {
 /// What the rules made of the evidence.
 #[derive(Default)]
 pub(crate) struct Applied {
-    /// Worst first.
     pub findings: Vec<Finding>,
     /// Every figure that was measured.
     pub checks: Vec<Check>,

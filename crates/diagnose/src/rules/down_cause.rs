@@ -3,7 +3,6 @@
 //! The opcodes are those of the PDDR register in mstflint's `register_access_table.adb`.
 
 use super::prelude::*;
-use crate::view::end::End;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum DownCause {

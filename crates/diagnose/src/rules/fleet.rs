@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::Ber;
 use evidence::{Evidence, Place, Survey, SurveyedDevice, SurveyedPort};
 use runbooks::{LinkKind, Runbooks, limit_for};
 
@@ -127,7 +126,7 @@ fn grouped<'a, K: Ord>(
 
 #[cfg(test)]
 mod tests {
-    use basics::units::{Fec, Gbps};
+    use basics::{Fec, Gbps};
     use runbooks::Role;
 
     use super::*;

@@ -5,7 +5,6 @@ use std::fmt::Display;
 use fabric_doctor_parsers::Index;
 
 use super::prelude::*;
-use crate::view::machine::{Event, EventAge};
 
 pub(super) fn none(metric: Metric) -> Outcome {
     Outcome::clear(Measure::at_most(metric, 0.0, "none logged", 0.0))

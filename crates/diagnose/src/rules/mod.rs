@@ -34,13 +34,20 @@ pub use spread::{Branch, BranchRole, CongestionTree};
 
 /// What every rule's file starts from.
 mod prelude {
+    pub(super) use basics::{Ber, Delta, Fec, Gbps, Seconds, Share, Total};
     pub(super) use fabric_doctor_parsers::Metric;
     pub(super) use runbooks::{LimitName, Reason};
 
-    pub(super) use crate::view::machine::Unit;
+    pub(super) use crate::topology::ComponentKind;
+    pub(super) use crate::view::end::End;
+    pub(super) use crate::view::machine::{Event, EventAge, Unit};
     pub(super) use crate::view::outcome::Outcome;
-    pub(super) use crate::view::subject::Subject;
-    pub(super) use crate::{Confidence, Measure};
+    pub(super) use crate::view::pcie_link::PcieLink;
+    pub(super) use crate::view::statistics::{majority, middle};
+    pub(super) use crate::view::subject::{Fabric, Subject};
+    pub(super) use crate::view::traffic::{Direction, busiest, on_part};
+    pub(super) use crate::window::Rise;
+    pub(super) use crate::{Bound, Confidence, Measure};
 }
 
 struct Rule {

@@ -1,10 +1,9 @@
 //! What the rules that read NCCL's set-up lines have in common.
 
 use evidence::job::SettingKind;
-use evidence::names::same_device;
+use evidence::same_device;
 
 use super::prelude::*;
-use crate::view::subject::Fabric;
 
 /// A fault with the sentence `seen`, on a host that the logs show to be set up so.
 pub(super) fn judge(

@@ -1,7 +1,5 @@
 //! The share of the window for which a host's tasks waited for something.
 
-use basics::units::Share;
-
 use super::prelude::*;
 
 /// The kernel's stall time, or from a single reading its own average over the last minute.

@@ -18,7 +18,6 @@ use crate::{Bound, Finding, Measure};
 pub struct HarmlessSign {
     pub place: Place,
     pub metric: String,
-    /// Such as `rose by 12 in 60 s`.
     pub seen: String,
     pub rule: RuleId,
     pub why: String,

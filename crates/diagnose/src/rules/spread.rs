@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::Share;
+use basics::Share;
 use evidence::Place;
 use runbooks::{Hypothesis, RuleId};
 
@@ -14,15 +14,11 @@ use crate::{Finding, Severity, hypotheses};
 /// An overloaded or stalled port, and all that it holds back.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CongestionTree {
-    /// The rule that found the root.
     pub rule: RuleId,
-    /// The root's link, by its near end.
     pub link: Place,
-    /// The egress at the root.
     pub root: Place,
     pub toward: Place,
     pub load: Option<Share>,
-    /// Nearest first.
     pub branches: Vec<Branch>,
 }
 
@@ -31,7 +27,6 @@ pub struct CongestionTree {
 pub struct Branch {
     pub port: Place,
     pub toward: Place,
-    /// The egress that its traffic waits for.
     pub waits_for: Place,
     pub paused: Share,
     pub role: BranchRole,
@@ -40,11 +35,8 @@ pub struct Branch {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum BranchRole {
-    /// A host whose traffic goes through the root.
     Sender,
-    /// A host that is held back, and that nothing shows to be a sender.
     Victim,
-    /// A switch that passes the pauses on.
     Transit,
 }
 
@@ -201,7 +193,7 @@ fn blame_deaf_senders(
         for finding in
             findings.iter_mut().filter(|it| it.rule == origin.rule && it.link == origin.flow.link)
         {
-            finding.explained_by = Some(cause.clone());
+            finding.explained_by = Some(cause);
         }
     }
 }
@@ -217,7 +209,7 @@ fn fold_groups(findings: &mut [Finding], origins: &[CongestionRoot<'_>], fabric:
         }
         let is_its = |it: &&mut Finding| it.rule == origin.rule && it.seen_at == origin.flow.from;
         for finding in findings.iter_mut().filter(is_its) {
-            finding.explained_by.get_or_insert_with(|| origin.rule);
+            finding.explained_by.get_or_insert(origin.rule);
         }
     }
 }

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::Delta;
 use evidence::Stage;
 use fabric_doctor_parsers::unmapped_counts;
 
 use super::prelude::*;
-use crate::view::end::End;
 
 const MOST_NAMED: usize = 3;
 

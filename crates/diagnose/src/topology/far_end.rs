@@ -1,14 +1,14 @@
 //! Finds each link's far end: from the operator, then LLDP at either end, then the inventory.
 
-use evidence::names::{port_key, same_device};
-use evidence::{Evidence, Place};
+use evidence::{Evidence, Place, port_key, same_device};
 use fabric_doctor_parsers::Metric;
 use runbooks::Role;
 
 use super::{FarEnd, KnownFrom, Link, LinkRole, Port, PortId, Topology};
 
 pub(super) fn attach(topology: &mut Topology<'_>, evidence: &Evidence) {
-    let far_ends = Vec::from_iter(topology.links.iter().map(|link| find(topology, link, evidence)));
+    let far_ends =
+        topology.links.iter().map(|link| find(topology, link, evidence)).collect::<Vec<_>>();
     for (link, far) in topology.links.iter_mut().zip(far_ends) {
         link.far = far;
     }
@@ -23,7 +23,7 @@ pub(super) fn find(topology: &Topology<'_>, link: &Link, evidence: &Evidence) ->
     let mut corrections = evidence.question.corrections.iter().rev();
     let corrected =
         corrections.find(|cable| same_device(&cable.host, host) && port.answers_to(&cable.nic));
-    let end_of = |cable: &evidence::inventory::Cable| Place {
+    let end_of = |cable: &evidence::Cable| Place {
         device: cable.switch.clone(),
         port: cable.switch_port.clone(),
     };

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evidence::names::{is_a_switch_port, pci_address, port_key};
-use evidence::{Coverage, Entry, Ledger};
+use evidence::{Coverage, Entry, Ledger, is_a_switch_port, pci_address, port_key};
 use fabric_doctor_parsers::{Kind, Metric, Reading};
 use runbooks::{Role, Runbooks};
 
@@ -110,7 +109,6 @@ fn port_of<'a>(entry: Entry<'a>, reading: &'a Reading) -> Option<&'a str> {
 struct PortsByName<'a> {
     ports: Vec<Port<'a>>,
     by_key: HashMap<String, usize>,
-    by_spelling: foldhash::HashMap<&'a str, usize>,
 }
 
 impl<'a> PortsByName<'a> {
@@ -174,9 +172,6 @@ impl<'a> PortsByName<'a> {
     }
 
     fn index(&mut self, name: &'a str) -> usize {
-        if let Some(&known) = self.by_spelling.get(name) {
-            return known;
-        }
         let key = port_key(name);
         let index = *self.by_key.entry(key.clone()).or_insert(self.ports.len());
         if index == self.ports.len() {
@@ -189,7 +184,6 @@ impl<'a> PortsByName<'a> {
                 name.clone_into(short);
             }
         }
-        self.by_spelling.insert(name, index);
         index
     }
 
@@ -220,10 +214,6 @@ impl<'a> PortsByName<'a> {
             self.by_key.insert(key.clone(), kept);
         }
         port.keys.extend(merged.keys);
-        self.by_spelling
-            .values_mut()
-            .filter(|index| **index == gone)
-            .for_each(|index| *index = kept);
     }
 
     fn into_ports(self) -> Vec<Port<'a>> {

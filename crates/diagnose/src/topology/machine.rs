@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evidence::Entry;
-use evidence::names::pci_address;
+use evidence::{Entry, pci_address};
 use fabric_doctor_parsers::{Kind, Metric, Reading};
 use runbooks::Runbooks;
 
@@ -41,13 +40,11 @@ pub struct Component<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ComponentKind {
-    /// The host as a whole: its CPUs, memory, storage and software.
     Host,
     Gpu,
     Nvswitch,
     Nic,
     Bridge,
-    /// A PCI function of another kind, or of one that is not known.
     Device,
 }
 

@@ -19,9 +19,9 @@ mod zeros;
 use std::collections::{BTreeMap, HashMap};
 
 pub use evidence::Irrelevance;
-use evidence::inventory::{Cable, Expected};
-use evidence::names::{device_key, port_key, same_device};
-use evidence::{Coverage, Entry, Ledger, Place};
+use evidence::{
+    Cable, Coverage, Entry, Expected, Ledger, Place, device_key, port_key, same_device,
+};
 use fabric_doctor_parsers::Metric;
 pub use facts::{Facts, Sample};
 pub use functions::{Function, FunctionKind};
@@ -106,13 +106,9 @@ pub struct Link {
 /// The part that a link plays in the investigation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LinkRole {
-    /// The verdict is about it.
     Subject,
-    /// Another NIC of the same host.
     Control,
-    /// A NIC of a host that is known to be good.
     Baseline,
-    /// Another link of a switch on the path: an uplink, or the link of someone else's host.
     Path,
 }
 
@@ -135,7 +131,6 @@ pub enum KnownFrom {
     #[strum(serialize = "LLDP")]
     Lldp,
     Inventory,
-    /// The InfiniBand fabric itself told.
     InBand,
 }
 
@@ -144,7 +139,6 @@ pub struct LeftOut {
     pub place: Place,
     pub reason: Irrelevance,
     pub pci_address: Option<String>,
-    /// The link to whose counters its own are added.
     pub counted_with: Option<String>,
 }
 

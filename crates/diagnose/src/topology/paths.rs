@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use evidence::Evidence;
-use evidence::inventory::Expected;
-use evidence::names::{is_a_switch_port, is_announced_by_a_switch};
+use evidence::{Evidence, Expected, is_a_switch_port, is_announced_by_a_switch};
 use fabric_doctor_parsers::Metric;
 use runbooks::Role;
 

@@ -1,7 +1,6 @@
 //! Chooses the ports that the investigation is about, and says why the others are left out.
 
-use evidence::Evidence;
-use evidence::names::same_device;
+use evidence::{Evidence, same_device};
 use fabric_doctor_parsers::{Kind, Metric};
 use runbooks::{Role, RuleId, Runbooks};
 

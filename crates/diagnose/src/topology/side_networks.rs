@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evidence::names::{are_named_alike, is_a_switch_port, is_unnamed};
+use evidence::{are_named_alike, is_a_switch_port, is_unnamed};
 use fabric_doctor_parsers::{Area, Kind, Metric, Reading};
 
 use super::Port;

@@ -1,7 +1,6 @@
 //! A device's ports, while they are sorted into links and others.
 
-use evidence::Irrelevance;
-use evidence::inventory::Cable;
+use evidence::{Cable, Irrelevance};
 
 use super::{FunctionKind, LinkRole, PortId};
 

@@ -30,7 +30,6 @@ pub struct Shortfall {
 /// A round after its rules have run.
 #[derive(Clone, Copy)]
 pub(crate) struct Weighed<'a> {
-    /// Worst first.
     pub findings: &'a [Finding],
     pub links: &'a [LinkSummary],
     pub hosts: &'a [crate::view::machine::Host<'a>],
@@ -68,7 +67,6 @@ pub struct Verdict {
     pub statement: String,
     pub refuted_if: String,
     pub next: String,
-    /// The rule that found the fault.
     pub rule: Option<RuleId>,
     pub undecided: Vec<Hypothesis>,
 }
@@ -80,11 +78,9 @@ pub struct Location {
     pub port: Option<String>,
     pub netdev: Option<String>,
     pub far: Option<Place>,
-    /// The end whose counters or state showed the fault.
     pub seen_at: Option<Place>,
     pub lane: Option<u16>,
     pub suspect: Option<String>,
-    /// The part of the host that is at fault. `port` is then set only if a link passes through it.
     pub part: Option<HostPart>,
 }
 

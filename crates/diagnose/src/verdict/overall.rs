@@ -20,8 +20,8 @@ pub(crate) fn reopen(links: &mut [LinkSummary], runbooks: &Runbooks) {
 }
 
 /// From a part of a host if that leads, else from the links, and then from the rest of a sweep.
-pub(crate) fn overall<'a>(
-    round: &Weighed<'a>,
+pub(crate) fn overall(
+    round: &Weighed<'_>,
     shortfall: &Shortfall,
 ) -> BTreeMap<Hypothesis, Judgement> {
     let judge = |hypothesis| {

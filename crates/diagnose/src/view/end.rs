@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Fec, Gbps, Total};
+use basics::{Fec, Gbps, Total};
 use evidence::{Capture, CaptureId, Entry, Place, Question, Stage};
 use fabric_doctor_parsers::{Index, Metric, Value};
 use runbooks::Role;
@@ -274,7 +274,6 @@ impl<'a> End<'a> {
         self.text(Metric::LinkFec).filter(|_| !self.is_down())?.parse().ok()
     }
 
-    /// The IP MTU, whatever the vendor counts.
     pub fn mtu(&self) -> Option<u32> {
         let header = self.sample(Metric::LinkMtu)?.source.mtu_header;
         self.whole::<u32>(Metric::LinkMtu)?.checked_sub(header)

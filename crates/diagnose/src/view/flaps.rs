@@ -1,6 +1,6 @@
 //! How often a link has flapped in its life.
 
-use basics::units::{Seconds, Total};
+use basics::{Seconds, Total};
 use fabric_doctor_parsers::Metric;
 
 use crate::view::end::End;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Gbps, Share};
+use basics::{Gbps, Share};
 use evidence::Place;
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
@@ -19,7 +19,6 @@ pub(crate) struct FlowId(usize);
 #[expect(clippy::struct_excessive_bools, reason = "each holds apart from the others")]
 pub(crate) struct Flow {
     pub id: FlowId,
-    /// The link, by its near end.
     pub link: Place,
     pub from: Place,
     pub to: Place,

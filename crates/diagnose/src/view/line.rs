@@ -1,6 +1,6 @@
 //! The physical line: how many bits it moves, and what its FEC can correct.
 
-use basics::units::{Fec, Gbps, Seconds};
+use basics::{Fec, Gbps, Seconds};
 
 use crate::view::end::End;
 use crate::view::subject::Subject;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use basics::units::Dbm;
+use basics::Dbm;
 use fabric_doctor_parsers::{Metric, ModuleLimit};
 use runbooks::LimitName;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use basics::units::{Delta, Share};
+use basics::{Delta, Share};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Limit, Reason, Severity};
 
@@ -38,7 +38,6 @@ pub enum Confidence {
 pub struct Measure {
     pub metric: String,
     pub value: f64,
-    /// The value with its unit, for people.
     pub shown: String,
     pub bound: Bound,
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use basics::units::Share;
-use evidence::names::{port_key, same_device};
-use evidence::{Place, SurveyedDevice, SurveyedPort};
+use basics::Share;
+use evidence::{Place, SurveyedDevice, SurveyedPort, port_key, same_device};
 use runbooks::LimitName;
 
 use crate::view::flows::Flow;
@@ -96,5 +95,5 @@ impl<'a> Subject<'a> {
 pub(crate) fn places_in_words(places: impl IntoIterator<Item = Place>) -> String {
     const MOST_NAMED: usize = 4;
     let names: Vec<String> = places.into_iter().map(|place| place.to_string()).collect();
-    basics::lists::first_of(&names, MOST_NAMED)
+    basics::first_of(&names, MOST_NAMED)
 }

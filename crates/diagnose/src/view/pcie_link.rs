@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use basics::units::Gbps;
+use basics::Gbps;
 use fabric_doctor_parsers::Metric;
 use runbooks::Limit;
 

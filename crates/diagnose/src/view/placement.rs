@@ -1,6 +1,6 @@
 //! Uses the light at both ends to single out the far transmitter, the fibre or this receiver.
 
-use basics::units::Dbm;
+use basics::Dbm;
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 

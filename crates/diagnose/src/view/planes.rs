@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Gbps, Share};
-use evidence::names::device_key;
-use evidence::{Place, SurveyedPort};
+use basics::{Gbps, Share};
+use evidence::{Place, SurveyedPort, device_key};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, LimitName, LinkKind, Role, limit_for};
 
@@ -20,19 +19,14 @@ const IN_STEP: f64 = 0.1;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plane {
     pub name: String,
-    /// What the hosts call their ports on it.
     pub ports: Vec<String>,
     pub links: usize,
     pub down: usize,
-    /// Links with a signal fault. Only a sweep counts them.
     pub with_errors: Option<usize>,
-    /// The speeds of the links that are up, less the time that they were paused.
     pub capacity_gbps: Gbps,
-    /// With every link as fast as the best plane's.
     pub full_capacity_gbps: Gbps,
     pub carried_gbps: Option<Gbps>,
     pub state: PlaneState,
-    /// The hosts' links that are in it by the inventory's word, and not by their ports' name.
     pub members: Vec<Place>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::{Ber, Delta, Fec, Seconds};
+use basics::{Ber, Delta, Fec, Seconds};
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 

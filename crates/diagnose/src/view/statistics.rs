@@ -1,6 +1,6 @@
 //! The few statistics that keep a verdict honest.
 
-use basics::units::{Delta, Seconds};
+use basics::{Delta, Seconds};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 use statrs::statistics::{Data, OrderStatistics};
 

@@ -59,7 +59,7 @@ impl<'a> Fabric<'a> {
                 .filter(|_| matches!(link.part, LinkRole::Subject | LinkRole::Path));
             MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceCell::new() }
         };
-        let links = Vec::from_iter(topology.links.iter().map(measure));
+        let links = topology.links.iter().map(measure).collect::<Vec<_>>();
         let by_near_end = links.iter().map(|link| link.near.place.clone()).zip(0..).collect();
         let panel = PeerGroups::of(&links, evidence);
         let (flows, planes) = Default::default();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::{Delta, PerSecond, Share};
+use basics::{Delta, PerSecond, Share};
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 

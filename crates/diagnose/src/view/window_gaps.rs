@@ -1,6 +1,5 @@
 //! Gaps that only the two snapshots together show: resets, saturation and idle links.
 
-use basics::lists;
 use evidence::{Gap, GapKind};
 
 use crate::view::subject::{Fabric, Subject};
@@ -89,5 +88,5 @@ fn expects_two_readings(subject: Subject<'_>) -> bool {
 fn metrics_in_words(counters: &[&Counter]) -> String {
     let mut names: Vec<&str> = counters.iter().map(|counter| counter.metric.name()).collect();
     names.dedup();
-    lists::first_of(&names, MOST_METRICS_NAMED)
+    basics::first_of(&names, MOST_METRICS_NAMED)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use basics::units::{Delta, PerSecond, Seconds, Total};
+use basics::{Delta, PerSecond, Seconds, Total};
 use evidence::{Entry, Stage};
 use fabric_doctor_parsers::{Counting, Metric};
 
@@ -18,15 +18,10 @@ pub enum CounterChange {
     Wrapped,
     Reset,
     Saturated,
-    /// The window was shorter than the device's refresh period.
     NotRefreshed,
-    /// The two readings are one and the same, given twice.
     Repeated,
-    /// The device's polling of it is switched off.
     NotPolled,
-    /// It reads 0 because a saved baseline is above it.
     Clamped,
-    /// A pasted text ends in its number, which may have lost digits.
     CutShort,
     Rounded,
     MissingBefore,

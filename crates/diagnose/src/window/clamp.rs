@@ -3,7 +3,7 @@
 //! SONiC's scripts print a counter less the user's baseline, and never less than 0. Once the
 //! hardware's counter has restarted below that baseline, they print 0 however much it rises.
 
-use basics::units::Total;
+use basics::Total;
 use fabric_doctor_parsers::Metric;
 
 use super::restart::baseline_of;

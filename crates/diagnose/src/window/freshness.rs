@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::{CaptureId, Entry, Question, Stage};
 use fabric_doctor_parsers::{Kind, Metric, Reading};
 

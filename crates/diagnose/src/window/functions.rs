@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::{Delta, PerSecond, Total};
+use basics::{Delta, PerSecond, Total};
 use fabric_doctor_parsers::{Index, Metric};
 
 use super::{Counter, PortWindow};

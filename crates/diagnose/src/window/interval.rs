@@ -1,6 +1,6 @@
 //! The time between a counter's two readings, from the best clock that saw both.
 
-use basics::units::{Gbps, Seconds};
+use basics::{Gbps, Seconds};
 use evidence::{Capture, Entry, Question, Stage, ToldBy};
 use fabric_doctor_parsers::{Counting, Metric};
 
@@ -21,23 +21,14 @@ pub struct Interval {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[expect(clippy::enum_variant_names, reason = "the variants are the record's own words")]
 pub enum Clock {
-    /// The time that the device gives for its own sample.
     SampleTime,
-    /// The device's uptime, read around each command.
     DeviceClock,
-    /// The times at which the commands were sent.
     CommandTimes,
-    /// `--interval`.
     Stated,
-    /// The times that a logger put before each pasted line.
     Timestamps,
-    /// The output of `date` in a pasted transcript.
     DateLines,
-    /// The `sleep` commands in a pasted transcript.
     Sleep,
-    /// The counters' time since their last clear.
     CounterAge,
 }
 

@@ -11,7 +11,7 @@ mod witness;
 
 use std::collections::BTreeMap;
 
-use basics::units::{Delta, PerSecond, Total};
+use basics::{Delta, PerSecond, Total};
 pub use change::{CounterChange, Doubt, Rise};
 use evidence::{CaptureId, Question};
 use fabric_doctor_parsers::{Index, Metric};
@@ -27,14 +27,11 @@ use crate::topology::{Device, Port};
 pub struct Counter {
     pub metric: Metric,
     pub index: Option<Index>,
-    /// The output format that both readings came from.
     pub source: String,
     pub before: Option<Total>,
     pub after: Option<Total>,
     pub change: CounterChange,
-    /// The exact rise. There is none after a reset, at saturation or from one reading.
     pub delta: Option<Delta>,
-    /// What is certain when the exact rise is not known.
     pub at_least: Option<Delta>,
     pub interval: Option<Interval>,
     pub rate: Option<PerSecond>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::Seconds;
+use basics::Seconds;
 use chrono::{DateTime, TimeDelta, Utc};
 use evidence::{CaptureId, Entry};
 use fabric_doctor_parsers::{Counting, Metric};
@@ -14,7 +14,6 @@ use crate::topology::{Device, Facts, Port, Sample};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Restart {
     pub cause: RestartCause,
-    /// How long before the second reading it happened, where the device tells.
     pub ago: Option<Seconds>,
     pub at: Option<DateTime<Utc>>,
 }
@@ -23,10 +22,7 @@ pub struct Restart {
 pub enum RestartCause {
     Reboot,
     Clear,
-    /// The tool subtracts a saved baseline, and it changed.
     NewBaseline,
-    /// The counters fell, but their age or their bytes show no clear: the readings are of different
-    /// ports, or in the wrong order.
     Inconsistent,
 }
 

@@ -1,6 +1,6 @@
 //! Two outputs of one command, and what the window makes of them.
 
-use basics::units::{Delta, Seconds};
+use basics::{Delta, Seconds};
 use evidence::{Capture, Evidence, Ledger, Question, Stage};
 use fabric_doctor_parsers::{Index, Metric};
 use runbooks::Runbooks;

@@ -2,7 +2,7 @@
 //!
 //! Too short a time makes a good link look bad, and too long a one hides a bad one.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::Question;
 use fabric_doctor_parsers::{Counting, Metric};
 

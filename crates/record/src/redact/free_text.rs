@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use chrono::Utc;
-use evidence::names::short_name;
-use evidence::{self, Evidence, LEFT_OUT, LineStatus, Symptom, dated};
+use evidence::{self, Evidence, LEFT_OUT, LineStatus, Symptom, dated, short_name};
 use serde_json::Value;
 
 use super::words::{Vocabulary, without, words_of};

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use evidence::names::is_unnamed;
+use evidence::is_unnamed;
 use fabric_doctor_parsers::Metric;
 use regex::Regex;
 

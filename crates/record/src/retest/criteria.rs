@@ -1,7 +1,6 @@
 //! Checks each exit criterion, and gathers what a retest that cannot tell would need.
 
-use basics::lists::distinct;
-use basics::units::{Seconds, counted};
+use basics::{Seconds, counted, distinct};
 use diagnose::{Criterion, EndSummary, LinkSummary};
 use evidence::Place;
 use runbooks::{Hypothesis, RuleId, Runbooks};

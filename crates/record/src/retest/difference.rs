@@ -3,7 +3,7 @@
 use std::fmt;
 
 use diagnose::{EndSummary, LinkSummary};
-use evidence::names::{port_key, same_device};
+use evidence::{port_key, same_device};
 
 use super::Pairing;
 use super::identity::same_card;

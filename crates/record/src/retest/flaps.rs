@@ -1,8 +1,8 @@
 //! What a link's flap counters show of the time between two retests.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::{EndSummary, LinkSummary};
-use evidence::names::port_key;
+use evidence::port_key;
 use fabric_doctor_parsers::Metric;
 
 use super::Trial;

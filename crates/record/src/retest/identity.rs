@@ -2,7 +2,7 @@
 
 use diagnose::topology::KnownFrom;
 use diagnose::{EndSummary, LinkSummary};
-use evidence::names::{port_key, same_device};
+use evidence::{port_key, same_device};
 use runbooks::Role;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,7 +15,7 @@ mod swap;
 use std::fmt::Display;
 
 use anyhow::Context;
-use basics::lists::distinct;
+use basics::distinct;
 use criteria::RetestContext;
 use diagnose::topology::LinkRole;
 use diagnose::{Assessment, Finding, Signature};

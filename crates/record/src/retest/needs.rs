@@ -1,6 +1,6 @@
 //! What a retest that cannot tell would need.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::Place;
 
 use super::say;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use diagnose::topology::{ComponentKind, LinkRole};
 use diagnose::{Assessment, Criterion, Finding, HostPart, LinkSummary};
-use evidence::Place;
-use evidence::names::{port_key, same_device};
+use evidence::{Place, port_key, same_device};
 use runbooks::{Hypothesis, Role, RuleId};
 
 use super::RetestOutcome::NotFixed;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use diagnose::{Assessment, EndSummary, LinkSummary};
-use evidence::Place;
-use evidence::names::{device_key, is_unnamed, port_key, same_device};
+use evidence::{Place, device_key, is_unnamed, port_key, same_device};
 
 use super::identity::{self, Identity, same_card, same_slot};
 use crate::link_named;

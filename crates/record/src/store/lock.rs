@@ -7,7 +7,6 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -54,7 +53,7 @@ impl RecordLock {
                     remove(&rival)?;
                 }
             }
-            let pause = RandomState::new().hash_one(std::process::id()) % LONGEST_PAUSE_MS;
+            let pause = getrandom::u64().map_err(io::Error::other)? % LONGEST_PAUSE_MS;
             std::thread::sleep(Duration::from_millis(pause));
         }
     }

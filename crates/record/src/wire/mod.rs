@@ -1,10 +1,11 @@
 //! Record format 1. Only these types are serialised, so a change elsewhere cannot change the format:
 //! it stops compiling here. Fields may be added, and none is renamed or removed.
+//! What each stored field means is said here, and so in the schema.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use basics::units::{Ber, Dbm, Delta, Gbps, PerSecond, Seconds, Share, Total};
+use basics::{Ber, Dbm, Delta, Gbps, PerSecond, Seconds, Share, Total};
 use chrono::{DateTime, NaiveDateTime, Utc};
 use evidence::CaptureId;
 use fabric_doctor_parsers::{Index, Metric};
@@ -80,8 +81,8 @@ macro_rules! wire {
 }
 
 macro_rules! convert {
-    ($(<$($item:ident),*> $own:ty => $wire:ty: |$it:ident| $to:expr, $from:expr;)*) => {$(
-        impl<$($item: Stored),*> Stored for $own {
+    ($(<$($item:ident),*> $own:ty => $wire:ty $(, where [$($bound:tt)*])?: |$it:ident| $to:expr, $from:expr;)*) => {$(
+        impl<$($item: Stored),*> Stored for $own $(where $($bound)*)? {
             type Wire = $wire;
 
             fn to_wire(&self) -> $wire {
@@ -110,30 +111,11 @@ convert! {
         |it| it.iter().map(T::to_wire).collect(), it.into_iter().map(T::from_wire).collect();
     <T> Option<T> => Option<T::Wire>:
         |it| it.as_ref().filter(|it| it.can_be_written()).map(T::to_wire), it.map(T::from_wire);
-}
-
-impl<T: Stored<Wire: Ord> + Ord> Stored for BTreeSet<T> {
-    type Wire = BTreeSet<T::Wire>;
-
-    fn to_wire(&self) -> Self::Wire {
-        self.iter().map(T::to_wire).collect()
-    }
-
-    fn from_wire(wire: Self::Wire) -> Self {
-        wire.into_iter().map(T::from_wire).collect()
-    }
-}
-
-impl<K: Stored<Wire: Ord> + Ord, V: Stored> Stored for BTreeMap<K, V> {
-    type Wire = BTreeMap<K::Wire, V::Wire>;
-
-    fn to_wire(&self) -> Self::Wire {
-        self.iter().map(|(key, value)| (key.to_wire(), value.to_wire())).collect()
-    }
-
-    fn from_wire(wire: Self::Wire) -> Self {
-        wire.into_iter().map(|(key, value)| (K::from_wire(key), V::from_wire(value))).collect()
-    }
+    <T> BTreeSet<T> => BTreeSet<T::Wire>, where [T: Ord, T::Wire: Ord]:
+        |it| it.iter().map(T::to_wire).collect(), it.into_iter().map(T::from_wire).collect();
+    <K, V> BTreeMap<K, V> => BTreeMap<K::Wire, V::Wire>, where [K: Ord, K::Wire: Ord]:
+        |it| it.iter().map(|(key, value)| (key.to_wire(), value.to_wire())).collect(),
+        it.into_iter().map(|(key, value)| (K::from_wire(key), V::from_wire(value))).collect();
 }
 
 macro_rules! figures {
@@ -192,7 +174,7 @@ mod prelude {
 
 #[cfg(test)]
 mod tests {
-    use basics::units::Ber;
+    use basics::Ber;
 
     use super::Stored;
 

@@ -1,7 +1,7 @@
 //! Node capture 1: what `fabric-doctor capture` writes.
 
 use anyhow::ensure;
-use basics::units::Seconds;
+use basics::Seconds;
 use sources::sweep::NodeCapture;
 
 use super::prelude::*;

@@ -1,7 +1,5 @@
 //! What was asked, and what else a round rests on.
 
-use evidence::inventory;
-
 use super::prelude::*;
 
 wire! {
@@ -96,7 +94,7 @@ wire! {
 
     #[derive(Default)]
     #[serde(default)]
-    struct Inventory = inventory::Inventory {
+    struct Inventory = evidence::Inventory {
         /// Holds for every fabric link that has no `expect` of its own.
         expect: Expected,
         device: BTreeMap<String, Login>,
@@ -104,14 +102,14 @@ wire! {
     }
 
     /// Overrides for the operator's SSH config.
-    struct Login = inventory::Login {
+    struct Login = evidence::Login {
         address: Option<String>,
         user: Option<String>,
         port: Option<u16>,
         identity_file: Option<PathBuf>,
     }
 
-    struct Cable = inventory::Cable {
+    struct Cable = evidence::Cable {
         host: String,
         /// Any of the NIC's names.
         nic: String,
@@ -122,7 +120,7 @@ wire! {
     }
 
     #[derive(Default)]
-    struct Expected = inventory::Expected {
+    struct Expected = evidence::Expected {
         speed_gbps: Option<f64>,
         fec: Option<Fec>,
         /// The host's IP MTU.
@@ -133,7 +131,7 @@ wire! {
     }
 
     /// A FEC mode, as readings spell it.
-    enum Fec = basics::units::Fec {
+    enum Fec = basics::Fec {
         None,
         Firecode,
         /// Reed-Solomon, of a variant that the device does not state.

@@ -1,8 +1,7 @@
 //! The reads of a host that only what was found on it calls for.
 
 use diagnose::topology::{ComponentKind, Device, Machine, Topology, gpu_count};
-use evidence::names::pci_address;
-use evidence::{Evidence, Place, Stage};
+use evidence::{Evidence, Place, Stage, pci_address};
 use runbooks::{Platform, Runbooks};
 
 use super::need::{Need, ReadAddress};

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use diagnose::topology::{ComponentKind, Device, Machine};
-use evidence::names::pci_address;
-use evidence::{Ledger, Place, Stage};
+use evidence::{Ledger, Place, Stage, pci_address};
 use runbooks::{InSweep, Platform, Runbooks, Topic};
 
 use super::kernel_log::hours_to_read;

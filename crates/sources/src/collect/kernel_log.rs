@@ -2,11 +2,10 @@
 
 use std::fmt::Display;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use chrono::{DateTime, Utc};
 use diagnose::topology::{Device, KERNEL_LOG, Topology};
-use evidence::names::UNNAMED;
-use evidence::{Entry, Gap, GapKind, JOURNAL_BOOTS, Question, Stage, Symptom};
+use evidence::{Entry, Gap, GapKind, JOURNAL_BOOTS, Question, Stage, Symptom, UNNAMED};
 use fabric_doctor_parsers::{EventTime, Reading};
 use runbooks::{LOG_SPANS_H, Runbooks, program_of};
 

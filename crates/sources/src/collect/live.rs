@@ -63,7 +63,8 @@ impl Fleet for LiveFleet {
             let (sender, served) = mpsc::channel();
             for (position, batch) in batches.iter().enumerate() {
                 let (sender, session) = (sender.clone(), self.idle.by_device.remove(&batch.device));
-                let work = move || sender.send((position, serve(batch, session, connector, stop)));
+                let work =
+                    move || sender.send((position, serve(batch, session, connector, stop))).ok();
                 if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, work) {
                     replies[position].failure =
                         Some(ConnectError::no_thread(&batch.device, &error));

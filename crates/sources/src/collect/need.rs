@@ -1,8 +1,7 @@
 //! One catalogue read for one port: its command lines, and how far trying them has got.
 
 use diagnose::topology::Device;
-use evidence::names::{SafeName, UnsafeName};
-use evidence::{Entry, Ledger, Place, Problem, Stage};
+use evidence::{Entry, Ledger, Place, Problem, SafeName, Stage, UnsafeName};
 use fabric_doctor_parsers::Metric;
 use runbooks::{
     InSweep, Platform, Privilege, Read, Role, SUDO, Template, When, elevated, program_of,

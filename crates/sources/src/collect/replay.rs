@@ -21,21 +21,10 @@ impl Replay {
     }
 
     fn take(&mut self, device: &str, command: &str) -> Option<Output> {
-        let position = self
-            .recordings
-            .iter()
-            .position(|recorded| recorded.device == device && recorded.command == command)?;
-        let Capture {
-            started_at,
-            finished_at,
-            device_clock,
-            ending,
-            exit_status,
-            stdout,
-            stderr,
-            ..
-        } = self.recordings.remove(position);
-        let (started_at, finished_at) = (started_at?, finished_at?);
+        let is_asked = |it: &Capture| it.device == device && it.command == command;
+        let recorded = self.recordings.remove(self.recordings.iter().position(is_asked)?);
+        let (started_at, finished_at) = recorded.started_at.zip(recorded.finished_at)?;
+        let Capture { device_clock, ending, exit_status, stdout, stderr, .. } = recorded;
         Some(Output { started_at, finished_at, device_clock, ending, exit_status, stdout, stderr })
     }
 }

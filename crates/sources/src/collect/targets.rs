@@ -1,8 +1,7 @@
 //! The devices that an investigation logs in to, and the ports wanted on each.
 
 use diagnose::topology::{FunctionKind, Irrelevance, KnownFrom, Link, LinkRole, Port, Topology};
-use evidence::names::{SafeName, UnsafeName, short_name};
-use evidence::{Evidence, Place, Via};
+use evidence::{Evidence, Place, SafeName, UnsafeName, Via, short_name};
 use runbooks::{Read, Role};
 use transport::{Address, Endpoint};
 

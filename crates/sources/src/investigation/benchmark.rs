@@ -15,7 +15,6 @@ const BANDWIDTHS: [(Metric, &str); 2] =
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Benchmark {
-    /// None when the run failed, or its output is neither nccl-tests' nor perftest's.
     pub figure: Option<Figure>,
     pub capture: Capture,
 }
@@ -27,7 +26,6 @@ pub struct Figure {
     pub value: f64,
     pub size_bytes: Option<u64>,
     pub ranks: Option<u64>,
-    /// The collective or the verb, where the output names it.
     pub test: Option<String>,
     pub bidirectional: bool,
 }

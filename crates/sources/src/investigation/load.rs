@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use basics::units::Gbps;
+use basics::Gbps;
 use evidence::{Capture, LoadReport, Output, Stage};
 use fabric_doctor_parsers::Metric;
 

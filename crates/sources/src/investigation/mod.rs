@@ -10,8 +10,9 @@ use std::time::Duration;
 pub use benchmark::{Benchmark, Figure};
 use diagnose::Assessment;
 use diagnose::topology::Topology;
-use evidence::inventory::{Cable, Inventory};
-use evidence::{Capture, EarlierReading, Evidence, Ledger, Place, Question, Stage};
+use evidence::{
+    Cable, Capture, EarlierReading, Evidence, Inventory, Ledger, Place, Question, Stage,
+};
 pub use here::run_here;
 use load::Load;
 pub use request::{Request, requests};
@@ -113,7 +114,7 @@ impl<'a> Investigation<'a> {
     }
 
     pub fn window(&self) -> Duration {
-        self.evidence().question.window.map_or(DEFAULT_WINDOW, basics::units::Seconds::duration)
+        self.evidence().question.window.map_or(DEFAULT_WINDOW, basics::Seconds::duration)
     }
 
     /// Returns when the window has passed and the load has ended, telling `progress` the time.

@@ -1,12 +1,10 @@
 //! The read-only commands to ask a switch's owner for.
 
 use anyhow::bail;
-use basics::hinted;
-use basics::lists::distinct;
+use basics::{distinct, hinted};
 use diagnose::Assessment;
 use diagnose::topology::LinkRole;
-use evidence::Place;
-use evidence::names::SafeName;
+use evidence::{Place, SafeName};
 use runbooks::{Platform, Role, Runbooks, When};
 use serde::Serialize;
 

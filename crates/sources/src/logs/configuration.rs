@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use basics::units::counted;
+use basics::counted;
 use evidence::job::{LogSuspect, Setting, SettingKind, SuspectSign};
 use fabric_doctor_parsers::nccl::Message;
 

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use basics::units::{Seconds, counted};
+use basics::{Seconds, counted};
 use evidence::job::{LogSuspect, Moment, Onset, SuspectSign};
 use fabric_doctor_parsers::nccl::Message;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use basics::units::Gbps;
+use basics::Gbps;
 use evidence::job::{Gpu, Rank};
-use evidence::names::{self, SafeName};
+use evidence::{self, SafeName};
 use fabric_doctor_parsers::nccl::{Channel, Message, device_named};
 
 use super::bounded::Bounded;
@@ -173,7 +173,7 @@ impl RankMap {
             let peer = peer?;
             let known = match peer.parse() {
                 Ok(address) => owner(address).map(|end| end.host),
-                Err(_) => self.hosts().find(|host| names::same_device(host, peer)).cloned(),
+                Err(_) => self.hosts().find(|host| evidence::same_device(host, peer)).cloned(),
             };
             let host = known.or_else(|| Some(SafeName::new(peer).ok()?.as_str().into()))?;
             Some(ConnectionEnd { host, nic: None })

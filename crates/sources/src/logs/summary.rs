@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::job::{Bandwidth, Correlation, LogSuspect, LoggedFigure, Rank, Setting, SuspectSign};
 
 use super::onset::Slowdown;

@@ -273,7 +273,7 @@ fn bandwidth_is_taken_at_the_largest_size_and_set_against_the_nics() {
         (run.collective.as_deref(), run.ranks, run.hosts, run.nics_per_host),
         (Some("all_reduce"), Some(4), Some(2), Some(2))
     );
-    assert_eq!(run.share_of_line_rate(run.nic_speed.unwrap()), Some(basics::units::Share(0.96)));
+    assert_eq!(run.share_of_line_rate(run.nic_speed.unwrap()), Some(basics::Share(0.96)));
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::job::{LogSuspect, SuspectSign, Times};
 use sketches_ddsketch::{Config, DDSketch};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use basics::units::{Seconds, counted};
+use basics::{Seconds, counted};
 use chrono::NaiveDate;
 use evidence::job::{LogSuspect, Moment, Onset, Rank, SuspectSign};
 use regex::Regex;

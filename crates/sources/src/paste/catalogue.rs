@@ -1,7 +1,7 @@
 //! The catalogue's commands for one port, for a person to run.
 
-use basics::lists::distinct;
-use evidence::names::SafeName;
+use basics::distinct;
+use evidence::SafeName;
 use fabric_doctor_parsers::asks_for;
 use runbooks::{InSweep, Platform, Privilege, Read, Runbooks, Template, Topic, When};
 
@@ -55,13 +55,8 @@ fn fill(template: &Template, platform: &Platform, port: Asked<'_>) -> Option<Str
     let Asked { interface, rdma, pci, .. } = port;
     let takes_any_name = template.as_str().starts_with("mlxlink ");
     let adapter = rdma.filter(|_| takes_any_name).and_then(|name| name.split('/').next());
-    let names = PortNames {
-        port: interface,
-        netdev: interface,
-        pci: pci.or(adapter),
-        rdma,
-        counter_id: None,
-    };
+    let (port, netdev, pci) = (interface, interface, pci.or(adapter));
+    let names = PortNames { port, netdev, pci, rdma, counter_id: None };
     let name_for = |blank: &str| {
         Some(SafeName::new(names.name_for(blank, platform)?).ok()?.as_str().to_owned())
     };

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evidence::Problem;
-use evidence::names::port_key;
+use evidence::{Problem, port_key};
 
 use super::nics::Aliases;
 use super::output::PastedOutput;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use basics::lists::distinct;
+use basics::distinct;
 use diagnose::topology::{LinkRole, Topology};
 use evidence::{Gap, GapKind, Ledger, LineStatus, Passage, Place, Problem};
 use fabric_doctor_parsers::{Kind, Metric};

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use basics::hinted;
-use basics::units::Seconds;
+use basics::{Seconds, hinted};
 use evidence::{CaptureId, Ledger, LineStatus, Lines, Passage, Place, Problem, Withheld};
 use fabric_doctor_parsers::Timestamp;
 use rayon::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use evidence::names::is_a_switch_port;
+use evidence::is_a_switch_port;
 use fabric_doctor_parsers::regex;
 
 use super::port_name::kind_of;

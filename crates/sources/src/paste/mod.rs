@@ -42,8 +42,7 @@ mod unnamed;
 mod vocabulary;
 mod wrapper;
 
-use evidence::inventory::Inventory;
-use evidence::{Coverage, Evidence, Ledger, Question};
+use evidence::{Coverage, Evidence, Inventory, Ledger, Question};
 pub use gaps::add_gaps;
 pub use gather::{Pasted, PastedFile};
 pub use kept::{keep_of_earlier, sieve_output};

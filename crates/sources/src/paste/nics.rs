@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence::names::{UNNAMED, port_key};
-use evidence::{NicNames, RemarkKind};
+use evidence::{NicNames, RemarkKind, UNNAMED, port_key};
 use fabric_doctor_parsers::{Metric, Value};
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;

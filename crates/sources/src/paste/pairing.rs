@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
-use basics::units::Seconds;
-use evidence::names::port_key;
-use evidence::{Elapsed, RemarkKind, Stage, ToldBy};
+use basics::Seconds;
+use evidence::{Elapsed, RemarkKind, Stage, ToldBy, port_key};
 use foldhash::{HashMap, HashMapExt};
-use rayon::prelude::*;
 use runbooks::Runbooks;
 
 use super::likeness::Likeness;
@@ -38,13 +36,8 @@ pub(super) fn pair(
         series.members.iter().any(|&at| outputs[at].counters().next().is_some())
     };
     let counted: Vec<&RepeatedOutputs> = series.iter().filter(has_counters).collect();
-    let first_of = |side| {
-        counted
-            .iter()
-            .flat_map(|series| &series.members)
-            .map(|&at| &outputs[at])
-            .find(|output| output.side == side)
-    };
+    let readings = || counted.iter().flat_map(|series| &series.members).map(|&at| &outputs[at]);
+    let first_of = |side| readings().find(|output| output.side == side);
     if let (Some(first), Some(second)) = (first_of(0), first_of(1))
         && counted.iter().all(|series| series.members.len() == 1)
         && first.format() == second.format()
@@ -86,25 +79,15 @@ fn counters_of(output: &PastedOutput, aliases: &Aliases) -> Vec<u64> {
     let hasher = foldhash::quality::FixedState::default();
     let source = |port: Option<&str>| {
         let key = (output.device().to_owned(), port_key(port.unwrap_or_default()));
-        hasher.hash_one((
-            &key.0,
-            aliases.get(&key).map_or(key.1.clone(), |name| port_key(name)),
-            output.format(),
-        ))
+        let port = aliases.get(&key).map_or(key.1, |name| port_key(name));
+        (output.device(), port, output.format())
     };
-    let own = source(output.label.port.as_deref());
-    let mut counters: Vec<u64> = output
-        .counters()
-        .map(|reading| {
-            hasher.hash_one((
-                reading.port.as_deref().map_or(own, |port| source(Some(port))),
-                reading.metric,
-                reading.index,
-            ))
-        })
-        .collect();
+    let counter = |it: &fabric_doctor_parsers::Reading| {
+        hasher.hash_one((source(output.port_of(it)), it.metric, it.index))
+    };
+    let mut counters: Vec<u64> = output.counters().map(counter).collect();
     if counters.is_empty() {
-        counters.push(hasher.hash_one((own, &output.typed)));
+        counters.push(hasher.hash_one((source(output.label.port.as_deref()), &output.typed)));
     }
     counters.sort_unstable();
     counters
@@ -113,14 +96,8 @@ fn counters_of(output: &PastedOutput, aliases: &Aliases) -> Vec<u64> {
 /// The second value holds the outputs whose counters a better pair of readings covers.
 fn series_of(outputs: &[PastedOutput], aliases: &Aliases) -> (Vec<RepeatedOutputs>, Vec<usize>) {
     let mut alike: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
-    let counters: Vec<_> = outputs
-        .par_iter()
-        .map(|output| output.report.is_ok().then(|| counters_of(output, aliases)))
-        .collect();
-    for (position, counters) in
-        counters.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)))
-    {
-        alike.entry(counters).or_default().push(position);
+    for (position, output) in outputs.iter().enumerate().filter(|(_, it)| it.report.is_ok()) {
+        alike.entry(counters_of(output, aliases)).or_default().push(position);
     }
     let mut candidates: Vec<RepeatedOutputs> = alike
         .into_iter()
@@ -129,15 +106,11 @@ fn series_of(outputs: &[PastedOutput], aliases: &Aliases) -> (Vec<RepeatedOutput
     // The same command twice is a better pair than a glance through `grep` and a full report.
     candidates.sort_by_key(|series| {
         let is_a_pair = series.members.len() > 1;
-        (
-            !is_a_pair,
-            std::cmp::Reverse(if is_a_pair { series.counters.len() } else { 0 }),
-            series.members.first().copied(),
-        )
+        let breadth = if is_a_pair { series.counters.len() } else { 0 };
+        (!is_a_pair, std::cmp::Reverse(breadth), series.members.first().copied())
     });
     let (mut all, mut spare): (Vec<RepeatedOutputs>, Vec<usize>) = Default::default();
-    let mut owners: HashMap<u64, usize> =
-        HashMap::with_capacity(candidates.iter().map(|series| series.counters.len()).sum());
+    let mut owners: HashMap<u64, usize> = HashMap::new();
     for series in candidates {
         let owner = series.counters.iter().find_map(|counter| owners.get(counter)).copied();
         let is_covered = series.counters.iter().all(|counter| owners.contains_key(counter));

@@ -1,6 +1,6 @@
 //! Finds the port that a command, a caption or a file's name is about.
 
-use evidence::names::{SafeName, is_a_switch_port, pci_address};
+use evidence::{SafeName, is_a_switch_port, pci_address};
 use fabric_doctor_parsers::regex;
 use runbooks::{Pattern, Platform, Runbooks, Template};
 

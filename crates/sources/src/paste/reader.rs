@@ -54,18 +54,9 @@ pub(super) fn read(mut text: String, command: Option<&str>) -> Contents {
 
 /// A file that a tool's JSON was redirected to has nothing to undo or to part.
 fn last_line_of_lone_document(text: &str) -> Option<usize> {
-    let inside = text.trim_end().strip_prefix('{')?.strip_suffix('}')?;
-    let line_starts =
-        || memchr::memchr_iter(b'\n', inside.as_bytes()).map(|end| inside.as_bytes().get(end + 1));
-    // A tool indents every line but the braces, and whatever is laid over its output does not.
-    let is_as_printed = inside.ends_with('\n')
-        && line_starts().all(|start| matches!(start, None | Some(b' ')))
-        && memchr::memchr3(0x1b, b'\r', 0x08, inside.as_bytes()).is_none()
-        && memchr::memmem::find(inside.as_bytes(), b"--").is_none();
-    let is_valid =
-        || !inside.contains("\n{") && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    (text.is_ascii() && (is_as_printed || is_valid()))
-        .then(|| memchr::memchr_iter(b'\n', inside.as_bytes()).count() + 1)
+    let is_one_document =
+        text.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    (is_one_document && text.is_ascii()).then(|| text.trim_end().lines().count())
 }
 
 #[derive(Default)]

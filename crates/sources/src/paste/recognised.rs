@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use evidence::LEFT_OUT;
-use evidence::names::is_a_switch_port;
+use evidence::{LEFT_OUT, is_a_switch_port};
 use fabric_doctor_parsers::{asks_for, is_known_command, regex};
 use runbooks::{Runbooks, Template, program_of};
 

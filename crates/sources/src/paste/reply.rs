@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use anyhow::bail;
-use basics::hinted;
-use basics::units::Seconds;
+use basics::{Seconds, hinted};
 use chrono::{DateTime, Utc};
-use evidence::names::{is_unnamed, port_key, same_device};
-use evidence::{Capture, Evidence, Ledger, Place, RemarkKind, Stage};
+use evidence::{
+    Capture, Evidence, Ledger, Place, RemarkKind, Stage, is_unnamed, port_key, same_device,
+};
 use fabric_doctor_parsers::Timestamp;
 use runbooks::Runbooks;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use diagnose::topology::{Device, Port};
-use evidence::names::UNNAMED;
+use evidence::UNNAMED;
 use fabric_doctor_parsers::{Kind, Metric, asks_for, regex};
 use runbooks::{Role, Runbooks, When};
 

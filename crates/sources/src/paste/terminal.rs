@@ -37,9 +37,10 @@ fn type_out(line: &str, seen: &mut String) {
     for character in line.chars() {
         match character {
             '\x08' | '\x7f' if seen.len() > start => drop(seen.pop()),
-            '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => seen.push(' '),
-            // A byte that was not UTF-8: in Latin-1, mostly a blank or a degree sign.
-            char::REPLACEMENT_CHARACTER => seen.push(' '),
+            // U+FFFD stands for a byte that was not UTF-8: in Latin-1, mostly a blank or a degree sign.
+            '\u{fffd}' | '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => {
+                seen.push(' ')
+            }
             '‘' | '’' => seen.push('\''),
             '“' | '”' => seen.push('"'),
             '−' | '–' | '‑' => seen.push('-'),

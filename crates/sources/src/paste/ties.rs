@@ -1,7 +1,6 @@
 //! Gives a port to outputs that know it only by a number: SONiC's object id, or a LID.
 
-use evidence::NicNames;
-use evidence::names::SafeName;
+use evidence::{NicNames, SafeName};
 use fabric_doctor_parsers::{Metric, regex};
 use foldhash::HashMap;
 
@@ -45,7 +44,7 @@ fn ports_by(metric: Metric, outputs: &[PastedOutput]) -> HashMap<(String, String
     let named = own.flat_map(|output| {
         let readings = output.readings().iter().filter(move |reading| reading.metric == metric);
         readings.filter_map(|reading| {
-            let port = output.port_of(reading).filter(|port| !evidence::names::is_unnamed(port))?;
+            let port = output.port_of(reading).filter(|port| !evidence::is_unnamed(port))?;
             Some(((output.device().to_owned(), reading.value.to_string()), port.to_owned()))
         })
     });

@@ -1,6 +1,6 @@
 //! When an output was printed, by whichever clocks its transcript shows.
 
-use basics::units::Seconds;
+use basics::Seconds;
 use evidence::{Elapsed, ToldBy};
 use fabric_doctor_parsers::Timestamp;
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence::RemarkKind;
-use evidence::names::{UNNAMED, device_key, same_device};
+use evidence::{RemarkKind, UNNAMED, device_key, same_device};
 use fabric_doctor_parsers::{Kind, Metric, Reading};
 use foldhash::{HashMap, HashMapExt};
 use runbooks::{Role, Runbooks};

@@ -56,7 +56,7 @@ impl Findings<'_> {
     pub fn items(&self) -> Vec<Item> {
         let device = self.topology.device(self.host);
         let is_unread = |gap: &&Gap| {
-            gap.kind <= GapKind::UnknownPlatform || device.is_none_or(|it| it.platform.is_none())
+            gap.kind.is_of_the_whole_device() || device.is_none_or(|it| it.platform.is_none())
         };
         if let Some(gap) = self.gaps_of(self.host).find(is_unread) {
             let (detail, mend) = (gap.why.clone(), Some(gap.how.clone()));

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use diagnose::topology::{Device, Machine, Port, in_band_platform};
-use evidence::names::SafeName;
+use evidence::SafeName;
 use runbooks::{LOG_SPANS_H, Platform, Privilege, Role, Runbooks, SUDO, Template, elevated};
 
 use crate::collect::{Account, PortNames, between_gpus_and_nics};

@@ -27,11 +27,12 @@ pub fn shortlisted(
     shortlist(&mut survey, earlier, &blank, runbooks);
     if survey.kept.is_empty() {
         let first = survey.hosts().next();
-        let (name, why) = first
-            .map(|host| (&*host.name, host.unread.as_deref().unwrap_or_default()))
-            .unwrap_or_default();
+        let name = first.map_or("", |host| &host.name);
+        let why = first.and_then(|host| host.unread.as_deref()).unwrap_or_default();
         let how = first.and_then(|host| host.gaps.first()).map_or("", |gap| &gap.how);
-        bail!("none of the {} hosts could be read; {name}: {why}\n{how}", survey.hosts().count());
+        let cause =
+            format!("none of the {} hosts could be read; {name}: {why}", survey.hosts().count());
+        bail!(basics::hinted(cause, how));
     }
     if blank.question.via == Some(Via::Files) {
         (survey.suspects, survey.followed) = Default::default();

@@ -7,10 +7,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use basics::hinted;
-use basics::units::Seconds;
-use evidence::names::{SafeName, same_device};
-use evidence::{Evidence, Gap, GapKind, Ledger, Survey, SurveyedDevice};
+use basics::{Seconds, hinted};
+use evidence::{Evidence, Gap, GapKind, Ledger, SafeName, Survey, SurveyedDevice, same_device};
 use rayon::prelude::*;
 use runbooks::{Role, Runbooks};
 
@@ -89,11 +87,8 @@ pub fn merge(
     let template = blank.clone();
     let mut read_again = |host: &str| {
         let Some(piece) = places.get(host) else { return Ok(None) };
-        Ok(piece
-            .read(parse)?
-            .into_iter()
-            .find(|node| node.host == host)
-            .map(|node| node.into_evidence(&template)))
+        let node = piece.read(parse)?.into_iter().find(|node| node.host == host);
+        Ok(node.map(|node| node.into_evidence(&template)))
     };
     shortlisted(blank, devices, earlier, runbooks, &mut read_again)
 }
@@ -125,11 +120,8 @@ fn cut(path: &Path, name: &str, pieces: &mut Vec<Piece>) -> anyhow::Result<()> {
         if length == 0 {
             break;
         }
-        pieces.push(Piece {
-            path: path.to_owned(),
-            name: format!("{name}:{line}"),
-            bytes: start..start + length,
-        });
+        let (name, bytes) = (format!("{name}:{line}"), start..start + length);
+        pieces.push(Piece { path: path.to_owned(), name, bytes });
         start += length;
     }
     Ok(())

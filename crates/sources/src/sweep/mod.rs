@@ -14,12 +14,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use basics::units::Seconds;
+use basics::Seconds;
 pub use closer::{look_closer, shortlisted};
-use diagnose::Assessment;
-use evidence::inventory::Inventory;
-use evidence::names::device_key;
-use evidence::{Coverage, Evidence, Ledger, Question, Stage, Survey, Symptom};
+use evidence::{
+    Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, device_key,
+};
 pub use merge::{ExpectedHosts, merge};
 pub use node::NodeCapture;
 use runbooks::Runbooks;
@@ -28,7 +27,6 @@ use spill::SpillFile;
 use visit::{CabledSwitch, Visit, visit_until};
 
 use crate::collect::Fleet;
-use crate::judge::assess;
 
 /// The hosts' leaves, and their spines.
 const SWITCH_TIERS: usize = 2;
@@ -138,19 +136,4 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         host_reads: true,
         ..Evidence::default()
     }
-}
-
-/// Every step, with nobody to tell and nothing to save.
-pub fn sweep_through(
-    question: Question,
-    inventory: Inventory,
-    runbooks: &Runbooks,
-    fleet: &mut dyn Fleet,
-) -> anyhow::Result<(Evidence, Assessment)> {
-    let mut sweep = Sweep::new(question, inventory, runbooks, None);
-    sweep.map(fleet);
-    sweep.read_window(fleet);
-    let ledger = look_closer(sweep.shortlist(None)?, None, runbooks, fleet, |_| {});
-    let assessment = assess(&ledger, runbooks);
-    Ok((ledger.into_evidence(), assessment))
 }

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use basics::hinted;
-use basics::units::Seconds;
-use evidence::inventory::Inventory;
-use evidence::{Capture, Contact, Evidence, Question, Stage};
+use basics::{Seconds, hinted};
+use evidence::{Capture, Contact, Evidence, Inventory, Question, Stage};
 use runbooks::Runbooks;
 
 use super::{Sweep, visit_until};

@@ -15,9 +15,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use basics::hinted;
-use basics::units::Seconds;
-use evidence::names::SafeName;
+use basics::{Seconds, hinted};
+use evidence::SafeName;
 use tempfile::NamedTempFile;
 use transport::slurm::{self, Allocation};
 

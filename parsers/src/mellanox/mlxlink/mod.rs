@@ -1,7 +1,6 @@
 //! `mlxlink` and its open build `mstlink`, as text or JSON. The output never names the device.
 
 mod counters;
-mod json;
 mod link;
 mod module;
 mod pcie;
@@ -42,17 +41,16 @@ fn recognises(text: &str) -> bool {
 }
 
 fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
-    if memchr::memmem::find_iter(text.as_bytes(), "Operational Info").nth(1).is_some() {
+    if text.matches("Operational Info").nth(1).is_some() {
         return Err(ParseError::several_reports(NAME));
     }
     let report = if is_json(text) { Report::from_json(text)? } else { Report::from_text(text) };
-    let mut sheet = Sheet::sized(100);
+    let mut sheet = Sheet::default();
     link::read(&report, &mut sheet);
     counters::read(&report, &mut sheet);
     sheet.add(module::read(&report));
     pcie::read(&report, &mut sheet);
-    let mut readings = sheet.finish();
-    readings.shrink_to_fit();
+    let readings = sheet.finish();
     // One section can fail beside good ones, so a failure counts only if nothing was read.
     match report.failure {
         Some(message) if readings.is_empty() => Err(ParseError::Tool { message }),

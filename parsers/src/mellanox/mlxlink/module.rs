@@ -15,7 +15,7 @@ const GAUGES: [(&str, Metric, Reader); 5] = [
 ];
 
 pub(super) fn read(report: &Report) -> Vec<Reading> {
-    let mut sheet = Sheet::sized(48);
+    let mut sheet = Sheet::default();
     let given = |key| spelling::reported(report.get(key));
     sheet.put(Metric::OpticPresent, given("Vendor Part Number").map(|_| true));
     sheet.put(Metric::OpticVendor, given("Vendor Name"));

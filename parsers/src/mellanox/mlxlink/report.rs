@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::json::Node;
-use crate::{ParseError, json, text};
+use crate::json::{self, Json};
+use crate::{ParseError, text};
 
 /// `--show_device` prints this section, whose `FW Version` is not the module's.
 const DEVICE_SECTION: &str = "Device Info";
@@ -27,17 +27,15 @@ impl<'a> Report<'a> {
         Self { rows: rows.collect(), failure: None }
     }
 
-    pub fn from_json(text: &'a str) -> Result<Self, ParseError> {
-        let mut root: Node<'a> = json::parse_as(super::NAME, text)?;
-        let sections = root.take("result").take("output").into_members();
-        let mut rows = Vec::with_capacity(80);
-        for (_, section) in sections.filter(|(title, _)| title != DEVICE_SECTION) {
-            section.into_members().for_each(|(key, it)| rows.push((trimmed(key), it.into_text())));
-        }
-        let mut status = root.take("status");
-        let failed = !matches!(&*status.take("code").into_text(), "" | "0");
-        let failure = failed.then(|| status.take("message").into_text().trim().to_owned());
-        Ok(Self { rows, failure })
+    pub fn from_json(text: &str) -> Result<Self, ParseError> {
+        let root = json::parse(super::NAME, text)?;
+        let sections =
+            members(&root["result"]["output"]).filter(|(title, _)| *title != DEVICE_SECTION);
+        let rows = sections.flat_map(|(_, section)| members(section));
+        let rows = rows.map(|(key, value)| (key.trim().to_owned().into(), joined(value).into()));
+        let failed = !matches!(&*json::text(&root, "/status/code"), "" | "0");
+        let failure = failed.then(|| json::text(&root, "/status/message").trim().to_owned());
+        Ok(Self { rows: rows.collect(), failure })
     }
 
     /// The first value of this key, or `""`.
@@ -54,9 +52,16 @@ impl<'a> Report<'a> {
     }
 }
 
-fn trimmed(key: Cow<'_, str>) -> Cow<'_, str> {
-    match key {
-        Cow::Borrowed(key) => key.trim().into(),
-        Cow::Owned(key) => key.trim().to_owned().into(),
+/// An object's members, or those of each object in a list.
+fn members(value: &Json) -> impl Iterator<Item = (&str, &Json)> {
+    json::items(value).iter().flat_map(json::members)
+}
+
+/// A value as the text form prints it.
+fn joined(value: &Json) -> String {
+    match value {
+        Json::Object(_) => joined(&value["values"]),
+        Json::Array(items) => items.iter().map(joined).collect::<Vec<_>>().join(","),
+        scalar => json::scalar(scalar).unwrap_or_default().into_owned(),
     }
 }

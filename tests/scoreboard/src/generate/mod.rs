@@ -10,8 +10,7 @@ mod traps;
 use std::time::Duration;
 
 use dice::Dice;
-use evidence::Question;
-use evidence::inventory::Inventory;
+use evidence::{Inventory, Question};
 use fabric_doctor_lab::scenario::Nic;
 use fabric_doctor_lab::{Harm, Scenario, World};
 use faults::Fault;

@@ -1,6 +1,6 @@
 //! A sound host and its switch: the hardware, the load, and what the login may read.
 
-use evidence::inventory::Inventory;
+use evidence::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{
     Access, Direction, Fec, GpuModel, Host, Medium, Nic, Platform, Role, Sudo, Switch, Version,

@@ -1,8 +1,6 @@
 //! Congestion control is off at this end, or the NIC ignores its signals.
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -1,10 +1,6 @@
 //! The FEC mode, across the two ends, the plan and the siblings.
 
-use basics::units::Fec;
-
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::statistics::majority;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let own = subject.end.stated_fec()?;

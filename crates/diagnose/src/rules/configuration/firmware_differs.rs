@@ -2,7 +2,6 @@
 
 use crate::rules::prelude::*;
 use crate::view::end::firmware_version;
-use crate::view::statistics::majority;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let own = version(subject)?;

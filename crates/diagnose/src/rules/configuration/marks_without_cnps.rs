@@ -1,9 +1,6 @@
 //! Packets arrive marked, and the NIC tells no sender to slow down.
 
-use basics::units::Delta;
-
 use crate::rules::prelude::*;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let sent = subject.end.rise(Metric::RdmaCnpSent)?.exact()?;

@@ -1,6 +1,6 @@
 //! LLDP shows the cable somewhere else than the inventory plans it.
 
-use evidence::names::{port_key, same_device};
+use evidence::{port_key, same_device};
 
 use crate::rules::prelude::*;
 use crate::topology::KnownFrom;

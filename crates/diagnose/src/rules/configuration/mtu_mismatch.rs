@@ -1,9 +1,8 @@
 //! The MTU, across the two ends, the plan and the siblings.
 
-use evidence::names::are_named_alike;
+use evidence::are_named_alike;
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
 
 /// RoCE's payload sizes, and the most that its headers add inside the IP MTU (Linux `ib_addr.h`).
 const RDMA_MTUS: [u32; 5] = [4096, 2048, 1024, 512, 256];

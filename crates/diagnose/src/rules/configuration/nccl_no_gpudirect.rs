@@ -4,7 +4,6 @@ use evidence::job::SettingKind;
 
 use crate::rules::nccl_setup;
 use crate::rules::prelude::*;
-use crate::view::subject::Fabric;
 
 pub(crate) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome)> {
     let (host, outcome) =

@@ -4,7 +4,6 @@ use evidence::job::SettingKind;
 
 use crate::rules::nccl_setup;
 use crate::rules::prelude::*;
-use crate::view::subject::Fabric;
 
 pub(crate) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome)> {
     nccl_setup::judge(fabric, SettingKind::SocketFallback, "nccl.hosts_on_sockets")

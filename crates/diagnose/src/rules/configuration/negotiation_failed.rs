@@ -2,7 +2,6 @@
 
 use crate::rules::down_cause::{DownCause, reason_in_words};
 use crate::rules::prelude::*;
-use crate::view::end::End;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     subject.both_ends().find_map(End::is_up)?;

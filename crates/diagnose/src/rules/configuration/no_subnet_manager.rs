@@ -1,7 +1,6 @@
 //! A link has trained, but the port above it is down, or waits for a subnet manager.
 
 use crate::rules::prelude::*;
-use crate::window::Rise;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -1,8 +1,6 @@
 //! Frames arrived that are longer than the port's MTU.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::Direction;
-use crate::window::Rise;
 
 /// The longest frame of IEEE 802.3, with a VLAN tag.
 const STANDARD_FRAME_BYTES: f64 = 1522.0;

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::statistics::majority;
 use crate::view::traffic::priorities_in_words;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {

@@ -2,12 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
-use crate::view::end::End;
 use crate::view::traffic::priorities_in_words;
-use crate::window::Rise;
 
 /// With the default DSCP map, the top three bits of the traffic class are the priority.
 const CLASSES_A_PRIORITY: u64 = 32;

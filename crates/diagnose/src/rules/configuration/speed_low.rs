@@ -1,7 +1,5 @@
 //! The link runs slower or narrower than its plan, its parts or its siblings.
 
-use basics::units::Gbps;
-
 use crate::rules::prelude::*;
 
 /// A cable this many times slower than the rails' is likelier another network's than a mistake.

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::statistics::majority;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let Some(own) = subject.end.text(Metric::QosTrust).filter(|_| !subject.end.is_down()) else {

@@ -1,8 +1,6 @@
 //! The VLAN, or the InfiniBand partition, across the two ends, the plan and the siblings.
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::statistics::majority;
 
 /// A partition key's top bit says full or limited member; the rest names the partition.
 const PARTITION_BITS: u16 = 0x7fff;

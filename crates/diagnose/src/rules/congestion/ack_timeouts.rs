@@ -1,7 +1,5 @@
 //! A sender waited out its timer for an acknowledgement, and every rank waited with it.
 
-use basics::units::{Seconds, Share};
-
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {

@@ -1,9 +1,7 @@
 //! A switch port dropped packets for want of buffer.
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::traffic::{Direction, busiest, on_part};
-use crate::window::{Counter, Rise};
+use crate::window::Counter;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -1,10 +1,7 @@
 //! An InfiniBand port had data to send and no credit for it.
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
 use crate::view::line::LinkMode;
-use crate::view::traffic::Direction;
 
 const EDR_LANE_GBPS: f64 = 25.0;
 

@@ -1,8 +1,6 @@
 //! Packets were discarded, and no queue's or buffer's counter says why.
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::window::Rise;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -1,7 +1,6 @@
 //! The share of packets marked. Some marking is congestion control at work.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::{Direction, busiest, on_part};
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -2,7 +2,6 @@
 
 use crate::rules::prelude::*;
 use crate::view::balancing;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (egress, flows) = (subject.egress()?, &subject.fabric.flows);

@@ -3,7 +3,6 @@
 use crate::rules::prelude::*;
 use crate::view::flows::Flow;
 use crate::view::overload::places_in_words;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (egress, fabric) = (subject.egress()?, subject.fabric);

@@ -1,7 +1,6 @@
 //! A switch held this port's transmitter back.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::{Direction, on_part};
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Pauses that a NIC sends mean a host that is not draining, which is another rule's.

@@ -1,7 +1,6 @@
 //! A ring of paused queues, each waiting for the next, that forwards nothing.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let egress = subject.egress().filter(|egress| !egress.to_host)?;

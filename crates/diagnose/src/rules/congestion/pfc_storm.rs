@@ -1,7 +1,6 @@
 //! The PFC watchdog found a queue paused without end.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::{busiest, on_part};
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let end = subject.end;

@@ -1,7 +1,6 @@
 //! Congestion notifications: those that slow this NIC, and those that it sends.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // A receiver answers each mark at most once, so its CNPs are held to the limit for marks.

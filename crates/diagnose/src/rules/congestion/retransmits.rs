@@ -1,7 +1,6 @@
 //! RDMA saw packets go missing, which on a lossy fabric is all that congestion shows.
 
 use crate::rules::prelude::*;
-use crate::view::traffic::Direction;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     // Adaptive routing reorders packets by design.

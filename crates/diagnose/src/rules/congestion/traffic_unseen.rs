@@ -1,10 +1,7 @@
 //! The wire is busy with the traffic of functions whose loss counters were not read.
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
 use crate::topology::FunctionKind;
-use crate::view::traffic::Direction;
 
 /// Headers, and a port that two sockets share, leave a port's own function at least this much.
 const LEAST_SEEN: f64 = 0.4;

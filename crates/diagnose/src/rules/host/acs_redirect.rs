@@ -1,7 +1,6 @@
 //! ACS sends GPUDirect traffic up to the CPU, where a PCIe switch could have passed it straight on.
 
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
 
 pub(crate) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let (host, machine) = (unit.host, unit.host.machine);

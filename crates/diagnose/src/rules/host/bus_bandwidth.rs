@@ -1,7 +1,6 @@
 //! The job's bus bandwidth against what the line rate allows. It measures the symptom, not a cause.
 
 use crate::rules::prelude::*;
-use crate::view::subject::Fabric;
 
 pub(crate) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome)> {
     let outcome = of_a_collective(fabric).or_else(|| of_a_stream(fabric))?;

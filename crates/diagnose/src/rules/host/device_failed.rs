@@ -2,9 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
-use crate::view::machine::EventAge;
-use crate::window::Rise;
 
 const RECOVERED: &str = "recovered";
 

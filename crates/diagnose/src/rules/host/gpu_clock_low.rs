@@ -1,10 +1,6 @@
 //! A busy GPU runs slower than the busy GPUs beside it.
 
-use basics::units::Share;
-
-use crate::Bound;
 use crate::rules::prelude::*;
-use crate::view::statistics::middle;
 
 /// The driver holds a capped GPU's draw within a few percent of the limit. This tool's own figure.
 const AT_THE_CAP: f64 = 0.95;

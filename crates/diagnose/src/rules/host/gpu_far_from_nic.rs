@@ -1,9 +1,8 @@
 //! A GPU's traffic crosses between CPU sockets on its way to a NIC.
 
-use evidence::names::pci_address;
+use evidence::pci_address;
 
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
 
 /// nvidia-smi's word for a path between sockets.
 const ACROSS_SOCKETS: &str = "SYS";

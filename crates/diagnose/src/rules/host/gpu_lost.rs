@@ -2,7 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
 
 pub(crate) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let usable = |is, shown: &str| Outcome::clear(Measure::holds("gpu.usable", is, shown));

@@ -1,7 +1,6 @@
 //! A busy GPU's PCIe link is below its best. An idle one drops speed and lanes to save power.
 
 use crate::rules::prelude::*;
-use crate::view::pcie_link::PcieLink;
 
 pub(crate) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let (pcie, own_best) = under_load(gpu)?;

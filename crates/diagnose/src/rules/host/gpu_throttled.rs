@@ -1,7 +1,5 @@
 //! Heat, or the power supply's brake, holds a GPU's clocks down. A power cap is neither.
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
 use crate::view::machine::Sample;
 

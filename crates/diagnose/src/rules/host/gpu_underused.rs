@@ -1,10 +1,6 @@
 //! A GPU has work, but waits for more: the others then wait for it.
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
-use crate::view::statistics::middle;
 
 pub(crate) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let (host, limit) = (unit.host, unit.limit(LimitName::GpuBusy)?);

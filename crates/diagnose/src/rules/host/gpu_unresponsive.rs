@@ -1,6 +1,5 @@
 //! nvidia-smi hung. The hang is the evidence.
 
-use basics::units::Seconds;
 use evidence::{Entry, Problem};
 
 use crate::rules::prelude::*;

@@ -2,7 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::view::machine::Event;
 
 const OFF_THE_BUS: u64 = 79;
 

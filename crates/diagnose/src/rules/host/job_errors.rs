@@ -1,7 +1,6 @@
 //! Pasted output of the job, or of a benchmark, tells of failed or wrong transfers.
 
 use crate::rules::prelude::*;
-use crate::view::subject::Fabric;
 
 const KINDS: [(Metric, &str); 3] = [
     (Metric::NcclCompletionStatus, "an RDMA transfer that failed with status"),

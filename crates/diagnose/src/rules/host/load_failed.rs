@@ -1,7 +1,6 @@
 //! The operator's own load did not run to its end, so the window was not the test that was meant.
 
 use crate::rules::prelude::*;
-use crate::view::subject::Fabric;
 
 pub(crate) fn check(fabric: &Fabric<'_>) -> Option<(String, Outcome)> {
     let status = fabric.evidence.load.as_ref()?.exit_status;

@@ -2,7 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::view::machine::{Event, EventAge};
 
 const KINDS: [Metric; 4] =
     [Metric::PcieLowPowerW, Metric::OpticEvent, Metric::DeviceErrorEvent, Metric::OpticErrorEvent];

@@ -1,10 +1,7 @@
 //! The NIC paused the switch, or dropped what arrived: its host is the bottleneck.
 
-use basics::units::Delta;
-
 use crate::rules::prelude::*;
-use crate::view::traffic::{Direction, Paused, on_part};
-use crate::window::Rise;
+use crate::view::traffic::Paused;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if !subject.end.is_host() {

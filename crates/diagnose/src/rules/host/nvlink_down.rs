@@ -2,9 +2,7 @@
 
 use fabric_doctor_parsers::Index;
 
-use crate::Bound;
 use crate::rules::prelude::*;
-use crate::view::statistics::middle;
 
 /// Models whose name does not say so.
 const SOLD_ON_BASEBOARDS: [&str; 6] = ["H20", "H200", "B200", "B300", "GB200", "GB300"];

@@ -1,10 +1,7 @@
 //! NVLink's counters, layer by layer: repair is normal, retraining is a doubt, and loss is a fault.
 
-use basics::units::Share;
-
 use crate::rules::prelude::*;
 use crate::rules::unmapped;
-use crate::window::Rise;
 
 /// So many times the limit on repairs is a fault even with no symptom. This tool's own figure.
 const BEYOND_DOUBT: f64 = 10.0;

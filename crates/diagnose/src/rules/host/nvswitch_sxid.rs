@@ -2,7 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
 
 pub(crate) fn check(switch: Unit<'_>) -> Option<Outcome> {
     // A switch is known only by its errors, so a log with none clears the host as a whole.

@@ -1,7 +1,7 @@
 //! Errors on the NIC's PCIe link inside the window.
 
 use crate::rules::prelude::*;
-use crate::view::pcie_link::{self, PcieLink};
+use crate::view::pcie_link::{self};
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let counted = |metric| Some((metric, subject.end.rise(metric).filter(|rise| rise.is_known())?));

@@ -1,8 +1,6 @@
 //! A link between a PCIe switch and the CPU is too slow for the NIC or GPU below it.
 
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
-use crate::view::pcie_link::PcieLink;
 
 pub(crate) fn check(bridge: Unit<'_>) -> Option<Outcome> {
     if bridge.name.kind != ComponentKind::Bridge {

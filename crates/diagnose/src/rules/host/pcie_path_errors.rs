@@ -1,12 +1,8 @@
 //! PCIe errors and replays at a GPU or a bridge. An error is often counted at the link's other end.
 
-use basics::units::Gbps;
-
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::topology::ComponentKind;
-use crate::view::machine::{Event, EventAge};
-use crate::view::pcie_link::{self, PcieLink};
+use crate::view::pcie_link::{self};
 
 /// So many times the allowed errors can account for a symptom. This tool's own figure.
 const STORM: f64 = 100.0;

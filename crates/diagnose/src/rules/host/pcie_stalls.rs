@@ -1,7 +1,6 @@
 //! The NIC waited on PCIe: the host did not take or give data fast enough.
 
 use crate::rules::prelude::*;
-use crate::window::Rise;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let kinds =

@@ -1,9 +1,6 @@
 //! The NIC's PCIe link cannot carry its port's speed.
 
-use basics::units::Gbps;
-
 use crate::rules::prelude::*;
-use crate::view::pcie_link::PcieLink;
 
 /// A card on this share of its lanes, or less, is badly seated or in the wrong slot.
 const BROKEN_WIDTH: f64 = 0.25;

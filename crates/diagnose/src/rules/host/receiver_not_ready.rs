@@ -1,6 +1,5 @@
 //! RDMA packets arrived before the application had posted a buffer for them.
 
-use crate::Bound;
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {

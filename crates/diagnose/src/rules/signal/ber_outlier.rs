@@ -1,7 +1,5 @@
 //! A raw BER far above that of like ports over the same window.
 
-use basics::units::Ber;
-
 use crate::rules::prelude::*;
 use crate::view::signal::BerSample;
 use crate::view::statistics::{SMALLEST_GROUP, median, outlier_threshold};

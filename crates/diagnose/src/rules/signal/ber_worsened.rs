@@ -1,7 +1,5 @@
 //! A raw BER far above the same port's in an earlier record.
 
-use basics::units::Ber;
-
 use crate::rules::prelude::*;
 
 /// Below this a BER rests on a handful of errors, and ratios between such figures are noise.

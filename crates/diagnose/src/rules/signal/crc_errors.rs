@@ -1,7 +1,5 @@
 //! Damaged frames, and whether this link or an earlier hop damaged them.
 
-use basics::units::Fec;
-
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {

@@ -1,10 +1,7 @@
 //! The receiver lost data that FEC could not correct.
 
-use basics::units::{Ber, Fec};
-
 use crate::rules::prelude::*;
 use crate::view::signal::Counted;
-use crate::window::Rise;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let uncorrected = subject.uncorrected().filter(|uncorrected| uncorrected.rise.is_known())?;

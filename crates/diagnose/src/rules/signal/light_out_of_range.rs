@@ -1,6 +1,6 @@
 //! Light on a lane in use, against the module's own limits.
 
-use basics::units::Dbm;
+use basics::Dbm;
 
 use crate::rules::prelude::*;
 

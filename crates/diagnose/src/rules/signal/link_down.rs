@@ -4,8 +4,6 @@ use evidence::Stage;
 
 use crate::rules::down_cause::{DownCause, reason_in_words};
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::window::Rise;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     subject.both_ends().find_map(End::is_up)?;

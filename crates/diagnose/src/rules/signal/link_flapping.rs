@@ -1,7 +1,6 @@
 //! The link went down inside the window.
 
 use crate::rules::prelude::*;
-use crate::view::end::End;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let flaps = subject.link_flaps()?;

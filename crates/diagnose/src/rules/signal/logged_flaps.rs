@@ -2,7 +2,6 @@
 
 use crate::rules::logged;
 use crate::rules::prelude::*;
-use crate::view::machine::{Event, EventAge};
 
 pub(crate) fn check(nic: Unit<'_>) -> Option<Outcome> {
     let events = nic.events(Metric::LinkEvent)?;

@@ -1,7 +1,5 @@
 //! Errors after FEC from before the window. They are history, and are shown as such.
 
-use basics::units::{Seconds, Total};
-
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {

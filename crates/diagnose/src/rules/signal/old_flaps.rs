@@ -1,10 +1,6 @@
 //! Flaps from before the window, against the time that they took to add up.
 
-use basics::units::{Seconds, Total};
-
 use crate::rules::prelude::*;
-use crate::view::end::End;
-use crate::view::statistics::middle;
 
 /// Azure's node health check fails a link that flaps this often in 24 hours.
 const MANY_FOR_ONE_DAY: u64 = 5;

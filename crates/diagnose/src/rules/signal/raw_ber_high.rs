@@ -1,7 +1,5 @@
 //! The BER before FEC, over the window, against what this FEC is built for.
 
-use basics::units::{Ber, Seconds};
-
 use crate::rules::prelude::*;
 use crate::view::signal::Counted;
 

@@ -1,6 +1,6 @@
 //! What to call a node. Its description is anyone's text, and need not be its own alone.
 
-use evidence::names::{SafeName, same_device};
+use evidence::{SafeName, same_device};
 
 /// The size of the description's field.
 const LONGEST_DESCRIPTION: usize = 64;

@@ -12,8 +12,7 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::{DirectedRoute, Lid, PortNumber};
-use evidence::inventory::Expected;
-use evidence::{Evidence, Place, Stage};
+use evidence::{Evidence, Expected, Place, Stage};
 use fabric_doctor_parsers::{Metric, Value};
 use runbooks::{Platform, Role, Runbooks};
 pub(super) use trace::TRACE_FORMAT;

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence::Survey;
-use evidence::inventory::Inventory;
-use evidence::names::device_key;
+use evidence::{Inventory, Survey, device_key};
 use fabric_doctor_parsers::Metric;
 
 use super::{Absence, ExpectedBy, MissingRail, RailHost, gpu_count};

@@ -6,9 +6,7 @@ mod listing;
 
 use std::collections::BTreeSet;
 
-use evidence::inventory::Cable;
-use evidence::names::{are_named_alike, pci_address, same_device};
-use evidence::{CaptureId, Evidence};
+use evidence::{Cable, CaptureId, Evidence, are_named_alike, pci_address, same_device};
 use fabric_doctor_parsers::Metric;
 pub use layout::{RailLayout, shortfalls};
 pub(super) use listing::Listing;
@@ -17,8 +15,6 @@ use runbooks::{Role, RuleId, Runbooks};
 
 use super::sorted_ports::{SortedPort, SortedPorts};
 use super::{Device, Irrelevance, LinkRole, Machine, Port, Topology};
-
-/// The rule that reports them.
 
 /// One host's rails, counted.
 #[derive(Debug, Default)]

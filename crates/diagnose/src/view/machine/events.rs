@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use chrono::DateTime;
 use evidence::{Entry, JOURNAL_BOOTS, Stage, Symptom};
 use fabric_doctor_parsers::{EventTime, Metric, Reading};

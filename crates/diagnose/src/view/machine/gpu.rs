@@ -1,6 +1,6 @@
 //! A GPU as each reading caught it. Its flags and gauges are instants, so they are judged together.
 
-use basics::units::Share;
+use basics::Share;
 use evidence::CaptureId;
 use fabric_doctor_parsers::{Metric, Value};
 use runbooks::LimitName;

@@ -1,8 +1,8 @@
 //! What the job's logs add to the measurements: a late rank, and bandwidth against the line rate.
 
-use basics::units::{Gbps, Share};
+use basics::{Gbps, Share};
 use evidence::job::{Bandwidth, Correlation, LogSuspect, SuspectSign};
-use evidence::names::same_device;
+use evidence::same_device;
 use runbooks::LimitName;
 
 use super::Host;

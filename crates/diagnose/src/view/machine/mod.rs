@@ -9,9 +9,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub(crate) use events::{Event, EventAge};
-use evidence::Place;
 use evidence::job::Rank;
-use evidence::names::{is_unnamed, short_name};
+use evidence::{Place, is_unnamed, short_name};
 use fabric_doctor_parsers::Metric;
 pub(crate) use gpu::Sample;
 pub(crate) use report::{counters, gaps};
@@ -25,10 +24,8 @@ use crate::view::subject::{Fabric, MeasuredLink};
 #[derive(Debug, Clone, PartialEq)]
 pub struct HostPart {
     pub kind: ComponentKind,
-    /// `host`, a GPU by nvidia-smi's index (`gpu3`), a NIC by its port's name, or a PCI address.
     pub name: String,
     pub pci_address: Option<String>,
-    /// The link's number on that GPU or NVSwitch.
     pub nvlink: Option<u16>,
 }
 

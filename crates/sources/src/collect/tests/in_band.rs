@@ -1,8 +1,7 @@
 //! InfiniBand cases that the simulator cannot make.
 
 use diagnose::topology::LinkRole::Subject;
-use evidence::inventory::Cable;
-use evidence::{GapKind, Question};
+use evidence::{Cable, GapKind, Question};
 
 use super::rig::{Answer, Nic, Outcome, Script, about, nic, prints};
 
@@ -55,7 +54,7 @@ fn to_peer(script: Script) -> Outcome {
 fn whole_extended_counters_and_sysfs_need_no_fallback_no_sudo_and_no_login() {
     let mut script = fabric();
     let [host, nic, switch, switch_port] = ["gpu1", "mlx5_0", "ib-leaf", "1/9"].map(str::to_owned);
-    let expect = evidence::inventory::Expected::default();
+    let expect = evidence::Expected::default();
     script.inventory.cable.push(Cable { host, nic, switch, switch_port, expect });
     let outcome = script.investigate(about(&[]));
     let (wide, tick) = ("perfquery -C mlx5_0 -P 1 -x 5 9", "perfquery -C mlx5_0 -P 1 -c 5 9");
@@ -76,7 +75,7 @@ fn a_count_of_waits_that_is_stuck_or_filling_up_is_read_in_64_bits() {
         let outcome = script.on("gpu1", "-P 1 -x", prints(own)).investigate(about(&[]));
         let mut rows = outcome.found.counters.iter().filter(|row| row.place.port == "mlx5_0");
         let row = rows.find(|row| row.counter.metric.name() == "ib.xmit_wait").unwrap();
-        (row.counter.source.to_string(), row.counter.delta.is_some())
+        (row.counter.source.clone(), row.counter.delta.is_some())
     };
     let (stuck, counted) = (u64::from(u32::MAX), ("perfquery".to_owned(), true));
     assert_eq!(waits(stuck, 1 << 40), counted);

@@ -6,8 +6,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use diagnose::Assessment;
 use diagnose::topology::LinkRole;
-use evidence::inventory::Inventory;
-use evidence::{Capture, DeviceClock, Ending, Gap, GapKind, Output, Question};
+use evidence::{Capture, DeviceClock, Ending, Gap, GapKind, Inventory, Output, Question};
 use runbooks::Runbooks;
 
 use crate::collect::{Batch, Fleet, Reply};

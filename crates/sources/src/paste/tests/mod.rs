@@ -12,10 +12,9 @@ mod transcripts;
 
 use std::path::PathBuf;
 
-use basics::units::Seconds;
+use basics::Seconds;
 use diagnose::Assessment;
-use evidence::inventory::Inventory;
-use evidence::{Evidence, LineStatus, Question, RemarkKind};
+use evidence::{Evidence, Inventory, LineStatus, Question, RemarkKind};
 use fabric_doctor_parsers::Metric;
 use runbooks::Runbooks;
 
