@@ -19,7 +19,7 @@ dist: build-packages
 
 # Most end-to-end tests wait out a window, so more of them run at once than there are cores.
 test: test-packages
-	cargo test --locked --workspace -- --test-threads 4
+	cargo test --locked --workspace -- --test-threads 6
 
 test-slurm: test-packages
 	@scripts/need-packages iproute2 munge slurmctld slurmd slurm-client

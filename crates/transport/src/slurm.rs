@@ -62,7 +62,7 @@ pub(super) fn link(job: &str, node: &str) -> Result<Local, ConnectError> {
         srun.args(["--quiet", "/bin/sh"]);
         srun
     };
-    let cause = match process::ask(shell().args(["-c", ":"]), PATIENCE) {
+    let cause = match process::ask(shell().args(["-c", "true"]), PATIENCE) {
         Ok((StopCause::Exited(0), ..)) => return Ok(Local(Some(Box::new(shell)))),
         Ok((.., said)) => super::failures::printable(said.lines().next().unwrap_or("srun failed")),
         Err(error) => format!("cannot run srun: {error}"),

@@ -335,7 +335,7 @@ proptest! {
             count += 1;
             if count % every == 0 { figures[count / every % 40].to_owned() } else { found[0].to_owned() }
         });
-        let shown = format!("{:?}", of(&[&wild]));
+        let shown = format!("{:?}", correlate_text(&wild).unwrap());
         prop_assert!(!shown.contains(": NaN") && !shown.contains(": inf"), "{}", shown);
     }
 }
