@@ -69,8 +69,8 @@ bench: test-packages
 	benches/one-host
 	benches/sweep
 	benches/merge
-	cargo bench --locked --bench correlate
-	cargo bench --locked --bench growth
+	cargo bench --locked --workspace --bench correlate
+	cargo bench --locked --workspace --bench growth
 	benches/pasted-ports
 
 build-packages:

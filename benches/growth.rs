@@ -51,7 +51,7 @@ fn series(folder: &Path, readings: u64) -> Result<f64> {
 
 /// The dearer of `list` and `investigate`, which ends at its first login.
 fn store(folder: &Path, records: usize) -> Result<f64> {
-    let (_, record) = run(folder, "demo --format json", 1)?;
+    let (_, record) = run(folder, "demo --format json", 0)?;
     let id = serde_json::from_str::<serde_json::Value>(&record)?["id"].to_string();
     fs::create_dir_all(folder.join("store"))?;
     for number in 0..records {

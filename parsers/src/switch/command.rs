@@ -3,6 +3,10 @@
 /// Whether `line` has the words of one of the `commands`, in order, and none marked with `!`.
 /// In a `show` command a word may be cut short, as in `sh int`.
 pub(crate) fn asks(line: &str, commands: &[&str]) -> bool {
+    // Each format asks this of every capture, and a host's lines are long.
+    if !commands.iter().any(|command| command.get(..2).is_none_or(|start| line.contains(start))) {
+        return false;
+    }
     let before_filter = line.split(" |").next().unwrap_or_default();
     let typed: Vec<&str> = before_filter
         .split(|c: char| c.is_whitespace() || "'\";|".contains(c))

@@ -151,9 +151,25 @@ impl<'a> Visit<'a> {
     fn plan(&mut self, topology: &Topology<'_>, ledger: &Ledger) -> Option<Planned> {
         let targets = targets(topology, ledger.evidence());
         let target = targets.iter().find(|target| target.device == self.device)?;
+        let (deadline, runbooks) = (self.deadline, self.runbooks);
+        let plan = |stage| {
+            plan_device(
+                &Pass { stage, suspects: &[], deadline },
+                target,
+                topology,
+                ledger,
+                runbooks,
+            )
+        };
         loop {
-            let pass = Pass { stage: self.stage, suspects: &[], deadline: self.deadline };
-            if let Some(mut planned) = plan_device(&pass, target, topology, ledger, self.runbooks) {
+            if let Some(mut planned) = plan(self.stage) {
+                // Each exchange costs a parse of all before it, so the settings ride with this one.
+                if let Some(more) =
+                    (self.stage == Stage::Before).then(|| plan(Stage::Settings)).flatten()
+                {
+                    planned.batch.jobs.extend(more.batch.jobs);
+                    planned.labels.extend(more.labels);
+                }
                 if let Some(endpoints) = &self.endpoints {
                     planned.batch.endpoints.clone_from(endpoints);
                 }
