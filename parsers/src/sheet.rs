@@ -1,6 +1,6 @@
 //! Collects one output's readings, so that none is given twice and none is made up.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::{Index, Metric, Reading, Value};
 

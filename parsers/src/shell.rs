@@ -21,8 +21,8 @@ fn pager_prompt() -> &'static regex::Regex {
 
 /// Whether the output stops at a pager's prompt, so that the rest was never shown.
 pub(crate) fn stops_at_pager(text: &str) -> bool {
-    let text = text.trim_end();
-    pager_prompt().find_iter(text).any(|prompt| prompt.end() == text.len())
+    let last = text.trim_end().lines().next_back().unwrap_or_default();
+    pager_prompt().find_iter(last).any(|prompt| prompt.end() == last.len())
 }
 
 pub(crate) fn without_pager_prompts(text: &str) -> Cow<'_, str> {

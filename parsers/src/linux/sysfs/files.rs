@@ -38,9 +38,14 @@ impl<'a> Entry<'a> {
 
 /// Folders may hold colons (a PCI address), and so may values (a MAC address); file names do not.
 fn split(line: &str) -> Option<(&str, &str)> {
-    let found = regex!(r"^((?:[^ \t]*/)?[^/: \t]+):(.*)$").captures(line.trim())?;
-    let (_, [path, value]) = found.extract();
-    Some((path, value.trim()))
+    let line = line.trim();
+    let word = line.split([' ', '\t']).next()?;
+    // A folder may be a PCI address, so the path ends at the last name that has a colon.
+    let colon = word.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]).find_map(|start| {
+        let name = word.get(start..)?.split('/').next()?;
+        Some(start + name.find(':').filter(|length| *length > 0)?)
+    })?;
+    Some((line.get(..colon)?, line.get(colon + 1..)?.trim()))
 }
 
 fn is_listed_file(line: &str) -> bool {
