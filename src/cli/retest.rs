@@ -102,13 +102,8 @@ impl RetestArgs {
             ..Question::default()
         };
         let (record, comparison) = if diagnosis.evidence.coverage.is_brief() {
-            self.sweep_again(
-                &record,
-                &file,
-                (inventory, news.symptom.logs),
-                (&runbooks, benchmark),
-                &ui,
-            )?
+            let site = (inventory, news.symptom.logs);
+            self.sweep_again(&record, &file, site, (&runbooks, benchmark), &ui)?
         } else if self.pasted.after.is_some() {
             let plan = Plan::after(diagnosis, news, inventory, &runbooks);
             self.read_pastes(plan, benchmark, &record, file)?
@@ -124,13 +119,8 @@ impl RetestArgs {
             let plan = retester.plan(&record, news)?;
             ui.step(5, "Retest");
             plan.announce(&file, &self.site.store()?, &ui)?;
-            retester.follow(
-                &plan,
-                (self.load.command(), benchmark),
-                &record,
-                Destination::Shared(file),
-                &self.change,
-            )?
+            let load = (self.load.command(), benchmark);
+            retester.follow(&plan, load, &record, Destination::Shared(file), &self.change)?
         };
         let commands = commands::for_live(&self.record, &record, &self.site, &self.ssh);
         ui.record(&record, |screen| {

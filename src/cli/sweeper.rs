@@ -74,12 +74,8 @@ impl Sweeper<'_> {
         window: Duration,
         earlier: Option<&Survey>,
     ) -> Result<Ledger> {
-        let mut sweep = Sweep::new(
-            plan.question.clone(),
-            plan.inventory.clone(),
-            &plan.runbooks,
-            self.deadline,
-        );
+        let (question, inventory) = (plan.question.clone(), plan.inventory.clone());
+        let mut sweep = Sweep::new(question, inventory, &plan.runbooks, self.deadline);
         let (ui, fleet) = (self.ui, &mut *self.fleet);
         ui.exchanging("Logging in and finding the links".to_owned(), fleet, |it| sweep.map(it));
         ui.exchanging(reading_twice(window), fleet, |it| sweep.read_window(it));

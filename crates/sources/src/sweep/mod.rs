@@ -83,10 +83,8 @@ impl<'a> Sweep<'a> {
                 .collect();
             mapped = self.visits.len();
             for switch in new {
-                self.add(
-                    Question { switch: Some(switch.device.clone()), ..Question::default() },
-                    Some(switch),
-                );
+                let named = Question { switch: Some(switch.device.clone()), ..Question::default() };
+                self.add(named, Some(switch));
             }
         }
     }
