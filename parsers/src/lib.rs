@@ -50,6 +50,7 @@ mod unmapped;
 mod xml;
 
 pub use error::ParseError;
+pub use linux::traffic_samples::{TRAFFIC_FILES, TRAFFIC_SAMPLES, TrafficSample, traffic_samples};
 pub use metric::{Kind, Metric, ModuleLimit};
 pub use reading::{Counting, EventTime, Index, Reading, Value};
 pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};

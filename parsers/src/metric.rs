@@ -230,6 +230,8 @@ metrics! {
     TxBytes = "tx.bytes", Counter, PLAIN;
     /// Both ways, of this PCI function alone. The port's bytes include those of its other functions.
     FunctionBytes = "function.bytes", Counter, PLAIN;
+    /// How many times the ports' byte counters were sampled inside the window.
+    TrafficSamples = "traffic.samples", Gauge, PLAIN;
     RxPackets = "rx.packets", Counter, PLAIN;
     TxPackets = "tx.packets", Counter, PLAIN;
     RxErrors = "rx.errors", Counter, sign(Signal);
@@ -270,6 +272,14 @@ metrics! {
     /// The queue that the RoCE profile gives to data.
     QosRoceQueue = "qos.roce_queue", Gauge, PLAIN;
     EcnEnabled = "ecn.enabled", State, PLAIN;
+    /// The Junos congestion notification profile that a port takes PFC from.
+    PfcProfile = "pfc.profile", State, PLAIN;
+    /// Each profile's lossless priorities: `roce=3,4;storage=`.
+    PfcProfiles = "pfc.profiles", State, PLAIN;
+    /// The Junos scheduler map that a port takes ECN from.
+    EcnProfile = "ecn.profile", State, PLAIN;
+    /// Whether each map has a queue that marks: `roce=on;plain=off`.
+    EcnProfiles = "ecn.profiles", State, PLAIN;
     /// Packets marked here.
     EcnMarked = "ecn.marked", Counter, sign(Congestion);
     QueuePackets = "queue.packets", Counter, PLAIN;
@@ -570,6 +580,8 @@ metrics! {
     NcclPortEvent = "nccl.port_event", Event, sign(Signal);
 
     // Load balancing
+    /// The sets of ports that some route is spread over: `swp1,swp2;swp3,swp4`.
+    RoutingGroups = "routing.groups", State, PLAIN;
     /// Junos DLB: `flowlet`, `per-packet`, `assigned-flow` or `off`.
     RoutingDlb = "routing.dlb", State, PLAIN;
     /// Junos GLB: `helper-only`, `load-balancer-only`, `both roles` or `off`.

@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 pub use source::Source;
 pub use template::Template;
 pub use toml_text::parse_toml;
-pub use wording::{Hypothesis, Procedure, RulePage, Severity, Suspect};
+pub use wording::{Costing, Hypothesis, Procedure, RulePage, Severity, Suspect};
 
 macro_rules! compiled_in {
     ($folder:literal: $($name:literal),*) => {
@@ -58,11 +58,11 @@ impl Runbooks {
 
     fn compile() -> Self {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts");
         let [probes, limits, suspects, sources, balancing] =
             compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing");
         let mut phrases = Phrases::new();
-        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest");
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }

@@ -23,6 +23,8 @@ impl LimitName {
                 | Self::HistoryRatio
                 | Self::Drops
                 | Self::CrossedBytes
+                | Self::CarriedBytes
+                | Self::DeepQueueBytes
                 | Self::UndatedFlaps
                 | Self::StrayDropsASecond
                 | Self::AckTimeoutSeconds

@@ -173,6 +173,8 @@ pub enum When {
     Twice,
     /// Once, inside the window.
     Settings,
+    /// Once, in the middle of the window.
+    During,
     /// After the window, and only for links under suspicion.
     Suspects,
 }
@@ -198,6 +200,8 @@ pub enum Topic {
     Host,
     /// Each `{bridge}` between a GPU and a NIC.
     Bridge,
+    /// Once a host, for the `{files}` of all its links' byte counters, which are read `{samples}` times.
+    Traffic,
 }
 
 /// A harmless command that tells one OS from another.

@@ -83,6 +83,11 @@ pub struct RulePage {
     /// The fault backs traffic up, so it can be the root of other links' congestion.
     #[serde(default)]
     pub holds_traffic: bool,
+    /// A collective's own fan-in shows it too, and it then costs nothing.
+    #[serde(default)]
+    pub fan_in_shows_it: bool,
+    #[serde(default)]
+    pub cost: Costing,
     /// What a retest must show.
     pub exit: Template,
     /// The measurement that settles a warning which leaves the hypothesis open.
@@ -90,6 +95,27 @@ pub struct RulePage {
     pub procedure: Procedure,
     /// A sentence for each reason that the rule tells apart.
     pub says: BTreeMap<Reason, Template>,
+}
+
+/// How a rule's measure becomes time lost, where the rule gives no estimate of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Costing {
+    #[default]
+    Unknown,
+    /// It is a risk, and has cost nothing yet.
+    Risk,
+    /// A job cannot run on it.
+    Stops,
+    /// The measure is a share of the time spent waiting.
+    Time,
+    /// The measure is a speed, and its bound the speed that there should be.
+    Capacity,
+    /// It counts packets that must be sent again.
+    Losses,
+    Flaps,
+    /// It shows in the rate at which the job sends.
+    Rate,
 }
 
 /// Single changes to try in turn, and what would show the diagnosis wrong.

@@ -26,6 +26,8 @@ pub(super) struct CaptureArgs {
     /// The time between the two readings
     #[arg(long, value_name = "TIME", value_parser = options::time, default_value = "60s")]
     window: Duration,
+    #[command(flatten)]
+    bursts: options::BurstsOption,
     /// Give up on any one command after this long [default: 20s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     command_timeout: Option<Duration>,
@@ -57,7 +59,12 @@ impl CaptureArgs {
             std::thread::spawn(move || stop.fetch_or(sweep::is_asked_to_stop(), Ordering::Relaxed));
         }
         let node = ui.busy("Reading this node twice; keep the load running", || {
-            NodeCapture::take(&host, self.window, self.command_timeout, &mut fleet)
+            NodeCapture::take(
+                &host,
+                (self.window, self.bursts.no_bursts),
+                self.command_timeout,
+                &mut fleet,
+            )
         })?;
         let json = record::wire::write_node(&node)?;
         ui.emit(|out| {

@@ -2,7 +2,7 @@
 
 use evidence::pci_address;
 use record::Stored;
-use runbooks::{Platform, Privilege, Role, Template, elevated};
+use runbooks::{Platform, Privilege, Read, Role, Template, Topic, elevated};
 use serde::Serialize;
 use sources::collect::PortNames;
 
@@ -25,7 +25,7 @@ pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> Re
         let platforms = runbooks.platforms_run_on(role).map(|(name, platform)| PlatformCommands {
             platform: name.to_owned(),
             title: platform.title.clone(),
-            commands: lines(platform, role, ports, question.buffer_peaks),
+            commands: lines(platform, role, ports, question),
         });
         DeviceCommands {
             device: name.cloned(),
@@ -48,13 +48,22 @@ pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> Re
     Ok(Exit::Done)
 }
 
-fn lines(platform: &Platform, role: Role, ports: &[String], peaks: bool) -> Vec<CommandLine> {
+fn lines(
+    platform: &Platform,
+    role: Role,
+    ports: &[String],
+    question: &Question,
+) -> Vec<CommandLine> {
     let named = ports.iter().map(String::as_str).map(Some);
     // A host's other NICs are read too, as controls.
     let unnamed = (ports.is_empty() || role == Role::Host).then_some(None);
     let ports: Vec<Option<&str>> = named.chain(unnamed).collect();
     let mut lines = Vec::new();
-    for read in platform.read.iter().filter(|read| peaks || !read.resets_peaks) {
+    let is_sent = |read: &&Read| {
+        (question.buffer_peaks || !read.resets_peaks)
+            && !(question.no_bursts && read.about == Topic::Traffic)
+    };
+    for read in platform.read.iter().filter(is_sent) {
         let forms = |plain: String| match read.privilege {
             Privilege::None => vec![plain],
             Privilege::IfRefused => vec![plain.clone(), elevated(&plain)],

@@ -73,6 +73,8 @@ pub(super) struct InvestigateArgs {
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]
+    bursts: options::BurstsOption,
+    #[command(flatten)]
     symptom: SymptomOptions,
     #[command(flatten)]
     load: LoadOptions,
@@ -303,6 +305,7 @@ impl InvestigateArgs {
             peer: self.peer.clone(),
             follow: self.follow,
             buffer_peaks: self.buffer_peaks,
+            no_bursts: self.bursts.no_bursts,
             only: self.only.clone(),
             window: self.window.map(Into::into),
             symptom,

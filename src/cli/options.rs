@@ -83,6 +83,13 @@ pub(super) struct OverlayOption {
     pub runbooks: Option<PathBuf>,
 }
 
+#[derive(Args)]
+pub(super) struct BurstsOption {
+    /// Do not sample the NICs' byte counters inside the window, which measures the rate while sending
+    #[arg(long)]
+    pub no_bursts: bool,
+}
+
 #[derive(Args, Default)]
 #[command(next_help_heading = "Connection")]
 pub(super) struct SshOptions {

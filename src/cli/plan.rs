@@ -180,6 +180,7 @@ fn updated(old: Question, news: Question) -> Question {
         baseline_hosts: or(news.baseline_hosts, old.baseline_hosts),
         peer: news.peer.or(old.peer),
         follow: news.follow || old.follow,
+        no_bursts: news.no_bursts || old.no_bursts,
         only: or(news.only, old.only),
         window: news.window.or(old.window),
         symptom: old.symptom.updated(news.symptom),

@@ -39,6 +39,8 @@ pub(super) struct RetestArgs {
     /// Also read Junos buffer peaks. Reading resets them for everyone
     #[arg(long)]
     buffer_peaks: bool,
+    #[command(flatten)]
+    bursts: options::BurstsOption,
     /// For a sweep through Slurm, the job that now runs on the same hosts [default: as in the record]
     #[arg(long, value_name = "ID")]
     job: Option<String>,
@@ -98,6 +100,7 @@ impl RetestArgs {
             switch,
             switch_port,
             buffer_peaks: self.buffer_peaks,
+            no_bursts: self.bursts.no_bursts,
             symptom: Symptom { logs: self.logs(&ui)?, ..Symptom::default() },
             ..Question::default()
         };

@@ -1,6 +1,5 @@
 //! Takes one round through mapping and both snapshots, saving the record after each step.
 
-use basics::Seconds;
 use chrono::{DateTime, Utc};
 use diagnose::topology::LinkRole;
 use diagnose::{Assessment, capitalised};
@@ -191,14 +190,36 @@ pub(super) fn capture_twice(
     ui.narrate(|screen| report::first_look(screen, &so_far));
     drop(so_far);
 
+    let assessment = second_reading(investigation, writer, ui, also)?;
+    let following = || investigation.follow_if_called_for(&assessment);
+    if ui.busy("Looking for a queue beyond these links", following) {
+        writer.checkpoint(investigation)?;
+        ui.narrate(|screen| screen.labelled("Following", FOLLOWING));
+        return second_reading(investigation, writer, ui, also);
+    }
+    if investigation.evidence().question.follow {
+        writer.checkpoint(investigation)
+    } else {
+        Ok(assessment)
+    }
+}
+
+const FOLLOWING: &str =
+    "These links do not explain what the hosts show, so the switches beyond get a window too.";
+
+fn second_reading(
+    investigation: &mut Investigation<'_>,
+    writer: &mut RecordWriter<'_>,
+    ui: &Ui<'_>,
+    also: &[Place],
+) -> Result<Assessment> {
     let window = investigation.window();
     let bar = ui.window_bar(window);
     let load = investigation.wait_out_window(|passed| {
-        bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX));
         bar.set_message(if passed > window {
-            format!("{} s; waiting for the load to end", passed.as_secs())
+            "waiting for the load to end"
         } else {
-            format!("{} s of {}; keep the load running", passed.as_secs(), Seconds::from(window))
+            "keep the load running"
         });
     });
     bar.finish_and_clear();

@@ -50,6 +50,8 @@ pub(super) struct SweepArgs {
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]
+    bursts: options::BurstsOption,
+    #[command(flatten)]
     symptom: SymptomOptions,
     #[command(flatten)]
     ssh: SshOptions,
@@ -108,6 +110,7 @@ impl SweepArgs {
             swept: hosts,
             via: (self.via == SweepVia::Slurm).then_some(Via::Slurm),
             follow: self.follow,
+            no_bursts: self.bursts.no_bursts,
             only: self.only.clone(),
             window: Some(self.window.into()),
             symptom,

@@ -49,11 +49,7 @@ impl Sweeper<'_> {
             writer.save(writer.judged(&ledger, &plan.runbooks))?;
             let bar = self.ui.window_bar(window);
             bar.set_message(format!("suspects: {suspects}; keep the load running"));
-            bar.tick();
-            ledger =
-                sweep::look_closer(ledger, self.deadline, &plan.runbooks, self.fleet, |passed| {
-                    bar.set_position(u64::try_from(passed.as_millis()).unwrap_or(u64::MAX))
-                });
+            ledger = sweep::look_closer(ledger, self.deadline, &plan.runbooks, self.fleet);
             bar.finish_and_clear();
         }
         if !pasted.is_empty() {
@@ -105,6 +101,7 @@ impl Sweeper<'_> {
             hosts: &plan.question.swept,
             program: &program,
             window,
+            no_bursts: plan.question.no_bursts,
             deadline: self.deadline,
         };
         let folder = tempfile::tempdir()

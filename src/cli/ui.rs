@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use record::Record;
 use serde::Serialize;
 use sources::collect::LiveFleet;
@@ -124,14 +124,19 @@ impl<'a> Ui<'a> {
 
     /// A bar that counts a window in milliseconds.
     pub fn window_bar(&self, window: Duration) -> ProgressBar {
-        let style = ProgressStyle::with_template("Window      {bar:24} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let length = u64::try_from(window.as_millis()).unwrap_or(u64::MAX);
-        if self.narrates {
-            ProgressBar::new(length).with_style(style)
-        } else {
-            ProgressBar::hidden()
+        if !self.narrates {
+            return ProgressBar::hidden();
         }
+        // It keeps its own time, since nothing reports while the bursts are sampled.
+        let passed = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let seconds = state.elapsed().as_secs();
+            let _ = write!(out, "{seconds} s of {}", basics::Seconds::from(window));
+        };
+        let style = ProgressStyle::with_template("Window      {spinner} {passed}; {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let bar = ProgressBar::new_spinner().with_style(style.with_key("passed", passed));
+        bar.enable_steady_tick(Duration::from_millis(120));
+        bar
     }
 
     /// A bar that counts the bytes of logs.

@@ -89,7 +89,7 @@ impl Screen {
     }
 
     /// Text that hangs beside its label. An empty label continues the one above.
-    pub(super) fn labelled(&mut self, label: &str, text: &str) {
+    pub fn labelled(&mut self, label: &str, text: &str) {
         let mut label = label;
         for line in textwrap::wrap(&printable(text), wrapping(self.width - LABEL_WIDTH)) {
             self.push(format_args!(

@@ -116,7 +116,7 @@ impl Page {
         self.block(&format!("{} {}", "#".repeat(level), escaped(text)));
     }
 
-    fn labelled(&mut self, rows: Vec<words::Labelled>) {
+    pub fn labelled(&mut self, rows: Vec<words::Labelled>) {
         let mut lines = Vec::new();
         for (label, mut sentences) in rows {
             if sentences.len() > MOST_LISTED {

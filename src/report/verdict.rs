@@ -45,6 +45,9 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     screen.table(&["hypothesis", "status", "evidence"], 2, rows);
     screen.blank();
 
+    if let Some(cost) = &verdict.cost {
+        screen.labelled("Cost", &abridged(&diagnose::capitalised(&format!("{cost}."))));
+    }
     if let Some(figure) = &record.symptom.reported.figure {
         screen.labelled("The logs", &figure.to_string());
     }

@@ -151,7 +151,9 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
 
 pub(super) fn next_steps(record: &Record, retest: Option<&Comparison>) -> Vec<Labelled> {
     let criteria = record.exit_criteria.iter().filter(|_| retest.is_none());
+    let cost = record.verdict.cost.iter().filter(|_| retest.is_none());
     vec![
+        ("Cost", cost.map(|cost| diagnose::capitalised(&format!("{cost}."))).collect()),
         ("Do next", vec![retest.map_or(&record.verdict.next, |retest| &retest.next).clone()]),
         ("Wrong if", vec![record.verdict.refuted_if.clone()]),
         ("Fixed when", criteria.map(|criterion| criterion.text.clone()).collect()),

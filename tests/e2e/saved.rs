@@ -38,7 +38,8 @@ fn verdict(run: &Run) -> String {
 fn logs_pastes_and_captures_are_each_judged_beside_the_others() {
     let desk = Desk::new();
     let mut lab = LabFleet::new(&Scenario::named("healthy").unwrap()).unwrap();
-    let node = NodeCapture::take("gpu017", Duration::from_mins(1), None, &mut lab).unwrap();
+    let node =
+        NodeCapture::take("gpu017", (Duration::from_mins(1), false), None, &mut lab).unwrap();
     let capture = desk.write("gpu017.json", wire::write_node(&node).unwrap());
     let (log, paste) = (desk.write("job.log", ON_SOCKETS), desk.write("nic.txt", failing_nic()));
     let long = desk.write("long.log", ON_SOCKETS.to_owned() + &"step 1 loss 2.5\n".repeat(70_000));

@@ -83,7 +83,8 @@ fn from_node_captures(scenario: &Scenario, earlier: Option<&Survey>) -> (Evidenc
     let (folder, runbooks) = (tempfile::tempdir().unwrap(), Runbooks::built_in());
     for host in &scenario.hosts {
         let mut lab = LabFleet::new(scenario).unwrap();
-        let node = NodeCapture::take(&host.name, Duration::from_mins(1), None, &mut lab).unwrap();
+        let node =
+            NodeCapture::take(&host.name, (Duration::from_mins(1), false), None, &mut lab).unwrap();
         std::fs::write(folder.path().join(&host.name), wire::write_node(&node).unwrap()).unwrap();
     }
     let question = Question { via: Some(Via::Files), ..Question::default() };

@@ -40,11 +40,10 @@ pub(crate) fn of<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<Criter
             fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.needs_load);
         let link = fabric.link(&finding.link).map(|link| link.near_side(fabric));
         let load = link.filter(|_| needs_load).and_then(|link| {
-            let least = link.limit(LimitName::Load)?.value;
             // A link that was paused or starved carried less than it will once it is mended.
-            Some(Share(
-                link.peak_load().map_or(least, |load| (load.0 * COMPARABLE_LOAD).max(least)),
-            ))
+            let carried = link.peak_load().filter(|_| link.is_loaded());
+            let carried = carried.map(|load| load.0 * COMPARABLE_LOAD);
+            carried.or_else(|| Some(link.limit(LimitName::Load)?.value)).map(Share)
         });
         // An effect needs no window of its own once its cause has one. But the errors that come
         // with a flap come in one burst, and their number says nothing of when the next is due.

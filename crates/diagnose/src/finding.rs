@@ -14,7 +14,7 @@ use crate::view::outcome::Outcome;
 use crate::view::placement::ErrorSource;
 use crate::view::subject::Subject;
 use crate::view::{placement, statistics};
-use crate::{Confidence, Measure, Severity};
+use crate::{Confidence, Cost, Measure, Severity};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
@@ -31,6 +31,7 @@ pub struct Finding {
     pub statement: String,
     pub reasoning: Option<String>,
     pub measure: Measure,
+    pub cost: Option<Cost>,
     pub figures: BTreeMap<String, String>,
     pub limit: Option<Limit>,
     pub explained_by: Option<RuleId>,
@@ -131,6 +132,8 @@ impl Finding {
             // Sentences may open with a name, whose case must stay as it is.
             if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
         };
+        let said = page.sentence(reason).map_or_else(|| page.title.clone(), fill);
+        let settled_by = || fill(page.settle.as_ref().unwrap_or(&page.exit));
         let fault_on_control = severity == Severity::Fault && is_control;
         let timed = outcome.events.and_then(|(events, rise)| Some((events, rise.interval()?)));
         // Flaps over an unknown time are taken as one in a minute.
@@ -147,14 +150,14 @@ impl Finding {
             part: part.clone(),
             lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
             suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
-            statement: page.sentence(reason).map_or_else(|| page.title.clone(), fill),
+            statement: sentences([outcome.preface.as_ref(), Some(&said), outcome.remark.as_ref()]),
             reasoning: suspect.map(|suspect| fill(&suspect.says)),
             explained_by: None,
             victim_of: None,
             fault_on_control,
             settled_by: outcome
                 .leaves_open
-                .then(|| fill(page.settle.as_ref().unwrap_or(&page.exit))),
+                .then(|| outcome.settled_by.clone().unwrap_or_else(settled_by)),
             steps: procedure.steps.iter().map(fill).collect(),
             refuted_if: fill(&procedure.refuted_if),
             restore: procedure.restore.iter().map(fill).collect(),
@@ -166,6 +169,7 @@ impl Finding {
             captures: Vec::new(),
             link: link.clone(),
             measure: outcome.measure.clone(),
+            cost: Some(Cost::unknown("unknown", runbooks)),
             figures: outcome.figures.clone(),
             limit: outcome.limit.clone(),
         })
@@ -180,6 +184,10 @@ impl Finding {
     pub fn is_fault(&self) -> bool {
         self.severity == Severity::Fault
     }
+}
+
+pub(crate) fn sentences<'a>(some: impl IntoIterator<Item = Option<&'a String>>) -> String {
+    some.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
 pub fn capitalised(text: &str) -> String {

@@ -27,6 +27,8 @@ pub use survey::survey_port;
 use verdict::Weighed;
 pub use verdict::{Location, Shortfall, Signature, Verdict};
 pub use view::PortCounter;
+pub use view::bursts::{rdma_folder, sampled_steps};
+pub use view::cost::{Cost, CostRange};
 use view::end::CitedCaptures;
 pub use view::machine::HostPart;
 pub use view::outcome::{Bound, Confidence, Measure};
@@ -121,6 +123,18 @@ impl Assessment {
         suspects(&self.links, &self.findings)
     }
 
+    /// The hosts show congestion, and nothing on their own links explains it.
+    pub fn points_beyond_the_links(&self, runbooks: &Runbooks) -> bool {
+        self.findings.iter().any(|finding| {
+            let page = runbooks.rules.get(&finding.rule);
+            finding.is_trouble()
+                && finding.explained_by.is_none()
+                && page.is_some_and(|page| {
+                    page.spreads_upstream && (page.end_to_end || page.fan_in_shows_it)
+                })
+        })
+    }
+
     /// Both ends of each link that the verdict is about.
     pub fn subject_ends(&self) -> Vec<(Place, Option<Place>)> {
         let subjects = self.links.iter().filter(|link| link.part == LinkRole::Subject);
@@ -139,12 +153,15 @@ fn suspects(links: &[LinkSummary], findings: &[Finding]) -> Vec<Place> {
     };
     let signs: BTreeSet<&Place> =
         findings.iter().filter(is_a_sign).map(|finding| &finding.link).collect();
-    let is_a_fault =
-        |place: &Place| findings.iter().any(|finding| finding.link == *place && finding.is_fault());
+    let troubled: BTreeSet<&Place> = findings
+        .iter()
+        .filter(|it| it.is_trouble() && it.victim_of.is_none())
+        .map(|it| &it.link)
+        .collect();
     let on_a_path =
         links.iter().filter(|link| link.part == LinkRole::Path).map(|link| link.near.place());
     let subjects = subjects.iter().filter(|place| subjects.len() == 1 || signs.contains(place));
-    subjects.cloned().chain(on_a_path.filter(is_a_fault)).collect()
+    subjects.cloned().chain(on_a_path.filter(|place| troubled.contains(place))).collect()
 }
 
 fn counters(fabric: &Fabric<'_>, of_hosts: Vec<PortCounter>) -> Vec<PortCounter> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use basics::{Ber, Dbm, Fec, Gbps, Seconds, Share};
-use evidence::Place;
+use evidence::{Bursts, Place};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, Role};
 
@@ -55,6 +55,8 @@ pub struct EndSummary {
     pub tx_load: Option<Share>,
     pub paused: Option<Share>,
     pub throttled: Option<Share>,
+    pub marked: Option<Share>,
+    pub bursts: Option<Bursts>,
     pub data_priority: Option<u16>,
     pub flap_count_age: Option<Seconds>,
 }
@@ -169,6 +171,8 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         tx_load: subject.load(Direction::Tx),
         paused: subject.held_share(),
         throttled: subject.congestion_signals(Direction::Tx),
+        marked: subject.congestion_signals(Direction::Rx),
+        bursts: subject.bursts(),
         data_priority: priorities
             .max_by(|a, b| a.1.0.total_cmp(&b.1.0))
             .map(|(priority, _)| priority),

@@ -87,6 +87,8 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
         tx_load: near.tx_load,
         paused: near.paused,
         throttled: near.throttled,
+        marked: near.marked,
+        bursts: near.bursts,
         data_priority: near.data_priority,
         ruled_out: with(Status::RuledOut).map(|(hypothesis, _)| *hypothesis).collect(),
         open: open

@@ -1,5 +1,6 @@
 //! Everything that a diagnosis rests on. The record keeps it whole, so a verdict can be recomputed.
 
+mod bursts;
 mod capture;
 mod contact;
 mod gap;
@@ -18,6 +19,7 @@ mod since;
 mod survey;
 
 use basics::Ber;
+pub use bursts::{BurstRate, Bursts};
 pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
 use chrono::{DateTime, Utc};
 pub use contact::{ConnectError, ConnectErrorKind, Contact, Route};

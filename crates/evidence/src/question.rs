@@ -9,6 +9,7 @@ use crate::inventory::Cable;
 use crate::job::{Correlation, LoggedFigure, SlurmJob};
 
 #[derive(Debug, Clone, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Question {
     pub host: Option<String>,
     pub more_hosts: Vec<String>,
@@ -22,6 +23,7 @@ pub struct Question {
     pub via: Option<Via>,
     pub follow: bool,
     pub buffer_peaks: bool,
+    pub no_bursts: bool,
     pub corrections: Vec<Cable>,
     pub only: Vec<Hypothesis>,
     pub window: Option<Seconds>,

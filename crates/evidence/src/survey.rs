@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use basics::{Ber, Fec, Gbps, Share};
 use runbooks::{Hypothesis, Role, RuleId, Severity};
 
-use super::{Gap, Place};
+use super::{Bursts, Gap, Place};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Survey {
@@ -55,6 +55,8 @@ pub struct SurveyedPort {
     pub tx_load: Option<Share>,
     pub paused: Option<Share>,
     pub throttled: Option<Share>,
+    pub marked: Option<Share>,
+    pub bursts: Option<Bursts>,
     pub data_priority: Option<u16>,
     pub ruled_out: Vec<Hypothesis>,
     pub open: Vec<Open>,

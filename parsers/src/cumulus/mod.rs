@@ -1,5 +1,6 @@
 //! Cumulus Linux on Spectrum switches: NVUE's `nv show`, and `l1-show`.
 
+mod all_ports;
 mod l1_show;
 mod nvue;
 
@@ -17,6 +18,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         nvue::roce_counters::FORMAT,
         nvue::pfc_watchdog::FORMAT,
         nvue::adaptive_routing::FORMAT,
+        all_ports::FORMAT,
         l1_show::FORMAT,
     ],
     error_in,

@@ -7,7 +7,9 @@ mod optics;
 mod pfc;
 mod phy;
 mod port_settings;
+mod qos;
 mod queues;
+mod routes;
 mod version;
 
 use crate::format::Vendor;
@@ -33,6 +35,10 @@ pub(crate) const VENDOR: Vendor = Vendor {
         pfc::WATCHDOG,
         queues::DROPS,
         queues::ECN,
+        qos::PFC,
+        qos::PORT,
+        qos::ECN,
+        routes::FORMAT,
         lldp::FORMAT,
     ],
     error_in,

@@ -2,6 +2,7 @@
 
 mod balancing;
 mod chassis_pic;
+mod class_of_service;
 mod interfaces;
 mod interfaces_text;
 mod lacp;
@@ -9,6 +10,7 @@ mod lldp;
 mod optics;
 mod queues;
 mod reply;
+mod routes;
 mod version;
 
 use crate::format::Vendor;
@@ -26,6 +28,10 @@ pub(crate) const VENDOR: Vendor = Vendor {
         lldp::FORMAT,
         lacp::FORMAT,
         balancing::FORMAT,
+        class_of_service::PORT,
+        class_of_service::PFC,
+        class_of_service::ECN,
+        routes::FORMAT,
     ],
     error_in,
 };

@@ -6,6 +6,7 @@ mod identity;
 mod ip_link;
 mod ip_route;
 mod lldpctl;
+mod multipath;
 mod netdev;
 mod rdma_counters;
 mod rdma_link;
@@ -13,6 +14,7 @@ mod rdma_rows;
 mod rdma_state;
 mod rdma_statistic;
 mod sysfs;
+pub(crate) mod traffic_samples;
 
 use crate::format::Vendor;
 use crate::text;
@@ -26,6 +28,8 @@ pub(crate) const VENDOR: Vendor = Vendor {
         ethtool::fec::FORMAT,
         sysfs::files::FORMAT,
         sysfs::links::FORMAT,
+        traffic_samples::FORMAT,
+        multipath::FORMAT,
         rdma_link::FORMAT,
         rdma_statistic::FORMAT,
         dcb::FORMAT,

@@ -35,6 +35,8 @@ pub(super) fn driver_counter(name: &str, count: u64) -> Option<Reading> {
         "req_rx_pkt_seq_err" | "seq_err_naks_rcvd" => wide(Metric::RdmaSeqErrors),
         "tx_rdma_ack_timeout" | "to_retransmits" => wide(Metric::RdmaAckTimeouts),
         "resp_rx_outof_buf" => wide(Metric::RdmaOutOfBuffer),
+        "rx_bytes" => wide(Metric::RdmaRxBytes),
+        "tx_bytes" => wide(Metric::RdmaTxBytes),
         "rx_rdma_ucast_bytes" => wide(Metric::RxBytes),
         "tx_rdma_ucast_bytes" => wide(Metric::TxBytes),
         _ => return None,

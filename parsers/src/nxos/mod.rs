@@ -8,6 +8,7 @@ mod pfc;
 mod port_settings;
 mod queues;
 mod reply;
+mod routes;
 mod version;
 mod watchdog;
 
@@ -26,6 +27,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         queues::FORMAT,
         watchdog::FORMAT,
         lldp::FORMAT,
+        routes::FORMAT,
     ],
     error_in,
 };

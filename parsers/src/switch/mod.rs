@@ -6,6 +6,7 @@ pub(crate) mod elapsed;
 pub(crate) mod lag;
 pub(crate) mod module;
 pub(crate) mod neighbour;
+pub(crate) mod routes;
 pub(crate) mod table;
 
 use crate::sheet::Sheet;

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 /// The plot inside the 440 by 210 picture that `graphics.html` draws.
-const LEFT: f64 = 52.0;
-const RIGHT: f64 = 432.0;
-const TOP: f64 = 18.0;
-const BOTTOM: f64 = 184.0;
+pub(super) const LEFT: f64 = 52.0;
+pub(super) const RIGHT: f64 = 432.0;
+pub(super) const TOP: f64 = 18.0;
+pub(super) const BOTTOM: f64 = 184.0;
 const MOST_TICKS: f64 = 5.0;
 /// With more marks than this, their figures would overlap.
 const MOST_LABELLED: usize = 10;

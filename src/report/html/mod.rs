@@ -1,5 +1,6 @@
 //! One self-contained page: no scripts, no outside resources, and every value escaped.
 
+mod bursts;
 mod chart;
 mod drawing;
 mod fabric;
@@ -77,6 +78,7 @@ fn view(record: &Record) -> Value {
         "hypotheses": hypotheses.collect::<Vec<_>>(),
         "criteria": criteria.map(|result| json!({ "cells": words::criterion_row(result), "tone": tone(Some(result.outcome)) })).collect::<Vec<_>>(),
         "changes": changes(record),
+        "bursts": bursts::of(record),
         "charts": figures::of(record),
         "link": link_named(verdict, &record.links).map(parts),
         "findings": findings.iter().filter(|finding| finding.severity > Severity::Note).map(finding).collect::<Vec<_>>(),
@@ -127,6 +129,7 @@ fn finding(finding: &Finding) -> Value {
         "severity": finding.severity.to_wire(),
         "rule": finding.rule.name(),
         "statement": finding.statement,
+        "cost": finding.cost.as_ref().map(ToString::to_string),
         "effect_of": finding.explained_by.to_wire(),
         "limit": finding.limit.as_ref().map(|limit| &limit.source),
         "captures": finding.captures.to_wire(),

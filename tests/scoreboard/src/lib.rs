@@ -2,12 +2,12 @@
 //!
 //! [`investigate`] runs one round against the lab in-process, on a virtual clock.
 
-mod baseline;
 mod fleet;
 pub mod generate;
 mod incident;
 pub mod report;
 pub mod score;
+pub mod traces;
 pub mod truth;
 
 use std::time::Duration;
@@ -64,7 +64,7 @@ pub fn sweep_through(
     let mut sweep = sources::sweep::Sweep::new(question, inventory, runbooks, None);
     sweep.map(fleet);
     sweep.read_window(fleet);
-    let ledger = sources::sweep::look_closer(sweep.shortlist(None)?, None, runbooks, fleet, |_| {});
+    let ledger = sources::sweep::look_closer(sweep.shortlist(None)?, None, runbooks, fleet);
     let assessment = sources::judge::assess(&ledger, runbooks);
     Ok((ledger.into_evidence(), assessment))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -10,7 +11,7 @@ use evidence::Inventory;
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::Scored;
 use fabric_doctor_scoreboard::{
-    LabFleet, fleet_scenario, report, score, sweep_question_for, sweep_through,
+    LabFleet, fleet_scenario, report, score, sweep_question_for, sweep_through, traces,
 };
 use runbooks::Runbooks;
 
@@ -32,6 +33,9 @@ struct Options {
     /// Instead, sweep a healthy fleet of this many hosts with 8 rails, which must give no fault
     #[arg(long, value_name = "HOSTS", conflicts_with_all = ["count", "explain"])]
     fleet: Option<usize>,
+    /// Instead, replay the packet-level runs in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["count", "fleet"])]
+    traces: Option<PathBuf>,
     /// Exit with status 1 when a target is missed
     #[arg(long)]
     check: bool,
@@ -39,7 +43,9 @@ struct Options {
 
 fn main() -> anyhow::Result<ExitCode> {
     let options = Options::parse();
-    let (text, passed) = if let Some(number) = options.explain {
+    let (text, passed) = if let Some(folder) = &options.traces {
+        traces::report(folder, options.explain).map(|(text, met)| (text, met || !options.check))?
+    } else if let Some(number) = options.explain {
         (explain(&Case::draw(options.seed, number)?, number, options.captures)?, true)
     } else if let Some(hosts) = options.fleet {
         sweep_healthy(hosts, options.seed)?
@@ -75,8 +81,7 @@ fn sweep_healthy(hosts: usize, seed: u64) -> anyhow::Result<(String, bool)> {
 }
 
 fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<String> {
-    let (Scored { truth, ticket, tool, baseline, .. }, evidence, assessment) =
-        Scored::of(case, number)?;
+    let (Scored { truth, ticket, tool, .. }, evidence, assessment) = Scored::of(case, number)?;
     let mut out = format!("{:#?}\n{:?}\n\n", case.scenario, case.inventory);
     for capture in evidence.captures.iter().filter(|_| with_captures) {
         let (stdout, stderr) = (&capture.stdout, &capture.stderr);
@@ -93,21 +98,5 @@ fn explain(case: &Case, number: u64, with_captures: bool) -> anyhow::Result<Stri
     }
     writeln!(out, "verdict: {tool:?}\n  {}", assessment.verdict.statement)?;
     writeln!(out, "miss: {:?}", tool.miss(&truth, ticket))?;
-    writeln!(out, "usual practice fails: {:?}", baseline.ports)?;
-    for (hypothesis, judgement) in &assessment.hypotheses {
-        writeln!(out, "hypothesis: {hypothesis:?} {:?}: {}", judgement.status, judgement.evidence)?;
-    }
-    for it in &assessment.findings {
-        let effect = it.explained_by.as_ref().map(|rule| format!(" (an effect of {rule})"));
-        let effect = effect.unwrap_or_default();
-        writeln!(
-            out,
-            "finding: {:?} {} at {}{effect}: {}",
-            it.severity, it.rule, it.seen_at, it.statement
-        )?;
-    }
-    for gap in &assessment.gaps {
-        writeln!(out, "gap: {:?} at {}: {}", gap.kind, gap.device, gap.how)?;
-    }
-    Ok(out)
+    Ok(out + &report::reasoning(&assessment))
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
-use diagnose::Confidence;
+use diagnose::{Assessment, Confidence};
 
-use crate::score::{Answer, Miss, Said, Scored};
+use crate::score::{Miss, Said, Scored};
 use crate::truth::{Class, Group};
 
 const COLUMNS: [(&str, Said); 7] = [
@@ -21,85 +21,136 @@ const COLUMNS: [(&str, Said); 7] = [
 /// Scenario numbers listed for each kind of miss.
 const EXAMPLES: usize = 6;
 
-type Whose = fn(&Scored) -> &Answer;
-const TOOL: Whose = |scored| &scored.tool;
-const BASELINE: Whose = |scored| &scored.baseline;
-
 #[derive(Debug, Clone, Copy)]
-enum Bound {
+pub(crate) enum Bound {
     AtLeast(f64),
     AtMost(f64),
+    /// Only reported.
+    None,
 }
 
-struct Target {
-    name: &'static str,
-    among: Group,
-    counts: fn(&Answer, &Scored) -> bool,
-    bound: Bound,
+/// A count among some cases, and what it is held to.
+pub(crate) struct Target<Case> {
+    pub name: &'static str,
+    pub among: fn(&Case) -> bool,
+    pub counts: fn(&Case) -> bool,
+    pub bound: Bound,
 }
 
-const TARGETS: [Target; 6] = [
+fn is_harmed(it: &Scored) -> bool {
+    matches!(it.truth.group(), Group::Shown | Group::Hidden)
+}
+
+fn is_healthy(it: &Scored) -> bool {
+    it.truth.group() == Group::Healthy
+}
+
+const TARGETS: [Target<Scored>; 10] = [
     Target {
-        name: "shown faults: right class",
-        among: Group::Shown,
-        counts: |answer, it| answer.has_right_class(&it.truth),
-        bound: Bound::AtLeast(0.99),
+        name: "all harmful faults: named, by class and port",
+        among: is_harmed,
+        counts: |it| it.tool.has_right_port(&it.truth),
+        bound: Bound::AtLeast(0.9),
     },
     Target {
-        name: "shown faults: right class and port",
-        among: Group::Shown,
-        counts: |answer, it| answer.has_right_port(&it.truth),
-        bound: Bound::AtLeast(0.98),
+        name: "all healthy cases: cleared",
+        among: is_healthy,
+        counts: |it| it.tool.said == Said::NoFault,
+        bound: Bound::None,
+    },
+    Target {
+        name: "all healthy cases: blamed, by elimination too",
+        among: is_healthy,
+        counts: |it| matches!(it.tool.said, Said::Fault(_) | Said::ByElimination),
+        bound: Bound::None,
+    },
+    Target {
+        name: "loaded healthy routine checks: cleared",
+        among: |it| is_healthy(it) && it.is_loaded && !it.ticket,
+        counts: |it| it.tool.said == Said::NoFault,
+        bound: Bound::AtLeast(0.9),
     },
     Target {
         name: "healthy: false alarms",
-        among: Group::Healthy,
-        counts: |answer, _| matches!(answer.said, Said::Fault(_)),
+        among: is_healthy,
+        counts: |it| matches!(it.tool.said, Said::Fault(_)),
         bound: Bound::AtMost(0.002),
     },
     Target {
         name: "healthy: false alarms with high confidence",
-        among: Group::Healthy,
-        counts: |answer, _| {
-            matches!(answer.said, Said::Fault(_))
-                && answer.confidence.is_none_or(|confidence| confidence == Confidence::High)
+        among: is_healthy,
+        counts: |it| {
+            matches!(it.tool.said, Said::Fault(_)) && it.tool.confidence == Some(Confidence::High)
         },
         bound: Bound::AtMost(0.0),
     },
     Target {
+        name: "shown faults: right class",
+        among: |it| it.truth.group() == Group::Shown,
+        counts: |it| it.tool.has_right_class(&it.truth),
+        bound: Bound::AtLeast(0.99),
+    },
+    Target {
+        name: "shown faults: named, by class and port",
+        among: |it| it.truth.group() == Group::Shown,
+        counts: |it| it.tool.has_right_port(&it.truth),
+        bound: Bound::AtLeast(0.98),
+    },
+    Target {
         name: "hidden faults: something else blamed",
-        among: Group::Hidden,
-        counts: |answer, it| answer.miss(&it.truth, it.ticket) == Some(Miss::Guessed),
+        among: |it| it.truth.group() == Group::Hidden,
+        counts: |it| it.tool.miss(&it.truth, it.ticket) == Some(Miss::Guessed),
         bound: Bound::AtMost(0.0),
     },
     Target {
         name: "hidden faults: a ticket cleared",
-        among: Group::Hidden,
-        counts: |answer, it| answer.miss(&it.truth, it.ticket) == Some(Miss::Cleared),
+        among: |it| it.truth.group() == Group::Hidden,
+        counts: |it| it.tool.miss(&it.truth, it.ticket) == Some(Miss::Cleared),
         bound: Bound::AtMost(0.0),
     },
 ];
 
-impl Target {
+impl<Case> Target<Case> {
     /// How many count, and out of how many.
-    fn tally(&self, all: &[Scored], whose: Whose) -> (usize, usize) {
-        let among = || all.iter().filter(|it| it.truth.group() == self.among);
-        (among().filter(|it| (self.counts)(whose(it), it)).count(), among().count())
+    pub fn tally(&self, all: &[Case]) -> (usize, usize) {
+        let among = || all.iter().filter(|it| (self.among)(it));
+        (among().filter(|it| (self.counts)(it)).count(), among().count())
     }
 
-    /// A target with no scenario to judge it by is not met.
-    fn is_met(&self, all: &[Scored]) -> bool {
-        let (count, of) = self.tally(all, TOOL);
+    /// A target with no case to judge it by is not met.
+    pub fn is_met(&self, all: &[Case]) -> bool {
+        let (count, of) = self.tally(all);
         let share = count as f64 / of as f64;
         match self.bound {
             Bound::AtLeast(least) => share >= least,
             Bound::AtMost(most) => share <= most,
+            Bound::None => true,
         }
     }
 }
 
 pub fn meets_targets(all: &[Scored]) -> bool {
     TARGETS.iter().all(|target| target.is_met(all))
+}
+
+/// Each hypothesis, finding and gap.
+pub fn reasoning(assessment: &Assessment) -> String {
+    let hypotheses = assessment.hypotheses.iter().map(|(hypothesis, judgement)| {
+        format!("hypothesis: {hypothesis:?} {:?}: {}\n", judgement.status, judgement.evidence)
+    });
+    let findings = assessment.findings.iter().map(|it| {
+        let effect =
+            it.explained_by.map(|rule| format!(" (an effect of {rule})")).unwrap_or_default();
+        format!(
+            "finding: {:?} {} at {}{effect}: {}\n",
+            it.severity, it.rule, it.seen_at, it.statement
+        )
+    });
+    let gaps = assessment
+        .gaps
+        .iter()
+        .map(|it| format!("gap: {:?} at {}: {}\n", it.kind, it.device, it.how));
+    hypotheses.chain(findings).chain(gaps).collect()
 }
 
 pub fn render(all: &[Scored]) -> String {
@@ -110,11 +161,10 @@ pub fn render(all: &[Scored]) -> String {
     let by_trap = |it: &Scored| it.truth.traps.iter().map(|&trap| trap.to_owned()).collect();
     let of = |group| all.iter().filter(move |it| it.truth.group() == group);
     let sections = [
-        ("Targets", targets(all)),
-        ("What the tool said", matrix(all.iter(), TOOL, by_truth)),
-        ("What the usual practice said", matrix(all.iter(), BASELINE, by_truth)),
-        ("What the tool said of each trap", matrix(of(Group::Healthy), TOOL, by_trap)),
-        ("What the tool said in the grey band", matrix(of(Group::Grey), TOOL, by_cause)),
+        ("Targets", targets(&TARGETS, all)),
+        ("What the tool said", matrix(all.iter(), by_truth)),
+        ("What the tool said of each trap", matrix(of(Group::Healthy), by_trap)),
+        ("What the tool said in the grey band", matrix(of(Group::Grey), by_cause)),
         ("The tool's misses", misses(all)),
     ];
     let sizes = [Group::Healthy, Group::Grey, Group::Shown, Group::Hidden]
@@ -154,13 +204,12 @@ impl Label for (Group, String, String) {
 
 fn matrix<'a, L: Label>(
     scenarios: impl Iterator<Item = &'a Scored>,
-    whose: Whose,
     labels: impl Fn(&Scored) -> Vec<L>,
 ) -> Table {
     let mut rows: BTreeMap<L, Vec<Said>> = BTreeMap::new();
     for scored in scenarios {
         for label in labels(scored) {
-            rows.entry(label).or_default().push(whose(scored).said);
+            rows.entry(label).or_default().push(scored.tool.said);
         }
     }
     let mut table = table(["truth", "count"].into_iter().chain(COLUMNS.map(|(name, _)| name)));
@@ -175,17 +224,21 @@ fn matrix<'a, L: Label>(
     table
 }
 
-fn targets(all: &[Scored]) -> Table {
-    let mut table = table(["measure", "fabric-doctor", "target", "met", "usual practice"]);
-    for target in &TARGETS {
+pub(crate) fn targets<Case>(targets: &[Target<Case>], all: &[Case]) -> Table {
+    let mut table = table(["measure", "fabric-doctor", "target", "met"]);
+    for target in targets {
         let bound = match target.bound {
             Bound::AtLeast(share) => format!("at least {:.1}%", share * 100.0),
             Bound::AtMost(0.0) => "none".to_owned(),
             Bound::AtMost(share) => format!("at most {:.1}%", share * 100.0),
+            Bound::None => String::new(),
         };
-        let met = if target.is_met(all) { "yes" } else { "NO" }.to_owned();
-        let [tool, baseline] = [TOOL, BASELINE].map(|whose| fraction(target.tally(all, whose)));
-        table.add_row([target.name.to_owned(), tool, bound, met, baseline]);
+        let met = match (target.bound, target.is_met(all)) {
+            (Bound::None, _) => "",
+            (_, true) => "yes",
+            (_, false) => "NO",
+        };
+        table.add_row([target.name.to_owned(), fraction(target.tally(all)), bound, met.to_owned()]);
     }
     table
 }
@@ -210,13 +263,13 @@ fn misses(all: &[Scored]) -> Table {
     table
 }
 
-fn table(header: impl IntoIterator<Item = &'static str>) -> Table {
+pub(crate) fn table(header: impl IntoIterator<Item = &'static str>) -> Table {
     let mut table = Table::new();
     table.load_style(ASCII_MARKDOWN).set_header(header.into_iter().collect::<Vec<_>>());
     table
 }
 
-fn fraction((count, of): (usize, usize)) -> String {
+pub(crate) fn fraction((count, of): (usize, usize)) -> String {
     format!("{count} of {of} ({:.2}%)", 100.0 * count as f64 / of.max(1) as f64)
 }
 

@@ -6,13 +6,13 @@ use evidence::Evidence;
 use rayon::prelude::*;
 
 use crate::generate::Case;
+use crate::investigate;
 use crate::truth::{Band, Cause, Class, Group, Truth};
-use crate::{baseline, investigate};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Said {
     Fault(Class),
-    /// The host, with no finding: a symptom was reported and the fabric is clean.
+    /// The host, with no defect found in it: a symptom was reported and the fabric is clean.
     ByElimination,
     NoFault,
     Inconclusive,
@@ -46,7 +46,8 @@ pub struct Scored {
     pub truth: Truth,
     pub ticket: bool,
     pub tool: Answer,
-    pub baseline: Answer,
+    /// The job ran in the window.
+    pub is_loaded: bool,
 }
 
 impl Answer {
@@ -56,7 +57,9 @@ impl Answer {
             Signature::SignalIntegrity => Said::Fault(Class::Signal),
             Signature::Congestion => Said::Fault(Class::Congestion),
             Signature::Configuration => Said::Fault(Class::Configuration),
-            Signature::Host if verdict.rule.is_none() => Said::ByElimination,
+            Signature::Host if verdict.rule.is_none_or(|rule| rule.to_string() == "held-back") => {
+                Said::ByElimination
+            }
             Signature::Host => Said::Fault(Class::Host),
             Signature::NoFaultFound => Said::NoFault,
             Signature::Inconclusive => Said::Inconclusive,
@@ -78,11 +81,6 @@ impl Answer {
             confidence: Some(verdict.confidence),
             rule: verdict.rule.map(|it| it.to_string()),
         }
-    }
-
-    fn of_baseline(ports: Vec<String>) -> Self {
-        let said = if ports.is_empty() { Said::NoFault } else { Said::Fault(Class::Signal) };
-        Self { said, ports, confidence: None, rule: None }
     }
 
     fn names_class_of(&self, cause: &Cause) -> bool {
@@ -130,7 +128,7 @@ impl Scored {
             truth: case.truth.clone(),
             ticket: case.question.symptom.is_reported(),
             tool: Answer::of_tool(&assessment, case.question.host.as_ref()),
-            baseline: Answer::of_baseline(baseline::failed_ports(&evidence, &assessment)),
+            is_loaded: case.is_loaded,
         };
         Ok((scored, evidence, assessment))
     }

@@ -37,19 +37,6 @@ fn scenario_files_get_their_verdicts_and_repeat() -> Result<()> {
 }
 
 #[test]
-fn the_usual_practice_fails_errors_at_either_end_and_old_totals() -> Result<()> {
-    for (name, failed) in
-        [("dirty-lane", 1), ("switch-end-errors", 1), ("old-totals", 1), ("incast", 0)]
-    {
-        let scenario = Scenario::named(name)?;
-        let question = question_for(&scenario);
-        let case = Case { scenario, question, inventory: Inventory::default(), truth: truth(&[]) };
-        assert_eq!(Scored::of(&case, 0)?.0.baseline.ports.len(), failed, "{name}");
-    }
-    Ok(())
-}
-
-#[test]
 fn draws_repeat_and_cover_every_group_and_class() -> Result<()> {
     let cases: Vec<Case> = (0..600).map(|number| Case::draw(1, number)).collect::<Result<_>>()?;
     assert_eq!(Case::draw(1, 7)?.scenario, cases[7].scenario);
@@ -108,17 +95,17 @@ fn one_false_alarm_in_a_few_or_an_empty_group_misses_the_targets() {
     let scored = |causes: &[Cause], said| Scored {
         number: 0,
         truth: truth(causes),
-        ticket: true,
+        ticket: !causes.is_empty(),
         tool: answer(said, "a"),
-        baseline: answer(Said::NoFault, "a"),
+        is_loaded: true,
     };
-    let mut all = vec![
-        scored(&[cause(&[Class::Signal], "a", 0.5, true)], Said::Fault(Class::Signal)),
-        scored(&[cause(&[Class::Signal], "a", 0.5, false)], Said::Inconclusive),
-    ];
+    let named = scored(&[cause(&[Class::Signal], "a", 0.5, true)], Said::Fault(Class::Signal));
+    let hidden = scored(&[cause(&[Class::Signal], "a", 0.5, false)], Said::Inconclusive);
+    let mut all = [vec![named; 9], vec![hidden.clone()]].concat();
     assert!(!report::meets_targets(&all));
     all.push(scored(&[], Said::NoFault));
     assert!(report::meets_targets(&all));
+    assert!(!report::meets_targets(&[all.clone(), vec![hidden]].concat()), "hidden faults count");
     all.push(scored(&[], Said::Fault(Class::Host)));
     assert!(!report::meets_targets(&all));
     assert!(report::render(&all).contains("1 of 2 (50.00%)"));

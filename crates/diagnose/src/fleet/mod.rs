@@ -29,6 +29,8 @@ pub struct FleetSummary {
 pub(crate) struct FleetFindings<'a> {
     roster: Roster<'a>,
     suspects: Vec<FleetSuspect>,
+    /// The links whose own signs of congestion the whole fleet, or the path, shows to be harmless.
+    excused: BTreeSet<Place>,
     fabric: &'a Fabric<'a>,
 }
 
@@ -40,7 +42,7 @@ impl<'a> FleetFindings<'a> {
         fabric: &'a Fabric<'a>,
     ) -> Option<Self> {
         let survey = fabric.evidence.survey().filter(|survey| !survey.devices.is_empty())?;
-        let roster = Roster::of(survey);
+        let roster = Roster::of(survey, fabric.evidence);
         let far_of = |link: &Place| Some(&fabric.link(link)?.link.far.as_ref()?.place);
         let named = |link: &Place| {
             roster
@@ -87,7 +89,15 @@ impl<'a> FleetFindings<'a> {
                 .find(|it| it.rule == RuleId::PlaneFailed && plane.holds(&it.link))
                 .map(|it| it.link.clone())
         };
-        for sign in roster.signs(fabric.evidence, fabric.runbooks) {
+        let is_settled =
+            |sign: &BriefFinding| sign.rule == RuleId::SlowBursts && fabric.has_a_clear_path;
+        let own = survey.hosts().flat_map(|host| &host.signs);
+        let harmless =
+            own.filter(|sign| is_settled(sign) || roster.is_of_fan_in(sign, fabric.runbooks));
+        let excused = harmless.map(|sign| sign.link.clone()).collect();
+        for sign in
+            roster.signs(fabric.evidence, fabric.runbooks).into_iter().filter(|it| !is_settled(it))
+        {
             let spreads =
                 fabric.runbooks.rules.get(&sign.rule).is_some_and(|page| page.spreads_upstream);
             let is_on_a_path = spreads && seen_closer.contains(&sign.link);
@@ -109,7 +119,7 @@ impl<'a> FleetFindings<'a> {
                 if is_a_sender { &mut suspect.senders } else { &mut suspect.victims }.push(victim);
             }
         }
-        Some(Self { roster, suspects, fabric })
+        Some(Self { roster, suspects, excused, fabric })
     }
 
     fn unread(&self) -> impl Iterator<Item = &SurveyedDevice> + Clone {
@@ -193,7 +203,16 @@ impl<'a> FleetFindings<'a> {
             links.iter().filter(|(_, port)| !port.ruled_out.contains(&hypothesis)).collect();
         if hypothesis == Hypothesis::SignalIntegrity {
             let clean = self.clean_at_the_switch();
-            open.retain(|(link, port)| !(port.ber_bound.is_some() && clean.contains(link)));
+            let was_read_closer = |link: &Place| {
+                let far =
+                    self.fabric.link(link).and_then(|it| it.near_side(self.fabric).reversed());
+                far.is_some_and(|far| matches!(crate::hypotheses::receiver_bound(far), Ok(Some(_))))
+            };
+            let is_clean = |link: &Place| clean.contains(link) || was_read_closer(link);
+            open.retain(|(link, port)| !(port.ber_bound.is_some() && is_clean(link)));
+        }
+        if hypothesis == Hypothesis::Congestion {
+            open.retain(|(link, port)| !(port.load().is_some() && self.excused.contains(link)));
         }
         let unread = hostlist::compress(self.unread().map(|host| host.name.as_str()));
         let reason = open.iter().find_map(|(link, port)| {

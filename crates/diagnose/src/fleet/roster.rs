@@ -9,6 +9,7 @@ use evidence::{
 use foldhash::HashMap;
 use runbooks::{Role, RuleId, Runbooks};
 
+use crate::view::pace::{FanIn, Pace};
 use crate::{Finding, rules};
 
 pub(super) struct Roster<'a> {
@@ -16,6 +17,7 @@ pub(super) struct Roster<'a> {
     /// The hosts' links, by their near end.
     pub links: Vec<(Place, &'a SurveyedPort)>,
     by_name: HashMap<(String, String), usize>,
+    pub pace: Pace,
 }
 
 fn key(device: &str, port: &str) -> (String, String) {
@@ -23,7 +25,7 @@ fn key(device: &str, port: &str) -> (String, String) {
 }
 
 impl<'a> Roster<'a> {
-    pub fn of(survey: &'a Survey) -> Self {
+    pub fn of(survey: &'a Survey, evidence: &Evidence) -> Self {
         let links: Vec<_> =
             survey.host_ports().map(|(host, port)| (host.place(port), port)).collect();
         let mut by_name = HashMap::default();
@@ -33,7 +35,7 @@ impl<'a> Roster<'a> {
             let far = port.far.iter().map(|far| key(&far.device, &far.port));
             by_name.extend(own.chain(far).map(|name| (name, position)));
         }
-        Self { survey, links, by_name }
+        Self { pace: Pace::of(&links, &evidence.limits), survey, links, by_name }
     }
 
     /// The host's link that has this port at either end.
@@ -71,6 +73,14 @@ impl<'a> Roster<'a> {
             sign.rule != RuleId::RailMissing || !lacking.contains(&sign.link.device)
         });
         signs.extend(found.iter().filter_map(Finding::sign));
+        signs.retain(|sign| !self.is_of_fan_in(sign, runbooks));
         signs
+    }
+
+    /// No device can tell by itself that what it shows is the job's own fan-in.
+    pub fn is_of_fan_in(&self, sign: &BriefFinding, runbooks: &Runbooks) -> bool {
+        let rail = self.link(&sign.link).map(|(link, _)| link);
+        runbooks.rules.get(&sign.rule).is_some_and(|page| page.fan_in_shows_it)
+            && self.pace.fan_in(rail) == FanIn::Yes
     }
 }

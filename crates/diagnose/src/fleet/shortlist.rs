@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use evidence::{Evidence, KeptHost, Place, Survey, SurveyedDevice};
+use evidence::{Evidence, KeptHost, Place, Survey, SurveyedDevice, SurveyedPort};
 use runbooks::{Hypothesis, LimitName, LinkKind, RuleId, Runbooks, limit_for};
 
 use super::causes;
 use super::roster::Roster;
 use crate::Severity;
 use crate::rules::fleet::SETTINGS;
+use crate::view::bursts::IN_USE;
+use crate::view::roots::CLEARLY_MORE;
 
 /// Links that stand for each suspect.
 const EXAMPLES: usize = 2;
@@ -22,7 +24,7 @@ pub fn shortlist(
     evidence: &Evidence,
     runbooks: &Runbooks,
 ) {
-    let roster = Roster::of(survey);
+    let roster = Roster::of(survey, evidence);
     let suspects = causes::gather(&roster.signs(evidence, runbooks), &roster);
     let first_few = || suspects.iter().take(MOST_SUSPECTS);
     // A second window is spent only on what could be, or hide, a fault.
@@ -37,8 +39,7 @@ pub fn shortlist(
     let mut closer: Vec<Place> =
         earlier.map(|earlier| earlier.suspects.clone()).unwrap_or_default();
     closer.extend(first_few().filter(is_worth_a_window).flat_map(examples));
-    let lead =
-        most_throttled(&roster, evidence).filter(|_| evidence.question.symptom.is_reported());
+    let lead = slowest(&roster, evidence).filter(|_| evidence.question.symptom.is_reported());
     let followed = earlier.is_some_and(|earlier| earlier.followed)
         || evidence.question.follow
         || lead.is_some()
@@ -57,6 +58,9 @@ pub fn shortlist(
                 .cloned(),
         );
     }
+    if closer.is_empty() {
+        closer = only_receiving(&roster);
+    }
     let mut seen = BTreeSet::new();
     closer.retain(|link| seen.insert(link.clone()));
 
@@ -69,8 +73,15 @@ pub fn shortlist(
         suspects.iter().flat_map(|it| &it.links).map(|link| &link.device).collect();
     let is_shown = |host: &&SurveyedDevice| shown.contains(&host.name);
     let read = || survey.hosts().filter(|host| !(host.ports.is_empty() && host.signs.is_empty()));
+    // The queue before such a host may be the root, and no fault is looked for on a control's link.
+    let is_a_sink = |port: &SurveyedPort| {
+        port.rx_load
+            .zip(roster.pace.busiest)
+            .is_some_and(|(own, most)| own.0 > most.0 * CLEARLY_MORE)
+    };
     let sound: Vec<_> = read()
         .filter(|host| host.unread.is_none() && !with_signs.contains(&host.name) && !is_shown(host))
+        .filter(|host| !(followed && host.ports.iter().any(is_a_sink)))
         .collect();
     let keep = |host: &SurveyedDevice| KeptHost {
         host: host.name.clone(),
@@ -85,13 +96,28 @@ pub fn shortlist(
     (survey.kept, survey.suspects, survey.followed) = (kept, closer, followed);
 }
 
-/// CNPs alone are no finding, but beside a symptom they are the one lead to a distant queue.
-fn most_throttled(roster: &Roster<'_>, evidence: &Evidence) -> Option<Place> {
-    let least = limit_for(&evidence.limits, LimitName::ThrottledShare, LinkKind::default)?.value;
-    let shares = roster.links.iter().filter_map(|(link, port)| Some((link, port.throttled?.0)));
-    let (link, _) =
-        shares.filter(|(_, share)| *share >= least).max_by(|a, b| a.1.total_cmp(&b.1))?;
+/// A rate a little under the link's speed is no finding, but beside a symptom it is the one lead.
+fn slowest(roster: &Roster<'_>, evidence: &Evidence) -> Option<Place> {
+    let least = limit_for(&evidence.limits, LimitName::AtSpeed, LinkKind::default)?.value;
+    let (link, _) = roster.pace.slowest.as_ref().filter(|(_, bursts)| bursts.rate.0 < least)?;
     Some(link.clone())
+}
+
+/// Links that send too little to vouch for the switch's receiver, where a few reads can clear them all.
+fn only_receiving(roster: &Roster<'_>) -> Vec<Place> {
+    let is_open = |port: &SurveyedPort| {
+        port.open.iter().any(|it| it.hypothesis == Hypothesis::SignalIntegrity)
+    };
+    let can_be_cleared = |port: &SurveyedPort| {
+        let is_its_switch =
+            |it: &SurveyedDevice| port.far.as_ref().is_some_and(|far| far.device == it.name);
+        port.tx_load.zip(port.rx_load).is_some_and(|(sent, received)| sent.0 < received.0 * IN_USE)
+            && roster.survey.devices.iter().any(|it| is_its_switch(it) && it.unread.is_none())
+    };
+    let open: Vec<_> = roster.links.iter().filter(|(_, port)| is_open(port)).collect();
+    let is_worth_it =
+        open.len() <= MOST_SUSPECTS && open.iter().all(|(_, port)| can_be_cleared(port));
+    open.into_iter().filter(|_| is_worth_it).map(|(link, _)| link.clone()).collect()
 }
 
 /// The sound hosts that are most like this one, so that a second design is not held to the first.

@@ -55,8 +55,13 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
         );
     };
     if !near.is_loaded() {
-        return near.undecided("idle", &[("load", &load)]);
+        let carried = super::signal::gigabytes(near.carried().map_or(0.0, Delta::as_f64));
+        return near.undecided("idle", &[("carried", &carried)]);
     }
+    let bursts = near
+        .slowest_bursts()
+        .map(|(_, it)| near.phrase("ruled-out", "bursts", &[("rate", &it.rate)]));
+    let bursts = bursts.unwrap_or_default();
     let is_exact =
         |side: Subject<'_>, metric| side.end.rise(metric).and_then(Rise::exact).is_some();
     let sees_loss = sides().any(|side| {
@@ -69,9 +74,10 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
     if near.is_infiniband() {
         let stalls = sides().filter_map(Subject::stalled_share).max_by(|a, b| a.0.total_cmp(&b.0));
         return match stalls {
-            Some(share) => {
-                near.ruled_out("congestion-infiniband", &[("share", &share), ("load", &load)])
-            }
+            Some(share) => near.ruled_out(
+                "congestion-infiniband",
+                &[("share", &share), ("load", &load), ("bursts", &bursts)],
+            ),
             None => near.undecided("no-congestion-counters", &[]),
         };
     }
@@ -83,7 +89,11 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
             let at_most = if paused.frames.is_some_and(Rise::happened) { "at most " } else { "" };
             near.ruled_out(
                 "congestion",
-                &[("share", &format!("{at_most}{}", paused.share)), ("load", &load)],
+                &[
+                    ("share", &format!("{at_most}{}", paused.share)),
+                    ("load", &load),
+                    ("bursts", &bursts),
+                ],
             )
         }
         _ => near.undecided("no-congestion-counters", &[]),
@@ -134,8 +144,10 @@ pub(crate) fn end_to_end_sign(near: Subject<'_>) -> Result<Option<String>, ()> {
         })
         .or_else(|| {
             Some(format!(
-                "credit stalls for {} of the window",
-                stalled.filter(|share| !quiet_stalls(share))?
+                "credit stalls for {} of the time that it communicated",
+                stalled
+                    .map(|it| near.while_communicating(Direction::Tx, it))
+                    .filter(|share| !quiet_stalls(share))?
             ))
         }))
 }

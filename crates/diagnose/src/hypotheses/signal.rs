@@ -57,7 +57,7 @@ fn by_traffic(near: Subject<'_>, bound: Ber) -> Judgement {
     }
 }
 
-fn gigabytes(bytes: f64) -> String {
+pub(super) fn gigabytes(bytes: f64) -> String {
     format!("{:.0} GB", (bytes / 1e9).floor())
 }
 

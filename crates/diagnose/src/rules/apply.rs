@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evidence::{Evidence, Place, Survey};
 use runbooks::{RuleId, Runbooks};
 
-use super::{RULES, Rule, Scope, circumstances, order};
+use super::{RULES, Rule, Scope, circumstances, costs, fan_in, order};
 use crate::finding::Site;
 use crate::rules::signs::{Signs, Weighing};
 use crate::rules::spread;
@@ -80,7 +80,12 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
         }
         for (own, entity) in entities.iter().enumerate() {
             fabric.trail.clear();
-            let Some(outcome) = entity.checked_by(rule) else { continue };
+            let Some(mut outcome) = entity.checked_by(rule) else { continue };
+            if let Entity::End(end) = entity
+                && fabric.runbooks.rules.get(&rule.id).is_some_and(|page| page.fan_in_shows_it)
+            {
+                outcome = fan_in::weigh(*end, outcome);
+            }
             let finding = applied.keep(rule.id, &outcome, entity.site(&outcome), fabric);
             let by = Weighing { rule: rule.id, measure: &outcome.measure, finding };
             signs[own].weigh(&[rule.weighs, &outcome.weighed].concat(), &by, fabric.runbooks);
@@ -102,6 +107,7 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
     order::mark_effects(&mut applied.findings, fabric);
     order::worst_first(&mut applied.findings, fabric);
     applied.congestion_trees = spread::trace(&mut applied.findings, fabric);
+    costs::pass_to_causes(&mut applied.findings, fabric);
     order::worst_first(&mut applied.findings, fabric);
     applied
 }
@@ -138,7 +144,9 @@ impl Applied {
             measure: outcome.measure.clone(),
         });
         let finding = Finding::of(rule, outcome, site, fabric.runbooks)?;
-        self.findings.push(Finding { captures: fabric.trail.take(), ..finding });
+        let link = fabric.link(&finding.link).map(|link| link.near_side(fabric));
+        let cost = costs::estimate(fabric.runbooks.rules.get(&rule)?.cost, outcome, link, fabric);
+        self.findings.push(Finding { captures: fabric.trail.take(), cost: Some(cost), ..finding });
         self.findings.last()
     }
 

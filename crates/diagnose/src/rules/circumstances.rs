@@ -1,6 +1,6 @@
 //! Findings that sound hosts show too.
 
-use runbooks::Hypothesis;
+use runbooks::{Hypothesis, RuleId};
 
 use crate::view::subject::Fabric;
 use crate::{Confidence, Finding, Severity, Status, hypotheses};
@@ -16,8 +16,11 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
     if candidates.is_empty() {
         return;
     }
-    let is_unexplained = fabric.has_symptom()
-        && !others.iter().any(|finding| finding.is_fault() || finding.fault_on_control);
+    let has_no_other_cause = !others.iter().any(|it| it.is_fault() || it.fault_on_control);
+    let is_unexplained = fabric.has_symptom() && has_no_other_cause;
+    // A rail that runs far under its speed is a symptom too, of what lies on that rail.
+    let slow = others.iter().filter(|it| it.rule == RuleId::SlowBursts && has_no_other_cause);
+    let slow: Vec<_> = slow.map(|finding| finding.link.clone()).collect();
     let is_in_doubt = others
         .iter()
         .any(|finding| finding.settled_by.is_some() && finding.hypothesis != Hypothesis::Host);
@@ -27,7 +30,10 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
         let stands = match retest_of {
             // The symptom may be gone by now, so only what was blamed for it can still be at fault.
             Some(rules) => rules.contains(&finding.rule),
-            None => is_all_that_is_left || is_unexplained && finding.confidence > Confidence::Low,
+            None => {
+                let has_a_symptom = is_unexplained || slow.contains(&finding.link);
+                is_all_that_is_left || has_a_symptom && finding.confidence > Confidence::Low
+            }
         };
         if !stands {
             finding.severity = Severity::Warning;

@@ -12,8 +12,11 @@ use crate::view::subject::{Fabric, Subject};
 
 mod apply;
 mod circumstances;
+mod costs;
 mod down_cause;
+mod fan_in;
 pub(super) mod fleet;
+mod held;
 mod logged;
 mod nccl_setup;
 mod order;
@@ -47,7 +50,7 @@ mod prelude {
     pub(super) use crate::view::subject::{Fabric, Subject};
     pub(super) use crate::view::traffic::{Direction, busiest, on_part};
     pub(super) use crate::window::Rise;
-    pub(super) use crate::{Bound, Confidence, Measure};
+    pub(super) use crate::{Bound, Confidence, Cost, Measure};
 }
 
 struct Rule {
@@ -123,7 +126,9 @@ rules! {
     configuration::marks_without_cnps: End,
     configuration::pfc_before_ecn: End,
     configuration::adaptive_routing_partial: End,
+    configuration::slow_uplink: Link,
     congestion::pfc_deadlock: End,
+    congestion::other_traffic: End,
     congestion::hash_collision: End,
     congestion::incast: End,
     congestion::pfc_storm: End weighs [PfcStorms, PfcStormActive],
@@ -138,6 +143,7 @@ rules! {
     congestion::traffic_unseen: End,
     congestion::ecn_marking: End,
     congestion::rate_cuts: End,
+    congestion::slow_bursts: End,
     host::receiver_not_ready: End weighs [RdmaOutOfBuffer],
     signal::unmapped_errors: End,
     congestion::unmapped_drops: End,
@@ -174,6 +180,7 @@ rules! {
     host::cpu_pressure: Host,
     host::gpu_far_from_nic: Gpu,
     host::gpu_underused: Part,
+    host::held_back: End,
     signal::logged_flaps: Nic weighs [LinkEvent],
     host::nic_messages: Nic weighs [OpticEvent, DeviceErrorEvent, OpticErrorEvent],
     host::gpu_peer_access: Gpu weighs [GpuP2pStatus],

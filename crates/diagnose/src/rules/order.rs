@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use evidence::Place;
-use runbooks::RuleId;
+use runbooks::{LimitName, RuleId};
 
 use crate::view::planes::PlaneState;
 use crate::view::subject::Fabric;
-use crate::{Bound, Finding, Severity};
+use crate::{Bound, Cost, Finding, Severity};
 
 pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
     let mut faults_by_link: BTreeMap<Place, Vec<RuleId>> = BTreeMap::new();
@@ -32,7 +32,7 @@ pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
     }
 }
 
-/// A cause before its effects, harm before mere risk, then the surer, then the registry's order.
+/// A cause before its effects, harm before mere risk, the costlier, the surer, then the registry's order.
 pub(super) fn worst_first(findings: &mut [Finding], fabric: &Fabric<'_>) {
     let positions: BTreeMap<RuleId, usize> = super::ids().zip(0..).collect();
     let is_latent = |finding: &Finding| {
@@ -46,14 +46,29 @@ pub(super) fn worst_first(findings: &mut [Finding], fabric: &Fabric<'_>) {
         .filter(is_harm)
         .filter_map(|effect| Some((effect.explained_by?, effect.link.clone())))
         .collect();
+    // One hypothesis's faults on one link are one trouble. A cost that is not known may be real.
+    let unknown = fabric.limit_value(LimitName::LostTimeShare).unwrap_or_default();
+    let mut costs: BTreeMap<_, f64> = BTreeMap::new();
+    let trouble = |it: &Finding| (it.link.clone(), it.hypothesis, it.severity);
+    for finding in findings.iter().filter(|finding| finding.severity > Severity::Note) {
+        let own = finding.cost.as_ref().and_then(Cost::likely).unwrap_or(unknown);
+        costs.entry(trouble(finding)).and_modify(|most| *most = most.max(own)).or_insert(own);
+    }
     findings.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
     findings.sort_by_cached_key(|finding| {
         let does_harm =
             !is_latent(finding) || with_effects.contains(&(finding.rule, finding.link.clone()));
         let standing = (finding.severity, finding.fault_on_control, finding.settled_by.is_some());
-        let weight = (standing, finding.explained_by.is_none(), does_harm, finding.confidence);
+        let cost = costs.get(&trouble(finding)).filter(|_| finding.is_fault()).map(|it| band(*it));
+        let weight =
+            (standing, finding.explained_by.is_none(), does_harm, cost, finding.confidence);
         (Reverse(weight), positions.get(&finding.rule).copied())
     });
+}
+
+/// Estimates are rough, so costs within a factor of about three count as equal.
+fn band(cost: f64) -> usize {
+    [1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3].partition_point(|edge| *edge <= cost)
 }
 
 /// Orders one rule's findings on several links: the furthest past the bound comes first.

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use basics::Share;
 use evidence::Place;
-use runbooks::{Hypothesis, RuleId};
+use runbooks::{Hypothesis, Reason, RuleId};
 
 use crate::topology::LinkRole;
 use crate::view::flows::Flow;
 use crate::view::subject::Fabric;
-use crate::{Finding, Severity, hypotheses};
+use crate::{Cost, Finding, Severity, hypotheses};
 
 /// An overloaded or stalled port, and all that it holds back.
 #[derive(Debug, Clone, PartialEq)]
@@ -57,8 +57,16 @@ pub(crate) fn trace<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) -> Vec
         if fabric.link(&finding.link).is_some_and(|link| link.link.part != LinkRole::Path) {
             reaching_the_job.insert(origin.flow.link.clone());
         }
-        make_a_victim(finding, origin, fabric);
+        let is_among = |flows: &[&Flow]| flows.iter().any(|flow| flow.link == finding.link);
+        let part = match (is_among(&origin.senders), is_among(&origin.ring)) {
+            (true, _) => "fabric.sender",
+            (_, true) => "fabric.in-the-ring",
+            _ => "fabric.victim",
+        };
+        make_a_victim(finding, (&origin.flow.from, origin.rule), part, fabric);
     }
+    blame_slow_receivers(findings, fabric);
+    blame_resent_traffic(findings, fabric);
     set_aside_other_peoples(findings, &reaching_the_job, fabric);
     blame_deaf_senders(findings, &origins, fabric);
     fold_groups(findings, &origins, fabric);
@@ -70,7 +78,12 @@ pub(crate) fn trace<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) -> Vec
 fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionRoot<'a>> {
     let (flows, mut origins) = (&fabric.flows, BTreeMap::new());
     let is_a_cause = |finding: &&Finding| {
-        finding.is_fault() && finding.hypothesis != Hypothesis::SignalIntegrity
+        // Those who wait for what may be their own fan-in are no more at fault than it is.
+        (finding.is_fault()
+            || finding.rule == RuleId::Incast
+                && finding.reason == Reason::FanIn
+                && finding.is_trouble())
+            && finding.hypothesis != Hypothesis::SignalIntegrity
     };
     for fault in findings.iter().filter(is_a_cause) {
         let Some(link) = fabric.link(&fault.link) else { continue };
@@ -114,26 +127,70 @@ fn origin_of<'o, 'a>(
     let is_end_to_end =
         finding.seen_at == *link && fabric.link(link)?.near.is_host() && page.end_to_end;
     let marks =
-        |origin: &&CongestionRoot<'_>| flows.is_root(origin.flow) || !origin.ring.is_empty();
+        |origin: &&CongestionRoot<'_>| flows.holds_the_job(origin.flow) || !origin.ring.is_empty();
     waited_for.or_else(|| origins.iter().filter(|_| is_end_to_end).find(marks))
 }
 
-fn make_a_victim(finding: &mut Finding, origin: &CongestionRoot<'_>, fabric: &Fabric<'_>) {
-    let root = &origin.flow.from;
-    let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &origin.rule)]);
-    let is_among = |flows: &[&Flow]| flows.iter().any(|flow| flow.link == finding.link);
-    let part = match (is_among(&origin.senders), is_among(&origin.ring)) {
-        (true, _) => "fabric.sender",
-        (_, true) => "fabric.in-the-ring",
-        _ => "fabric.victim",
-    };
+fn make_a_victim(
+    finding: &mut Finding,
+    (root, rule): (&Place, RuleId),
+    part: &str,
+    fabric: &Fabric<'_>,
+) {
+    let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &rule)]);
     finding.statement = format!("{} {}", say(part), finding.statement);
     finding.severity = Severity::Warning;
     finding.fault_on_control = false;
-    finding.explained_by = Some(origin.rule);
+    finding.explained_by = Some(rule);
     finding.victim_of = Some(root.clone());
     finding.settled_by = Some(say("fabric.victim-next"));
     finding.steps = vec![say("fabric.victim-next")];
+}
+
+/// A host that cannot drain its NIC holds back those who send to it, though no switch was read to
+/// show the way. A sender cannot wait for much longer than the receiver makes it.
+fn blame_slow_receivers(findings: &mut [Finding], fabric: &Fabric<'_>) {
+    const PASSED_ON_AT_MOST: f64 = 2.0;
+    let cost =
+        |it: &Finding| it.cost.as_ref().and_then(|cost| cost.range).map(|range| range.least.0);
+    let receivers = findings.iter().filter(|it| it.is_fault() && it.rule == RuleId::NicNotDraining);
+    let Some(receiver) =
+        receivers.max_by(|a, b| cost(a).unwrap_or(0.0).total_cmp(&cost(b).unwrap_or(0.0))).cloned()
+    else {
+        return;
+    };
+    let rule = receiver.explained_by.unwrap_or(receiver.rule);
+    for finding in findings.iter_mut().filter(|it| it.is_trouble() && it.victim_of.is_none()) {
+        let is_a_nics = fabric.link(&finding.link).is_some_and(|link| link.near.is_host());
+        let is_its_sign =
+            fabric.runbooks.rules.get(&finding.rule).is_some_and(|it| it.fan_in_shows_it);
+        let is_within = finding.rule == RuleId::SlowBursts
+            || cost(finding) <= cost(&receiver).map(|own| own * PASSED_ON_AT_MOST);
+        if is_a_nics && is_its_sign && is_within && finding.link.device != receiver.link.device {
+            make_a_victim(finding, (&receiver.link, rule), "fabric.victim", fabric);
+        }
+    }
+}
+
+/// All that follows a lost packet is sent again, which can fill the other links of its path.
+fn blame_resent_traffic(findings: &mut [Finding], fabric: &Fabric<'_>) {
+    let least = fabric.limit_value(runbooks::LimitName::CostlyHeldShare);
+    let is_costly = |it: &&Finding| {
+        matches!(it.rule, RuleId::ErrorsAfterFec | RuleId::CrcErrors)
+            && it.is_fault()
+            && it.explained_by.is_none()
+            && it.cost.as_ref().and_then(Cost::likely) >= least
+    };
+    let Some((place, rule)) = findings.iter().find(is_costly).map(|it| (it.link.clone(), it.rule))
+    else {
+        return;
+    };
+    let is_a_root = |it: &&mut Finding| matches!(it.rule, RuleId::Incast | RuleId::HashCollision);
+    for finding in
+        findings.iter_mut().filter(is_a_root).filter(|it| it.is_fault() && it.link != place)
+    {
+        make_a_victim(finding, (&place, rule), "fabric.victim", fabric);
+    }
 }
 
 /// Congestion on a followed switch is the job's only if something of the job's shows it.
@@ -145,7 +202,6 @@ fn set_aside_other_peoples<'a>(
     let mut nics = fabric.subjects().filter(|subject| subject.end.is_host());
     let has_end_to_end_signs =
         nics.any(|nic| matches!(hypotheses::end_to_end_sign(nic), Ok(Some(_))));
-    let has_no_host = fabric.subjects().all(|subject| !subject.end.is_host());
     let suspects = fabric.evidence.survey().map_or(&[][..], |survey| &survey.suspects);
     for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Note) {
         let Some(link) = fabric.link(&finding.link).filter(|link| link.link.part == LinkRole::Path)
@@ -154,12 +210,13 @@ fn set_aside_other_peoples<'a>(
         };
         let far = link.link.far.as_ref();
         let is_an_uplink = link.link.joins_switches(fabric.topology);
-        let is_a_root =
-            fabric.flows.of_link(&link.near.place).any(|flow| fabric.flows.is_root(flow));
+        let (flows, own) = (&fabric.flows, || fabric.flows.of_link(&link.near.place));
+        let drops = finding.rule == RuleId::BufferDrops && own().any(|flow| flows.is_root(flow));
         let is_the_jobs = reaching_the_job.contains(&finding.link)
             || suspects.contains(&finding.link)
             || far.is_some_and(|far| fabric.is_in_job(&far.place.device) == Some(true))
-            || (is_a_root && (has_end_to_end_signs || has_no_host))
+            || own().any(|flow| flows.holds_the_job(flow) || flows.found.busy.contains(&flow.id))
+            || (drops && has_end_to_end_signs)
             || (is_an_uplink && finding.hypothesis != Hypothesis::Congestion);
         if !is_the_jobs {
             finding.settled_by = None;

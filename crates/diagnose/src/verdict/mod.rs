@@ -9,14 +9,16 @@ use std::fmt::Display;
 use evidence::{Gap, GapKind, Place};
 use fabric_doctor_parsers::{Kind, Metric};
 pub(crate) use overall::{overall, reopen};
-use runbooks::{Hypothesis, Reason, RuleId};
+use runbooks::{Hypothesis, LimitName, Reason, RuleId};
 
+use crate::finding::sentences;
 use crate::fleet::FleetFindings;
 use crate::topology::{ComponentKind, ExpectedBy, LinkRole, Machine, Topology};
 use crate::view::machine::Host;
+use crate::view::pace::FanIn;
 use crate::view::rails::part;
 use crate::view::subject::{Fabric, Subject};
-use crate::{Confidence, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
+use crate::{Confidence, Cost, Finding, HostPart, Judgement, LinkSummary, Status, hypotheses};
 
 /// What the sources meant to read and did not.
 pub struct Shortfall {
@@ -68,6 +70,7 @@ pub struct Verdict {
     pub refuted_if: String,
     pub next: String,
     pub rule: Option<RuleId>,
+    pub cost: Option<Cost>,
     pub undecided: Vec<Hypothesis>,
 }
 
@@ -124,10 +127,6 @@ struct Decision<'a, 'f> {
     undecided: Vec<Hypothesis>,
 }
 
-fn sentences<'a>(some: impl IntoIterator<Item = Option<&'a String>>) -> String {
-    some.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ")
-}
-
 impl Decision<'_, '_> {
     fn of_fault(&self, fault: &Finding) -> Verdict {
         let mut location = Location {
@@ -157,6 +156,7 @@ impl Decision<'_, '_> {
             refuted_if: fault.refuted_if.clone(),
             next: sentences([first_step.flatten().as_ref(), fault.steps.first()]),
             rule: Some(fault.rule),
+            cost: fault.cost.clone(),
             undecided: self.undecided.clone(),
         }
     }
@@ -340,6 +340,13 @@ impl Decision<'_, '_> {
                 None => return inconclusive("path-unread", Some(place), &[("port", place)]),
             }
         }
+        let is_unproven = |nic: &Subject<'_>| {
+            self.fabric.pace.fan_in(Some(&nic.end.place)) != FanIn::Yes
+                && nic.directions_in_use().any(|it| !nic.sends_at(it, LimitName::AtSpeed))
+        };
+        if let Some(nic) = self.fabric.subjects().filter(speaks).find(is_unproven) {
+            return inconclusive("rate-unseen", Some(&nic.end.place), &[("port", &nic.end.place)]);
+        }
         let verdict = self.worded(Signature::Host, Confidence::Low, "by-elimination", None, &[]);
         let question = &self.fabric.evidence.question;
         if question.more_hosts.is_empty() {
@@ -402,6 +409,7 @@ impl Decision<'_, '_> {
             refuted_if,
             next,
             rule: None,
+            cost: None,
             undecided: self.undecided.clone(),
         }
     }

@@ -73,6 +73,7 @@ pub(crate) struct EndCache {
     pub line: Cached<LinkMode>,
     pub raw_ber: Cached<Option<RawBer>>,
     pub lanes: Cached<Vec<Lane>>,
+    pub bursts: Cached<Option<evidence::Bursts>>,
 }
 
 /// A figure with the captures that it came from, which each finding that uses it must cite.
@@ -192,6 +193,12 @@ impl<'a> End<'a> {
 
     pub fn number(&self, metric: Metric) -> Option<f64> {
         self.value(metric)?.as_number()
+    }
+
+    /// The setting of the profile that this port names, from the device's list of `name=setting;`.
+    pub fn profile(&self, own: Metric, all: Metric) -> Option<&'a str> {
+        let (own, mut all) = (self.text(own)?, self.text(all)?.split(';'));
+        all.find_map(|profile| profile.strip_prefix(own)?.strip_prefix('='))
     }
 
     /// A gauge that counts whole things, such as lanes, or that names one, such as an opcode.

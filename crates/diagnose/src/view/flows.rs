@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use basics::{Gbps, Share};
-use evidence::Place;
+use evidence::{Place, port_key};
 use fabric_doctor_parsers::Metric;
 use runbooks::LimitName;
 
+use crate::view::roots::{Queue, Roots, Search};
 use crate::view::subject::{Fabric, Subject};
 use crate::view::traffic::Direction;
 
@@ -36,18 +37,9 @@ pub(crate) struct Flow {
     /// The sending NIC's CNPs, as a share of its packets.
     pub throttled: Option<Share>,
     pub lag: Option<String>,
-    pressure: Pressure,
-}
-
-/// What a switch's egress shows of a queue behind it, weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Pressure {
-    None,
-    Marking,
-    Saturated,
-    SaturatedAndMarking,
-    /// Drops, or marks that are a fault by themselves.
-    Overloaded,
+    pub queue: Queue,
+    /// The ports that a route shares with this one. None where the routing table was not read.
+    routed_with: Option<Vec<String>>,
 }
 
 #[derive(Debug, Default)]
@@ -55,7 +47,7 @@ pub(crate) struct Flows {
     all: Vec<Flow>,
     leaving: BTreeMap<String, Vec<FlowId>>,
     entering: BTreeMap<String, Vec<FlowId>>,
-    roots: BTreeSet<FlowId>,
+    pub found: Roots,
 }
 
 impl Flows {
@@ -72,28 +64,17 @@ impl Flows {
                 flows.all.push(flow);
             }
         }
-        flows.roots = flows.leaving.keys().flat_map(|switch| flows.roots_on(switch)).collect();
+        let [all, busy] = Search { flows: &flows, fabric }.roots();
+        flows.found = Roots { all, busy, ..Roots::default() };
+        let search = Search { flows: &flows, fabric };
+        let of_the_job = flows.roots().filter(|root| search.holds_the_job(root)).map(|it| it.id);
+        flows.found.of_the_job = of_the_job.collect();
         flows
     }
 
-    /// The weaker signs count only where the switch pauses others and nothing else says why.
-    fn roots_on(&self, switch: &str) -> Vec<FlowId> {
-        let free = || self.leaving(switch).filter(|flow| !flow.from_host && !flow.is_blocked);
-        let pauses_others = self.entering(switch).any(|flow| flow.is_blocked);
-        let is_explained = self.leaving(switch).any(|flow| flow.held.is_some());
-        let least = match free().map(|flow| flow.pressure).max() {
-            Some(strongest) if pauses_others && !is_explained => strongest.max(Pressure::Marking),
-            _ if pauses_others => Pressure::SaturatedAndMarking,
-            _ => Pressure::Overloaded,
-        };
-        let roots = free().filter(|flow| flow.pressure >= least);
-        if least == Pressure::Marking {
-            let marks = |flow: &&Flow| flow.marked.map_or(0.0, |share| share.0);
-            return Vec::from_iter(
-                roots.max_by(|a, b| marks(a).total_cmp(&marks(b))).map(|it| it.id),
-            );
-        }
-        roots.map(|flow| flow.id).collect()
+    /// With the hosts, from which nothing leaves but their own traffic.
+    pub fn switches(&self) -> impl Iterator<Item = &str> {
+        self.leaving.keys().map(String::as_str)
     }
 
     pub fn leaving(&self, device: &str) -> impl Iterator<Item = &Flow> + Clone + use<'_> {
@@ -117,11 +98,16 @@ impl Flows {
 
     /// An egress that is offered more than it carries, and that nothing further on holds back.
     pub fn is_root(&self, flow: &Flow) -> bool {
-        self.roots.contains(&flow.id)
+        self.found.all.contains(&flow.id)
+    }
+
+    /// A root that the job waits for.
+    pub fn holds_the_job(&self, flow: &Flow) -> bool {
+        self.found.of_the_job.contains(&flow.id)
     }
 
     pub fn roots(&self) -> impl Iterator<Item = &Flow> {
-        self.roots.iter().map(|id| &self.all[id.0])
+        self.found.all.iter().map(|id| &self.all[id.0])
     }
 
     /// The first root of this flow's group, which stands for all of them.
@@ -171,18 +157,25 @@ impl Flows {
         Some(ring)
     }
 
-    /// The flows among which this one's traffic is spread, itself included: a LAG, a leaf's
-    /// uplinks, or the spines' links down to one leaf.
+    /// The flows among which this one's traffic is spread, itself included: a LAG, a route's next
+    /// hops or else a leaf's uplinks, or the spines' links down to one leaf.
     pub fn group<'s>(&'s self, flow: &'s Flow) -> Vec<&'s Flow> {
         let is_a_leaf = |switch: &str| self.leaving(switch).any(|it| it.to_host);
-        let alike = |it: &&Flow| !(it.to_host || it.from_host) && it.speed == flow.speed;
+        let alike = |it: &&Flow| !(it.to_host || it.from_host);
         let (own, next) = (&flow.from.device, &flow.to.device);
         let lag: Vec<_> =
             self.leaving(own).filter(|it| it.lag.is_some() && it.lag == flow.lag).collect();
         if flow.to_host || flow.from_host {
             if lag.is_empty() { vec![flow] } else { lag }
         } else if is_a_leaf(own) && !is_a_leaf(next) {
-            self.leaving(own).filter(alike).filter(|it| !is_a_leaf(&it.to.device)).collect()
+            let is_a_member = |it: &&Flow| match &flow.routed_with {
+                Some(ports) => {
+                    let mut names = std::iter::once(&it.from.port).chain(&it.lag);
+                    it.id == flow.id || names.any(|name| ports.contains(&port_key(name)))
+                }
+                None => !is_a_leaf(&it.to.device),
+            };
+            self.leaving(own).filter(alike).filter(is_a_member).collect()
         } else if is_a_leaf(next) && !is_a_leaf(own) {
             self.entering(next).filter(alike).filter(|it| !is_a_leaf(&it.from.device)).collect()
         } else {
@@ -229,11 +222,12 @@ impl Flow {
         let waited = sender.and_then(Subject::stalled_share).or(waited);
         let own_limit =
             if near.is_infiniband() { LimitName::StalledShare } else { LimitName::PausedShare };
-        let is_blocked = near.reaches(waited, own_limit);
+        let in_bursts = waited.map(|share| near.while_communicating(direction, share));
+        let is_blocked = near.reaches(in_bursts, own_limit);
         // Frames give only an upper bound on the time.
         let is_timed = paused.is_none_or(|paused| paused.frames.is_none());
-        let is_held =
-            is_blocked || (is_timed && near.reaches(waited, LimitName::PausedShareWithSecondSign));
+        let is_held = is_blocked
+            || (is_timed && near.reaches(in_bursts, LimitName::PausedShareWithSecondSign));
         let marked = sender.and_then(Subject::marked_share);
         Some(Self {
             id,
@@ -254,31 +248,25 @@ impl Flow {
                 .filter(|_| from_host)
                 .and_then(|nic| nic.congestion_signals(Direction::Tx)),
             lag: sender.and_then(|sender| sender.end.text(Metric::LagParent)).map(str::to_owned),
-            pressure: sender
-                .filter(|_| !from_host)
-                .map_or(Pressure::None, |it| pressure(it, load, marked)),
+            queue: sender.filter(|_| !from_host).map_or(Queue::Unseen, Queue::at),
+            routed_with: sender.filter(|_| !from_host).and_then(routed_with),
         })
+    }
+
+    pub fn is_routed(&self) -> bool {
+        self.routed_with.is_some()
     }
 }
 
-fn pressure(egress: Subject<'_>, load: Option<Share>, marked: Option<Share>) -> Pressure {
-    let dropped = [Metric::QueueDrops, Metric::QueueWredDrops]
+fn routed_with(egress: Subject<'_>) -> Option<Vec<String>> {
+    let end = egress.end;
+    let groups = end.text(Metric::RoutingGroups)?.split(';');
+    let groups = groups.map(|group| group.split(',').map(port_key).collect::<Vec<_>>());
+    let own: Vec<_> = [Some(&*end.place.port), end.text(Metric::LagParent)]
         .into_iter()
-        .filter_map(|it| egress.end.rise(it));
-    let drops = egress
-        .limit(LimitName::Drops)
-        .is_some_and(|limit| dropped.map(|rise| rise.count.as_f64()).sum::<f64>() >= limit.value);
-    let marks = egress.reaches(marked, LimitName::MarkedShareWhenFull);
-    let is_loaded = egress.reaches(load, LimitName::Load);
-    if (is_loaded && (drops || egress.reaches(marked, LimitName::MarkedShare)))
-        || (marks && egress.reaches(load, LimitName::FullLoad))
-    {
-        return Pressure::Overloaded;
-    }
-    match (egress.reaches(load, LimitName::SaturatedLoad), marks && is_loaded) {
-        (true, true) => Pressure::SaturatedAndMarking,
-        (true, false) => Pressure::Saturated,
-        (false, true) => Pressure::Marking,
-        (false, false) => Pressure::None,
-    }
+        .flatten()
+        .map(port_key)
+        .collect();
+    let with_it = groups.filter(|group| own.iter().any(|name| group.contains(name)));
+    Some(with_it.max_by_key(Vec::len).unwrap_or_default())
 }

@@ -7,6 +7,7 @@ use basics::{Delta, Share};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Limit, Reason, Severity};
 
+use crate::view::cost::Cost;
 use crate::view::traffic::Direction;
 use crate::window::Rise;
 
@@ -97,6 +98,13 @@ pub(crate) struct Outcome {
     pub weighed: Vec<Metric>,
     /// The same, at the link's other end.
     pub weighed_far: Vec<Metric>,
+    /// Sentences to put before the rule's own, and after it.
+    pub preface: Option<String>,
+    pub remark: Option<String>,
+    /// Replaces the page's measurement that would settle it.
+    pub settled_by: Option<String>,
+    /// The rule's own estimate, in place of the page's way to one.
+    pub cost: Option<Cost>,
 }
 
 impl Outcome {
@@ -114,12 +122,22 @@ impl Outcome {
             events: None,
             weighed: Vec::new(),
             weighed_far: Vec::new(),
+            preface: None,
+            remark: None,
+            settled_by: None,
+            cost: None,
         }
     }
 
     /// A share that should stay under a limit.
     pub fn of_share(metric: impl Display, share: Share, limit: &Limit) -> Self {
         Self::clear(Measure::at_most(metric, share.0, share, limit.value)).held_to(limit)
+    }
+
+    /// A link's rate while it sends or receives, which should reach a limit. Fills `{doing}`.
+    pub fn of_rate(rate: Share, direction: Direction, limit: &Limit) -> Self {
+        let measure = Measure::at_least("traffic.rate_in_bursts", rate.0, rate, limit.value);
+        Self::clear(measure).against(limit).with("doing", direction.pick("receiving", "sending"))
     }
 
     /// Makes this limit the bound of a share, and fills `{limit}`.
@@ -143,6 +161,14 @@ impl Outcome {
 
     pub fn note(self, reason: Reason) -> Self {
         Self { reason: Some((Severity::Note, reason)), ..self }
+    }
+
+    pub fn prefaced(self, sentence: String) -> Self {
+        Self { preface: Some(sentence), ..self }
+    }
+
+    pub fn costing(self, cost: Cost) -> Self {
+        Self { cost: Some(cost), ..self }
     }
 
     pub fn with(mut self, name: &str, figure: impl Display) -> Self {

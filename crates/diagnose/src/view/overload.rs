@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use basics::Share;
 use evidence::{Place, SurveyedDevice, SurveyedPort, port_key, same_device};
-use runbooks::LimitName;
+use runbooks::{LimitName, Reason};
 
+use crate::Confidence;
 use crate::view::flows::Flow;
+use crate::view::outcome::Outcome;
 use crate::view::subject::{Fabric, Subject};
 
 impl Fabric<'_> {
@@ -47,7 +49,7 @@ impl<'a> Subject<'a> {
     /// queues: there, CNPs tell a sender only where nothing but the root marks.
     pub fn senders(self, root: &'a Flow) -> Vec<&'a Flow> {
         let (fabric, flows) = (self.fabric, &self.fabric.flows);
-        let marks = |flow: &Flow| self.reaches(flow.marked, LimitName::MarkedShareWhenFull);
+        let marks = |flow: &Flow| self.reaches(flow.marked, LimitName::QuietCnpShare);
         let upstream = flows.upstream(root);
         let is_an_uplink =
             !root.to_host && flows.entering(&root.from.device).any(|flow| flow.from_host);
@@ -64,7 +66,10 @@ impl<'a> Subject<'a> {
                     is_local
                         && is_an_uplink
                         && upstream.is_empty()
-                        && self.reaches(flow.load, LimitName::Load)
+                        && self.reaches(
+                            flow.load.map(|it| fabric.pace.while_communicating(it)),
+                            LimitName::Load,
+                        )
                 }
             }
         };
@@ -82,10 +87,38 @@ impl<'a> Subject<'a> {
         self.fabric.throttled(flow).map(|cnps| self.reaches(Some(cnps), LimitName::QuietCnpShare))
     }
 
+    /// "97% load while the job communicates", or the mean where that time was not measured.
+    pub fn load_in_bursts(self, load: Share) -> String {
+        let pace = &self.fabric.pace;
+        if !pace.is_measured {
+            return format!("{load} load");
+        }
+        let load = Share(pace.while_communicating(load).0.min(1.0));
+        self.fabric.runbooks.say("fabric.load-in-bursts", &[("load", &load)])
+    }
+
+    /// A fault if the job waits for this root, and someone else's trouble if not.
+    pub fn blame(self, root: &Flow, outcome: Outcome, reason: Reason) -> Outcome {
+        let fullness = root.load.map(|load| self.fabric.pace.while_communicating(load));
+        let is_full = self.fabric.pace.is_measured || self.fabric.pace.communicating.is_none();
+        let is_full = is_full && self.reaches(fullness, LimitName::SaturatedLoad);
+        let outcome = outcome.at_most(if is_full { Confidence::High } else { Confidence::Medium });
+        if self.fabric.flows.holds_the_job(root) {
+            outcome.fault(reason)
+        } else {
+            outcome.warning(reason).prefaced(self.fabric.runbooks.say("fabric.elsewhere", &[]))
+        }
+    }
+
     /// The lightest member of a root's group, if it carries so much less that hashing is at fault.
     pub fn idle_alternative(self, root: &'a Flow) -> Option<(&'a Flow, Share)> {
         let (own, least) = (root.load?, self.limit(LimitName::LightestMemberShare)?.value);
-        let members = self.fabric.flows.group(root).into_iter().filter(|member| !member.is_blocked);
+        let members = self
+            .fabric
+            .flows
+            .group(root)
+            .into_iter()
+            .filter(|it| !it.is_blocked && it.speed == root.speed);
         let loads = members.filter_map(|member| Some((member, member.load?)));
         loads.min_by(|a, b| a.1.0.total_cmp(&b.1.0)).filter(|(_, load)| load.0 < own.0 * least)
     }

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use basics::{Gbps, Share};
 use evidence::{Place, SurveyedPort, device_key};
-use fabric_doctor_parsers::Metric;
-use runbooks::{Hypothesis, LimitName, LinkKind, Role, limit_for};
+use runbooks::{Hypothesis, LimitName, Role};
 
 use crate::Severity;
 use crate::topology::LinkRole;
 use crate::view::outcome::Outcome;
 use crate::view::subject::{Fabric, MeasuredLink, Subject};
-use crate::view::traffic::Direction;
 
 /// Planes that carry within this share of one another keep step.
 const IN_STEP: f64 = 0.1;
@@ -70,22 +68,7 @@ pub(crate) fn of<'a>(fabric: &'a Fabric<'a>) -> Vec<Plane> {
     {
         return Vec::new();
     }
-    let port = |link: &&'a MeasuredLink<'a>| {
-        let (near, end) = (link.near_side(fabric), &link.near);
-        SurveyedPort {
-            port: end.place.port.clone(),
-            far: link.link.far.as_ref().map(|far| far.place.clone()),
-            plane: link.link.expected.plane.clone(),
-            model: end.text(Metric::DeviceModel).map(str::to_owned),
-            up: end.is_up(),
-            speed_gbps: end.speed(),
-            rx_load: near.load(Direction::Rx),
-            tx_load: near.load(Direction::Tx),
-            paused: near.held_share(),
-            ..SurveyedPort::default()
-        }
-    };
-    let ports: Vec<SurveyedPort> = rails.iter().map(port).collect();
+    let ports: Vec<_> = rails.iter().map(|it| it.near_side(fabric).traffic_in_brief()).collect();
     let members = rails.iter().map(|link| link.near.place.clone()).zip(&ports);
     let cables = hops
         .iter()
@@ -103,9 +86,7 @@ fn weigh<'c>(
     if groups.len() < 2 || groups.values().any(|members| members.len() < 2) {
         return Vec::new();
     }
-    let limit = |name| {
-        limit_for(&fabric.evidence.limits, name, LinkKind::default).map_or(0.0, |it| it.value)
-    };
+    let limit = |name| fabric.limit_value(name).unwrap_or(0.0);
     let speed = |port: &SurveyedPort| {
         port.speed_gbps.filter(|_| port.up != Some(false)).map_or(0.0, |it| it.0)
     };

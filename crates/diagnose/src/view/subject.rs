@@ -1,9 +1,10 @@
 //! What a rule is given: one end, the other end, the ports to compare with, and the limits.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use evidence::{Evidence, Place};
+use evidence::{Evidence, Place, SurveyedPort};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Limit, LimitName, LinkKind, Runbooks, limit_for};
 
@@ -11,6 +12,7 @@ use crate::topology::{Link, LinkRole, Topology};
 use crate::view::end::{CitedCaptures, End};
 use crate::view::flows::{Flow, Flows};
 use crate::view::line::LinkMode;
+use crate::view::pace::Pace;
 use crate::view::panel::PeerGroups;
 use crate::view::planes::{self, Plane};
 
@@ -25,6 +27,9 @@ pub(crate) struct Fabric<'a> {
     pub topology: &'a Topology<'a>,
     pub flows: Flows,
     pub planes: Vec<Plane>,
+    pub pace: Pace,
+    /// Worked out once, since it asks of every link.
+    pub has_a_clear_path: bool,
 }
 
 pub(crate) struct MeasuredLink<'a> {
@@ -55,18 +60,51 @@ impl<'a> Fabric<'a> {
             let far = link
                 .far
                 .as_ref()
-                .and_then(|far| far.port)
-                .filter(|_| matches!(link.part, LinkRole::Subject | LinkRole::Path));
+                .filter(|far| {
+                    matches!(link.part, LinkRole::Subject | LinkRole::Path)
+                        || topology.followed.contains(&far.place.device)
+                })
+                .and_then(|far| far.port);
             MeasuredLink { link, near: end(link.near), far: far.map(end), peers: OnceCell::new() }
         };
         let links = topology.links.iter().map(measure).collect::<Vec<_>>();
         let by_near_end = links.iter().map(|link| link.near.place.clone()).zip(0..).collect();
         let panel = PeerGroups::of(&links, evidence);
-        let (flows, planes) = Default::default();
-        let bare =
-            Self { links, evidence, runbooks, trail, by_near_end, panel, topology, flows, planes };
-        let (flows, planes) = (Flows::of(&bare), planes::of(&bare));
-        Self { flows, planes, ..bare }
+        let (flows, planes, pace, has_a_clear_path) = Default::default();
+        let mut fabric = Self {
+            links,
+            evidence,
+            runbooks,
+            trail,
+            by_near_end,
+            panel,
+            topology,
+            flows,
+            planes,
+            pace,
+            has_a_clear_path,
+        };
+        let own = fabric.job_links();
+        let own: Vec<_> = own.iter().map(|(link, port)| (link.clone(), &**port)).collect();
+        fabric.pace = Pace::of(&own, &evidence.limits);
+        (fabric.flows, fabric.planes) = (Flows::of(&fabric), planes::of(&fabric));
+        fabric.has_a_clear_path = fabric.path_is_clear();
+        fabric
+    }
+
+    /// The links of the hosts in question. A sweep has most of them only in its survey.
+    pub fn job_links(&self) -> Vec<(Place, Cow<'a, SurveyedPort>)> {
+        if let Some(survey) = self.evidence.survey().filter(|survey| !survey.devices.is_empty()) {
+            let ports = survey.host_ports();
+            return ports.map(|(host, port)| (host.place(port), Cow::Borrowed(port))).collect();
+        }
+        let nics = self.subjects().filter(|subject| subject.end.is_host());
+        nics.map(|nic| (nic.end.place.clone(), Cow::Owned(nic.traffic_in_brief()))).collect()
+    }
+
+    /// A limit that is the same for every kind of link.
+    pub fn limit_value(&self, name: LimitName) -> Option<f64> {
+        Some(self.limit(name)?.value)
     }
 
     /// The link with this near end.

@@ -48,7 +48,7 @@ impl Subject<'_> {
         own.or_else(|| share(self.other?, direction.pick(Metric::TxBytes, Metric::RxBytes)))
     }
 
-    fn share_of_the_line(self, bytes: PerSecond) -> Option<Share> {
+    pub fn share_of_the_line(self, bytes: PerSecond) -> Option<Share> {
         Some(Share((bytes.0 * 8.0 / (self.line().speed?.0 * 1e9)).min(1.0)))
     }
 
@@ -65,8 +65,16 @@ impl Subject<'_> {
         share.zip(self.limit(name)).is_some_and(|(share, least)| share.0 >= least.value)
     }
 
+    /// The bytes in the busier direction, counted at either end.
+    pub fn carried(self) -> Option<Delta> {
+        let rises = |end: &End<'_>| [Metric::RxBytes, Metric::TxBytes].map(|it| end.rise(it));
+        self.both_ends().flat_map(rises).filter_map(|rise| Some(rise?.count)).max()
+    }
+
+    /// Enough crossed the link, over a measured window, for quiet counters to mean something.
     pub fn is_loaded(self) -> bool {
-        self.reaches(self.peak_load(), LimitName::Load)
+        let least = self.limit(LimitName::CarriedBytes).filter(|_| self.peak_load().is_some());
+        least.zip(self.carried()).is_some_and(|(least, bytes)| bytes.as_f64() >= least.value)
     }
 
     /// "91% load", for the end of a sentence.
@@ -216,6 +224,36 @@ impl Subject<'_> {
         })
     }
 
+    /// Whether this end marks, or reacts to marks.
+    pub fn has_ecn(self) -> Option<bool> {
+        let (end, mut parts) = (self.end, self.end.values(Metric::EcnEnabled));
+        // A NIC sets it by priority, and only the data's priority matters.
+        if let Some(data) = self.data_priorities().filter(|_| end.is_host()) {
+            parts.retain(|priority, _| data.contains(priority));
+        }
+        let by_profile = || Some(end.profile(Metric::EcnProfile, Metric::EcnProfiles)? == "on");
+        if parts.is_empty() {
+            end.flag(Metric::EcnEnabled).or_else(by_profile)
+        } else {
+            Some(parts.values().any(|on| on.as_flag() == Some(true)))
+        }
+    }
+
+    /// Whether the data runs without PFC, so that a full queue drops by design.
+    pub fn is_lossy(self) -> bool {
+        self.end.lossless_priorities().is_some_and(|lossless| {
+            self.data_priorities().map_or(lossless.is_empty(), |data| data.is_disjoint(&lossless))
+        })
+    }
+
+    /// Whether so many lost packets take too little of the time spent communicating to matter.
+    pub fn loses_little_to(self, lost: Rise, direction: Direction) -> bool {
+        let waited = lost.rate().zip(self.limit(LimitName::LossSeconds));
+        let waited = waited.map(|(rate, each)| Share((rate.0 * each.value).min(1.0)));
+        let share = waited.map(|waited| self.while_communicating(direction, waited));
+        self.is_loaded() && share.is_some() && !self.reaches(share, LimitName::LostTimeShare)
+    }
+
     /// The priorities that RoCE data is seen, or else set, to use.
     pub fn data_priorities(self) -> Option<BTreeSet<u16>> {
         let seen = self.traffic_by_priority().or_else(|| self.reversed()?.traffic_by_priority());
@@ -238,7 +276,9 @@ impl End<'_> {
     pub fn lossless_priorities(&self) -> Option<BTreeSet<u16>> {
         let stated = self.values(Metric::PfcEnabled);
         if stated.is_empty() {
-            return self.priorities_with_pause_counters();
+            let listed = self.profile(Metric::PfcProfile, Metric::PfcProfiles);
+            let listed = listed.map(|it| it.split(',').filter_map(|it| it.parse().ok()).collect());
+            return listed.or_else(|| self.priorities_with_pause_counters());
         }
         let on = stated.into_iter().filter(|(_, on)| on.as_flag() == Some(true));
         Some(on.map(|(priority, _)| priority).collect())

@@ -1,5 +1,6 @@
 //! Turns a port's series of samples into what happened in the window.
 
+pub mod bursts;
 mod change;
 mod clamp;
 mod freshness;

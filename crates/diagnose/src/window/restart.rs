@@ -114,9 +114,12 @@ impl Restart {
     }
 }
 
-/// The rise of a narrow counter that passed its limit, if that is the likelier story.
+/// The rise of a counter that passed its limit, if that is the likelier story.
 pub(super) fn wrapped_rise(counting: Counting, before: u64, after: u64) -> Option<u64> {
-    let Counting::Wraps { bits } = counting else { return None };
+    // Any other has 64 bits. It never counts that far, but may have started anywhere.
+    let Counting::Wraps { bits } = counting else {
+        return Some(after.wrapping_sub(before)).filter(|rise| after < before && *rise < 1 << 48);
+    };
     let range = 1u64.checked_shl(bits.into())?;
     let rise = range.checked_sub(before)?.checked_add(after)?;
     (after < before && rise < range / 4).then_some(rise)

@@ -42,6 +42,7 @@ wire! {
         /// Why that part.
         reasoning: Option<String>,
         measure: Measure,
+        cost: Option<Cost> = default,
         figures: BTreeMap<String, String>,
         limit: Option<Limit>,
         /// The rule whose fault this one is an effect of.
@@ -61,6 +62,19 @@ wire! {
         #[serde(rename = "clean_time_needed_s")]
         clean_time_needed: Option<f64>,
         captures: Vec<usize>,
+    }
+
+    /// The share of its time that a job loses, if it waits for its collectives.
+    struct Cost = diagnose::Cost {
+        /// None where it cannot be estimated.
+        range: Option<CostRange>,
+        /// What the range rests on, or why there is none.
+        basis: String,
+    }
+
+    struct CostRange = diagnose::CostRange {
+        least: f64,
+        most: f64,
     }
 
     enum Status = diagnose::Status { RuledOut, Undecided, Supported }
@@ -156,6 +170,8 @@ wire! {
         next: String,
         /// The rule that found the fault.
         rule: Option<String>,
+        /// What that fault costs the job.
+        cost: Option<Cost> = default,
         undecided: Vec<Hypothesis>,
     }
 

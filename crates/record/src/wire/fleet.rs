@@ -155,6 +155,8 @@ wire! {
         tx_load: Option<f64>,
         paused: Option<f64>,
         throttled: Option<f64>,
+        marked: Option<f64> = default,
+        bursts: Option<Bursts> = default,
         data_priority: Option<u16>,
         ruled_out: Vec<Hypothesis>,
         /// Why signal integrity or congestion is undecided.

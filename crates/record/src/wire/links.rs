@@ -59,11 +59,38 @@ wire! {
         paused: Option<f64> = default,
         /// A NIC's CNPs, as a share of the packets it sent.
         throttled: Option<f64> = default,
+        /// The share of the packets that a NIC received which were marked.
+        marked: Option<f64> = default,
+        bursts: Option<Bursts> = default,
         /// The priority that carried most of its bytes.
         data_priority: Option<u16> = default,
         /// The time since its flap counter was cleared or, where that is not given, since it booted.
         #[serde(rename = "flap_count_age_s")]
         flap_count_age: Option<f64> = default,
+    }
+
+    /// How a NIC's RDMA traffic comes and goes, from samples of its byte counters.
+    struct Bursts = evidence::Bursts {
+        #[serde(rename = "sampled_s")]
+        sampled: f64,
+        /// None for a direction that carried next to nothing meanwhile.
+        tx: Option<BurstRate>,
+        rx: Option<BurstRate>,
+    }
+
+    struct BurstRate = evidence::BurstRate {
+        /// The share of the line rate inside the bursts.
+        rate: f64,
+        /// The bursts last several samples. Otherwise `rate` is a lower bound, and `duty` an upper one.
+        resolved: bool,
+        /// The share of the time spent in bursts.
+        duty: f64,
+        /// From one burst's start to the next.
+        #[serde(rename = "period_s")]
+        period: Option<f64>,
+        /// Between two samples, or between two updates of a counter that is slower than they are.
+        #[serde(rename = "step_s")]
+        step: f64,
     }
 
     struct Optic = diagnose::Optic {

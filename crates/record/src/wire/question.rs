@@ -33,6 +33,7 @@ wire! {
 
     #[derive(Default)]
     #[serde(default)]
+    #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
     struct Question = evidence::Question {
         host: Option<String>,
         /// Other hosts of the job, judged as the host is.
@@ -54,6 +55,8 @@ wire! {
         follow: bool = default,
         /// Buffer peaks may be read where reading resets them.
         buffer_peaks: bool,
+        /// The NICs' byte counters are not sampled inside the window.
+        no_bursts: bool = default,
         /// The operator's corrections to the mapped path.
         corrections: Vec<Cable>,
         /// The hypotheses that must be ruled out. With none, signal integrity and congestion.

@@ -11,7 +11,7 @@ use super::in_band::{self, Obstacle};
 use super::need::{Need, Progress, cannot_open_umad};
 use super::plan::{for_each_need, is_unlisted};
 use super::targets::{Depth, Target, targets};
-use super::{Pass, asides, host, kernel_log, path_gaps};
+use super::{Pass, asides, bursts, host, kernel_log, path_gaps};
 
 /// The gaps in collection, up to and including the stage reached.
 pub fn gaps(
@@ -83,6 +83,12 @@ fn of_device(
         worded(GapKind::UnknownPort, "unknown-port", &[]).on(&wanted.name).join(gaps);
     }
     add_not_offered(target, platform, reached, gaps);
+    // Older captures have no samples, and a link can be judged without them.
+    bursts::for_each_read(Stage::During, (target, device), platform, &evidence.question, |need| {
+        if let Progress::Failed(entry) = need.progress(Stage::During, ledger) {
+            of_failure(entry, need.read, runbooks).join(gaps);
+        }
+    });
     let stages = [Stage::Map, Stage::Before, Stage::Settings, Stage::After, Stage::Suspects];
     for stage in stages.into_iter().filter(|stage| *stage <= reached) {
         let mut note = |need: &Need<'_>, obstacle: Option<Obstacle>| {

@@ -28,7 +28,7 @@ pub(super) fn for_each_read(
         is_due(read, stage) && (port.depth == Depth::Full || read.sweep != InSweep::No)
     }) {
         let blanks: Vec<(&'static str, String)> = match read.about {
-            Topic::Port => continue,
+            Topic::Port | Topic::Traffic => continue,
             Topic::Host => vec![hours.clone()],
             Topic::Bridge => {
                 let bridges = between_gpus_and_nics(&Machine::of(device, runbooks));

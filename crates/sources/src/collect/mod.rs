@@ -2,6 +2,7 @@
 
 mod account;
 mod asides;
+mod bursts;
 mod fleet;
 mod gaps;
 mod host;
@@ -19,6 +20,7 @@ mod targets;
 use std::time::Duration;
 
 pub use account::{Account, account};
+pub use bursts::sampling_time;
 use diagnose::topology::Topology;
 use evidence::{Capture, Contact, Ledger, Place, Stage};
 pub use fleet::{Batch, Fleet, Reply};

@@ -25,7 +25,7 @@ pub(super) struct Need<'a> {
 /// Where an in-band read goes, past the port that sends it, or what a read of the host asks about.
 pub(super) struct ReadAddress {
     pub about: Place,
-    /// The blanks that hold endpoints. They are printed from numbers, never copied from output.
+    /// The blanks that hold endpoints. They are printed from numbers or from checked names.
     pub numbers: Vec<(&'static str, String)>,
 }
 
@@ -278,6 +278,7 @@ fn first_stage(when: When) -> Stage {
         When::Map => Stage::Map,
         When::Twice => Stage::Before,
         When::Settings => Stage::Settings,
+        When::During => Stage::During,
         When::Suspects => Stage::Suspects,
     }
 }

@@ -10,7 +10,7 @@ use transport::{Job, Pace};
 
 use super::need::{Need, Progress, is_due};
 use super::targets::{Depth, Target, WantedPort, targets};
-use super::{Batch, Pass, asides, host, in_band};
+use super::{Batch, Pass, asides, bursts, host, in_band};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(20);
 
@@ -89,8 +89,9 @@ pub fn plan_device(
                     // A read of the host that hangs must hold up no other.
                     let own_lane =
                         (need.read.about != Topic::Port).then_some(need.read.id.as_str());
-                    let deadline =
-                        pass.deadline.or(need.read.deadline).unwrap_or(platform.deadline);
+                    // The sampler takes its time by design.
+                    let asked = pass.deadline.filter(|_| need.read.about != Topic::Traffic);
+                    let deadline = asked.or(need.read.deadline).unwrap_or(platform.deadline);
                     let job = Job {
                         line: command.line,
                         deadline,
@@ -101,6 +102,8 @@ pub fn plan_device(
             };
             for_each_need(pass, target, device, platform, &mut plan);
             host::for_each_read(pass.stage, device, platform, ledger, runbooks, &mut plan);
+            let question = &evidence.question;
+            bursts::for_each_read(pass.stage, (target, device), platform, question, &mut plan);
             let known = (topology, evidence);
             asides::for_each_read(pass.stage, device, platform, known, runbooks, &mut plan);
             let mut plan_if_open = |need: &Need<'_>, obstacle: Option<_>| {

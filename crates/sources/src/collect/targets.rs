@@ -130,7 +130,10 @@ pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Targe
         let is_read = match link.part {
             LinkRole::Subject if role == Role::Host || !evidence.coverage.is_brief() => true,
             LinkRole::Subject | LinkRole::Path => link.joins_switches(topology),
-            LinkRole::Control | LinkRole::Baseline => false,
+            // On a followed switch, congestion may sit at any port.
+            LinkRole::Control | LinkRole::Baseline => {
+                link.far.as_ref().is_some_and(|far| topology.followed.contains(&far.place.device))
+            }
         };
         let Some(far) = link.far.as_ref().filter(|_| is_read) else { continue };
         // An InfiniBand switch is read from the host, unless the operator names it.

@@ -18,7 +18,7 @@ use load::Load;
 pub use request::{Request, requests};
 use runbooks::Runbooks;
 
-use crate::collect::{Fleet, Pass, collect};
+use crate::collect::{Fleet, Pass, collect, sampling_time};
 use crate::judge::{assess, with_pasted};
 use crate::paste::Pasted;
 
@@ -120,10 +120,16 @@ impl<'a> Investigation<'a> {
     /// Returns when the window has passed and the load has ended, telling `progress` the time.
     /// It gives the whole of what the load printed, which no record keeps.
     pub fn wait_out_window(&mut self, mut progress: impl FnMut(Duration)) -> Option<Capture> {
-        let mut run = None;
+        // A benchmark takes a while to start, so the bursts are sampled in the middle.
+        let time = sampling_time(&self.evidence().question);
+        let (mut run, mut sampled_at) = (None, time.map(|it| self.window().saturating_sub(it) / 2));
         // With no device reached, there is no second reading to wait for.
         while !self.is_interrupted() && !self.evidence().captures.is_empty() {
             let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
+            if sampled_at.take_if(|due| passed >= *due).is_some() {
+                self.collect(Stage::During, &[]);
+                continue;
+            }
             let left = self.window().saturating_sub(passed);
             run = run.or_else(|| self.load.as_mut()?.take_if_ended());
             let is_loading = self.load.as_ref().is_some_and(Load::is_running);
@@ -154,6 +160,29 @@ impl<'a> Investigation<'a> {
         self.collect(Stage::Suspects, &suspects);
     }
 
+    /// Where the hosts show congestion that their own links do not explain, maps the switches
+    /// beyond and takes their first reading. Returns whether that calls for a second window.
+    pub fn follow_if_called_for(&mut self, so_far: &Assessment) -> bool {
+        let question = &self.evidence().question;
+        // A retest repeats what the diagnosis read.
+        if question.follow || question.retest_of.is_some() || self.is_interrupted() {
+            return false;
+        }
+        let has_a_switch =
+            so_far.links.iter().any(|link| link.far.as_ref().is_some_and(|far| far.read));
+        if !(has_a_switch && so_far.points_beyond_the_links(self.runbooks)) {
+            return false;
+        }
+        self.ledger.question_mut().follow = true;
+        self.map();
+        let has_new_counters = self.first_snapshot();
+        self.read_settings();
+        if !has_new_counters {
+            self.second_snapshot(&[]);
+        }
+        has_new_counters
+    }
+
     /// Adds saved output of any device. If that fails, the round is as it was.
     pub fn add_pasted(&mut self, pasted: Pasted) -> anyhow::Result<()> {
         self.ledger = with_pasted(&self.ledger, pasted, self.runbooks)?;
@@ -167,6 +196,10 @@ impl<'a> Investigation<'a> {
         self.read_settings();
         self.wait_out_window(|_| {});
         self.second_snapshot(&[]);
+        if self.follow_if_called_for(&self.assess()) {
+            self.wait_out_window(|_| {});
+            self.second_snapshot(&[]);
+        }
     }
 
     pub fn assess(&self) -> Assessment {

@@ -69,7 +69,6 @@ pub fn look_closer(
     deadline: Option<Duration>,
     runbooks: &Runbooks,
     fleet: &mut dyn Fleet,
-    progress: impl FnMut(Duration),
 ) -> Ledger {
     let suspects =
         ledger.evidence().survey().map(|survey| survey.suspects.clone()).unwrap_or_default();
@@ -81,7 +80,7 @@ pub fn look_closer(
     let has_new_counters = investigation.first_snapshot();
     investigation.read_settings();
     if has_new_counters {
-        investigation.wait_out_window(progress);
+        investigation.wait_out_window(|_| {});
     }
     investigation.second_snapshot(&suspects);
     investigation.into_ledger()

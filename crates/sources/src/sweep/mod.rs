@@ -92,6 +92,7 @@ impl<'a> Sweep<'a> {
     /// Reads every device twice, a window apart.
     pub fn read_window(&mut self, fleet: &mut dyn Fleet) {
         visit_until(Stage::Settings, &mut self.visits, fleet);
+        visit_until(Stage::During, &mut self.visits, fleet);
         if let Some(opened) = self.visits.iter().filter_map(|visit| visit.opened).max() {
             let window = self.blank.question.window.map(Seconds::duration).unwrap_or_default();
             fleet.wait((opened + window).saturating_sub(fleet.elapsed()));
@@ -122,12 +123,12 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         ..whole.inventory.about(&names)
     };
     // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
-    let Question { window, local, retest_of, symptom, .. } = &whole.question;
+    let Question { window, local, retest_of, symptom, no_bursts, .. } = &whole.question;
     let symptom =
         Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
     let (window, local, retest_of) = (*window, *local, retest_of.clone());
     Evidence {
-        question: Question { local, window, symptom, retest_of, ..device },
+        question: Question { local, window, symptom, retest_of, no_bursts: *no_bursts, ..device },
         inventory,
         limits: whole.limits.clone(),
         coverage: Coverage::Brief(Survey::default()),

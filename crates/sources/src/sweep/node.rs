@@ -22,13 +22,14 @@ impl NodeCapture {
     /// Reads this machine as a sweep would, and calls it `host`.
     pub fn take(
         host: &str,
-        window: Duration,
+        (window, no_bursts): (Duration, bool),
         deadline: Option<Duration>,
         fleet: &mut dyn Fleet,
     ) -> anyhow::Result<Self> {
         let question = Question {
             swept: vec![host.to_owned()],
             local: true,
+            no_bursts,
             window: Some(window.into()),
             ..Question::default()
         };

@@ -58,6 +58,7 @@ pub struct SlurmStep<'a> {
     /// This program, as the nodes find it.
     pub program: &'a Path,
     pub window: Duration,
+    pub no_bursts: bool,
     pub deadline: Option<Duration>,
 }
 
@@ -102,6 +103,7 @@ impl SlurmStep<'_> {
         let mut srun = slurm::srun(self.job, hosts, gpus);
         let window = Seconds::from(self.window).0.to_string();
         srun.arg(self.program).args(["capture", "--local", "--framed", "--window", &window]);
+        srun.args(self.no_bursts.then_some("--no-bursts"));
         if let Some(deadline) = self.deadline {
             srun.args(["--command-timeout", &deadline.as_secs_f64().to_string()]);
         }
@@ -216,7 +218,15 @@ mod tests {
     fn the_switch_password_is_kept_from_the_nodes() {
         let (program, window) = (Path::new("fabric-doctor"), Duration::from_secs(1));
         let allocation = &Allocation::default();
-        let step = SlurmStep { job: "1", allocation, hosts: &[], program, window, deadline: None };
+        let step = SlurmStep {
+            job: "1",
+            allocation,
+            hosts: &[],
+            program,
+            window,
+            deadline: None,
+            no_bursts: false,
+        };
         let srun = step.command(&[], None);
         assert!(
             srun.get_envs().any(|change| change == (transport::PASSWORD_VARIABLE.as_ref(), None))

@@ -177,7 +177,8 @@ impl<'a> Visit<'a> {
             }
             self.stage = match self.stage {
                 Stage::Before => Stage::Settings,
-                Stage::Settings | Stage::During => Stage::After,
+                Stage::Settings => Stage::During,
+                Stage::During => Stage::After,
                 Stage::Map | Stage::After | Stage::Suspects => return None,
             };
         }

@@ -33,6 +33,9 @@ pub(crate) enum Count {
     /// Seconds in which PCIe was stalled more than 30% of the time.
     StalledSeconds,
     PcieErrors,
+    /// The part of the bytes and packets that is not RDMA.
+    StorageBytes,
+    StoragePackets,
     /// Packets that an earlier hop had marked.
     EarlierMarks,
 }
@@ -43,10 +46,12 @@ impl Count {
     /// Whether it counts chance events rather than following the clock.
     pub fn is_random(self) -> bool {
         use Count::{Bytes, Cnps, LineBits, Packets, PausedUs, Pauses, StalledSeconds, Storms};
-        !matches!(
-            self,
-            Bytes | Packets | LineBits | Pauses | PausedUs | Cnps | Storms | StalledSeconds
-        )
+        let of_storage = matches!(self, Self::StorageBytes | Self::StoragePackets);
+        !of_storage
+            && !matches!(
+                self,
+                Bytes | Packets | LineBits | Pauses | PausedUs | Cnps | Storms | StalledSeconds
+            )
     }
 }
 
@@ -75,6 +80,23 @@ impl Counts {
             *our = operation(*our, *their);
         }
         self
+    }
+
+    /// Without the storage traffic.
+    pub fn of_rdma(mut self) -> Self {
+        self[Count::Bytes] = self[Count::Bytes].wrapping_sub(self[Count::StorageBytes]);
+        self[Count::Packets] = self[Count::Packets].wrapping_sub(self[Count::StoragePackets]);
+        self
+    }
+
+    /// The bytes and packets of one priority or queue: that of RoCE, that of storage, both or neither.
+    pub fn of_class(&self, has_roce: bool, has_storage: bool) -> [u64; 2] {
+        [(Count::Bytes, Count::StorageBytes), (Count::Packets, Count::StoragePackets)].map(
+            |(all, storage)| {
+                let roce = self[all].wrapping_sub(self[storage]) * u64::from(has_roce);
+                roce.wrapping_add(self[storage] * u64::from(has_storage))
+            },
+        )
     }
 
     pub fn raw_errors(&self) -> u64 {

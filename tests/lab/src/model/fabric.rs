@@ -3,7 +3,7 @@
 use super::counts::Counts;
 use super::link::{End, Link};
 use super::noise::Seed;
-use super::physics::Physics;
+use super::physics::{Physics, Span};
 use super::wiring;
 use crate::scenario::{Down, EventKind, Host, Scenario, Switch, System};
 
@@ -125,10 +125,26 @@ impl Fabric {
 
     /// The seconds from `from` to `to` that no flap takes.
     pub fn seconds_up(&self, link: &Link, from: f64, to: f64) -> f64 {
-        let outages = self.outages(link, to);
-        let lost: f64 =
-            outages.iter().map(|&(start, end)| (end.min(to) - start.max(from)).max(0.0)).sum();
-        (to - from - lost).max(0.0)
+        self.span_up(link, from, to).seconds
+    }
+
+    fn span_up(&self, link: &Link, from: f64, to: f64) -> Span {
+        let (outages, rhythm) = (self.outages(link, to), link.faulty.nic.rhythm);
+        let up = |clock: &dyn Fn(f64) -> f64| {
+            let down =
+                |&(start, end): &(f64, f64)| (clock(end.min(to)) - clock(start.max(from))).max(0.0);
+            (clock(to) - clock(from) - outages.iter().map(down).sum::<f64>()).max(0.0)
+        };
+        let busy_s = up(&|time| rhythm.busy_s(time));
+        Span { seconds: up(&|time| time), busy_s, busy_before_s: rhythm.busy_s(from) }
+    }
+
+    /// As the NIC's counter has them, since the scenario began.
+    pub fn rdma_bytes(&self, link: &Link, receiver: End, now: f64) -> u64 {
+        let now = last_refresh(now, link.faulty.nic.refresh_s);
+        let turn = self.mended_at.min(now);
+        link.faulty.rdma_bytes(receiver, self.span_up(link, 0.0, turn))
+            + link.mended.rdma_bytes(receiver, self.span_up(link, turn, now))
     }
 
     pub fn totals(&self, link: &Link, device: &Device, since: Since, now: f64) -> Totals {
@@ -143,8 +159,8 @@ impl Fabric {
         let old_s =
             history.age_days.unwrap_or(f64::INFINITY).min(device.system().uptime_days) * DAY_S;
         let sampled = match &device.kind {
-            Kind::Switch(switch) if switch.refresh_s > 0.0 => now - now % switch.refresh_s,
-            _ => now,
+            Kind::Switch(switch) => last_refresh(now, switch.refresh_s),
+            Kind::Host(_) => last_refresh(now, link.faulty.nic.refresh_s),
         };
         let count = |receiver| match reset {
             Some(at) => {
@@ -166,13 +182,8 @@ impl Fabric {
     /// Since the scenario began.
     fn count(&self, link: &Link, receiver: End, now: f64) -> Counts {
         let turn = self.mended_at.min(now);
-        let before =
-            link.faulty.count(receiver, self.seconds_up(link, 0.0, turn), link.seed.with(11));
-        before.plus(&link.mended.count(
-            receiver,
-            self.seconds_up(link, turn, now),
-            link.seed.with(12),
-        ))
+        let before = link.faulty.count(receiver, self.span_up(link, 0.0, turn), link.seed.with(11));
+        before.plus(&link.mended.count(receiver, self.span_up(link, turn, now), link.seed.with(12)))
     }
 
     fn happenings_on(&self, link: &Link, now: f64) -> impl Iterator<Item = &Happening> {
@@ -201,4 +212,8 @@ impl Fabric {
         }
         outages
     }
+}
+
+fn last_refresh(now: f64, period_s: f64) -> f64 {
+    if period_s > 0.0 { now - now % period_s } else { now }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::counts::{Count, Counts};
 use super::noise::{Seed, whole};
-use super::physics::Physics;
+use super::physics::{Physics, Span};
 use super::traffic::pause_frames;
 use crate::scenario::Past;
 
@@ -71,7 +71,9 @@ impl Link {
         let count = |receiver: End| {
             let trouble =
                 old_trouble(receiver.pick(history.to_host, history.to_switch), &self.mended);
-            self.mended.count(receiver, age_s, self.seed.with(10)).plus(&trouble)
+            let busy_s = age_s * self.mended.nic.rhythm.duty;
+            let span = Span { seconds: age_s, busy_s, busy_before_s: 0.0 };
+            self.mended.count(receiver, span, self.seed.with(10)).plus(&trouble)
         };
         &self.past[end as usize].get_or_init(|| End::BOTH.map(count))[receiver as usize]
     }

@@ -18,3 +18,4 @@ pub(crate) use link::{End, Link};
 pub(crate) use noise::{Seed, whole};
 pub(crate) use optics::{DARK_DBM, Light};
 pub(crate) use physics::Physics;
+pub(crate) use traffic::ABSORBED_BY_ECN;

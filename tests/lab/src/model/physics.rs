@@ -10,6 +10,18 @@ use crate::scenario::{Absence, Down, Fec, Medium, Module, Nic, Qos, Role, Trust}
 
 /// Ethernet, IP, UDP, the transport header and both CRCs.
 const ROCE_OVERHEAD_BYTES: u32 = 62;
+const STORAGE_FRAME_BYTES: f64 = 4000.0;
+/// The two priorities have equal weights.
+const MOST_FOR_STORAGE: f64 = 0.5;
+
+/// A stretch of time, and the part of it in which the job communicates.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Span {
+    pub seconds: f64,
+    pub busy_s: f64,
+    /// Where in the job's bursts it begins.
+    pub busy_before_s: f64,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Physics {
@@ -35,6 +47,9 @@ pub(crate) struct Flow {
 impl Physics {
     pub fn new(mut nic: Nic, seed: Seed) -> Self {
         nic.port.module.medium = nic.module.medium;
+        nic.storage_load = nic.storage_load.clamp(0.0, MOST_FOR_STORAGE);
+        nic.port.qos.ecn &= !nic.infiniband;
+        nic.port.lldp &= !nic.infiniband;
         let cable_gbps = nic.module.gbps.unwrap_or(nic.card_gbps).max(1);
         let usual_lanes = match cable_gbps {
             ..=39 => 1,
@@ -140,6 +155,8 @@ impl Physics {
             direction,
             to_host: receiver == End::Nic,
             load: direction.load.unwrap_or(nic.load).max(0.0),
+            room: 1.0 - nic.storage_load,
+            busiest_second: nic.rhythm.busiest_second(),
             speed_gbps: f64::from(self.speed_gbps),
             pcie_gbps: gts * f64::from(lanes) * encoding * nic.pcie.efficiency,
             frame_bytes: f64::from(frame),
@@ -163,17 +180,48 @@ impl Physics {
         Flow { light: measured.collect(), traffic, coding }
     }
 
-    /// What `seconds` in this state add to the counters of one direction.
-    pub fn count(&self, receiver: End, seconds: f64, seed: Seed) -> Counts {
-        if self.down.is_some() || seconds <= 0.0 {
+    /// What a span in this state adds to the counters of one direction.
+    pub fn count(&self, receiver: End, span: Span, seed: Seed) -> Counts {
+        if self.down.is_some() || span.seconds <= 0.0 {
             return Counts::default();
         }
         let (flow, seed) = (self.towards(receiver), seed.with(receiver as usize));
-        let mut counts = flow.coding.count(seconds, seed.with(0));
+        let mut counts = flow.coding.count(span.seconds, seed.with(0));
         for &(count, rate) in &flow.traffic.rates {
-            let (expected, seed) = (rate * seconds, seed.with(1).with(count as usize));
+            let expected = rate * self.seconds_of(count, receiver, span);
+            let seed = seed.with(1).with(count as usize);
             counts[count] = if count.is_random() { seed.events(expected) } else { whole(expected) };
         }
+        let bytes = self.nic.storage_load * f64::from(self.speed_gbps) * 1e9 / 8.0 * span.seconds;
+        let packets = bytes / STORAGE_FRAME_BYTES;
+        for (all, own, count) in [
+            (Count::Bytes, Count::StorageBytes, bytes),
+            (Count::Packets, Count::StoragePackets, packets),
+        ] {
+            counts[own] = whole(count);
+            counts[all] = counts[all].wrapping_add(counts[own]);
+        }
         counts
+    }
+
+    /// The RDMA bytes alone, which are asked for many times a second.
+    pub fn rdma_bytes(&self, receiver: End, span: Span) -> u64 {
+        let mut rates = self.towards(receiver).traffic.rates.iter().filter(|_| self.down.is_none());
+        let rate = rates.find(|(count, _)| *count == Count::Bytes).map_or(0.0, |(_, rate)| *rate);
+        whole(rate * self.seconds_of(Count::Bytes, receiver, span))
+    }
+
+    /// The time in which a count rises. A storm and a bad PCIe link do not wait for the job.
+    fn seconds_of(&self, count: Count, receiver: End, span: Span) -> f64 {
+        let direction = receiver.pick(&self.nic.to_host, &self.nic.to_switch);
+        match (count, &direction.recorded) {
+            (Count::Storms | Count::PcieErrors, _) => span.seconds,
+            (Count::Pauses | Count::PausedUs, _) if direction.storm => span.seconds,
+            (Count::Bytes | Count::Packets, Some(recorded)) => {
+                let until = |busy_s| recorded.at_mean_rate(busy_s, self.nic.rhythm.burst_s());
+                until(span.busy_before_s + span.busy_s) - until(span.busy_before_s)
+            }
+            _ => span.busy_s,
+        }
     }
 }

@@ -1,13 +1,12 @@
 //! How flows share a fabric's links: fair rates, the marks at each bottleneck, and the pauses that
 //! spread back from it. A steady-state fluid model, with this lab's own constants.
 
-use super::traffic::ABSORBED_BY_ECN;
+use super::traffic::{ABSORBED_BY_ECN, MARKED_AT_LEAST, MARKED_OF_EXCESS};
 use crate::scenario::SharedLoad;
 
 /// A paused queue passes on this much of its pause, since it also drains.
 const PASSED_ON: f64 = 0.8;
-/// Marks for each unit of overload, and for each unit of time paused.
-const MARKS_OF_EXCESS: f64 = 0.5;
+/// Marks for each unit of time paused.
 const MARKS_OF_PAUSE: f64 = 0.1;
 const STUCK: f64 = 0.999;
 
@@ -84,7 +83,8 @@ pub(crate) fn share(wires: &[Wire], streams: &[Stream]) -> Vec<SharedLoad> {
         let (at, wire) = (stream.wires[hop], wires[stream.wires[hop]]);
         let excess = (1.0 - wire.gbps.min(wire.drained_gbps) / offered[at]).max(0.0);
         let is_drain = wire.drained_gbps < wire.gbps;
-        loads[at].marked = f64::from(wire.marks) * MARKS_OF_EXCESS * excess;
+        loads[at].marked =
+            f64::from(wire.marks) * (MARKED_AT_LEAST.min(excess) + MARKED_OF_EXCESS * excess);
         let is_controlled = wire.marks && stream.answers && stream.reacts;
         let left = excess * if is_controlled { 1.0 - ABSORBED_BY_ECN } else { 1.0 };
         for &before in &stream.wires[..hop] {

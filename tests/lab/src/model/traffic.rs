@@ -1,12 +1,16 @@
 //! Offered load against capacity: what is carried, marked, paused, dropped and sent again.
 //!
-//! A steady-state fluid model. The constants are this lab's own, of a plausible size.
+//! A fluid model of the time inside a burst. The constants are this lab's own, of a plausible size.
 
 use super::counts::Count;
-use crate::scenario::{Direction, SharedLoad};
+use crate::scenario::{Direction, Recorded, SharedLoad};
 
 /// The share of an overload that DCQCN takes away before a queue fills.
-pub(super) const ABSORBED_BY_ECN: f64 = 0.6;
+pub(crate) const ABSORBED_BY_ECN: f64 = 0.6;
+/// Senders that obey marks keep them few: 1 to 8% in the ns-3 simulator of HPCC, at 2 to 5 times the time.
+pub(super) const MARKED_AT_LEAST: f64 = 0.01;
+pub(super) const MARKED_OF_EXCESS: f64 = 0.07;
+const MARKED_OF_EXCESS_IF_IGNORED: f64 = 0.5;
 /// Senders back off after a loss, so only this share of an overload is dropped.
 const DROPPED_OF_EXCESS: f64 = 0.01;
 /// 16 flows, each told at most once in 50 µs.
@@ -25,6 +29,10 @@ pub(crate) struct Path<'a> {
     pub direction: &'a Direction,
     pub to_host: bool,
     pub load: f64,
+    /// The share of the link that storage traffic leaves.
+    pub room: f64,
+    /// The most of any one second that the job communicates.
+    pub busiest_second: f64,
     pub speed_gbps: f64,
     pub pcie_gbps: f64,
     pub frame_bytes: f64,
@@ -65,7 +73,10 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub fn new(path: &Path) -> Self {
-        let Path { direction, to_host, load, .. } = *path;
+        let Path { direction, to_host, load, room, .. } = *path;
+        if let Some(recorded) = &direction.recorded {
+            return Self::replayed(path, recorded);
+        }
         if let Some([shared, _]) = direction.shared {
             return Self::imposed(path, shared);
         }
@@ -73,11 +84,11 @@ impl Traffic {
         let (pcie, incast) = (path.pcie_gbps / path.speed_gbps, direction.incast.max(1.0));
         // Towards the host the wire comes before PCIe; towards the switch, after it.
         let offered = if to_host { load * incast } else { load };
-        let stalled = unmet(offered.min(1.0), pcie);
+        let stalled = unmet(offered.min(room), pcie);
         let (queue_excess, receiver_excess, mut carried) = if to_host {
-            (unmet(offered, 1.0), stalled, offered.min(1.0).min(pcie))
+            (unmet(offered, room), stalled, offered.min(room).min(pcie))
         } else {
-            let sent = offered.min(1.0).min(pcie);
+            let sent = offered.min(room).min(pcie);
             (0.0, unmet(sent, 1.0 / incast), sent.min(1.0 / incast))
         };
         if direction.storm || path.refusal.is_some() {
@@ -86,7 +97,7 @@ impl Traffic {
         let bytes = carried * path.speed_gbps * 1e9 / 8.0;
         let packets = bytes / path.frame_bytes;
 
-        let left = if path.ecn == Ecn::On { 1.0 - ABSORBED_BY_ECN } else { 1.0 };
+        let left = if path.ecn == Ecn::On { 1.0 - direction.absorbed } else { 1.0 };
         // A NIC marks nothing, so what its PCIe cannot take is all paused or dropped.
         let receiver_left = receiver_excess * if to_host { 1.0 } else { left };
         let (bursts, lossless) = (direction.microbursts_per_s, path.pfc == Pfc::Lossless);
@@ -104,7 +115,12 @@ impl Traffic {
         let buffer_drops = dropped(receiver_left, !to_host);
 
         let queue = if direction.storm { 1.0 } else { queue_excess.max(receiver_excess) };
-        let marked_share = (direction.ecn_share * carried + 0.5 * queue).min(1.0);
+        let for_the_queue = match path.ecn {
+            _ if queue <= 0.0 => 0.0,
+            Ecn::On if !direction.storm => MARKED_AT_LEAST.min(queue) + MARKED_OF_EXCESS * queue,
+            _ => MARKED_OF_EXCESS_IF_IGNORED * queue,
+        };
+        let marked_share = (direction.ecn_share * carried + for_the_queue).min(1.0);
         let marks = f64::from(path.ecn != Ecn::Off)
             * (packets * marked_share + bursts * MICROBURST_PACKETS);
         let corrupt = packets * (path.frame_loss + direction.corrupt_share).min(1.0);
@@ -126,10 +142,32 @@ impl Traffic {
             (Count::Cnps, cnps(marks)),
             (Count::Gaps, lost * useful),
             (Count::Timeouts, lost * 0.01),
-            (Count::StalledSeconds, f64::from(stalled > 0.3)),
+            (Count::StalledSeconds, f64::from(stalled * path.busiest_second > 0.3)),
         ];
         rates.extend(path.refusal.map(|reason| (reason, refused)));
+        // Fan-in can ask no more of a host's link than its speed.
+        let offered = offered.min(load.max(1.0));
         Self { rates, offered, goodput: carried * useful, stalled, queue }
+    }
+
+    fn replayed(path: &Path, recorded: &Recorded) -> Self {
+        let rates = vec![
+            (Count::Bytes, recorded.bytes),
+            (Count::Packets, recorded.packets),
+            (Count::Pauses, recorded.pauses),
+            (Count::PausedUs, recorded.paused_us),
+            (Count::EcnMarks, recorded.marks),
+            (Count::EarlierMarks, recorded.earlier_marks),
+            (Count::Cnps, recorded.cnps),
+            (Count::Gaps, recorded.gaps),
+            (Count::QueueDrops, recorded.drops),
+            // With FEC on, a frame is damaged only by a codeword that FEC gave up on.
+            (Count::CrcErrors, recorded.crc_errors),
+            (Count::Uncorrectable, recorded.crc_errors),
+            (Count::EffectiveErrors, recorded.crc_errors),
+        ];
+        let offered = recorded.bytes * 8.0 / (path.speed_gbps * 1e9);
+        Self { rates, offered, goodput: offered, stalled: 0.0, queue: 0.0 }
     }
 
     fn imposed(path: &Path, shared: SharedLoad) -> Self {

@@ -50,13 +50,20 @@ pub(super) fn links(devices: &[Device], seed: Seed) -> Vec<Link> {
                 switch_name,
                 port: nic.port.name.clone().unwrap_or(port),
                 seed,
-                mended: Physics::new(nic.mended(), seed),
-                faulty: Physics::new(nic, seed),
+                mended: Physics::new(fed_by_its_gpu(nic.mended(), settings), seed),
+                faulty: Physics::new(fed_by_its_gpu(nic, settings), seed),
                 past: Default::default(),
             });
         }
     }
     links
+}
+
+/// A NIC sends no faster than its GPU hands it the data.
+fn fed_by_its_gpu(mut nic: Nic, host: &Host) -> Nic {
+    let gpus = host.nics.iter().filter(|it| it.role == Role::Fabric).count();
+    nic.load *= nic.gpu.transfer_pace(&host.machine, gpus);
+    nic
 }
 
 fn rdma_name(nic: &Nic, earlier: &[Link]) -> Option<String> {

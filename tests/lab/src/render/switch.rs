@@ -1,5 +1,7 @@
 //! What SONiC, Junos, EOS and NX-OS print alike. Such a switch can stand at either end of a link.
 
+use std::collections::BTreeMap;
+
 use super::units::Channel;
 use super::{Answer, Call, Effect, PortView};
 use crate::model::{Count, Counts, End, Since, whole};
@@ -8,6 +10,7 @@ use crate::scenario::{Direction, EventKind, Module, Qos};
 /// The Unix time at which every scenario begins.
 pub(super) const EPOCH_S: f64 = 1_772_528_400.0;
 const FULL_QUEUE_BYTES: f64 = 8e6;
+const OLD_PEAK_BYTES: u64 = 2_400_000;
 
 /// A command that a switch's own CLI does not run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,6 +28,17 @@ pub(super) struct Neighbour<'a> {
 impl<'a> Call<'a> {
     pub(super) fn port(&self, name: &str) -> Option<PortView<'a>> {
         self.ports().find(|port| port.name() == name)
+    }
+
+    /// The ports of each route. A leaf has one over all its spines, and a spine one for each leaf.
+    pub(super) fn routes(&self) -> Vec<Vec<&'a str>> {
+        let mut routes: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+        for port in self.ports().filter(|port| port.is_up() && port.physics.nic.port.routed) {
+            if super::platform(&self.fabric.devices[port.link.host]).is_some() {
+                routes.entry(port.link.switch).or_default().push(port.name());
+            }
+        }
+        routes.into_values().collect()
     }
 
     /// What the scenario makes of this command: a release without it, or a login that may not.
@@ -143,8 +157,23 @@ impl<'a> PortView<'a> {
     }
 
     pub(super) fn queued_bytes(&self) -> u64 {
-        let share = self.physics.towards(self.end().far()).traffic.queue;
-        only(self.is_up(), whole(share * FULL_QUEUE_BYTES))
+        self.bytes_queued_for(self.end().far())
+    }
+
+    pub(super) fn bytes_queued_for(&self, receiver: End) -> u64 {
+        let is_fed = self.physics.nic.rhythm.is_sending(self.call.now)
+            || direction(self.physics, receiver).storm;
+        only(
+            self.is_up() && is_fed,
+            whole(self.physics.towards(receiver).traffic.queue * FULL_QUEUE_BYTES),
+        )
+    }
+
+    /// The deepest that the queue has been, over the counters' whole age.
+    pub(super) fn peak_queued_for(&self, receiver: End) -> u64 {
+        let modelled = whole(self.physics.towards(receiver).traffic.queue * FULL_QUEUE_BYTES);
+        let recorded = direction(self.physics, receiver).recorded.as_ref();
+        recorded.map_or(modelled.max(OLD_PEAK_BYTES), |it| it.peak_queue_bytes)
     }
 
     /// Of the CRC errors in `rx`, those of frames that were damaged before this link.
@@ -200,4 +229,36 @@ pub(super) fn clock(seconds: f64) -> String {
 pub(super) fn dotted(mac: &str) -> String {
     let octets: Vec<&str> = mac.split(':').collect();
     octets.chunks(2).map(<[&str]>::concat).collect::<Vec<_>>().join(".")
+}
+
+/// `ip` on a switch that runs Linux.
+pub(super) fn ip(call: &Call, args: &[&str]) -> Answer {
+    let mut lines = Vec::new();
+    for (route, ports) in (1..).zip(call.routes()) {
+        let hops = || (route * 1000..).zip(&ports);
+        if args == ["nexthop", "show"] {
+            lines.extend(hops().map(|(id, port)| {
+                format!("id {id} via fe80::{id} dev {port} scope link proto zebra")
+            }));
+            lines.push(format!(
+                "id {route} group {} proto zebra",
+                super::units::joined(hops().map(|it| it.0), "/")
+            ));
+        } else {
+            lines.push(format!("10.{route}.0.0/16 proto bgp metric 20"));
+            lines.extend(
+                hops().map(|(id, port)| {
+                    format!("\tnexthop via inet6 fe80::{id} dev {port} weight 1")
+                }),
+            );
+        }
+    }
+    match args {
+        ["nexthop", "show"] => {}
+        ["route", "show", "table", "all"] => {
+            lines.push("local 127.0.0.1 dev lo table local proto kernel".into())
+        }
+        _ => return Answer::failure(255, "Command is unknown, try \"ip help\"."),
+    }
+    Answer::lines(lines)
 }

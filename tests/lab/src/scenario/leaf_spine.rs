@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{Down, Host, Nic, Platform, Port, Scenario, Switch};
+use super::{Down, Host, Nic, Platform, Port, Rhythm, Scenario, Switch};
 use crate::model::sharing::{Stream, Wire, fair_rates, share};
 
 const GBPS: u32 = 400;
@@ -31,6 +31,7 @@ pub struct LeafSpine {
     pub configuration: Vec<String>,
     /// A flow's stripes over the planes keep step with the slowest.
     pub lockstep: bool,
+    pub rhythm: Rhythm,
     #[serde(rename = "flow")]
     pub flows: Vec<Flow>,
     #[serde(rename = "defect")]
@@ -65,6 +66,10 @@ pub enum Defect {
     MarksLate(usize),
     /// The first leaf's uplink to this spine has adaptive routing off.
     StaticUplink(usize),
+    /// The first leaf's uplink to this spine is in no route.
+    UnroutedUplink(usize),
+    /// The first leaf's uplink to this spine runs at half its speed.
+    SlowUplink(usize),
     PlaneDown(usize),
     PlaneAtHalfSpeed(usize),
 }
@@ -82,6 +87,7 @@ impl Default for LeafSpine {
             adaptive_routing: false,
             configuration: Vec::new(),
             lockstep: false,
+            rhythm: Rhythm::default(),
             flows: Vec::new(),
             defects: Vec::new(),
         }
@@ -166,7 +172,7 @@ impl LeafSpine {
     }
 
     fn nic(&self, cable: Cable) -> Nic {
-        let mut nic = Nic { card_gbps: GBPS, ..Nic::default() };
+        let mut nic = Nic { card_gbps: GBPS, rhythm: self.rhythm, ..Nic::default() };
         let (plane, leaf) = match cable {
             Cable::Access { plane, host } => {
                 nic.qos.ecn = !self.has(Defect::IgnoresCnps(host));
@@ -177,6 +183,9 @@ impl LeafSpine {
             Cable::Uplink { plane, spine, leaf, .. } => {
                 nic.mtu = Port::default().mtu;
                 nic.port.adaptive_routing = !(leaf == 1 && self.has(Defect::StaticUplink(spine)));
+                nic.port.routed = !(leaf == 1 && self.has(Defect::UnroutedUplink(spine)));
+                nic.speed_gbps =
+                    (leaf == 1 && self.has(Defect::SlowUplink(spine))).then_some(GBPS / 2);
                 (plane, leaf)
             }
         };

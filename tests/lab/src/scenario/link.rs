@@ -25,8 +25,11 @@ pub struct Direction {
     pub lost_further_on_per_s: f64,
     /// Overrides the NIC's `load`.
     pub load: Option<f64>,
-    /// How many such senders share one egress port: towards the host this link's, else another.
+    /// How many such senders share one egress port: towards the host this link's, which is the
+    /// job's own fan-in, or else another.
     pub incast: f64,
+    /// The share of an overload that DCQCN takes away before a queue fills and pauses.
+    pub absorbed: f64,
     pub microbursts_per_s: f64,
     /// The receiver pauses the sender without end.
     pub storm: bool,
@@ -36,6 +39,40 @@ pub struct Direction {
     /// What a whole fabric's flows do here, as they are and once mended. It replaces the load.
     #[serde(skip)]
     pub shared: Option<[SharedLoad; 2]>,
+    /// What a packet-level simulator counted here. It replaces the model.
+    #[serde(skip)]
+    pub recorded: Option<Recorded>,
+}
+
+/// One direction's counts for each second of a burst.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Recorded {
+    pub bytes: f64,
+    pub packets: f64,
+    pub pauses: f64,
+    pub paused_us: f64,
+    pub marks: f64,
+    pub earlier_marks: f64,
+    pub cnps: f64,
+    pub gaps: f64,
+    pub drops: f64,
+    pub crc_errors: f64,
+    /// Not a rate.
+    pub peak_queue_bytes: u64,
+    /// How the bytes are spread over equal parts of a burst, in any unit.
+    pub slices: Vec<f64>,
+}
+
+impl Recorded {
+    /// The seconds at the mean rate that carry what `busy_s` of such bursts do.
+    pub(crate) fn at_mean_rate(&self, busy_s: f64, burst_s: f64) -> f64 {
+        let (bursts, all) = (busy_s / burst_s, self.slices.iter().sum::<f64>());
+        let reached = bursts.fract() * self.slices.len() as f64;
+        let passed =
+            |(slice, bytes): (u32, &f64)| bytes * (reached - f64::from(slice)).clamp(0.0, 1.0);
+        let done: f64 = (0..).zip(&self.slices).map(passed).sum();
+        if all > 0.0 { (bursts.floor() + done / all) * burst_s } else { busy_s }
+    }
 }
 
 /// One direction's part in a leaf-spine fabric's traffic. All are shares.
@@ -66,11 +103,13 @@ impl Default for Direction {
             lost_further_on_per_s: 0.0,
             load: None,
             incast: 1.0,
+            absorbed: crate::model::ABSORBED_BY_ECN,
             microbursts_per_s: 0.0,
             storm: false,
             ecn_share: 0.0,
             pause_share: 6e-5,
             shared: None,
+            recorded: None,
         }
     }
 }

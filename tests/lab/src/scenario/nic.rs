@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Direction, Down, Fec, Gpu, History, Module};
+use super::{Direction, Down, Fec, Gpu, History, Module, Rhythm};
 
 /// A name or figure left as `None` follows from the NIC's position or its other settings.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -49,8 +49,15 @@ pub struct Nic {
     pub flap_s: f64,
     /// The firmware reports bad signal integrity although the link is up.
     pub bad_signal: bool,
-    /// Offered traffic each way, as a share of the link's speed.
+    /// What the job offers each way while it communicates, as a share of the link's speed.
     pub load: f64,
+    pub rhythm: Rhythm,
+    /// Steady TCP traffic each way on priority 0, as such a share. It gets at most half.
+    pub storage_load: f64,
+    /// The NIC's counters move in steps of this many seconds; 0 means at once.
+    pub refresh_s: f64,
+    /// Credits stand in for PFC, nothing marks, and the switch is read in-band.
+    pub infiniband: bool,
     /// What the NIC receives.
     pub to_host: Direction,
     /// What the switch receives.
@@ -91,7 +98,11 @@ impl Default for Nic {
             flap_every_s: None,
             flap_s: 0.5,
             bad_signal: false,
-            load: 0.85,
+            load: 0.95,
+            rhythm: Rhythm::default(),
+            storage_load: 0.0,
+            refresh_s: 0.0,
+            infiniband: false,
             to_host: Direction::default(),
             to_switch: Direction::default(),
             history: History::default(),
@@ -131,6 +142,7 @@ impl Nic {
             down: None,
             flap_every_s: None,
             bad_signal: false,
+            storage_load: self.storage_load.min(1.0 - self.load).max(0.0),
             to_host: self.to_host.mended(),
             to_switch: self.to_switch.mended(),
             ..self.clone()
@@ -266,6 +278,8 @@ pub struct Port {
     pub lldp: bool,
     /// It counts only where the switch has it on.
     pub adaptive_routing: bool,
+    /// An uplink is a member of the ECMP group.
+    pub routed: bool,
     /// A mode other than the NIC's keeps the link down.
     pub fec: Option<Fec>,
     pub autoneg: bool,
@@ -286,6 +300,7 @@ impl Default for Port {
             lldp_port: None,
             lldp: true,
             adaptive_routing: true,
+            routed: true,
             fec: None,
             autoneg: true,
             mtu: 9216,

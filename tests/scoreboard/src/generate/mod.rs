@@ -35,6 +35,8 @@ pub struct Case {
     pub question: Question,
     pub inventory: Inventory,
     pub truth: Truth,
+    /// The job runs in the window.
+    pub is_loaded: bool,
 }
 
 /// A defect, its rail, and the dice that give its severity.
@@ -66,7 +68,13 @@ impl Case {
         scenario.expect.window_s = window_s;
         scenario.expect.symptom = ticket.then(|| "all-reduce is slow".to_owned());
         let question = crate::question_for(&scenario);
-        Ok(Self { scenario, question, inventory: sound.inventory()?, truth })
+        Ok(Self {
+            scenario,
+            question,
+            inventory: sound.inventory()?,
+            truth,
+            is_loaded: !sound.idle,
+        })
     }
 }
 

@@ -26,11 +26,15 @@ impl Sight<'_> {
 
     /// mlx5 gives any login the reason why a link is down, unless it is that no signal arrives.
     pub fn down_reason(&self) -> bool {
-        self.firmware() || self.nic.driver == Driver::Mlx5 && self.nic.down != Some(Down::NoSignal)
+        let has_ethtool = self.nic.driver == Driver::Mlx5 && !self.nic.infiniband;
+        self.firmware() || has_ethtool && self.nic.down != Some(Down::NoSignal)
     }
 
-    /// The switch takes the login, and LLDP or the inventory names its port.
+    /// The switch takes the login, and LLDP or the inventory names its port. In-band it needs root.
     pub fn switch(&self) -> bool {
+        if self.nic.infiniband {
+            return self.root() && self.nic.down.is_none();
+        }
         let named = self.site.planned || !self.site.lacks("lldpctl") && self.root();
         named && self.site.switch.system.access == Access::Open
     }
@@ -64,6 +68,19 @@ impl Sight<'_> {
     pub fn siblings(&self) -> usize {
         let design = |nic: &Nic| (nic.card_gbps, designed_gbps(nic));
         self.site.rails().filter(|other| design(other) == design(self.nic)).count() - 1
+    }
+
+    /// The samples show the rate inside a burst.
+    pub fn bursts(&self) -> bool {
+        const SAMPLE_S: f64 = 0.05;
+        let Nic { rhythm, refresh_s, .. } = self.nic;
+        self.load() && rhythm.step_s * rhythm.duty >= 4.0 * refresh_s.max(SAMPLE_S)
+    }
+
+    /// From one host, CNPs alone may be the job's own fan-in, unless its other rails are spared.
+    pub fn overload(&self) -> bool {
+        let only_cnps = self.nic.to_switch.absorbed >= 1.0 && !self.nic.infiniband;
+        self.load() && (!only_cnps || self.bursts() && self.siblings() > 0)
     }
 
     /// A flap begins after the first snapshot is surely taken, and before the window ends.

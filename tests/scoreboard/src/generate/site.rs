@@ -3,7 +3,8 @@
 use evidence::Inventory;
 use fabric_doctor_lab::Scenario;
 use fabric_doctor_lab::scenario::{
-    Access, Direction, Fec, GpuModel, Host, Medium, Nic, Platform, Role, Sudo, Switch, Version,
+    Access, Direction, Fec, GpuModel, Host, Medium, Nic, Platform, Rhythm, Role, Sudo, Switch,
+    Version,
 };
 use serde_json::json;
 
@@ -31,12 +32,19 @@ const SWITCHES: &[(Platform, Version)] = &[
     (Platform::Cumulus, Version(5, 15)),
 ];
 
+const PACED: f64 = 0.15;
+/// Of the links whose speed and lanes InfiniBand has too.
+const INFINIBAND: f64 = 0.35;
+const SHORTEST_BURST_S: f64 = 0.02;
+
 pub(super) const SOUND_UTILISATION: std::ops::Range<f64> = 0.9..1.0;
 
 #[derive(Debug, Clone)]
 pub(super) struct Site {
     /// The rails come first among its NICs.
     pub host: Host,
+    /// Another host of the job on the same switch, which stays sound.
+    pub neighbour: Host,
     pub switch: Switch,
     pub rest: Scenario,
     pub window_s: u32,
@@ -62,7 +70,15 @@ impl Site {
             nic
         });
         let nics = nics.collect();
+        let mut other = rail;
+        other.port.name = Some("swp40".into());
         Self {
+            neighbour: Host {
+                name: "gpu018".into(),
+                extras: false,
+                nics: vec![other],
+                ..Host::default()
+            },
             host: draw_host(nics, dice),
             switch: draw_switch(dice),
             rest: Scenario { seed: dice.seed(), ..Scenario::default() },
@@ -96,12 +112,14 @@ impl Site {
 
     /// While the job runs.
     pub fn at_work(&self) -> Scenario {
-        let (hosts, switches) = (vec![self.host.clone()], vec![self.switch.clone()]);
+        let (hosts, switches) =
+            (vec![self.host.clone(), self.neighbour.clone()], vec![self.switch.clone()]);
         Scenario { hosts, switches, ..self.rest.clone() }
     }
 
     pub fn in_window(mut self) -> Scenario {
         if self.idle {
+            self.neighbour.nics[0].load = 0.0;
             for nic in self.rails_mut() {
                 nic.load = 0.0;
                 nic.to_host.microbursts_per_s = 0.0;
@@ -112,10 +130,13 @@ impl Site {
     }
 
     pub fn inventory(&self) -> anyhow::Result<Inventory> {
-        let cables = self.rails().filter(|_| self.planned).map(|nic| {
+        let cables = self.rails().enumerate().filter(|_| self.planned).map(|(number, nic)| {
+            // An InfiniBand switch numbers its ports.
+            let port =
+                if nic.infiniband { Some((number + 1).to_string()) } else { nic.port.name.clone() };
             json!({
                 "host": self.host.name, "nic": nic.rdma,
-                "switch": self.switch.name, "switch_port": nic.port.name,
+                "switch": self.switch.name, "switch_port": port,
                 "expect": {"speed_gbps": designed_gbps(nic)},
             })
         });
@@ -139,6 +160,14 @@ pub(super) fn is_lossless(nic: &Nic) -> bool {
     !nic.port.qos.pfc.is_empty()
 }
 
+pub(super) fn is_ethernet(nic: &Nic) -> bool {
+    !nic.infiniband
+}
+
+pub(super) fn has_pfc(nic: &Nic) -> bool {
+    is_ethernet(nic) && is_lossless(nic)
+}
+
 fn draw_rail(dice: &mut Dice) -> Nic {
     let (card_gbps, lanes, fec, gts) = dice.pick(MODES);
     let floor = match fec {
@@ -155,7 +184,10 @@ fn draw_rail(dice: &mut Dice) -> Nic {
     let mut nic = Nic {
         card_gbps,
         fec: Some(fec),
-        load: dice.between(0.3..0.95),
+        // A collective fills its links while it runs, unless the job paces it.
+        load: if dice.chance(PACED) { dice.between(0.3..0.9) } else { dice.between(0.9..0.99) },
+        rhythm: draw_rhythm(dice),
+        refresh_s: dice.pick(&[0.0, 0.0, 0.0, 0.0, 0.01, 0.1, 1.0]),
         mtu: dice.pick(&[4200, 9000, 9000]),
         to_host: direction.clone(),
         to_switch: direction,
@@ -168,11 +200,20 @@ fn draw_rail(dice: &mut Dice) -> Nic {
         module.tx_dbm = dice.between(1.0..3.0);
         module.temperature_c = dice.between(35.0..66.0);
     }
-    if dice.chance(0.15) {
+    if lanes == 4 && card_gbps <= 400 && fec != Fec::Rs272 && dice.chance(INFINIBAND) {
+        (nic.infiniband, nic.mtu) = (true, 4200);
+    } else if dice.chance(0.15) {
         nic.qos.pfc.clear();
         nic.port.qos.pfc.clear();
     }
     nic
+}
+
+fn draw_rhythm(dice: &mut Dice) -> Rhythm {
+    let step_s = dice.decades(0.5..10.0);
+    let least = (SHORTEST_BURST_S / step_s).max(0.03);
+    let duty = if dice.chance(0.15) { 1.0 } else { dice.decades(least..1.0) };
+    Rhythm { step_s, duty, phase_s: dice.between(0.0..step_s) }
 }
 
 fn draw_host(nics: Vec<Nic>, dice: &mut Dice) -> Host {

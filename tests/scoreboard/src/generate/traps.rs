@@ -3,7 +3,7 @@
 use fabric_doctor_lab::scenario::{Driver, Event, EventKind, Fec, Nic, Past, Pressure, Role};
 
 use super::dice::Dice;
-use super::site::{Site, is_optical, lanes};
+use super::site::{Site, has_pfc, is_ethernet, is_optical, lanes};
 
 pub(super) type Trap = (&'static str, fn(&mut Site, &mut Dice));
 
@@ -23,6 +23,8 @@ pub(super) const TRAPS: &[Trap] = &[
     ("clear in the window", clear),
     ("wrap in the window", wrap),
     ("normal ECN", normal_ecn),
+    ("the job's own fan-in", own_fan_in),
+    ("storage in the room left", light_storage),
     ("noisy but legal", noisy),
     ("dim but legal", dim),
     ("GPUs at their power cap", power_cap),
@@ -41,6 +43,9 @@ fn slower_by_design(site: &mut Site, dice: &mut Dice) {
         nic.module.gbps = Some(nic.card_gbps / 2);
         nic.module.lanes = Some(lanes(nic) / 2);
     };
+    if !site.rails().all(is_ethernet) {
+        return;
+    }
     match dice.below(3) {
         0 => site.rails_mut().for_each(slow_cable),
         1 => {
@@ -57,6 +62,9 @@ fn slower_by_design(site: &mut Site, dice: &mut Dice) {
 }
 
 fn unfamiliar_nic(site: &mut Site, dice: &mut Dice) {
+    if !site.rails().all(is_ethernet) {
+        return;
+    }
     let (driver, prefix) = dice.pick(&[
         (Driver::BnxtEn, "bnxt_re"),
         (Driver::Ionic, "ionic_"),
@@ -141,7 +149,9 @@ fn clear(site: &mut Site, dice: &mut Dice) {
 fn wrap(site: &mut Site, dice: &mut Dice) {
     let window_s = f64::from(site.window_s);
     let nic = site.any_rail(dice);
-    let marks_per_s = 1e-4 * nic.load * nic.load * f64::from(nic.card_gbps) * 1e9 / 8.0 / 4158.0;
+    let marks_per_s = 1e-4 * nic.rhythm.duty * nic.load * nic.load * f64::from(nic.card_gbps) * 1e9
+        / 8.0
+        / 4158.0;
     nic.history.age_days = Some(0.0);
     nic.to_host.ecn_share = 1e-4;
     let marks_to_go = dice.count(marks_per_s * 5.0..marks_per_s * window_s);
@@ -153,9 +163,24 @@ fn wrap(site: &mut Site, dice: &mut Dice) {
 
 fn normal_ecn(site: &mut Site, dice: &mut Dice) {
     let share = dice.decades(1e-5..2e-2);
-    for nic in site.rails_mut() {
+    for nic in site.rails_mut().filter(|nic| is_ethernet(nic)) {
         nic.to_host.ecn_share = share * dice.between(0.5..1.0);
         nic.to_switch.ecn_share = share * dice.between(0.5..1.0);
+    }
+}
+
+/// Several of the job's hosts send to this one at once, and fill its links.
+fn own_fan_in(site: &mut Site, dice: &mut Dice) {
+    let senders = dice.between(1.5..7.0);
+    site.rails_mut()
+        .filter(|nic| has_pfc(nic))
+        .for_each(|nic| nic.to_host.incast = senders / nic.load);
+}
+
+fn light_storage(site: &mut Site, dice: &mut Dice) {
+    let share = dice.between(0.1..1.0);
+    for nic in site.rails_mut().filter(|nic| has_pfc(nic) && nic.to_host.incast <= 1.0) {
+        nic.storage_load = share * (1.0 - nic.load);
     }
 }
 

@@ -19,40 +19,25 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     }
     // A NIC that handles most of its CNPs has it on, whether or not the setting was read.
     let reacts = end.rise(Metric::RdmaCnpIgnored).filter(|it| it.happened()).map(|_| true);
-    if is_on(subject, end).or(reacts).filter(|_| !end.is_down())? {
+    if subject.has_ecn().or(reacts).filter(|_| !end.is_down())? {
         return Some(outcome(true));
     }
     // Some fabrics run on PFC alone by design; then it is off everywhere.
-    let is_on_elsewhere = subject.other.and_then(|other| is_on(subject, other)) == Some(true)
-        || subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));
+    let is_on_elsewhere = subject.reversed().and_then(Subject::has_ecn) == Some(true)
+        || subject.peers().any(|peer| peer.has_ecn() == Some(true));
     let paused = subject.both_sides().filter_map(Subject::paused).any(|paused| {
         paused.frames.is_none()
             && subject
                 .limit(LimitName::PausedShareWithSecondSign)
                 .is_some_and(|limit| paused.share.0 >= limit.value)
     });
-    let odd_one_out = subject.peers().any(|peer| is_on(peer, peer.end) == Some(true));
+    let odd_one_out = subject.peers().any(|peer| peer.has_ecn() == Some(true));
     // Marks are all that a full lossless egress shows: its pauses go to the switch's other ports.
     let is_full =
         !end.is_host() && subject.reaches(subject.load(Direction::Tx), LimitName::FullLoad);
     Some(if odd_one_out || (is_on_elsewhere && (paused || is_full)) {
         outcome(false).fault(Reason::OffHere).at_most(Confidence::Medium)
-    } else if is_full {
-        outcome(false).doubt(Reason::OffAndFull)
     } else {
         outcome(false).warning(Reason::Off)
     })
-}
-
-fn is_on(subject: Subject<'_>, end: &End<'_>) -> Option<bool> {
-    let mut parts = end.values(Metric::EcnEnabled);
-    // A NIC sets it by priority, and only the data's priority matters.
-    if let Some(data) = subject.data_priorities().filter(|_| end.is_host()) {
-        parts.retain(|priority, _| data.contains(priority));
-    }
-    if parts.is_empty() {
-        end.flag(Metric::EcnEnabled)
-    } else {
-        Some(parts.values().any(|on| on.as_flag() == Some(true)))
-    }
 }

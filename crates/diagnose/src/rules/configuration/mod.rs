@@ -20,6 +20,7 @@ pub(super) mod pfc_mismatch;
 pub(super) mod port_disabled;
 pub(super) mod rdma_mtu_mismatch;
 pub(super) mod roce_on_lossy_priority;
+pub(super) mod slow_uplink;
 pub(super) mod speed_low;
 pub(super) mod speed_mismatch;
 pub(super) mod trust_mismatch;

@@ -40,6 +40,9 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let outcome = outcome(lossy).with("priority", busiest);
     Some(match lossy.0 {
         share if share <= limit.value => outcome,
+        share if share_beside_rdma(subject).is_some_and(|other| share - other <= limit.value) => {
+            return None;
+        }
         // Storage over TCP may rightly use priority 0 beside RoCE.
         share if share < 0.5 => outcome.doubt(Reason::Part),
         _ if is_in_bytes => outcome.fault(Reason::Most),
@@ -47,6 +50,16 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
         _ if loses_packets(subject) => outcome.fault(Reason::Most).at_most(Confidence::Medium),
         _ => outcome.warning(Reason::Most),
     })
+}
+
+/// The share of the port's bytes that its own function carried, and not as RDMA.
+fn share_beside_rdma(subject: Subject<'_>) -> Option<f64> {
+    let bytes = |metric| Some(subject.end.rise(metric)?.exact()?.as_f64());
+    let rdma = bytes(Metric::RdmaRxBytes)? + bytes(Metric::RdmaTxBytes)?;
+    let all = Some(bytes(Metric::RxBytes)? + bytes(Metric::TxBytes)?).filter(|all| *all > 0.0)?;
+    // Without a count for the function, the rest may be the RDMA of a virtual one.
+    let own = bytes(Metric::FunctionBytes).or_else(|| subject.bursts()?.tx.map(|_| all))?;
+    Some((own - rdma) / all).filter(|_| subject.end.functions.is_empty())
 }
 
 /// For a NIC that counts no bytes by priority: its frames, or else the switch's packets.

@@ -67,6 +67,10 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
         if is_few { outcome.warning(Reason::OtherQueue) } else { outcome.doubt(Reason::OtherQueue) }
     } else if drops.count.as_f64() < limit.value {
         outcome.doubt(Reason::Few)
+    } else if subject.both_sides().any(Subject::is_lossy)
+        && subject.loses_little_to(drops, direction)
+    {
+        outcome.doubt(Reason::Cheap)
     } else if subject.load(direction).is_some_and(|load| load.0 < sustained) {
         outcome.fault(Reason::Microbursts)
     } else {

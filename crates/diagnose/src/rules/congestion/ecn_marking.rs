@@ -31,22 +31,25 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
         .with("load", subject.load_in_words(direction))
         .with("cnps", cnps.unwrap_or_default())
         .weighing(&[if end.is_host() { Metric::RdmaEcnReceived } else { Metric::EcnMarked }]);
-    // A full port with a standing queue is offered more than it can carry.
-    let is_full = subject.reaches(subject.load(direction), LimitName::FullLoad);
-    let on_a_full_port = subject.limit(LimitName::MarkedShareWhenFull)?;
     let is_exact = marks.exact().and(subject.packets(direction)).is_some();
+    let is_at_a_host = end.is_host() || subject.faces_a_host();
+    let is_full = subject.sends_at(direction, LimitName::SaturatedLoad);
+    let is_loaded =
+        subject.is_loaded() || subject.reaches(subject.least_load(direction), LimitName::Load);
+    let quiet = subject.limit(LimitName::QuietCnpShare)?;
     Some(match share.0 {
         share if share < limit.value && !is_exact => return None,
         0.0 => outcome,
-        share if is_full && share >= on_a_full_port.value => {
-            outcome.held_to(on_a_full_port).fault(Reason::Full).at_most(Confidence::Medium)
-        }
-        share if share < limit.value => outcome.note(Reason::Working),
-        _ if subject.is_loaded()
-            || subject.reaches(subject.least_load(direction), LimitName::Load) =>
-        {
+        share if share < quiet.value => outcome.note(Reason::Working),
+        _ if is_full && is_at_a_host => outcome.note(Reason::Full),
+        share if share >= limit.value && is_loaded => {
             outcome.fault(Reason::Heavy).at_most(Confidence::Medium)
         }
-        _ => outcome.doubt(Reason::Heavy),
+        share if share >= limit.value => outcome.doubt(Reason::Heavy),
+        // The job's own NICs say whether a queue between two switches holds it back.
+        _ if !is_at_a_host && subject.fabric.pace.communicating.is_some() => {
+            outcome.note(Reason::Working)
+        }
+        _ => outcome.held_to(quiet).doubt(Reason::Queued),
     })
 }

@@ -1,5 +1,6 @@
 //! A switch held this port's transmitter back.
 
+use crate::rules::held;
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
@@ -15,11 +16,10 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let (paused, direction, victim, pauser) =
         views.into_iter().flatten().max_by(|a, b| a.0.share.0.total_cmp(&b.0.share.0))?;
     let limit = subject.limit(LimitName::PausedShare)?;
-    let mut outcome = Outcome::of_share("pfc.paused_share", paused.share, limit)
+    let mut outcome = held::measure(subject, "pfc.paused_share", (paused.share, direction), limit)
         .with("priority", on_part("priority", paused.priority))
         .with("victim", victim)
-        .with("pauser", pauser)
-        .with("load", subject.load_in_words(direction));
+        .with("pauser", pauser);
     for (view, direction) in [(received, Direction::Rx), (sent, Direction::Tx)] {
         outcome = if view.is_some() { outcome.weighing_pauses(direction) } else { outcome };
     }
@@ -27,17 +27,14 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let with_cnps = subject.limit(LimitName::PausedShareWithSecondSign)?;
     let is_throttled =
         subject.reaches(subject.congestion_signals(Direction::Tx), LimitName::ThrottledShare);
+    let share = outcome.measure.value;
+    let is_costly = subject.reaches(Some(Share(share)), LimitName::CostlyHeldShare);
     Some(match paused.frames {
-        None if is_throttled && (with_cnps.value..limit.value).contains(&paused.share.0) => {
+        None if is_throttled && share >= with_cnps.value && !is_costly => {
             outcome.held_to(with_cnps).fault(Reason::Throttled).at_most(Confidence::Medium)
         }
-        _ if paused.share.0 < limit.value => outcome,
-        Some(frames) => {
-            outcome.with("count", frames).with("span", frames.span()).doubt(Reason::FramesOnly)
-        }
-        None if paused.share.0 < limit.value * 2.0 => {
-            outcome.fault(Reason::Paused).at_most(Confidence::Medium)
-        }
-        None => outcome.fault(Reason::Paused),
+        _ if share < limit.value => outcome,
+        Some(frames) => held::at_most(outcome, frames, subject).doubt(Reason::FramesOnly),
+        None => held::judge(subject, outcome, Reason::Paused),
     })
 }

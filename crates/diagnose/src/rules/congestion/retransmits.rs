@@ -37,22 +37,23 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
         return Some(outcome);
     }
     // Corruption on any hop loses packets too, so congestion needs a second sign.
-    let lossless = subject.end.lossless_priorities();
-    let is_lossy = lossless.is_some_and(|lossless| {
-        subject.data_priorities().map_or(lossless.is_empty(), |data| data.is_disjoint(&lossless))
-    });
+    let is_lossy = subject.is_lossy();
     let both_receive_cleanly =
         subject.receives_cleanly() && subject.reversed().is_some_and(Subject::receives_cleanly);
     let is_crowded = subject
         .reaches(subject.congestion_signals(direction), LimitName::ThrottledShare)
-        || (direction == Direction::Rx
-            && subject.reaches(subject.load(direction), LimitName::FullLoad));
+        || (direction == Direction::Rx && subject.sends_at(direction, LimitName::FullLoad));
     let has_second_sign = both_receive_cleanly || (is_crowded && subject.receives_cleanly());
     // The adaptive timer also fires for packets that were only late.
     let shows_loss = !matches!(metric, Metric::RdmaAdaptiveRetrans | Metric::RdmaSlowRestarts);
-    Some(if is_lossy && has_second_sign && shows_loss {
-        outcome.fault(Reason::Lossy).at_most(Confidence::Medium)
-    } else {
-        outcome.doubt(Reason::Unplaced)
-    })
+    Some(
+        if is_lossy && metric != Metric::RdmaAckTimeouts && subject.loses_little_to(lost, direction)
+        {
+            outcome.doubt(Reason::Cheap)
+        } else if is_lossy && has_second_sign && shows_loss {
+            outcome.fault(Reason::Lossy).at_most(Confidence::Medium)
+        } else {
+            outcome.doubt(Reason::Unplaced)
+        },
+    )
 }

@@ -1,5 +1,6 @@
 //! The NIC paused the switch, or dropped what arrived: its host is the bottleneck.
 
+use crate::rules::held;
 use crate::rules::prelude::*;
 use crate::view::traffic::Paused;
 
@@ -10,6 +11,9 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
             .paused()
             .filter(|_| subject.other.is_none() && subject.faces_a_host())
             .and_then(|paused| judge_pauses(subject, paused));
+    }
+    if subject.is_infiniband() {
+        return withholds_credit(subject);
     }
     let pauses = subject.pausing().and_then(|paused| judge_pauses(subject, paused));
     if pauses.as_ref().is_some_and(|outcome| outcome.reason.is_some() && !outcome.leaves_open) {
@@ -45,6 +49,16 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     })
 }
 
+/// A switch's port that waits for this adapter. One that is full counts its own queue as waiting.
+fn withholds_credit(nic: Subject<'_>) -> Option<Outcome> {
+    let (waited, limit) = (nic.reversed()?.stalled_share()?, nic.limit(LimitName::StalledShare)?);
+    let outcome = held::measure(nic, "ib.withheld_share", (waited, Direction::Rx), limit);
+    let is_slow = nic.burst_rate(Direction::Rx).is_some()
+        && !nic.sends_at(Direction::Rx, LimitName::SaturatedLoad);
+    (is_slow && outcome.measure.value >= limit.value)
+        .then(|| outcome.fault(Reason::NoCredit).at_most(Confidence::Medium))
+}
+
 /// The drops and their busiest priority, where all are on priorities that carry no RDMA.
 fn beside_rdma(subject: Subject<'_>) -> Option<(u16, Delta)> {
     let (all, rdma) = (subject.end.rise(Metric::RxDiscards)?.count, subject.data_priorities()?);
@@ -60,24 +74,19 @@ fn judge_pauses(subject: Subject<'_>, paused: Paused) -> Option<Outcome> {
     let limit = subject.limit(LimitName::PausedShare)?;
     let (own, other) = (subject.end.place.to_string(), subject.other_name());
     let (nic, switch) = if subject.end.is_host() { (own, other) } else { (other, own) };
-    let outcome = Outcome::of_share("pfc.pausing_share", paused.share, limit)
-        .weighing_pauses(if subject.end.is_host() { Direction::Tx } else { Direction::Rx })
+    let (sent, direction) = if subject.end.is_host() {
+        (Direction::Tx, Direction::Rx)
+    } else {
+        (Direction::Rx, Direction::Tx)
+    };
+    let outcome = held::measure(subject, "pfc.pausing_share", (paused.share, direction), limit)
+        .weighing_pauses(sent)
         .with("nic", nic)
         .with("switch", switch)
-        .with("priority", on_part("priority", paused.priority))
-        .with(
-            "load",
-            subject.load_in_words(if subject.end.is_host() {
-                Direction::Rx
-            } else {
-                Direction::Tx
-            }),
-        );
+        .with("priority", on_part("priority", paused.priority));
     Some(match paused.frames {
-        _ if paused.share.0 < limit.value => outcome,
-        Some(frames) => {
-            outcome.with("count", frames).with("span", frames.span()).doubt(Reason::FramesOnly)
-        }
+        _ if outcome.measure.value < limit.value => outcome,
+        Some(frames) => held::at_most(outcome, frames, subject).doubt(Reason::FramesOnly),
         None => outcome.fault(Reason::Pausing).at_most(Confidence::Medium),
     })
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::each_of_eight;
 use crate::model::{Count, End, Since, Totals, whole};
-use crate::render::PortView;
+use crate::render::units::joined;
+use crate::render::{Answer, Call, PortView};
 
 pub(super) fn all(port: &PortView) -> Value {
     let totals = port.totals(Since::Clear);
@@ -43,6 +44,20 @@ pub(super) fn all(port: &PortView) -> Value {
     })
 }
 
+/// `nv show interface --view counters`.
+pub(super) fn table(call: &Call) -> Answer {
+    let row = |port: PortView| {
+        let counts = all(&port);
+        let [rx, tx] = ["in", "out"].map(|way| {
+            joined(["pkts", "errors", "drops"].map(|key| &counts[format!("{way}-{key}")]), "  ")
+        });
+        format!("{}  {}  {rx}  0  {tx}  0  BMRU", port.name(), port.ip_mtu())
+    };
+    let heading =
+        "Interface  MTU  RX_OK  RX_ERR  RX_DRP  RX_OVR  TX_OK  TX_ERR  TX_DRP  TX_OVR  Flg";
+    Answer::lines([heading.to_owned()].into_iter().chain(call.ports().map(row)))
+}
+
 fn sent(count: u64) -> Value {
     json!({"receive": "n/a", "transmit": count})
 }
@@ -68,14 +83,14 @@ fn qos(port: &PortView, totals: &Totals) -> Value {
     json!({
         "egress-queue-stats": each_of_eight(|n| json!({
             "ecn-marked-frames": only(n == class, tx[Count::EcnMarks]),
-            "tx-bytes": only(n == class, tx[Count::Bytes]),
-            "tx-frames": only(n == class, tx[Count::Packets]),
+            "tx-bytes": tx.of_class(n == class, n == 0)[0],
+            "tx-frames": tx.of_class(n == class, n == 0)[1],
             "tx-uc-buffer-discards": only(n == class, tx[Count::QueueDrops]),
             "wred-discards": 0,
         })),
         "ingress-buffer-stats": each_of_eight(|n| json!({
             "rx-buffer-discards": 0,
-            "rx-frames": only(n == group, rx[Count::Packets]),
+            "rx-frames": rx.of_class(n == group, n == 0)[1],
             "rx-shared-buffer-discards": only(n == group, rx[Count::BufferDrops]),
         })),
         "pfc-stats": each_of_eight(|n| json!({

@@ -1,4 +1,4 @@
-//! A Cumulus Linux 5 switch and its `nv` command. Only `-o json` is simulated.
+//! A Cumulus Linux 5 switch and its `nv` command. Only `-o json` is simulated, and one table.
 
 mod counters;
 mod interface;
@@ -13,7 +13,8 @@ use super::{Answer, Call, Effect, PortView, Tool};
 use crate::model::{Kind, whole};
 use crate::scenario::{EventKind, Switch, Version};
 
-pub(super) const TOOLS: &[(&str, Tool)] = &[("nv", nv), ("l1-show", transceiver::l1_show)];
+pub(super) const TOOLS: &[(&str, Tool)] =
+    &[("nv", nv), ("ip", super::switch::ip), ("l1-show", transceiver::l1_show)];
 
 /// The release that renamed the PHY commands, and `on|off` to `enabled|disabled`.
 const RENAMED: Version = Version(5, 15);
@@ -49,6 +50,7 @@ fn nv(call: &Call, args: &[&str]) -> Answer {
                 None => Answer::failure(1, NOT_FOUND),
             };
         }
+        ["show", "interface", "--view", "counters"] => return counters::table(call),
         ["show", ..] => return Answer::failure(1, "Error: the lab prints only -o json"),
         ["action", "clear", "interface", rest @ ..] => {
             let port = rest.first().and_then(|name| by_name(call, name));

@@ -5,12 +5,10 @@ use serde_json::{Value, json};
 
 use super::counters::{obeyed_us, roce_class};
 use super::{each_of_eight, feature};
-use crate::model::{Count, End, Since, Totals, whole};
+use crate::model::{Count, End, Since, Totals};
 use crate::render::PortView;
 use crate::render::units::joined;
 use crate::scenario::{Qos, Switch, Trust};
-
-const FULL_QUEUE_BYTES: f64 = 8e6;
 
 pub(super) fn status(qos: &Qos) -> Value {
     let lossless = !qos.pfc.is_empty();
@@ -64,21 +62,13 @@ pub(super) fn watchdog(port: &PortView) -> Value {
 pub(super) fn roce_counters(port: &PortView) -> Value {
     let totals = port.totals(Since::Clear);
     let Totals { rx, tx, .. } = &totals;
-    let usage = |receiver| {
-        whole(
-            f64::from(port.is_up())
-                * port.physics.towards(receiver).traffic.queue
-                * FULL_QUEUE_BYTES,
-        )
-    };
-    let (ingress, egress) = (usage(End::Switch), usage(End::Nic));
-    // A peak is that of the counters' whole age.
-    let peak = |now: u64| now.max(2_400_000);
+    let [ingress, egress] = [End::Switch, End::Nic].map(|end| port.bytes_queued_for(end));
+    let peak = |receiver| port.peak_queued_for(receiver);
     json!({
         "rx-stats": {
             "rx-pfc-stats": {"pause-duration": obeyed_us(port, &totals), "pause-packets": tx[Count::Pauses]},
             "rx-roce-stats": {
-                "buffer-max-usage": peak(ingress), "buffer-usage": ingress, "pg-max-usage": peak(ingress),
+                "buffer-max-usage": peak(End::Switch), "buffer-usage": ingress, "pg-max-usage": peak(End::Switch),
                 "pg-usage": ingress, "no-buffer-discard": rx[Count::BufferDrops],
                 "roce-bytes": rx[Count::Bytes], "roce-packets": rx[Count::Packets],
             },
@@ -87,7 +77,7 @@ pub(super) fn roce_counters(port: &PortView) -> Value {
             "tx-ecn-stats": {"ecn-marked-packets": tx[Count::EcnMarks]},
             "tx-pfc-stats": {"pause-duration": rx[Count::PausedUs], "pause-packets": rx[Count::Pauses]},
             "tx-roce-stats": {
-                "buffer-max-usage": peak(egress), "buffer-usage": egress, "tc-max-usage": peak(egress),
+                "buffer-max-usage": peak(End::Nic), "buffer-usage": egress, "tc-max-usage": peak(End::Nic),
                 "tc-usage": egress, "unicast-no-buffer-discard": tx[Count::QueueDrops],
                 "roce-bytes": tx[Count::Bytes], "roce-packets": tx[Count::Packets],
             },

@@ -1,8 +1,9 @@
-//! An Arista EOS switch. Only `| json` is simulated, but for the version.
+//! An Arista EOS switch. Only `| json` is simulated, but for the version and the QoS settings.
 
 mod interfaces;
 mod optics;
 mod phy;
+mod qos;
 mod queues;
 
 use serde_json::{Value, json};
@@ -33,6 +34,12 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
             return Answer::success(text.to_owned());
         }
         (["show", command @ .., "|", "json"], _) => show(call, command),
+        (["show", "priority-flow-control", "status"], _) => return qos::pfc(call),
+        (["show", "qos", "interfaces", name, rest @ ..], _) => match (call.port(name), rest) {
+            (Some(port), []) => return qos::port(&port),
+            (Some(port), ["ecn"]) => return qos::ecn(&port),
+            _ => None,
+        },
         (["clear", "counters", rest @ ..], _) => return call.clear(rest),
         (["clear" | "configure" | "enable" | "reload", ..], _) => {
             return Answer::default().with_effect(Effect::Setting);
@@ -61,6 +68,14 @@ fn show(call: &Call, command: &[&str]) -> Option<Value> {
             json!({"lldpNeighbors": all(|port| Some(interfaces::lldp(port)))})
         }
         ["port-channel", "dense"] => interfaces::lags(call),
+        ["ip", "route", "vrf", "all"] => {
+            let route = |(number, ports): (usize, Vec<&str>)| {
+                let vias: Value = ports.iter().map(|port| json!({"interface": port})).collect();
+                (format!("10.{number}.0.0/16"), json!({"vias": vias}))
+            };
+            let routes: Value = call.routes().into_iter().enumerate().map(route).collect();
+            json!({"vrfs": {"default": {"routes": routes}}})
+        }
         ["inventory"] => optics::inventory(call),
         ["priority-flow-control", "counters"] => {
             json!({"interfaceCounters": all(|port| Some(queues::pfc(port)))})

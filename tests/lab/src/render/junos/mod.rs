@@ -2,6 +2,7 @@
 
 mod interfaces;
 mod optics;
+mod settings;
 
 use std::fmt::Display;
 
@@ -48,12 +49,7 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
         Some(port) => print(&port),
         None => error(&format!("device {name} not found")),
     };
-    let interface = |name: &str, elements: fn(&PortView) -> Vec<String>| {
-        of_port(name, &|port| {
-            let named = [vec![leaf("name", port.name())], elements(port)].concat();
-            reply("interface-information", [node("physical-interface", named)])
-        })
-    };
+    let interface = |name: &str, elements| of_port(name, &|port| listing([*port], elements));
     match (command, xml.is_some()) {
         (["show", "version"], false) => version(call),
         (["show", "interfaces", "queue", "buffer-occupancy", name], false) => {
@@ -61,6 +57,14 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
                 Answer::success(interfaces::peaks(port)).with_effect(Effect::Setting)
             })
         }
+        (["show", "interfaces", "extensive"], true) => listing(call.ports(), interfaces::extensive),
+        (["show", "interfaces", "queue"], true) => listing(call.ports(), interfaces::queues),
+        (["show", "class-of-service", "interface", name], true) => of_port(name, &settings::port),
+        (["show", "class-of-service", "congestion-notification"], true) => {
+            settings::pfc_profiles(call)
+        }
+        (["show", "class-of-service", "scheduler-map"], true) => settings::scheduler_maps(),
+        (["show", "route", "forwarding-table"], true) => settings::routes(call),
         (["show", "interfaces", name], true) => interface(name, interfaces::brief),
         (["show", "interfaces", name, "extensive"], true) => interface(name, interfaces::extensive),
         (["show", "interfaces", "queue", name], true) => interface(name, interfaces::queues),
@@ -87,6 +91,17 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
         }
         _ => error(&format!("unknown command: {}", command.first().unwrap_or(&""))),
     }
+}
+
+fn listing<'a>(
+    ports: impl IntoIterator<Item = PortView<'a>>,
+    elements: fn(&PortView) -> Vec<String>,
+) -> Answer {
+    let named = |port: PortView| [vec![leaf("name", port.name())], elements(&port)].concat();
+    reply(
+        "interface-information",
+        ports.into_iter().map(|port| node("physical-interface", named(port))),
+    )
 }
 
 fn neighbour(port: &PortView) -> Option<String> {

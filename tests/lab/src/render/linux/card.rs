@@ -36,6 +36,10 @@ impl<'a> PortView<'a> {
         }
     }
 
+    pub(super) fn link_layer(&self) -> &'static str {
+        if self.physics.nic.infiniband { "InfiniBand" } else { "Ethernet" }
+    }
+
     pub(super) fn is_virtual(&self) -> bool {
         self.physics.nic.role == Role::VirtualFunction
     }

@@ -3,6 +3,7 @@
 mod card;
 mod ethtool;
 mod functions;
+mod in_band;
 mod ip;
 mod lldp;
 mod machine;
@@ -10,12 +11,14 @@ mod mlxlink;
 mod qos;
 mod rdma;
 mod rdma_counters;
+mod sampler;
 mod sysfs;
 
 use super::files::Tree;
 use super::{Call, PortView, Tool};
 
 pub(super) const TOOLS: &[(&str, Tool)] = &[
+    ("bash", sampler::bash),
     ("dcb", qos::dcb),
     ("dmesg", machine::kernel_log::dmesg),
     ("ethtool", ethtool::run),
@@ -30,7 +33,9 @@ pub(super) const TOOLS: &[(&str, Tool)] = &[
     ("mlxlink", mlxlink::mlxlink),
     ("mstlink", mlxlink::mstlink),
     ("nvidia-smi", machine::nvidia_smi::run),
+    ("perfquery", in_band::perfquery),
     ("rdma", rdma::run),
+    ("smpquery", in_band::smpquery),
     ("systemd-detect-virt", machine::detect_virt),
 ];
 

@@ -74,6 +74,7 @@ fn device_info(name: &str, port: &PortView) -> String {
     };
     let state = if port.rdma_is_up() { "PORT_ACTIVE (4)" } else { "PORT_DOWN (1)" };
     let (firmware, guid, mtu) = (port.firmware(), port.guid(), port.physics.rdma_mtu);
+    let layer = port.link_layer();
     let mtu_code = mtu.max(256).ilog2() - 7;
     format!(
         "hca_id:\t{name}\n\ttransport:\t\t\tInfiniBand (0)\n\tfw_ver:\t\t\t\t{firmware}\n\
@@ -81,6 +82,6 @@ fn device_info(name: &str, port: &PortView) -> String {
          \tvendor_part_id:\t\t\t{model}\n\thw_ver:\t\t\t\t0x0\n{board}\tphys_port_cnt:\t\t\t1\n\
          \t\tport:\t1\n\t\t\tstate:\t\t\t{state}\n\t\t\tmax_mtu:\t\t4096 (5)\n\
          \t\t\tactive_mtu:\t\t{mtu} ({mtu_code})\n\t\t\tsm_lid:\t\t\t0\n\t\t\tport_lid:\t\t0\n\
-         \t\t\tport_lmc:\t\t0x00\n\t\t\tlink_layer:\t\tEthernet\n"
+         \t\t\tport_lmc:\t\t0x00\n\t\t\tlink_layer:\t\t{layer}\n"
     )
 }

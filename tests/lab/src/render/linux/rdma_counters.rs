@@ -12,7 +12,7 @@ fn totals(port: &PortView) -> (Counts, Counts) {
     let members = port.counted_link().map(|link| link.members()).unwrap_or_default();
     let each = members.into_iter().map(|member| member.totals(Since::Boot));
     each.fold(Default::default(), |(rx, tx): (Counts, Counts), more| {
-        (rx.plus(&more.rx), tx.plus(&more.tx))
+        (rx.plus(&more.rx.of_rdma()), tx.plus(&more.tx.of_rdma()))
     })
 }
 
@@ -24,7 +24,7 @@ fn with_zeros(mut rows: Rows, zeros: &'static str) -> Rows {
 /// The `counters` folder. Data is counted in 4-byte words.
 pub(super) fn standard(port: &PortView) -> Rows {
     let (rx, tx) = totals(port);
-    let rows = vec![
+    let mut rows = vec![
         ("port_rcv_data", rx[Count::Bytes] / 4),
         ("port_rcv_packets", rx[Count::Packets]),
         ("port_xmit_data", tx[Count::Bytes] / 4),
@@ -32,13 +32,21 @@ pub(super) fn standard(port: &PortView) -> Rows {
         ("unicast_rcv_packets", rx[Count::Packets]),
         ("unicast_xmit_packets", tx[Count::Packets]),
     ];
+    // These stop at their maximum, and RoCE leaves them at 0.
+    let narrow = [
+        ("link_downed", port.totals(Since::Boot).flaps, 8),
+        ("port_rcv_errors", rx[Count::CrcErrors], 16),
+        ("port_xmit_wait", port.waited_ticks(Since::Boot), 32),
+        ("symbol_error", rx[Count::EffectiveErrors], 16),
+    ];
+    let counts = u64::from(port.physics.nic.infiniband);
+    rows.extend(narrow.map(|(name, count, bits)| (name, counts * count.min((1 << bits) - 1))));
     with_zeros(
         rows,
-        "VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery \
+        "VL15_dropped excessive_buffer_overrun_errors link_error_recovery \
          local_link_integrity_errors multicast_rcv_packets multicast_xmit_packets \
-         port_rcv_constraint_errors port_rcv_errors port_rcv_remote_physical_errors \
-         port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_discards \
-         port_xmit_wait symbol_error",
+         port_rcv_constraint_errors port_rcv_remote_physical_errors \
+         port_rcv_switch_relay_errors port_xmit_constraint_errors port_xmit_discards",
     )
 }
 

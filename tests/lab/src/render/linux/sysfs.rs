@@ -4,7 +4,7 @@ use super::{bonds, rdma_counters, rdma_ports};
 use crate::model::{Count, Since};
 use crate::render::files::{Node, Tree};
 use crate::render::{Call, PortView};
-use crate::scenario::Driver;
+use crate::scenario::{Down, Driver};
 
 pub(super) fn add(call: &Call, tree: &mut Tree) {
     for (name, port) in rdma_ports(call) {
@@ -45,7 +45,7 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
     }
     let ports = format!("{folder}/ports");
     rdma_port(tree, &format!("{ports}/1"), port);
-    if port.has_netdev() {
+    if port.has_netdev() && !nic.infiniband {
         let netdev = nic.bond.as_ref().unwrap_or(&port.link.netdev);
         tree.file(&ports, "1/gid_attrs/ndevs/0", netdev);
     }
@@ -79,11 +79,17 @@ fn hw_counters<N: AsRef<str>>(tree: &mut Tree, owner: &str, rows: impl Fn() -> V
 
 fn rdma_port(tree: &mut Tree, folder: &str, port: &PortView) {
     let up = port.rdma_is_up();
+    let physical = match port.down() {
+        _ if up => "5: LinkUp",
+        Some(why) if port.physics.nic.infiniband && why != Down::Disabled => "2: Polling",
+        _ => "3: Disabled",
+    };
     tree.file(folder, "state", if up { "4: ACTIVE" } else { "1: DOWN" });
-    tree.file(folder, "phys_state", if up { "5: LinkUp" } else { "3: Disabled" });
+    tree.file(folder, "phys_state", physical);
     tree.file(folder, "rate", rate(port));
-    tree.file(folder, "link_layer", "Ethernet");
-    tree.file(folder, "lid", "0x0");
+    let infiniband = port.physics.nic.infiniband;
+    tree.file(folder, "link_layer", port.link_layer());
+    tree.file(folder, "lid", format_args!("{:#x}", if infiniband && up { port.lid() } else { 0 }));
 }
 
 /// RoCE borrows InfiniBand's names, and a port that is down still shows a rate.

@@ -34,6 +34,22 @@ pub(super) fn cli(call: &Call, words: &[&str]) -> Answer {
             show(call, command).map(|reply| format!("{reply}\n"))
         }
         (["clear", "counters", rest @ ..], _) => return call.clear(rest),
+        (["show", "forwarding", "ipv4", "route"], _) => {
+            let mut lines = vec![
+                "Prefix            | Next-hop          | Interface         | Labels".to_owned(),
+            ];
+            for (number, ports) in call.routes().into_iter().enumerate() {
+                let prefixes = [format!("*10.{number}.0.0/16")]
+                    .into_iter()
+                    .chain(std::iter::repeat(String::new()));
+                lines.extend(
+                    prefixes
+                        .zip(ports)
+                        .map(|(prefix, port)| format!("{prefix:20}{:20}{port}", "192.0.2.1")),
+                );
+            }
+            return Answer::lines(lines);
+        }
         (["clear" | "configure" | "reload", ..], _) => {
             return Answer::default().with_effect(Effect::Setting);
         }

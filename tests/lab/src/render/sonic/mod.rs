@@ -11,6 +11,7 @@ use crate::model::Kind;
 use crate::scenario::{Sonic, Sudo, sonic_alias};
 
 pub(super) const TOOLS: &[(&str, Tool)] = &[
+    ("ip", super::switch::ip),
     ("env", env),
     ("show", |call, args| show(call, args, settings(call).alias_mode)),
     ("sonic-clear", |call, _| call.clear(&[])),

@@ -4,7 +4,7 @@ use fabric_doctor_lab::scenario::{Down, Fec, Nic, Trust};
 
 use super::{Dice, Fault, either_way, overload};
 use crate::generate::sight::Sight;
-use crate::generate::site::{designed_gbps, is_lossless, lanes};
+use crate::generate::site::{designed_gbps, has_pfc, is_ethernet, lanes};
 use crate::truth::Class::{Configuration, Congestion, Signal};
 
 pub(super) const FAULTS: &[Fault] = &[
@@ -23,21 +23,21 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         name: "small MTU at the switch",
         classes: &[Configuration],
-        fits: |_| true,
+        fits: is_ethernet,
         plant: |nic, dice| nic.port.mtu = dice.pick(&[1500, 2048, 4096]),
         shows: |sight| sight.switch(),
     },
     Fault {
         name: "small MTU at the NIC",
         classes: &[Configuration],
-        fits: |_| true,
+        fits: is_ethernet,
         plant: |nic, _| nic.mtu = 1500,
         shows: ends_or_siblings_differ,
     },
     Fault {
         name: "FEC mismatch",
         classes: &[Configuration],
-        fits: |_| true,
+        fits: is_ethernet,
         plant: |nic, _| {
             nic.port.fec = Some(if nic.fec == Some(Fec::None) { Fec::Rs528 } else { Fec::None });
         },
@@ -46,7 +46,7 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         name: "FEC off on a noisy link",
         classes: &[Configuration, Signal],
-        fits: |nic| nic.fec == Some(Fec::Rs528),
+        fits: |nic| is_ethernet(nic) && nic.fec == Some(Fec::Rs528),
         plant: |nic, dice| {
             nic.fec = Some(Fec::None);
             nic.to_host.ber.fill(dice.decades(1e-12..1e-6));
@@ -56,21 +56,21 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         name: "PFC wrong at the NIC",
         classes: &[Configuration],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, dice| contend(nic, dice).qos.pfc = dice.pick(&[&[][..], &[4]]).to_vec(),
         shows: ends_or_siblings_differ,
     },
     Fault {
         name: "PFC wrong at the switch",
         classes: &[Configuration],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, dice| contend(nic, dice).port.qos.pfc = dice.pick(&[&[][..], &[4]]).to_vec(),
         shows: |sight| sight.switch(),
     },
     Fault {
         name: "trust wrong at the NIC",
         classes: &[Configuration],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, dice| contend(nic, dice).qos.trust = Trust::Pcp,
         shows: |sight| {
             sight.load() || !sight.site.lacks("mlnx_qos") && ends_or_siblings_differ(sight)
@@ -79,21 +79,21 @@ pub(super) const FAULTS: &[Fault] = &[
     Fault {
         name: "trust wrong at the switch",
         classes: &[Configuration],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, dice| contend(nic, dice).port.qos.trust = Trust::Pcp,
         shows: |sight| sight.switch() && (sight.load() || !sight.site.lacks("mlnx_qos")),
     },
     Fault {
         name: "RoCE on a lossy priority",
         classes: &[Configuration],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, dice| contend(nic, dice).roce_priority = dice.pick(&[0, 0, 5]),
         shows: |sight| sight.load(),
     },
     Fault {
         name: "ECN off under incast",
         classes: &[Configuration, Congestion],
-        fits: |_| true,
+        fits: is_ethernet,
         plant: |nic, dice| {
             overload(nic, dice);
             if dice.chance(0.5) { &mut nic.qos } else { &mut nic.port.qos }.ecn = false;

@@ -1,7 +1,7 @@
 //! More traffic than a queue can hold, and pauses that never end.
 
 use super::{Fault, either_way, overload};
-use crate::generate::site::is_lossless;
+use crate::generate::site::{has_pfc, is_ethernet, is_lossless};
 use crate::truth::Class::{Congestion, Host};
 
 pub(super) const FAULTS: &[Fault] = &[
@@ -10,14 +10,14 @@ pub(super) const FAULTS: &[Fault] = &[
         classes: &[Congestion],
         fits: is_lossless,
         plant: overload,
-        shows: |sight| sight.load(),
+        shows: |sight| sight.overload(),
     },
     Fault {
         name: "incast with drops",
         classes: &[Congestion],
         fits: |nic| !is_lossless(nic),
         plant: overload,
-        shows: |sight| sight.load(),
+        shows: |sight| sight.overload(),
     },
     Fault {
         name: "microbursts",
@@ -28,16 +28,23 @@ pub(super) const FAULTS: &[Fault] = &[
         shows: |sight| sight.load() && sight.switch(),
     },
     Fault {
+        name: "storage beside RoCE",
+        classes: &[Congestion],
+        fits: is_ethernet,
+        plant: |nic, dice| nic.storage_load = dice.between(0.05..0.5),
+        shows: |sight| sight.bursts(),
+    },
+    Fault {
         name: "storm from the switch",
         classes: &[Congestion],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, _| nic.to_switch.storm = true,
         shows: |_| true,
     },
     Fault {
         name: "storm from the NIC",
         classes: &[Congestion, Host],
-        fits: is_lossless,
+        fits: has_pfc,
         plant: |nic, _| nic.to_host.storm = true,
         shows: |_| true,
     },

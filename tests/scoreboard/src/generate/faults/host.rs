@@ -34,6 +34,6 @@ pub(super) const FAULTS: &[Fault] = &[
         classes: &[Host],
         fits: |_| true,
         plant: |nic, dice| nic.pcie.efficiency = dice.decades(0.05..0.8),
-        shows: |sight| sight.load(),
+        shows: |sight| sight.load() && (!sight.nic.infiniband || sight.switch()),
     },
 ];

@@ -10,6 +10,7 @@ use fabric_doctor_lab::scenario::{Direction, Nic};
 
 use super::dice::Dice;
 use super::sight::Sight;
+use super::site::is_lossless;
 use crate::truth::Class;
 
 pub(super) struct Fault {
@@ -38,5 +39,10 @@ fn either_way<'a>(nic: &'a mut Nic, dice: &mut Dice) -> &'a mut Direction {
 
 /// More senders than one port can serve: from 0.3% too much traffic to 8 times.
 fn overload(nic: &mut Nic, dice: &mut Dice) {
-    either_way(nic, dice).incast = (1.0 + dice.decades(0.003..7.0)) / nic.load;
+    let load = nic.load;
+    // A lossless link that the job's own senders fill harms nothing.
+    let direction = if is_lossless(nic) { &mut nic.to_switch } else { either_way(nic, dice) };
+    direction.incast = (1.0 + dice.decades(0.003..7.0)) / load;
+    // DCQCN often takes all of it, so that nothing is paused. A sender sees that as CNPs alone.
+    nic.to_switch.absorbed = dice.pick(&[nic.to_switch.absorbed, 1.0]);
 }

@@ -34,6 +34,11 @@ impl Stats<'_> {
         if priority == self.port.physics.priority(End::Nic) { count } else { 0 }
     }
 
+    /// Bytes and packets. Storage has priority 0.
+    fn carried(&self, priority: u8, counts: &Counts) -> [u64; 2] {
+        counts.of_class(priority == self.port.physics.priority(End::Nic), priority == 0)
+    }
+
     /// Pause frames and microseconds by direction: received ones slow what we send.
     fn pauses(&self) -> [(&'static str, u64, u64); 2] {
         let Totals { rx, tx, .. } = &self.totals;
@@ -75,7 +80,9 @@ fn mlx5(rows: &mut Rows, stats: &Stats) {
     let vport = stats.port.counted_link().map(|link| link.totals(Since::Boot));
     let (rx, tx) = vport.map(|totals| (totals.rx, totals.tx)).unwrap_or_default();
     for (way, counts) in [("rx", &rx), ("tx", &tx)] {
-        rows.add(format_args!("{way}_vport_unicast_bytes"), stats.kernel_packets * 180);
+        let storage = counts[Count::StorageBytes];
+        rows.add(format_args!("{way}_vport_unicast_bytes"), stats.kernel_packets * 180 + storage);
+        let counts = counts.clone().of_rdma();
         rows.add(format_args!("{way}_vport_rdma_unicast_packets"), counts[Count::Packets]);
         rows.add(format_args!("{way}_vport_rdma_unicast_bytes"), counts[Count::Bytes]);
     }
@@ -140,11 +147,11 @@ fn mlx5_priorities(rows: &mut Rows, stats: &Stats) {
         for (way, counts) in stats.ways() {
             rows.add(
                 format_args!("{way}_prio{priority}_bytes"),
-                stats.on(priority, counts[Count::Bytes]),
+                stats.carried(priority, counts)[0],
             );
             rows.add(
                 format_args!("{way}_prio{priority}_packets"),
-                stats.on(priority, counts[Count::Packets]),
+                stats.carried(priority, counts)[1],
             );
         }
         rows.add(
@@ -191,10 +198,7 @@ fn bnxt(rows: &mut Rows, stats: &Stats) {
                 format_args!("pfc_pri{priority}_{way}_transitions"),
                 stats.on(priority, frames / 2),
             );
-            rows.add(
-                format_args!("{way}_bytes_pri{priority}"),
-                stats.on(priority, counts[Count::Bytes]),
-            );
+            rows.add(format_args!("{way}_bytes_pri{priority}"), stats.carried(priority, counts)[0]);
         }
     }
     rows.add("rx_fcs_err_frames", rx[Count::CrcErrors]);
@@ -222,7 +226,7 @@ fn ionic(rows: &mut Rows, stats: &Stats) {
         for priority in 0..8 {
             rows.add(
                 format_args!("frames_{way}_pri_{priority}"),
-                stats.on(priority, counts[Count::Packets]),
+                stats.carried(priority, counts)[1],
             );
             rows.add(
                 format_args!("{way}_pripause_{priority}_1us_count"),

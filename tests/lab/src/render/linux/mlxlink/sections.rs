@@ -5,14 +5,24 @@ use super::layout::{Field, Section};
 use crate::model::{Count, DARK_DBM, Since};
 use crate::render::PortView;
 use crate::render::linux::card::Mode;
+use crate::render::linux::in_band::generation;
 use crate::render::units::{Channel, ber, wrap32};
 use crate::scenario::{Down, Fec, Limits, Module, Version};
 
 /// The sections that every query of a network port starts with.
 pub(super) fn status(port: &PortView, build: Build) -> Vec<Section> {
-    let supported = Section::new("Supported Info")
-        .field("Enabled Link Speed (Ext.)", speeds(&port.enabled_modes()))
-        .field("Supported Cable Speed (Ext.)", speeds(&port.cable_modes()));
+    let (physics, supported) = (port.physics, Section::new("Supported Info"));
+    let supported = if physics.nic.infiniband {
+        let up_to = |gbps: u32| {
+            let (name, _, bit) = generation(gbps as usize / physics.cable_lanes);
+            Field::Speeds((bit | 1).into(), vec![name.to_owned(), "SDR".to_owned()])
+        };
+        let enabled = supported.field("Enabled Link Speed", up_to(physics.nic.card_gbps));
+        enabled.field("Supported Cable Speed", up_to(physics.cable_gbps))
+    } else {
+        let enabled = supported.field("Enabled Link Speed (Ext.)", speeds(&port.enabled_modes()));
+        enabled.field("Supported Cable Speed (Ext.)", speeds(&port.cable_modes()))
+    };
     let mut sections = vec![operational(port), supported, troubleshooting(port)];
     if build.version >= Version(4, 18) {
         let tool = Section::new("Tool Information")
@@ -42,10 +52,15 @@ fn operational(port: &PortView) -> Section {
         Fec::Rs544 => "Standard_RS-FEC - (544,514)",
         Fec::Rs272 => "Ethernet_Consortium_LL_50G_RS_FEC - (272,257+1)",
     };
-    let speed = format!("{}G", physics.speed_gbps);
+    let (speed, physical) = if physics.nic.infiniband {
+        let name = generation(physics.speed_gbps as usize / physics.width).0;
+        (format!("IB-{name}"), if port.is_up() { "LinkUp" } else { "Polling" })
+    } else {
+        (format!("{}G", physics.speed_gbps), "ETH_AN_FSM_ENABLE")
+    };
     Section::new("Operational Info")
         .text("State", state)
-        .text("Physical state", "ETH_AN_FSM_ENABLE")
+        .text("Physical state", physical)
         .text("Speed", live(&speed))
         .text("Width", live(&format!("{}x", physics.width)))
         .text("FEC", live(fec))
