@@ -69,6 +69,7 @@ bench: test-packages
 	benches/one-host
 	benches/sweep
 	benches/merge
+	benches/sampler
 	cargo bench --locked --workspace --bench correlate
 	cargo bench --locked --workspace --bench growth
 	benches/pasted-ports

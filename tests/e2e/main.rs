@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 mod breakage;
+mod bursts;
 mod commands;
 mod dialogue;
 mod durability;

@@ -40,6 +40,13 @@ pub fn assert_only_catalogue_commands_arrived(lab: &Lab) {
                 continue;
             }
             Request::Exec { command, script: None } => command.clone(),
+            Request::Tool { argv } if argv[0] == "bash" => {
+                let counter = Regex::new(r"^/sys/class/infiniband/\w+/ports/\d/\w*counters/\w+$").unwrap();
+                assert!(argv[5..].iter().all(|path| counter.is_match(path)), "{argv:?}");
+                // The lab gives each device an uptime file of its own.
+                let script = Regex::new(r"<\S+/uptime").unwrap().replace(&argv[3], "</proc/uptime");
+                format!("{} '{script}' {} files", argv[..3].join(" "), argv[4])
+            }
             Request::Tool { argv } => argv.join(" "),
         };
         assert!(

@@ -49,7 +49,8 @@ fn logs_pastes_and_captures_are_each_judged_beside_the_others() {
         (&[&long], "nccl-on-sockets gpu017"),
         (&[&log, &capture], "nccl-on-sockets gpu017"),
         (&[&capture, &paste], "errors-after-fec gpu099"),
-        (&[&paste, &log, &capture], "errors-after-fec gpu099"),
+        // A job on sockets loses more than a few codewords cost it.
+        (&[&paste, &log, &capture], "nccl-on-sockets gpu017"),
     ] {
         let inputs = inputs.iter().map(|input| input.as_str());
         let run = desk

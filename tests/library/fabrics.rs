@@ -43,7 +43,8 @@ fn fleet_of(scenario: &Scenario, is_mended: bool) -> LabFleet {
 
 fn swept(scenario: &Scenario, is_mended: bool) -> (Evidence, Assessment) {
     // A healthy twin has no suspect to follow from, so it is asked for.
-    let question = Question { follow: is_mended, ..sweep_question_for(scenario) };
+    let mut question = Question { follow: is_mended, ..sweep_question_for(scenario) };
+    question.symptom.text.take_if(|_| is_mended);
     sweep_through(
         question,
         Inventory::default(),
@@ -87,6 +88,10 @@ struct Case {
     fabric: Option<String>,
     #[serde(default)]
     mended: bool,
+    /// Followed from this host, and not swept.
+    host: Option<String>,
+    /// With leaves of another system.
+    leaf: Option<fabric_doctor_lab::scenario::Platform>,
 }
 
 #[test]
@@ -127,7 +132,9 @@ fn each_root_is_named_no_victim_is_blamed_and_each_mended_twin_is_healthy() {
         cases.iter().flat_map(|(rule, cases)| cases.iter().map(move |case| (rule, case)))
     {
         let Some(name) = &case.fabric else { continue };
-        let assessment = &results[&(name, case.mended)];
+        let from_one = case.host.as_ref().map(|host| followed(&fabric(name), host));
+        let other = case.leaf.map(|leaf| swept(&changed(name, |it| it.leaf = leaf), case.mended).1);
+        let assessment = from_one.as_ref().or(other.as_ref()).unwrap_or(&results[&(name, case.mended)]);
         let mut findings =
             assessment.findings.iter().filter(|finding| finding.rule.name() == *rule);
         let is_right = if case.expect == "clear" {
@@ -166,6 +173,34 @@ fn following_from_a_victim_finds_the_root_on_another_leaf() {
 }
 
 #[test]
+fn the_path_is_followed_unasked_when_a_hosts_own_link_does_not_explain_its_pauses() {
+    let scenario = fabric("incast");
+    let assessment = investigated(&scenario, question_for(&scenario));
+    let root = assessment.verdict.location.seen_at.as_ref().map(ToString::to_string);
+    assert_eq!(root.as_deref(), Some("leaf2 swp17"), "{}", told(&assessment));
+    let cost = assessment.verdict.cost.and_then(|cost| cost.range).unwrap();
+    assert!(cost.least <= cost.most && cost.most.0 > 0.1, "{cost:?}");
+}
+
+#[test]
+fn an_idle_uplink_that_no_route_uses_is_no_hash_collision_on_any_system() {
+    use fabric_doctor_lab::scenario::{Defect, Platform};
+    let systems = [Platform::Cumulus, Platform::Sonic, Platform::Junos, Platform::Eos, Platform::Nxos];
+    systems.into_par_iter().for_each(|leaf| {
+        let scenario = changed("hash-collision", |fabric| {
+            (fabric.leaf, fabric.defects) = (leaf, vec![Defect::UnroutedUplink(3)]);
+            fabric.spines = 3;
+            let both = fabric.flows[..2].to_vec();
+            fabric.flows = both.iter().cloned().chain(both.iter().map(|it| {
+                fabric_doctor_lab::scenario::Flow { from: it.from + 2, to: it.to + 2, via: vec![2], ..it.clone() }
+            })).collect();
+        });
+        let assessment = swept(&scenario, false).1;
+        assert_eq!(assessment.verdict.rule, Some(RuleId::Incast), "{leaf:?}: {}", told(&assessment));
+    });
+}
+
+#[test]
 fn an_incast_names_its_senders_and_no_bystander() {
     let (evidence, assessment) = swept(&fabric("incast"), false);
     let statement = &assessment.verdict.statement;
@@ -183,7 +218,10 @@ fn an_incast_names_its_senders_and_no_bystander() {
 
 #[test]
 fn someone_elses_congestion_is_no_fault_of_a_host_that_it_does_not_touch() {
-    let scenario = changed("incast", |fabric| fabric.flows.retain(|flow| flow.from != 2));
+    let scenario = changed("incast", |fabric| {
+        fabric.flows.retain(|flow| flow.from != 2);
+        fabric.flows.iter_mut().filter(|it| it.from == 4 || it.to == 4).for_each(|it| it.load = 0.92);
+    });
     let assessment = followed(&scenario, "gpu04");
     assert_eq!(assessment.verdict.signature, Signature::NoFaultFound, "{}", told(&assessment));
     assert!(

@@ -180,13 +180,13 @@ proptest! {
         let captures = &round.ledger.evidence().captures;
         let mut missing: Vec<usize> = round.all();
         missing.retain(|&position| hash((seed, position)) % one_in == 0);
-        let mut was_faulty = false;
+        let mut fault = None;
         for step in (0..=4).rev() {
             let still_missing = &missing[..missing.len() * step / 4];
             let kept: Vec<usize> = (0..captures.len()).filter(|it| !still_missing.contains(it)).collect();
             let verdict = round.again(&kept, |_| {}).verdict;
-            prop_assert!(!(was_faulty && verdict.signature == Signature::NoFaultFound), "{:?}", verdict);
-            was_faulty |= verdict.rule.is_some();
+            prop_assert!(fault.is_none() || verdict.signature != Signature::NoFaultFound, "{:?}", fault);
+            fault = fault.or(verdict.rule.map(|_| verdict.statement));
         }
     }
 

@@ -125,16 +125,30 @@ fn counts(assessment: &Assessment, metric: &str) -> bool {
 }
 
 #[test]
+fn pfc_and_ecn_that_are_wrong_at_a_junos_or_an_eos_port_are_found() {
+    for platform in ["platform = 'junos'", "platform = 'eos'"] {
+        for (setting, rule) in [("port.qos.pfc = [4]", "pfc-mismatch"), ("port.qos.ecn = false", "ecn-off")] {
+            let (_, assessment) = on_switch(platform, setting);
+            let mut findings = assessment.findings.iter();
+            assert!(findings.any(|it| it.rule.name() == rule), "{platform}: {:#?}", assessment.findings);
+        }
+    }
+}
+
+#[test]
 fn an_eos_queue_that_does_not_count_its_marks_is_not_blamed() {
-    let (_, assessment) = on_switch("platform = 'eos'\ncounts_ecn = false", "load = 1.0");
+    let (_, assessment) = on_switch(
+        "platform = 'eos'\ncounts_ecn = false\nsystem.missing = ['show qos interfaces Ethernet14/1']",
+        "load = 1.0",
+    );
     assert!(
         assessment.findings.iter().all(|it| it.rule.name() != "ecn-off"),
         "{:#?}",
         assessment.findings
     );
-    let on_the_switch = assessment.checks.iter().filter(|check| check.place.device == "leaf03");
+    let on_the_switch = assessment.checks.iter().filter(|check| check.place.port == "Ethernet14/1");
     assert_eq!(on_the_switch.filter(|check| check.rule.name() == "ecn-off").count(), 0);
-    assert!(has_gap(&assessment, "whether ECN is on"), "{:#?}", assessment.gaps);
+    assert!(has_gap(&assessment, "ECN marks"), "{:#?}", assessment.gaps);
     assert!(!has_gap(&assessment, "by hand"), "{:#?}", assessment.gaps);
 }
 

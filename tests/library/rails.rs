@@ -372,7 +372,8 @@ fn a_job_on_a_virtual_function_is_judged_by_that_functions_counters() {
             .iter()
             .find(|row| row.place.port == link && row.counter.metric.name() == "rdma.ack_timeouts");
         let rate = timeouts.unwrap().counter.rate.unwrap().0;
-        assert!((4.9e4..5.1e4).contains(&rate), "{place}: counted {rate} a second");
+        // The job communicates for three quarters of the time.
+        assert!((3.7e4..3.8e4).contains(&rate), "{place}: counted {rate} a second");
 
         let sound = alone(&on_a_vf(1, 0.0, change));
         let loads: Vec<f64> = sound.links.iter().map(|link| link.load.unwrap().0).collect();

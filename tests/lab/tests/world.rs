@@ -69,9 +69,11 @@ fn every_scenario_answers_every_catalogue_read() -> Result<()> {
                 .fold(line.to_owned(), |line, (field, value)| line.replace(field, value));
             let answer = world.answer(device, &format!("sudo -n {line}"), Duration::ZERO);
             // This release renamed phy-detail. The InfiniBand tools are the real ones, on ibsim.
+            // A leaf with no spine has no next hop.
             // Only in switchdev mode has an RDMA device counters of its own.
             let is_absent = line.contains("phy-detail")
                 || line == "ibstat"
+                || line == "ip nexthop show"
                 || line.contains("mlx5_3/hw_counters");
             assert_eq!(answer.stdout.is_empty(), is_absent, "{line}: {answer:?}");
         }

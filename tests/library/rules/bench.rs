@@ -3,7 +3,7 @@
 use basics::{Ber, Seconds};
 use diagnose::Assessment;
 use evidence::{Capture, EarlierReading, Evidence, Inventory, Ledger, Place, Question, Stage};
-use fabric_doctor_parsers::{Index, Kind, Metric, Reading, Value};
+use fabric_doctor_parsers::{Index, Kind, Metric, Reading, TRAFFIC_FILES, TRAFFIC_SAMPLES, Value};
 use record::{Stored, wire};
 use runbooks::Runbooks;
 use serde::Deserialize;
@@ -21,9 +21,15 @@ pub struct Case {
     pub fabric: Option<String>,
     #[serde(rename = "mended")]
     _mended: bool,
+    #[serde(rename = "host")]
+    _host: Option<String>,
+    #[serde(rename = "leaf")]
+    _leaf: Option<String>,
     nic: Table,
     switch: Table,
     siblings: Table,
+    /// The rate while sending, of this rail and of its siblings. Each bursts for half a second in one.
+    bursts: Option<[f64; 2]>,
     inventory: Inventory,
     earlier_ber: Option<Ber>,
     question: wire::Question,
@@ -80,9 +86,8 @@ impl Case {
                 ]);
                 let address = self.machine.as_ref().map(|_| Machine::nic_address(rail));
                 near.extend(address.map(|address| Reading::new(Metric::PortPciAddress, address)));
-                near.extend(
-                    self.machine.as_ref().map(|_| Reading::new(Metric::PortRdmaDevice, true)),
-                );
+                let is_rdma = self.machine.is_some() || self.bursts.is_some();
+                near.extend(is_rdma.then(|| Reading::new(Metric::PortRdmaDevice, true)));
                 let far = readings(&healthy.switch, switch, stage);
                 for (device, format, port, readings) in
                     [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]
@@ -95,11 +100,28 @@ impl Case {
                 }
             }
         }
+        if let Some(rates) = self.bursts {
+            let capture = Capture::pasted("gpu017", "", Stage::During, samples(rates));
+            ledger.add_read(capture, Ok((TRAFFIC_SAMPLES, vec![Reading::new(Metric::TrafficSamples, 100.0)])));
+        }
         if let Some((machine, healthy)) = self.machine.as_ref().zip(healthy.machine.as_ref()) {
             machine.add_to(&mut ledger, healthy);
         }
         assess(&ledger, runbooks)
     }
+}
+
+fn samples([own, siblings]: [f64; 2]) -> String {
+    const WORDS_A_SAMPLE: f64 = 400e9 / 32.0 * 0.05;
+    let paths = (0..4).flat_map(|rail| {
+        TRAFFIC_FILES[0].map(|file| format!(" /sys/class/infiniband/mlx5_{rail}/ports/1/{file}"))
+    });
+    let rows = (0..100).map(|sample: u32| {
+        let busy = f64::from(sample / 20 * 10 + (sample % 20).min(10));
+        let counts = [own, siblings, siblings, siblings].map(|rate| format!(" {0:.0} {0:.0}", rate * busy * WORDS_A_SAMPLE));
+        format!("\n{}{}", f64::from(sample) * 0.05, counts.concat())
+    });
+    ["time_s".to_owned()].into_iter().chain(paths).chain(rows).collect::<String>() + "\n"
 }
 
 pub fn readings(healthy: &Table, changes: &Table, stage: Stage) -> Vec<Reading> {

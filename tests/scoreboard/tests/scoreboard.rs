@@ -9,7 +9,8 @@ use fabric_doctor_lab::{Harm, Scenario};
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::{Answer, Miss, Said, Scored};
 use fabric_doctor_scoreboard::truth::{Band, Cause, Class, Group, Truth};
-use fabric_doctor_scoreboard::{investigate, question_for, report, score};
+use fabric_doctor_scoreboard::{investigate, question_for, report, score, traces};
+use serde_json::json;
 
 fn cause(classes: &'static [Class], port: &str, lost_goodput: f64, shown: bool) -> Cause {
     let harm = Harm { lost_goodput, down_share: 0.0 };
@@ -131,5 +132,38 @@ fn the_verdicts_are_those_of_the_snapshot() -> Result<()> {
         )
     };
     insta::assert_snapshot!(score::run(1, 300, line)?.join("\n"));
+    Ok(())
+}
+
+/// Two hosts on one leaf, which the second of them pauses for half the time.
+#[test]
+fn a_packet_level_run_is_replayed_in_every_way_and_scored_against_its_roots() -> Result<()> {
+    let port = |frames: u32, paused_us: u32| {
+        json!({
+            "tx_bytes": frames * 4144, "tx_packets": frames, "rx_pause_us": paused_us,
+            "rx_pause_frames": paused_us / 100, "tx_bytes_by_slice": [1, 1],
+        })
+    };
+    let run = |root: &str| {
+        json!({
+            "control": "dcqcn", "duration_s": 0.01, "job_hosts": ["gpu01", "gpu02"],
+            "links": [
+                {"a": "gpu01/mlx5_0", "b": "leaf1/swp1", "gbps": 100},
+                {"a": "gpu02/mlx5_0", "b": "leaf1/swp2", "gbps": 100},
+            ],
+            "ports": {
+                "gpu01/mlx5_0": port(15_000, 5000), "leaf1/swp1": port(15_000, 0),
+                "gpu02/mlx5_0": port(15_000, 0), "leaf1/swp2": port(15_000, 5000),
+            },
+            "truth": {"band": "sick", "class": "host", "kind": "slow-receiver", "roots": [root]},
+        })
+    };
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("run-001.json"), run("gpu02/mlx5_0").to_string())?;
+    std::fs::write(folder.path().join("run-002.json"), run("gpu01/mlx5_0").to_string())?;
+    let (text, is_met) = traces::report(folder.path(), None)?;
+    let last = text.lines().last().unwrap_or_default();
+    assert!(last.starts_with("2 runs, 32 replays: sick runs named with a true root 4 of 8"), "{text}");
+    assert!(!is_met);
     Ok(())
 }

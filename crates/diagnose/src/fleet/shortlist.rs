@@ -47,6 +47,8 @@ pub fn shortlist(
             .filter(is_worth_a_window)
             .any(|suspect| suspect.hypothesis == Hypothesis::Congestion);
     closer.extend(lead);
+    let sinks = roster.links.iter().filter(|(_, port)| followed && is_a_sink(port, &roster));
+    closer.extend(sinks.take(EXAMPLES).map(|(link, _)| link.clone()));
     if followed && closer.is_empty() {
         let first = roster.links.first().map(|(link, _)| &link.device);
         closer.extend(
@@ -73,15 +75,10 @@ pub fn shortlist(
         suspects.iter().flat_map(|it| &it.links).map(|link| &link.device).collect();
     let is_shown = |host: &&SurveyedDevice| shown.contains(&host.name);
     let read = || survey.hosts().filter(|host| !(host.ports.is_empty() && host.signs.is_empty()));
-    // The queue before such a host may be the root, and no fault is looked for on a control's link.
-    let is_a_sink = |port: &SurveyedPort| {
-        port.rx_load
-            .zip(roster.pace.busiest)
-            .is_some_and(|(own, most)| own.0 > most.0 * CLEARLY_MORE)
-    };
+    // No fault is looked for on a control's link.
     let sound: Vec<_> = read()
         .filter(|host| host.unread.is_none() && !with_signs.contains(&host.name) && !is_shown(host))
-        .filter(|host| !(followed && host.ports.iter().any(is_a_sink)))
+        .filter(|host| !(followed && host.ports.iter().any(|port| is_a_sink(port, &roster))))
         .collect();
     let keep = |host: &SurveyedDevice| KeptHost {
         host: host.name.clone(),
@@ -101,6 +98,11 @@ fn slowest(roster: &Roster<'_>, evidence: &Evidence) -> Option<Place> {
     let least = limit_for(&evidence.limits, LimitName::AtSpeed, LinkKind::default)?.value;
     let (link, _) = roster.pace.slowest.as_ref().filter(|(_, bursts)| bursts.rate.0 < least)?;
     Some(link.clone())
+}
+
+/// A full link into a host is no sign, but the queue before it may be what holds the others back.
+fn is_a_sink(port: &SurveyedPort, roster: &Roster<'_>) -> bool {
+    port.rx_load.zip(roster.pace.busiest).is_some_and(|(own, most)| own.0 > most.0 * CLEARLY_MORE)
 }
 
 /// Links that send too little to vouch for the switch's receiver, where a few reads can clear them all.

@@ -143,6 +143,7 @@ rules! {
     congestion::traffic_unseen: End,
     congestion::ecn_marking: End,
     congestion::rate_cuts: End,
+    congestion::rail_held: End,
     congestion::slow_bursts: End,
     host::receiver_not_ready: End weighs [RdmaOutOfBuffer],
     signal::unmapped_errors: End,

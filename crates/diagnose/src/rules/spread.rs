@@ -89,6 +89,7 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionRo
         let Some(link) = fabric.link(&fault.link) else { continue };
         let begins_here = |flow: &&Flow| match fault.rule {
             RuleId::PfcDeadlock => flow.from == fault.seen_at,
+            RuleId::CreditStalls | RuleId::PausedByFabric => flow.held.is_some() && flows.is_an_end(flow),
             _ => flows.is_an_end(flow),
         };
         let has_effects =

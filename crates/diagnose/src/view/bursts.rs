@@ -108,7 +108,8 @@ impl Subject<'_> {
     /// A share of the window spent waiting, as a share of the time that the link communicates.
     /// A nearly idle link has no such time, and a little of nothing is no harm.
     pub fn while_communicating(self, direction: Direction, waited: Share) -> Share {
-        let Some(load) = self.load(direction).filter(|_| self.is_loaded()) else { return waited };
+        let is_busy = self.is_loaded() && self.peak_load().is_some_and(|load| load.0 > 0.0);
+        let Some(load) = self.load(direction).filter(|_| is_busy) else { return waited };
         let sending = self.burst_rate(direction).filter(|it| it.resolved).map(|it| it.duty);
         let longest = sending.into_iter().chain(self.peak_load()).map(|share| share.0);
         Share(waited.0 / longest.fold(load.0 + waited.0, f64::max).min(1.0))

@@ -114,8 +114,10 @@ impl Limits<'_> {
             way.rate() >= self.of(LimitName::SaturatedLoad)
                 && way.load >= longest * (1.0 - AGREEMENT)
         };
+        // A link that one sender fills at its own speed has no fan-in.
+        let is_paired = senders.iter().filter(|way| is_seen_full(way)).count() >= full.len();
         match () {
-            () if full.is_empty() || is_shared || !(ends_there || is_skewed) => FanIn::No,
+            () if is_paired || is_shared || !(ends_there || is_skewed) => FanIn::No,
             () if (is_measured || ends_there) && full.iter().any(is_seen_full) => FanIn::Yes,
             () => FanIn::Maybe,
         }

@@ -17,6 +17,8 @@ pub(crate) const CLEARLY_MORE: f64 = 1.1;
 /// What a switch's egress shows of a queue behind it, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Queue {
+    /// It would have marked, and did not.
+    Absent,
     Unseen,
     /// Its peak is deep, and may be older than the window.
     WasDeep,
@@ -51,6 +53,7 @@ impl Queue {
             {
                 Self::Stands
             }
+            () if marked.is_some() && egress.has_ecn() == Some(true) => Self::Absent,
             () if is_deep(Metric::QueueWatermarkBytes) => Self::WasDeep,
             () => Self::Unseen,
         }
@@ -149,7 +152,7 @@ impl<'s> Search<'s> {
         };
         let all: BTreeSet<_> =
             full.into_iter().filter(is_crowded).chain(queued).map(|it| it.id).collect();
-        let busy = busy.into_iter().filter(|flow| !flow.to_host);
+        let busy = busy.into_iter().filter(|flow| !flow.to_host && flow.queue != Queue::Absent);
         [all, busy.map(|flow| flow.id).collect()]
     }
 

@@ -107,9 +107,10 @@ pub(crate) fn burst_rate(steps: &[Step]) -> Option<BurstRate> {
     let rests = steps.iter().zip(&steps[1..]).any(|(one, next)| {
         one.rate.0 < floor && (next.rate.0 < floor || one.length.0 > step.0 * 1.5)
     });
-    let resolved = carried(long().copied().flatten()) >= all / 2.0 && (rests || step <= FINE_STEP);
+    let are_long = carried(long().copied().flatten()) >= all / 2.0;
+    let resolved = are_long && (rests || step <= FINE_STEP);
     let mean = mean_rate(steps);
-    let rate = if resolved {
+    let rate = if are_long {
         mean_rate(long().flat_map(|burst| &burst[1..burst.len() - 1]))
     } else {
         // One step alone may be a slow counter's jump, and so bounds nothing.
@@ -198,12 +199,20 @@ mod tests {
     }
 
     #[test]
+    fn bursts_that_a_slow_counter_blurs_are_no_steady_low_rate() {
+        for rhythm in [(0.29, 1.26), (0.24, 2.5), (0.2, 0.5)] {
+            assert!(!measured(0.98, rhythm, 1.0).resolved, "{rhythm:?}");
+        }
+    }
+
+    #[test]
     fn a_slow_counter_gets_a_longer_step_and_the_same_rate() {
         for refresh in [0.01, 0.02, 0.07, 0.1, 0.125, 0.2, 0.25, 0.5, 1.0] {
             for (rate, rhythm) in [(0.4, (1.0, 1.0)), (0.98, (1.0, 1.0)), (0.98, (6.0, 9.0))] {
                 let seen = measured(rate, rhythm, refresh);
                 let context = format!("{rate} {rhythm:?} every {refresh}: {seen:?}");
-                assert!(seen.resolved && (seen.rate.0 - rate).abs() < 0.03, "{context}");
+                assert!((seen.rate.0 - rate).abs() < 0.03, "{context}");
+                assert!(seen.resolved || (refresh > 0.1 && rhythm.0 < 2.0), "{context}");
                 assert!(refresh < 0.1 || seen.step.0 > refresh * 0.7, "{context}");
             }
         }

@@ -98,7 +98,7 @@ impl Default for Nic {
             flap_every_s: None,
             flap_s: 0.5,
             bad_signal: false,
-            load: 0.95,
+            load: 0.92,
             rhythm: Rhythm::default(),
             storage_load: 0.0,
             refresh_s: 0.0,

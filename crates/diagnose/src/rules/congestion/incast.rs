@@ -12,7 +12,8 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let shown = subject.load_in_bursts(load) + &marks;
     let outcome = Outcome::clear(Measure::holds("egress.keeps_up", !is_root, shown));
     if fabric.flows.found.busy.contains(&egress.id) {
-        return Some(outcome.doubt(Reason::Busy));
+        let unknown = fabric.runbooks.say("fabric.senders-unknown", &[]);
+        return Some(outcome.with("senders", unknown).doubt(Reason::Busy));
     }
     if !is_root || subject.idle_alternative(egress).is_some() {
         return Some(outcome);

@@ -14,6 +14,7 @@ pub(super) mod pfc_storm;
 pub(super) mod plane_slow;
 pub(super) mod rate_cuts;
 pub(super) mod retransmits;
+pub(super) mod rail_held;
 pub(super) mod slow_bursts;
 pub(super) mod traffic_unseen;
 pub(super) mod unmapped_drops;
