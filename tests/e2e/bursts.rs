@@ -28,7 +28,10 @@ fn two_hosts_with_one_mean_load_are_told_apart_by_their_rate_while_sending() {
         assert_eq!(record["verdict"]["signature"], signature, "{:#}", record["verdict"]);
         let rail = &record["links"][0]["near"];
         let is_near = |seen: &Value, truth: f64| (seen.as_f64().unwrap() - truth).abs() < 0.05;
-        assert!(is_near(&rail["tx_load"], 0.4) && is_near(&rail["bursts"]["tx"]["rate"], rate), "{rail:#}");
+        assert!(
+            is_near(&rail["tx_load"], 0.4) && is_near(&rail["bursts"]["tx"]["rate"], rate),
+            "{rail:#}"
+        );
 
         let id = record["id"].as_str().unwrap();
         assert_eq!(desk.run(&["verify", id]).status, 0);
@@ -44,17 +47,24 @@ fn no_bursts_sends_no_sampler() {
     scenario.expect.window_s = 2;
     let record = desk.investigate(&lab, Route::Builtin, &scenario, &["--no-bursts"]).json();
     assert!(record["links"][0]["near"]["bursts"].is_null());
-    assert!(!lab.log().iter().any(|it| matches!(&it.request, Request::Tool { argv } if argv[0] == "bash")));
+    assert!(
+        !lab.log()
+            .iter()
+            .any(|it| matches!(&it.request, Request::Tool { argv } if argv[0] == "bash"))
+    );
 }
 
 /// With bash alone on the PATH, any other program that it started would fail.
 #[test]
 fn the_sampler_runs_in_a_real_bash_and_starts_no_program() {
     let desk = Desk::new();
-    let platform = std::fs::read_to_string(repository_file("runbooks/platforms/linux.toml")).unwrap();
+    let platform =
+        std::fs::read_to_string(repository_file("runbooks/platforms/linux.toml")).unwrap();
     let platform: toml::Table = platform.parse().unwrap();
     let mut reads = platform["read"].as_array().unwrap().iter();
-    let line = reads.find(|read| read["id"].as_str() == Some("bursts")).unwrap()["try"][0].as_str().unwrap();
+    let line = reads.find(|read| read["id"].as_str() == Some("bursts")).unwrap()["try"][0]
+        .as_str()
+        .unwrap();
     let files = format!("{} /no/such/rx_bytes", desk.write("tx_bytes", "18446744073709551615\n"));
     let line = line.replace("{samples}", "40").replace("{files}", &files);
     std::os::unix::fs::symlink("/bin/bash", desk.path("bash")).unwrap();

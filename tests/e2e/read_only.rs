@@ -31,6 +31,8 @@ pub fn catalogue(platform: &str) -> Vec<Regex> {
 pub fn assert_only_catalogue_commands_arrived(lab: &Lab) {
     let (of_hosts, of_switches) = (catalogue("linux"), catalogue("cumulus"));
     let (log, shell) = (lab.log(), Regex::new(r"^(exec timeout -k 1 \d+ )?sh -s$").unwrap());
+    let counter = Regex::new(r"^/sys/class/infiniband/\w+/ports/\d/\w*counters/\w+$").unwrap();
+    let uptime = Regex::new(r"<\S+/uptime").unwrap();
     for received in &log {
         let allowed = if received.device.starts_with("leaf") { &of_switches } else { &of_hosts };
         let line = match &received.request {
@@ -41,10 +43,9 @@ pub fn assert_only_catalogue_commands_arrived(lab: &Lab) {
             }
             Request::Exec { command, script: None } => command.clone(),
             Request::Tool { argv } if argv[0] == "bash" => {
-                let counter = Regex::new(r"^/sys/class/infiniband/\w+/ports/\d/\w*counters/\w+$").unwrap();
                 assert!(argv[5..].iter().all(|path| counter.is_match(path)), "{argv:?}");
                 // The lab gives each device an uptime file of its own.
-                let script = Regex::new(r"<\S+/uptime").unwrap().replace(&argv[3], "</proc/uptime");
+                let script = uptime.replace(&argv[3], "</proc/uptime");
                 format!("{} '{script}' {} files", argv[..3].join(" "), argv[4])
             }
             Request::Tool { argv } => argv.join(" "),

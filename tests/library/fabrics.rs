@@ -134,7 +134,8 @@ fn each_root_is_named_no_victim_is_blamed_and_each_mended_twin_is_healthy() {
         let Some(name) = &case.fabric else { continue };
         let from_one = case.host.as_ref().map(|host| followed(&fabric(name), host));
         let other = case.leaf.map(|leaf| swept(&changed(name, |it| it.leaf = leaf), case.mended).1);
-        let assessment = from_one.as_ref().or(other.as_ref()).unwrap_or(&results[&(name, case.mended)]);
+        let assessment =
+            from_one.as_ref().or(other.as_ref()).unwrap_or(&results[&(name, case.mended)]);
         let mut findings =
             assessment.findings.iter().filter(|finding| finding.rule.name() == *rule);
         let is_right = if case.expect == "clear" {
@@ -185,18 +186,31 @@ fn the_path_is_followed_unasked_when_a_hosts_own_link_does_not_explain_its_pause
 #[test]
 fn an_idle_uplink_that_no_route_uses_is_no_hash_collision_on_any_system() {
     use fabric_doctor_lab::scenario::{Defect, Platform};
-    let systems = [Platform::Cumulus, Platform::Sonic, Platform::Junos, Platform::Eos, Platform::Nxos];
+    let systems =
+        [Platform::Cumulus, Platform::Sonic, Platform::Junos, Platform::Eos, Platform::Nxos];
     systems.into_par_iter().for_each(|leaf| {
         let scenario = changed("hash-collision", |fabric| {
             (fabric.leaf, fabric.defects) = (leaf, vec![Defect::UnroutedUplink(3)]);
             fabric.spines = 3;
             let both = fabric.flows[..2].to_vec();
-            fabric.flows = both.iter().cloned().chain(both.iter().map(|it| {
-                fabric_doctor_lab::scenario::Flow { from: it.from + 2, to: it.to + 2, via: vec![2], ..it.clone() }
-            })).collect();
+            fabric.flows = both
+                .iter()
+                .cloned()
+                .chain(both.iter().map(|it| fabric_doctor_lab::scenario::Flow {
+                    from: it.from + 2,
+                    to: it.to + 2,
+                    via: vec![2],
+                    ..it.clone()
+                }))
+                .collect();
         });
         let assessment = swept(&scenario, false).1;
-        assert_eq!(assessment.verdict.rule, Some(RuleId::Incast), "{leaf:?}: {}", told(&assessment));
+        assert_eq!(
+            assessment.verdict.rule,
+            Some(RuleId::Incast),
+            "{leaf:?}: {}",
+            told(&assessment)
+        );
     });
 }
 
@@ -220,7 +234,11 @@ fn an_incast_names_its_senders_and_no_bystander() {
 fn someone_elses_congestion_is_no_fault_of_a_host_that_it_does_not_touch() {
     let scenario = changed("incast", |fabric| {
         fabric.flows.retain(|flow| flow.from != 2);
-        fabric.flows.iter_mut().filter(|it| it.from == 4 || it.to == 4).for_each(|it| it.load = 0.92);
+        fabric
+            .flows
+            .iter_mut()
+            .filter(|it| it.from == 4 || it.to == 4)
+            .for_each(|it| it.load = 0.92);
     });
     let assessment = followed(&scenario, "gpu04");
     assert_eq!(assessment.verdict.signature, Signature::NoFaultFound, "{}", told(&assessment));

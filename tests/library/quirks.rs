@@ -127,10 +127,16 @@ fn counts(assessment: &Assessment, metric: &str) -> bool {
 #[test]
 fn pfc_and_ecn_that_are_wrong_at_a_junos_or_an_eos_port_are_found() {
     for platform in ["platform = 'junos'", "platform = 'eos'"] {
-        for (setting, rule) in [("port.qos.pfc = [4]", "pfc-mismatch"), ("port.qos.ecn = false", "ecn-off")] {
+        for (setting, rule) in
+            [("port.qos.pfc = [4]", "pfc-mismatch"), ("port.qos.ecn = false", "ecn-off")]
+        {
             let (_, assessment) = on_switch(platform, setting);
             let mut findings = assessment.findings.iter();
-            assert!(findings.any(|it| it.rule.name() == rule), "{platform}: {:#?}", assessment.findings);
+            assert!(
+                findings.any(|it| it.rule.name() == rule),
+                "{platform}: {:#?}",
+                assessment.findings
+            );
         }
     }
 }

@@ -11,7 +11,8 @@ pub(super) const FORMAT: Format = Format {
     name: NAME,
     asked_by: |command| super::asks_for(command, "ip", "route"),
     recognises: |text| {
-        let is_a_table = text.contains(" dev ") && text.lines().any(|line| line.trim_start().starts_with("default "))
+        let is_a_table = text.contains(" dev ")
+            && text.lines().any(|line| line.trim_start().starts_with("default "))
             || text.contains("proto kernel scope link")
             || json::has_keys(text, &["dst", "dev", "flags"]);
         is_a_table && !super::multipath::recognises(text)

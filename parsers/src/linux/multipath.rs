@@ -8,12 +8,8 @@ use crate::switch::routes::put_groups;
 use crate::switch::{Outcome, switch_format};
 use crate::text::{blocks_opening_with, word_after};
 
-pub(super) const FORMAT: Format = switch_format!(
-    "ip-multipath",
-    ["ip nexthop", "ip route table all"],
-    recognises,
-    read
-);
+pub(super) const FORMAT: Format =
+    switch_format!("ip-multipath", ["ip nexthop", "ip route table all"], recognises, read);
 
 pub(super) fn recognises(text: &str) -> bool {
     (text.contains(" group ") && regex!(r"(?m)^id [0-9]+ group [0-9]").is_match(text))

@@ -102,7 +102,10 @@ impl Case {
         }
         if let Some(rates) = self.bursts {
             let capture = Capture::pasted("gpu017", "", Stage::During, samples(rates));
-            ledger.add_read(capture, Ok((TRAFFIC_SAMPLES, vec![Reading::new(Metric::TrafficSamples, 100.0)])));
+            ledger.add_read(
+                capture,
+                Ok((TRAFFIC_SAMPLES, vec![Reading::new(Metric::TrafficSamples, 100.0)])),
+            );
         }
         if let Some((machine, healthy)) = self.machine.as_ref().zip(healthy.machine.as_ref()) {
             machine.add_to(&mut ledger, healthy);
@@ -118,7 +121,8 @@ fn samples([own, siblings]: [f64; 2]) -> String {
     });
     let rows = (0..100).map(|sample: u32| {
         let busy = f64::from(sample / 20 * 10 + (sample % 20).min(10));
-        let counts = [own, siblings, siblings, siblings].map(|rate| format!(" {0:.0} {0:.0}", rate * busy * WORDS_A_SAMPLE));
+        let counts = [own, siblings, siblings, siblings]
+            .map(|rate| format!(" {0:.0} {0:.0}", rate * busy * WORDS_A_SAMPLE));
         format!("\n{}{}", f64::from(sample) * 0.05, counts.concat())
     });
     ["time_s".to_owned()].into_iter().chain(paths).chain(rows).collect::<String>() + "\n"

@@ -163,7 +163,10 @@ fn a_packet_level_run_is_replayed_in_every_way_and_scored_against_its_roots() ->
     std::fs::write(folder.path().join("run-002.json"), run("gpu01/mlx5_0").to_string())?;
     let (text, is_met) = traces::report(folder.path(), None)?;
     let last = text.lines().last().unwrap_or_default();
-    assert!(last.starts_with("2 runs, 32 replays: sick runs named with a true root 4 of 8"), "{text}");
+    assert!(
+        last.starts_with("2 runs, 32 replays: sick runs named with a true root 4 of 8"),
+        "{text}"
+    );
     assert!(!is_met);
     Ok(())
 }

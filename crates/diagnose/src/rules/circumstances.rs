@@ -27,14 +27,11 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
     let is_all_that_is_left = is_unexplained && !is_in_doubt && is_clean(fabric);
     let retest_of = fabric.evidence.question.retest_of.as_ref();
     for finding in candidates {
-        let stands = match retest_of {
-            // The symptom may be gone by now, so only what was blamed for it can still be at fault.
-            Some(rules) => rules.contains(&finding.rule),
-            None => {
-                let has_a_symptom = is_unexplained || slow.contains(&finding.link);
-                is_all_that_is_left || has_a_symptom && finding.confidence > Confidence::Low
-            }
-        };
+        let has_a_symptom = is_unexplained || slow.contains(&finding.link);
+        let is_likely =
+            is_all_that_is_left || has_a_symptom && finding.confidence > Confidence::Low;
+        // In a retest the symptom may be gone, so only what was blamed for it can still be at fault.
+        let stands = retest_of.map_or(is_likely, |rules| rules.contains(&finding.rule));
         if !stands {
             finding.severity = Severity::Warning;
         }

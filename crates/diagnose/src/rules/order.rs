@@ -11,13 +11,22 @@ use crate::view::subject::Fabric;
 use crate::{Bound, Cost, Finding, Severity};
 
 pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
-    let mut faults_by_link: BTreeMap<Place, Vec<RuleId>> = BTreeMap::new();
+    let range = |finding: &Finding| finding.cost.as_ref().and_then(|cost| cost.range);
+    let mut faults_by_link: BTreeMap<Place, Vec<(RuleId, f64)>> = BTreeMap::new();
     for fault in findings.iter().filter(|finding| finding.is_fault()) {
-        faults_by_link.entry(fault.link.clone()).or_default().push(fault.rule);
+        let most = range(fault).map_or(0.0, |range| range.most.0);
+        faults_by_link.entry(fault.link.clone()).or_default().push((fault.rule, most));
     }
     let of_a_plane = [RuleId::PlaneFailed];
     for finding in findings {
-        let on_the_link = faults_by_link.get(&finding.link).into_iter().flatten();
+        let mut on_the_link = faults_by_link.get(&finding.link).cloned().unwrap_or_default();
+        // Many faults lower the rate. It is laid to the costliest, and never to a few lost packets.
+        if matches!(finding.rule, RuleId::SlowBursts | RuleId::RailHeld) {
+            let least = range(finding).map_or(0.0, |range| range.least.0);
+            on_the_link.retain(|(_, most)| *most == 0.0 || *most >= least / 10.0);
+            on_the_link.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
+        let on_the_link = on_the_link.iter().map(|(rule, _)| rule);
         let mut failed = fabric.planes.iter().filter(|plane| plane.state == PlaneState::Failed);
         let is_in_failed_plane = failed.any(|plane| plane.holds(&finding.link));
         let explains = |rule: &&RuleId| {

@@ -44,6 +44,8 @@ pub enum BranchRole {
 struct CongestionRoot<'a> {
     flow: &'a Flow,
     rule: RuleId,
+    /// Else it may be the job's own fan-in.
+    is_a_fault: bool,
     senders: Vec<&'a Flow>,
     /// The other ports of a deadlock.
     ring: Vec<&'a Flow>,
@@ -89,7 +91,9 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionRo
         let Some(link) = fabric.link(&fault.link) else { continue };
         let begins_here = |flow: &&Flow| match fault.rule {
             RuleId::PfcDeadlock => flow.from == fault.seen_at,
-            RuleId::CreditStalls | RuleId::PausedByFabric => flow.held.is_some() && flows.is_an_end(flow),
+            RuleId::CreditStalls | RuleId::PausedByFabric => {
+                flow.held.is_some() && flows.is_an_end(flow)
+            }
             _ => flows.is_an_end(flow),
         };
         let has_effects =
@@ -98,6 +102,7 @@ fn origins<'a>(findings: &[Finding], fabric: &'a Fabric<'a>) -> Vec<CongestionRo
             origins.entry(flow.id).or_insert_with(|| CongestionRoot {
                 flow,
                 rule: fault.rule,
+                is_a_fault: fault.is_fault(),
                 senders: if flows.is_root(flow) {
                     link.near_side(fabric).senders(flow)
                 } else {
@@ -122,14 +127,17 @@ fn origin_of<'o, 'a>(
     }
     let link = &fabric.link(&finding.link)?.near.place;
     let held = flows.of_link(link).filter(|flow| flow.held.is_some());
-    let at = |flow: &Flow| origins.iter().find(|origin| origin.flow.id == flow.id);
+    // A sender into a fan-in still gets its share.
+    let is_stuck = flows.of_link(link).any(|flow| flow.is_stuck);
+    let origins = || origins.iter().filter(|origin| origin.is_a_fault || !is_stuck);
+    let at = |flow: &Flow| origins().find(|origin| origin.flow.id == flow.id);
     let waited_for = held.flat_map(|flow| flows.downstream(flow)).find_map(at);
     // A NIC sees the marks and the losses of every hop, with no pause to follow.
     let is_end_to_end =
         finding.seen_at == *link && fabric.link(link)?.near.is_host() && page.end_to_end;
     let marks =
         |origin: &&CongestionRoot<'_>| flows.holds_the_job(origin.flow) || !origin.ring.is_empty();
-    waited_for.or_else(|| origins.iter().filter(|_| is_end_to_end).find(marks))
+    waited_for.or_else(|| origins().filter(|_| is_end_to_end).find(marks))
 }
 
 fn make_a_victim(

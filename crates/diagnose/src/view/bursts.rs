@@ -9,6 +9,7 @@ use runbooks::LimitName;
 
 use crate::view::subject::Subject;
 use crate::view::traffic::Direction;
+use crate::window::Rise;
 use crate::window::bursts::{Step, burst_rate, steps};
 
 /// A direction with less of the other's load than this carries only its acknowledgements.
@@ -53,7 +54,7 @@ impl Subject<'_> {
         let ports = basics::distinct(std::iter::once(own).chain(functions));
         let [sent, received] = sampled_steps(text, &ports, end.speed()?);
         // A link that went down meanwhile was not sending slowly.
-        let last = sent.last().filter(|_| !self.link_flaps().is_some_and(|it| it.happened()))?;
+        let last = sent.last().filter(|_| !self.link_flaps().is_some_and(Rise::happened))?;
         // The samples hold a step or two of the job, and the window many.
         let measure = |steps: &[Step], direction| {
             let seen = burst_rate(steps)?;

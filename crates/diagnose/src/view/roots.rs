@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use basics::Share;
-use fabric_doctor_parsers::Metric;
+use fabric_doctor_parsers::{Metric, Value};
 use runbooks::LimitName;
 
 use crate::topology::LinkRole;
@@ -37,9 +37,7 @@ impl Queue {
         let drops = dropped.filter(|rise| is_over(rise.count.as_f64(), LimitName::Drops));
         let is_deep = |metric| {
             let by_queue = end.values(metric).into_values().chain(end.value(metric));
-            by_queue
-                .filter_map(|it| it.as_number())
-                .any(|it| is_over(it, LimitName::DeepQueueBytes))
+            by_queue.filter_map(Value::as_number).any(|it| is_over(it, LimitName::DeepQueueBytes))
         };
         let costly = drops.filter(|it| !egress.loses_little_to(*it, Direction::Tx));
         match () {
@@ -190,7 +188,7 @@ impl<'s> Search<'s> {
     }
 }
 
-impl<'a> Fabric<'a> {
+impl Fabric<'_> {
     /// Every switch that the job's traffic can cross was read, and none holds a queue for it.
     pub fn path_is_clear(&self) -> bool {
         let (topology, flows) = (self.topology, &self.flows);

@@ -33,7 +33,6 @@ wire! {
 
     #[derive(Default)]
     #[serde(default)]
-    #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
     struct Question = evidence::Question {
         host: Option<String>,
         /// Other hosts of the job, judged as the host is.

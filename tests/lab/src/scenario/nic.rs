@@ -268,6 +268,7 @@ impl Pcie {
 /// The switch's end of the link.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct Port {
     /// The first switch, unless named. One that the scenario lacks is seen by LLDP alone.
     pub switch: Option<String>,

@@ -80,7 +80,9 @@ impl Sight<'_> {
     /// From one host, CNPs alone may be the job's own fan-in, unless its other rails are spared.
     pub fn overload(&self) -> bool {
         let only_cnps = self.nic.to_switch.absorbed >= 1.0 && !self.nic.infiniband;
-        self.load() && (!only_cnps || self.bursts() && self.siblings() > 0)
+        // Without root, an adapter's wait counter is stuck at 32 bits.
+        let is_timed = !self.nic.infiniband || self.root();
+        self.load() && is_timed && (!only_cnps || self.bursts() && self.siblings() > 0)
     }
 
     /// A flap begins after the first snapshot is surely taken, and before the window ends.

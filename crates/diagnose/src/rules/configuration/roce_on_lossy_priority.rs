@@ -54,12 +54,13 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
 
 /// The share of the port's bytes that its own function carried, and not as RDMA.
 fn share_beside_rdma(subject: Subject<'_>) -> Option<f64> {
-    let bytes = |metric| Some(subject.end.rise(metric)?.exact()?.as_f64());
+    // After a clear, the bytes since then still share out truly.
+    let bytes = |metric| Some(subject.end.rise(metric)?.count.as_f64());
     let rdma = bytes(Metric::RdmaRxBytes)? + bytes(Metric::RdmaTxBytes)?;
     let all = Some(bytes(Metric::RxBytes)? + bytes(Metric::TxBytes)?).filter(|all| *all > 0.0)?;
     // Without a count for the function, the rest may be the RDMA of a virtual one.
     let own = bytes(Metric::FunctionBytes).or_else(|| subject.bursts()?.tx.map(|_| all))?;
-    Some((own - rdma) / all).filter(|_| subject.end.functions.is_empty())
+    Some((own - rdma) / all.max(own)).filter(|_| subject.end.functions.is_empty())
 }
 
 /// For a NIC that counts no bytes by priority: its frames, or else the switch's packets.

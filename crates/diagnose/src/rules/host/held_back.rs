@@ -11,5 +11,6 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if bursts.rate.0 >= limit.value || fabric.pace.fan_in(Some(&subject.end.place)) != FanIn::No {
         return Some(outcome);
     }
-    (fabric.has_a_clear_path && fabric.has_symptom()).then(|| outcome.fault(Reason::Itself).at_most(Confidence::Low))
+    (fabric.has_a_clear_path && fabric.has_symptom())
+        .then(|| outcome.fault(Reason::Itself).at_most(Confidence::Low))
 }

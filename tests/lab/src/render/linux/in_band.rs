@@ -59,6 +59,10 @@ fn open<'a, 'w>(
     Ok((own, ports.filter_map(|link| end_of(call, link, End::Switch)).collect(), rest))
 }
 
+fn without_dashes<'w>(args: &[&'w str]) -> Vec<&'w str> {
+    args.iter().copied().filter(|word| *word != "--").collect()
+}
+
 fn end_of<'a>(call: &Call<'a>, link: &'a Link, end: End) -> Option<PortView<'a>> {
     let call = Call { device: &call.fabric.devices[link.device(end)?], ..*call };
     Some(PortView { call, link, physics: call.fabric.physics(link, call.now) })
@@ -83,6 +87,7 @@ fn nth<'a>(ports: &[PortView<'a>], number: &str) -> Option<PortView<'a>> {
 }
 
 pub(super) fn smpquery(call: &Call, args: &[&str]) -> Answer {
+    let args = &without_dashes(args);
     let (own, ports, rest) = match open(call, "smpquery", args) {
         Ok(opened) => opened,
         Err(refusal) => return refusal,
@@ -158,6 +163,7 @@ fn port_info(heading: &str, lid: usize, port: Option<PortView>) -> Answer {
 }
 
 pub(super) fn perfquery(call: &Call, args: &[&str]) -> Answer {
+    let args = &without_dashes(args);
     let (own, ports, rest) = match open(call, "perfquery", args) {
         Ok(opened) => opened,
         Err(refusal) => return refusal,

@@ -15,7 +15,7 @@ pub(super) fn status(port: &PortView, build: Build) -> Vec<Section> {
     let supported = if physics.nic.infiniband {
         let up_to = |gbps: u32| {
             let (name, _, bit) = generation(gbps as usize / physics.cable_lanes);
-            Field::Speeds((bit | 1).into(), vec![name.to_owned(), "SDR".to_owned()])
+            Field::Speeds(bit | 1, vec![name.to_owned(), "SDR".to_owned()])
         };
         let enabled = supported.field("Enabled Link Speed", up_to(physics.nic.card_gbps));
         enabled.field("Supported Cable Speed", up_to(physics.cable_gbps))
