@@ -3,7 +3,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils open
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -37,6 +37,17 @@ test-sudo-rs: test-packages
 	cargo install --locked --debug --root target/sudo-rs sudo-rs@0.2.15 --bin sudo --bin visudo
 	SUDO_UNDER_TEST=$(CURDIR)/target/sudo-rs/bin cargo test --locked --workspace --test e2e -- --ignored sudo::
 
+# PYTHON may be any that has PyTorch 2.8 or later.
+PYTHON ?= target/pytorch/bin/python
+test-pytorch: build-packages $(PYTHON)
+	@scripts/need-packages iproute2 jq
+	cargo build --locked
+	rm -rf target/pytorch-jobs
+	scripts/on-loopback tests/pytorch/run $(PYTHON) target/debug/fabric-doctor target/pytorch-jobs
+
+target/pytorch/bin/python:
+	micromamba create --yes --quiet --prefix $(CURDIR)/target/pytorch --channel conda-forge pytorch-cpu numpy
+
 # The install from git takes what is committed.
 test-dist: dist test-packages
 	cargo build --locked -p fabric-doctor-lab
@@ -50,6 +61,9 @@ fuzz: build-packages
 	fuzz/run $(FUZZ_SECONDS)
 
 lint: build-packages
+	@scripts/need-packages flake8 mypy
+	flake8 --max-line-length 120 benches/*.py tests/pytorch
+	mypy --strict --cache-dir target/mypy benches/*.py
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test slurm -- -D warnings
 
@@ -70,6 +84,7 @@ bench: test-packages
 	benches/sweep
 	benches/merge
 	benches/sampler
+	benches/rank_files.py
 	cargo bench --locked --workspace --bench correlate
 	cargo bench --locked --workspace --bench growth
 	benches/pasted-ports

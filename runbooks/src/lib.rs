@@ -5,6 +5,7 @@ mod limits;
 mod overlay;
 mod pattern;
 mod platform;
+mod rdma_error;
 mod source;
 mod template;
 mod toml_text;
@@ -18,9 +19,10 @@ pub use limits::{Limit, LimitName, LinkKind, limit_for};
 pub use overlay::check_speed;
 pub use pattern::Pattern;
 pub use platform::{
-    GlbModel, InSweep, LOG_SPANS_H, Platform, Privilege, Probe, Read, Role, SUDO, Topic, When,
-    elevated, program_of,
+    GlbModel, InSweep, JobReads, LOG_SPANS_H, Platform, Privilege, Probe, Read, Role, SUDO, Topic,
+    When, elevated, program_of,
 };
+pub use rdma_error::RdmaError;
 use serde::de::DeserializeOwned;
 pub use source::Source;
 pub use template::Template;
@@ -46,6 +48,7 @@ pub struct Runbooks {
     pub rules: BTreeMap<RuleId, RulePage>,
     pub suspects: BTreeMap<String, Suspect>,
     pub glb_models: Vec<GlbModel>,
+    pub rdma_errors: Vec<RdmaError>,
     sources: BTreeMap<String, Source>,
     phrases: Phrases,
 }
@@ -58,9 +61,8 @@ impl Runbooks {
 
     fn compile() -> Self {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts");
-        let [probes, limits, suspects, sources, balancing] =
-            compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job");
+        let [probes, limits, suspects, sources, balancing, rdma_errors] = compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing", "rdma-errors");
         let mut phrases = Phrases::new();
         let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
@@ -75,6 +77,7 @@ impl Runbooks {
             rules: rules.into_iter().flat_map(load::<BTreeMap<RuleId, RulePage>>).collect(),
             suspects: load(suspects),
             glb_models: load::<platform::Balancing>(balancing).glb,
+            rdma_errors: load::<rdma_error::RdmaErrors>(rdma_errors).error,
             sources: load(sources),
             phrases,
         }
@@ -89,6 +92,10 @@ impl Runbooks {
 
     /// The platforms whose commands go to a device of this role. One that no probe recognises is
     /// read in-band, from the host.
+    pub fn job_reads(&self) -> Option<&JobReads> {
+        self.platforms.values().find_map(|platform| platform.job.as_ref())
+    }
+
     pub fn platforms_run_on(&self, role: Role) -> impl Iterator<Item = (&str, &Platform)> {
         let named = self.platforms.iter().map(|(name, platform)| (name.as_str(), platform));
         named.filter(move |(name, platform)| {

@@ -55,6 +55,7 @@ pub struct Platform {
     pub checked: Option<String>,
     pub wrapped: Option<Wrapping>,
     pub preflight: Option<AccountReads>,
+    pub job: Option<JobReads>,
     /// Where each program comes from.
     #[serde(default)]
     pub packages: BTreeMap<String, String>,
@@ -71,6 +72,24 @@ pub struct AccountReads {
     pub user: String,
     /// Prints the path of `{program}`.
     pub locate: Template,
+}
+
+/// What a host is asked about a job that runs on it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JobReads {
+    pub processes: Template,
+    pub environments: Template,
+    pub limits: Template,
+    pub dump: Template,
+    pub ras: Template,
+    pub ras_client: Template,
+}
+
+impl JobReads {
+    pub fn all(&self) -> [&Template; 6] {
+        [&self.processes, &self.environments, &self.limits, &self.dump, &self.ras, &self.ras_client]
+    }
 }
 
 /// A second platform with the same reads, for logins that reach the CLI through a program.

@@ -74,6 +74,9 @@ pub struct RulePage {
     /// Sound hosts show it too, so it is a fault only as the best account of a symptom.
     #[serde(default)]
     pub circumstantial: bool,
+    /// It rests on what the job says of its ranks, which a fault of their host may explain.
+    #[serde(default)]
+    pub of_the_ranks: bool,
     /// The sign shows on other links than its cause's, which are then only victims.
     #[serde(default)]
     pub spreads_upstream: bool,

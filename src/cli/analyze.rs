@@ -171,6 +171,25 @@ impl AnalyzeArgs {
     }
 }
 
+/// For a live command whose files name no host to read.
+pub(super) fn alone(
+    question: Question,
+    pasted: paste::Pasted,
+    site: &SiteOptions,
+    ui: &Ui<'_>,
+) -> Result<Exit> {
+    Ui::warn(
+        "the files name no host, so they are judged alone; --job or the job's NCCL log would place the ranks",
+    );
+    let (runbooks, inventory) = (site.overlay.load()?, site.inventory()?.unwrap_or_default());
+    let ledger =
+        paste::ledger_of(pasted, Question { window: None, ..question }, inventory, &runbooks)?;
+    let mut record = Record::new(decided(ledger, &runbooks));
+    site.store()?.create(&mut record)?;
+    ui.record(&record, |screen| report::verdict(screen, &record, None))?;
+    Ok(record.verdict.signature.into())
+}
+
 fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {
     let assessment = assess(&ledger, runbooks);
     let round = Round::new(RoundKind::Diagnosis, Utc::now(), ledger.into_evidence(), &assessment);

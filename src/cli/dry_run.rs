@@ -58,7 +58,11 @@ fn lines(
     // A host's other NICs are read too, as controls.
     let unnamed = (ports.is_empty() || role == Role::Host).then_some(None);
     let ports: Vec<Option<&str>> = named.chain(unnamed).collect();
-    let mut lines = Vec::new();
+    let is_running = question.symptom.slurm.as_ref().is_some_and(|job| job.state == "RUNNING");
+    let of_the_job = platform.job.iter().filter(|_| is_running).flat_map(runbooks::JobReads::all);
+    let line =
+        |it: &Template| CommandLine { stage: runbooks::When::Map, command: it.as_str().to_owned() };
+    let mut lines = of_the_job.map(line).collect::<Vec<_>>();
     let is_sent = |read: &&Read| {
         (question.buffer_peaks || !read.resets_peaks)
             && !(question.no_bursts && read.about == Topic::Traffic)

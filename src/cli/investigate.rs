@@ -14,7 +14,7 @@ use super::plan::{self, Plan};
 use super::prelude::*;
 use super::retester::Retester;
 use super::round::{self, Destination, RecordWriter};
-use super::{Ui, commands, dialogue, job};
+use super::{Ui, analyze, commands, dialogue, job, sweep};
 
 /// Read a host's fabric NICs and their switch ports twice, and name the failing layer
 ///
@@ -141,6 +141,16 @@ impl InvestigateArgs {
             None => {
                 let question;
                 (question, pasted) = self.correlate(&ui)?;
+                let names_nothing = question.host.is_none() && question.switch_port.is_none();
+                if names_nothing && !self.dry_run {
+                    return analyze::alone(question, pasted, &self.site, &ui);
+                }
+                if question.more_hosts.len() >= job::MOST_HOSTS && !self.dry_run {
+                    let swept = question.hosts().cloned().collect();
+                    let question =
+                        Question { host: None, more_hosts: Vec::new(), swept, ..question };
+                    return sweep::sweep(question, pasted, None, (&self.site, &self.ssh), &ui);
+                }
                 (Plan::new(question, inventory, &runbooks), Destination::NewIn(&store))
             }
             Some(file) => {
@@ -265,9 +275,20 @@ impl InvestigateArgs {
             ));
         }
         ui.step(1, "Correlate");
-        let job = job::JobFacts::find(&self.from, &symptom, needs_hosts, ui)?;
+        let window = self.window.unwrap_or(DEFAULT_WINDOW);
+        let logins =
+            (!self.dry_run).then_some(job::Logins { site: &self.site, ssh: &self.ssh, window });
+        let job = job::JobFacts::find(&self.from, &symptom, needs_hosts, logins, ui)?;
         let mut proposed =
             if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };
+        // A sweep has no use for these.
+        if !(self.baseline_host.is_empty() && self.peer.is_none() && self.switch.is_none())
+            || self.buffer_peaks
+            || self.load.is_given()
+        {
+            proposed.truncate(job::MOST_HOSTS);
+        }
+        let needs_hosts = needs_hosts && !(proposed.is_empty() && job.stands_alone());
         if needs_hosts && proposed.is_empty() && !ui.may_prompt {
             return Err(Error::usage("the logs name no host")
                 .hint("name one with --host, or the job with --job"));
@@ -282,7 +303,7 @@ impl InvestigateArgs {
         if self.symptom.symptom.is_some() || !ui.may_prompt && job.logs.is_none() {
             ui.narrate(|screen| report::symptom(screen, &symptom));
         }
-        let window = Some(self.window.unwrap_or(DEFAULT_WINDOW).into());
+        let window = Some(window.into());
         let question = Question { window, more_hosts: proposed, ..self.question(host, symptom) };
         job::tell(&question);
         Ok((question, job.pasted))

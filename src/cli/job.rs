@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicBool;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
 use evidence::job::{Correlation, LogSuspect, Moment, SlurmJob};
-use evidence::{Ending, SafeName, Symptom, dated, same_device};
+use evidence::{Ending, Evidence, SafeName, Symptom, dated, same_device};
+use sources::collect::{Fleet, RunningJob};
 use sources::investigation::run_here;
 use sources::paste::Pasted;
 use sources::saved;
@@ -12,8 +13,8 @@ use sources::saved;
 use super::Ui;
 use super::prelude::*;
 
-/// One investigation reads every port of this many hosts and of their switches.
-const MOST_HOSTS: usize = 8;
+/// One investigation reads every port of this many hosts and of their switches. More are swept.
+pub(super) const MOST_HOSTS: usize = 8;
 const SLURM_DEADLINE: Duration = Duration::from_secs(10);
 const NOT_FOUND_STATUS: i32 = 127;
 
@@ -26,37 +27,88 @@ pub(super) struct JobFacts {
     pub pasted: Pasted,
 }
 
+/// How to reach the hosts of a job that still runs.
+#[derive(Clone, Copy)]
+pub(super) struct Logins<'a> {
+    pub site: &'a SiteOptions,
+    pub ssh: &'a SshOptions,
+    pub window: Duration,
+}
+
+impl Logins<'_> {
+    fn ask(self, id: &str, slurm: &SlurmJob, ui: &Ui<'_>) -> Result<Option<RunningJob>> {
+        let Some(started) = slurm.started.filter(|_| slurm.state == "RUNNING").and_then(in_utc)
+        else {
+            return Ok(None);
+        };
+        let mut hosts =
+            JobFacts { slurm: Some(slurm.clone()), ..JobFacts::default() }.hosts().into_iter();
+        let question =
+            Question { host: hosts.next(), more_hosts: hosts.collect(), ..Question::default() };
+        let evidence = Evidence {
+            question,
+            inventory: self.site.inventory()?.unwrap_or_default(),
+            ..Evidence::default()
+        };
+        let (runbooks, mut fleet) = (self.site.overlay.load()?, self.ssh.fleet(false)?);
+        let job = ui.busy("Asking the job's processes", || {
+            RunningJob::ask((id, started), evidence, self.window, &runbooks, &mut fleet)
+        })?;
+        if fleet.is_interrupted() { Err(Error::interrupted(None)) } else { Ok(Some(job)) }
+    }
+}
+
 impl JobFacts {
     pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> Result<Self> {
         let saved = reading(ui, |progress| saved::read_beside_a_live_round(files, progress))?;
         Ok(Self { logs: saved.logs, slurm: None, pasted: saved.pasted })
     }
 
-    /// Reads the logs and asks Slurm. Slurm's failure is an error only when the caller
+    /// Asks Slurm and reads the logs. Slurm's failure is an error only when the caller
     /// `needs_hosts` and the logs name none: otherwise the id is just a label.
     pub fn find(
         files: &[PathBuf],
         symptom: &Symptom,
         needs_hosts: bool,
+        logins: Option<Logins<'_>>,
         ui: &Ui<'_>,
     ) -> Result<Self> {
-        let mut job = Self::from_logs(files, ui)?;
-        let Some(id) = symptom.job.as_deref() else { return Ok(job) };
-        let is_needed = needs_hosts && job.hosts().is_empty();
-        if !is_a_slurm_id(id) {
-            let error = Error::usage(format!("{id:?} is no Slurm job id"));
-            return if is_needed { Err(error.hint("name the host with --host")) } else { Ok(job) };
-        }
+        let Some(id) = symptom.job.as_deref() else { return Self::from_logs(files, ui) };
         let since = symptom.began_at.filter(|_| !symptom.is_undated());
-        match ui.busy("Asking Slurm", || ask_slurm(id, since)) {
-            Ok(None) if is_needed => {
+        let answer = is_a_slurm_id(id).then(|| ui.busy("Asking Slurm", || ask_slurm(id, since)));
+        let running = match (&answer, logins) {
+            (Some(Ok(Some(slurm))), Some(logins)) if needs_hosts => logins.ask(id, slurm, ui)?,
+            _ => None,
+        };
+        let fetched = running.iter().flat_map(|it| &it.files);
+        let mut job =
+            Self::from_logs(&files.iter().chain(fetched).cloned().collect::<Vec<_>>(), ui)?;
+        if let Some(running) = running {
+            if !running.cut_short.is_empty() {
+                let ranks = basics::first_of(&running.cut_short, 8);
+                Ui::warn(&format!(
+                    "the dumps of ranks {ranks} are damaged or over 6 MB; copy them here and give them with --from"
+                ));
+            }
+            job.logs
+                .iter_mut()
+                .for_each(|logs| sources::logs::add_processes(logs, &running.processes));
+        }
+        let is_needed = needs_hosts && job.hosts().is_empty();
+        match answer {
+            None if is_needed => {
+                return Err(Error::usage(format!("{id:?} is no Slurm job id"))
+                    .hint("name the host with --host"));
+            }
+            Some(Ok(None)) if is_needed => {
                 return Err(Error::failed(format!(
                     "cannot find the hosts of job {id}: neither scontrol nor sacct is on this machine\nRun this on a login node, or name the host with --host."
                 )));
             }
-            Ok(slurm) => job.slurm = slurm,
-            Err(error) if is_needed => return Err(error),
-            Err(error) => Ui::warn(&error.in_one_line()),
+            None => {}
+            Some(Ok(slurm)) => job.slurm = slurm,
+            Some(Err(error)) if is_needed => return Err(error),
+            Some(Err(error)) => Ui::warn(&error.in_one_line()),
         }
         Ok(job)
     }
@@ -86,7 +138,7 @@ impl JobFacts {
     }
 
     /// The host of the rank that the operator names; else those with the most telling sign; else,
-    /// since a slow link slows every rank alike, as many of the job's as one run can read.
+    /// since a slow link slows every rank alike, all of the job's.
     pub fn hosts_to_examine(&self, rank: Option<u32>) -> Vec<String> {
         let mut ranks = self.logs.iter().flat_map(|logs| &logs.ranks);
         let of_rank = ranks.find(|known| Some(known.number) == rank).map(|known| &known.host);
@@ -100,7 +152,12 @@ impl JobFacts {
             .hosts()
             .into_iter()
             .partition(|host| named.iter().any(|name| same_device(host, name)));
-        if chosen.is_empty() { rest } else { chosen }.into_iter().take(MOST_HOSTS).collect()
+        if chosen.is_empty() { rest } else { chosen }
+    }
+
+    /// Whether there is something to judge with no host to read: dumps name ranks alone.
+    pub fn stands_alone(&self) -> bool {
+        self.logs.as_ref().is_some_and(|it| it.dumps + it.traces + it.causes.len() > 0)
     }
 
     /// Fills in what the operator left open. `host` is the one that the verdict will be about.

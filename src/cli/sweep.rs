@@ -7,12 +7,12 @@ use sources::paste::Pasted;
 use sources::site;
 
 use super::investigate::SymptomOptions;
-use super::job::JobFacts;
+use super::job::{JobFacts, Logins};
 use super::plan::Plan;
 use super::prelude::*;
 use super::round::{Destination, RecordWriter};
 use super::sweeper::Sweeper;
-use super::{Ui, commands};
+use super::{Ui, analyze, commands};
 
 /// Read every host of a job over one window, and name the few suspects
 ///
@@ -70,23 +70,11 @@ enum SweepVia {
 impl SweepArgs {
     pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
-        let (runbooks, inventory, store) =
-            (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
         let (question, pasted) = self.question(&ui)?;
-        let plan = Plan::new(question, inventory, &runbooks);
-        store.prepare()?;
-        let mut sweeper = Sweeper {
-            fleet: &mut self.ssh.fleet(ui.may_prompt)?,
-            ui: &ui,
-            deadline: self.ssh.command_timeout,
-            node_program: self.node_program.as_deref(),
-        };
-        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
-        let round = sweeper.sweep(&plan, None, pasted, &mut writer)?;
-        let record = writer.save(round.completed(None))?;
-        let commands = commands::for_live(&record.id, &record, &self.site, &self.ssh);
-        ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
-        Ok(Exit::of_record(&record))
+        if question.swept.is_empty() {
+            return analyze::alone(question, pasted, &self.site, &ui);
+        }
+        sweep(question, pasted, self.node_program.as_deref(), (&self.site, &self.ssh), &ui)
     }
 
     fn question(&self, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
@@ -98,10 +86,12 @@ impl SweepArgs {
                     .hint("name it with --job"));
             }
         }
-        let job = JobFacts::find(&self.from, &symptom, named.is_empty(), ui)?;
+        let logins = Logins { site: &self.site, ssh: &self.ssh, window: self.window };
+        let logins = (self.via == SweepVia::Ssh).then_some(logins);
+        let job = JobFacts::find(&self.from, &symptom, named.is_empty(), logins, ui)?;
         job.describe(&mut symptom, None);
         let hosts = if named.is_empty() { job.hosts() } else { named };
-        if hosts.is_empty() {
+        if hosts.is_empty() && !job.stands_alone() {
             return Err(Error::usage(
                 "name the hosts: --hosts 'gpu[001-512]', --hosts-file FILE, --job ID, or --from with logs that name them",
             ));
@@ -142,4 +132,24 @@ impl SweepArgs {
         };
         Ok(basics::distinct(lists.into_iter().map(expand).collect::<Result<Vec<_>>>()?.concat()))
     }
+}
+
+pub(super) fn sweep(
+    question: Question,
+    pasted: Pasted,
+    node_program: Option<&std::path::Path>,
+    (site, ssh): (&SiteOptions, &SshOptions),
+    ui: &Ui<'_>,
+) -> Result<Exit> {
+    let (runbooks, inventory, store) = (site.overlay.load()?, site.inventory()?, site.store()?);
+    let plan = Plan::new(question, inventory, &runbooks);
+    store.prepare()?;
+    let fleet = &mut ssh.fleet(ui.may_prompt)?;
+    let mut sweeper = Sweeper { fleet, ui, deadline: ssh.command_timeout, node_program };
+    let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+    let round = sweeper.sweep(&plan, None, pasted, &mut writer)?;
+    let record = writer.save(round.completed(None))?;
+    let commands = commands::for_live(&record.id, &record, site, ssh);
+    ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
+    Ok(Exit::of_record(&record))
 }

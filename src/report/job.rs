@@ -1,12 +1,13 @@
 //! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
 
 use basics::{Total, counted};
-use evidence::job::{Correlation, LogSuspect};
+use evidence::job::{CauseKind, Correlation, JobCause, LogSuspect, Moment};
 use evidence::{Question, Symptom, same_device};
 
 use super::Screen;
 
 const MOST_SUSPECTS: usize = 4;
+const MOST_EVENTS: usize = 6;
 const MOST_UNREAD: usize = 2;
 
 pub fn symptom(screen: &mut Screen, symptom: &Symptom) {
@@ -39,7 +40,14 @@ pub fn job(screen: &mut Screen, question: &Question) {
             1 => "1 line".to_owned(),
             lines => format!("{} lines", Total(lines)),
         };
-        screen.labelled("Logs", &format!("{lines} from {ranks}{hosts}"));
+        if logs.lines_recognised > 0 && !logs.hosts.is_empty() {
+            screen.labelled("Logs", &format!("{lines} from {ranks}{hosts}"));
+        }
+        for (label, count) in
+            [("Dumps", logs.dumps), ("Traces", logs.traces)].into_iter().filter(|it| it.1 > 0)
+        {
+            screen.labelled(label, &format!("of {}", counted(count, "rank")));
+        }
         screen.list("Unread", &logs.unread, MOST_UNREAD);
         if let Some(figure) = &logs.symptom {
             screen.labelled("Figure", &figure.to_string());
@@ -49,7 +57,7 @@ pub fn job(screen: &mut Screen, question: &Question) {
             screen.labelled("Began", &format!("{}{zone}: {}", onset.at.clock, onset.basis));
         }
         let suspects: Vec<String> = logs.suspects.iter().map(suspect).collect();
-        screen.list("LogSuspect", &suspects, MOST_SUSPECTS);
+        screen.list("Suspect", &suspects, MOST_SUSPECTS);
         times(screen, logs);
     }
     let read: Vec<&str> = question.hosts().map(String::as_str).collect();
@@ -64,7 +72,24 @@ pub fn job(screen: &mut Screen, question: &Question) {
         _ => String::new(),
     };
     if !read.is_empty() {
-        screen.labelled("Reading", &format!("{}{remark}", read.join(", ")));
+        screen.labelled("Reading", &format!("{}{remark}", basics::first_of(&read, 8)));
+    }
+}
+
+/// The first cause, then its effects. One line alone would only repeat the verdict.
+pub(super) fn timeline(screen: &mut Screen, logs: &Correlation) {
+    let dated = |at: Option<Moment>, text: &str| match at {
+        Some(at) => format!("{}{}: {text}", at.clock, if at.is_utc { " UTC" } else { "" }),
+        None => diagnose::capitalised(text),
+    };
+    let (effects, causes): (Vec<_>, Vec<_>) =
+        logs.causes.iter().partition(|it| it.kind == CauseKind::Effect);
+    let line = |cause: &&JobCause| dated(cause.at, &cause.in_brief());
+    let began = logs.began.iter().map(|onset| dated(Some(onset.at), &onset.basis));
+    let lines: Vec<String> =
+        causes.iter().map(line).chain(began).chain(effects.iter().map(line)).collect();
+    if lines.len() > 1 {
+        screen.list("Timeline", &lines, MOST_EVENTS);
     }
 }
 

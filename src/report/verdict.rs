@@ -51,6 +51,9 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     if let Some(figure) = &record.symptom.reported.figure {
         screen.labelled("The logs", &figure.to_string());
     }
+    if let Some(logs) = &record.symptom.reported.logs {
+        super::job::timeline(screen, logs);
+    }
     // A sweep's table of suspects has the findings, but not what a slow plane costs.
     let is_news = |finding: &&Finding| {
         finding.explained_by.is_none()

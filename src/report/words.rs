@@ -67,7 +67,18 @@ pub(super) fn location(location: &Location) -> String {
     let lane = location.lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
     let part = location.part.as_ref();
     let nvlink = part.and_then(|part| part.nvlink).map(|link| format!(", NVLink {link}"));
+    if !location.ranks.is_empty() && location.port.is_none() {
+        let ranks = location.ranks.iter().map(u32::to_string).collect::<Vec<_>>();
+        let word = if ranks.len() == 1 { "rank" } else { "ranks" };
+        let part = part.filter(|part| part.pci_address.is_some()).map(ToString::to_string);
+        let named = location.device.clone().into_iter().chain(part);
+        return named
+            .chain([format!("{word} {}", basics::first_of(&ranks, 8))])
+            .collect::<Vec<_>>()
+            .join(", ");
+    }
     match part.filter(|part| !matches!(part.kind, ComponentKind::Host | ComponentKind::Nic)) {
+        Some(part) if near.is_empty() => part.to_string(),
         Some(part) => format!("{near}, {part}{}", nvlink.unwrap_or_default()),
         None => format!("{near}{far}{lane}"),
     }

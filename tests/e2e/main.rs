@@ -10,6 +10,7 @@ mod durability;
 mod failures;
 mod hosts;
 mod infiniband;
+mod jobs;
 mod manual;
 mod paste;
 mod platform_traps;

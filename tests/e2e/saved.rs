@@ -45,12 +45,12 @@ fn logs_pastes_and_captures_are_each_judged_beside_the_others() {
     let long = desk.write("long.log", ON_SOCKETS.to_owned() + &"step 1 loss 2.5\n".repeat(70_000));
     for (inputs, expected) in [
         (&[&capture][..], "null null"),
-        (&[&log], "nccl-on-sockets gpu017"),
-        (&[&long], "nccl-on-sockets gpu017"),
-        (&[&log, &capture], "nccl-on-sockets gpu017"),
+        (&[&log], "rdma-set-up gpu017"),
+        (&[&long], "rdma-set-up gpu017"),
+        (&[&log, &capture], "rdma-set-up gpu017"),
         (&[&capture, &paste], "errors-after-fec gpu099"),
         // A job on sockets loses more than a few codewords cost it.
-        (&[&paste, &log, &capture], "nccl-on-sockets gpu017"),
+        (&[&paste, &log, &capture], "rdma-set-up gpu017"),
     ] {
         let inputs = inputs.iter().map(|input| input.as_str());
         let run = desk

@@ -5,6 +5,8 @@
 mod all_clear;
 mod fabrics;
 mod imports;
+mod job_files;
+mod jobs;
 mod properties;
 mod quirks;
 mod rails;

@@ -9,7 +9,8 @@ use runbooks::{Hypothesis, Limit, Reason, RuleId, Runbooks, Template};
 
 use crate::topology::{ComponentKind, LinkRole};
 use crate::view::flaps::flap_wait;
-use crate::view::machine::{HostPart, Unit};
+use crate::view::host_part::HostPart;
+use crate::view::machine::Unit;
 use crate::view::outcome::Outcome;
 use crate::view::placement::ErrorSource;
 use crate::view::subject::Subject;
@@ -26,6 +27,7 @@ pub struct Finding {
     pub link: Place,
     pub seen_at: Place,
     pub part: Option<HostPart>,
+    pub ranks: Vec<u32>,
     pub lane: Option<u16>,
     pub suspect: Option<String>,
     pub statement: String,
@@ -148,6 +150,7 @@ impl Finding {
             confidence: outcome.confidence,
             seen_at: seen_at.clone(),
             part: part.clone(),
+            ranks: outcome.ranks.clone(),
             lane: outcome.lane.or(placement.as_ref().and_then(|placement| placement.lane)),
             suspect: placement.as_ref().map(|placement| placement.suspect.to_owned()),
             statement: sentences([outcome.preface.as_ref(), Some(&said), outcome.remark.as_ref()]),

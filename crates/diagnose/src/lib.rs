@@ -30,7 +30,7 @@ pub use view::PortCounter;
 pub use view::bursts::{rdma_folder, sampled_steps};
 pub use view::cost::{Cost, CostRange};
 use view::end::CitedCaptures;
-pub use view::machine::HostPart;
+pub use view::host_part::HostPart;
 pub use view::outcome::{Bound, Confidence, Measure};
 pub use view::planes::{Plane, PlaneState};
 use view::subject::Fabric;

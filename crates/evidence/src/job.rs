@@ -16,6 +16,93 @@ pub struct Correlation {
     pub hosts: Vec<String>,
     pub world_size: Option<u32>,
     pub ranks: Vec<Rank>,
+    pub causes: Vec<JobCause>,
+    pub dumps: usize,
+    pub traces: usize,
+}
+
+/// What the job's own evidence says went wrong.
+#[derive(Debug, Clone, PartialEq)]
+pub struct JobCause {
+    pub kind: CauseKind,
+    pub ranks: Vec<u32>,
+    pub hosts: Vec<String>,
+    pub nic: Option<String>,
+    pub detail: String,
+    pub quote: Option<String>,
+    pub at: Option<Moment>,
+}
+
+/// From the most telling to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CauseKind {
+    SetUp,
+    GpuError,
+    OutOfMemory,
+    Signal,
+    Exception,
+    Disagreement,
+    GpuStopped,
+    Stuck,
+    SlowLoader,
+    SlowPython,
+    SlowCompute,
+    LateLaunch,
+    Silent,
+    SlowCommunication,
+    Behind,
+    FailedTransfers,
+    FailedRuns,
+    AllWaiting,
+    Effect,
+}
+
+impl JobCause {
+    pub fn new(kind: CauseKind, ranks: impl IntoIterator<Item = u32>, detail: String) -> Self {
+        let ranks: std::collections::BTreeSet<u32> = ranks.into_iter().collect();
+        let (hosts, nic, quote, at) = Default::default();
+        Self { kind, ranks: ranks.into_iter().collect(), hosts, nic, detail, quote, at }
+    }
+
+    /// One line of a timeline.
+    pub fn in_brief(&self) -> String {
+        let (who, detail) = (self.who(), &self.detail);
+        match self.kind {
+            CauseKind::SetUp => format!("{who} could not set up RDMA ({detail})"),
+            CauseKind::OutOfMemory => format!("{who} ran out of {detail}"),
+            CauseKind::GpuError | CauseKind::Signal | CauseKind::Exception | CauseKind::Effect => {
+                format!("{who} ended with {detail}")
+            }
+            CauseKind::Disagreement => format!("{who} issued another operation than the rest"),
+            CauseKind::GpuStopped => format!("{who} never finished {detail}"),
+            CauseKind::Stuck | CauseKind::Silent | CauseKind::Behind => {
+                format!("{who} fell behind: {detail}")
+            }
+            CauseKind::SlowLoader
+            | CauseKind::SlowPython
+            | CauseKind::SlowCompute
+            | CauseKind::SlowCommunication
+            | CauseKind::LateLaunch => format!("{who} came late: {detail}"),
+            CauseKind::FailedTransfers => "RDMA transfers failed".to_owned(),
+            CauseKind::FailedRuns => detail.clone(),
+            CauseKind::AllWaiting => format!("all wait: {detail}"),
+        }
+    }
+
+    /// Such as `ranks 9 and 14 on gpu02`.
+    pub fn who(&self) -> String {
+        let (numbers, hosts) =
+            (self.ranks.iter().map(u32::to_string).collect::<Vec<_>>(), &self.hosts);
+        let ranks = if numbers.len() == 1 { "rank" } else { "ranks" };
+        let ranks =
+            (!numbers.is_empty()).then(|| format!("{ranks} {}", basics::first_of(&numbers, 8)));
+        let hosts = (!hosts.is_empty()).then(|| basics::first_of(hosts, 4));
+        match (ranks, hosts) {
+            (Some(ranks), Some(hosts)) => format!("{ranks} on {hosts}"),
+            (None, Some(hosts)) => format!("a process on {hosts}"),
+            (ranks, None) => ranks.unwrap_or_else(|| "a process of the job".to_owned()),
+        }
+    }
 }
 
 /// The symptom as a measurement.
@@ -72,6 +159,7 @@ pub struct LogSuspect {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SuspectSign {
     PortError,
+    Cause,
     FailedTransfers,
     SilentRank,
     LateRank,
@@ -147,7 +235,7 @@ impl std::fmt::Display for LoggedFigure {
         match self.unit.as_str() {
             "%" => f.write_str("%"),
             // `what` already names the things that were counted.
-            "errors" | "ports" | "connections" | "hosts" => Ok(()),
+            "errors" | "ports" | "connections" | "hosts" | "ranks" => Ok(()),
             unit => write!(f, " {unit}"),
         }
     }

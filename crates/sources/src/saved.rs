@@ -10,13 +10,15 @@ use chrono::{DateTime, Utc};
 use evidence::job::Correlation;
 use tempfile::NamedTempFile;
 
-use crate::logs::{LogReader, holds_log_lines};
+use crate::logs::{LogReader, RankFile, holds_log_lines};
 use crate::paste::{Pasted, PastedFile};
 use crate::saved_text::{self, MOST_BYTES};
 
 const STDIN: &str = "-";
 /// How a node's capture opens.
 const CAPTURE_MARK: &str = "\"fabric_doctor_capture\"";
+const RAS_MARK: &str = "\"communicators_count\"";
+const MOST_RAS_BYTES: u64 = 256 << 20;
 /// A file with a job's lines in so much of its start is a log.
 const START_BYTES: u64 = 1 << 20;
 /// A log that is no longer may be a ticket, so it is searched for tools' output too, up to this in all.
@@ -56,7 +58,8 @@ pub fn read(
             Ok(()) => {}
         }
     }
-    let SavedReader { mut saved, logs, .. } = reader;
+    let SavedReader { mut saved, mut logs, rank_files, .. } = reader;
+    logs.read_rank_files(&rank_files)?;
     files.retain(|file| file.text.is_some() || file.is_a_log);
     (saved.logs, saved.pasted) = (logs.finish(), Pasted::read(files, command));
     if !saved.captures.is_empty() {
@@ -86,7 +89,7 @@ pub fn read_beside_a_live_round(
         (Some(logs), Some(note)) => logs.unread.insert(0, note),
         (None, Some(note)) if saved.pasted.is_empty() => bail!(hinted(
             note,
-            "give NCCL's log lines (run the job with NCCL_DEBUG=INFO), PyTorch's watchdog timeouts, the output of nccl-tests, NCCL Inspector's JSON, or a device's output"
+            "give NCCL's log lines (run the job with NCCL_DEBUG=INFO), PyTorch's watchdog timeouts, dumps or traces, the output of nccl-tests, NCCL Inspector's JSON, or a device's output"
         )),
         _ => {}
     }
@@ -97,6 +100,7 @@ pub fn read_beside_a_live_round(
 struct SavedReader {
     saved: Saved,
     logs: LogReader,
+    rank_files: Vec<(RankFile, PathBuf)>,
     bytes: u64,
     pasted_bytes: u64,
     searched_bytes: u64,
@@ -105,6 +109,11 @@ struct SavedReader {
 impl SavedReader {
     fn read(&mut self, file: &mut PastedFile, progress: &dyn Fn(u64)) -> anyhow::Result<()> {
         let (name, size) = (file.name(), size_of(&file.path));
+        if let Some(kind) = RankFile::kind_of(&file.path) {
+            self.rank_files.push((kind, file.path.clone()));
+            file.is_a_log = true;
+            return Ok(());
+        }
         let unreadable = || format!("cannot read {name}");
         let mut text = match open(&file.path, progress) {
             Ok(text) => text,
@@ -117,6 +126,13 @@ impl SavedReader {
         let mut start = Vec::new();
         (&mut text).take(START_BYTES).read_to_end(&mut start).with_context(unreadable)?;
         let length = start.len() as u64;
+        if String::from_utf8_lossy(&start[..start.len().min(512)]).contains(RAS_MARK) {
+            (&mut text).take(MOST_RAS_BYTES).read_to_end(&mut start).with_context(unreadable)?;
+            if self.logs.read_ras_json(&start) {
+                file.is_a_log = true;
+                return Ok(());
+            }
+        }
         if holds_log_lines(&start) {
             let written = file.path.metadata().and_then(|it| it.modified());
             let written = written.map_or_else(|_| Utc::now(), DateTime::from).date_naive();

@@ -14,12 +14,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Text as UTF-8: unpacked if it is gzipped, and decoded lossily from UTF-8 or what a BOM says.
 /// Binary is refused by its start, so that a core dump or a device is not read to its end.
 pub fn open<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
-    let mut source = BufReader::new(source);
-    let bytes: Box<dyn Read> = if source.fill_buf()?.starts_with(b"\x1f\x8b") {
-        Box::new(flate2::bufread::MultiGzDecoder::new(source))
-    } else {
-        Box::new(source)
-    };
+    let bytes = unpacked(source)?;
     let mut text = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
@@ -32,6 +27,15 @@ pub fn open<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
         return Err(io::Error::other("it is binary, not text; unpack it, or save it as UTF-8"));
     }
     Ok(BufReader::with_capacity(BUFFER_BYTES, io::Cursor::new(start).chain(text)))
+}
+
+pub fn unpacked<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let mut source = BufReader::new(source);
+    Ok(if source.fill_buf()?.starts_with(b"\x1f\x8b") {
+        Box::new(flate2::bufread::MultiGzDecoder::new(source))
+    } else {
+        Box::new(source)
+    })
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {

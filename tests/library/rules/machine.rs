@@ -23,6 +23,9 @@ pub struct Machine {
     then_logged: String,
     /// The job's own log.
     job: Option<String>,
+    /// Each rank's, as `job_files` takes them.
+    dumps: Vec<String>,
+    traces: Vec<[f64; 5]>,
     /// What nvidia-smi did in place of a report: `hung`, or its words.
     nvidia_smi: Option<String>,
 }
@@ -33,6 +36,9 @@ impl Machine {
     }
 
     pub fn job_logs(&self) -> Option<Box<Correlation>> {
+        if !(self.dumps.is_empty() && self.traces.is_empty()) {
+            return Some(crate::job_files::read("", &self.dumps, &self.traces));
+        }
         Some(correlate_text(self.job.as_ref()?).unwrap())
     }
 

@@ -30,8 +30,9 @@ fn outcome(rule: &str, case: &Case) -> String {
         let is_a_sibling = assessment.links.iter().any(|link| link.near.place() == finding.link);
         finding.rule.name() == rule && (finding.link == subject() || !is_a_sibling)
     }) {
-        let rests_on_the_logs =
-            rule.starts_with("nccl-") || ["bus-bandwidth", "load-failed"].contains(&rule);
+        let rests_on_the_logs = rule.starts_with("nccl-")
+            || rule.starts_with("rank")
+            || ["bus-bandwidth", "load-failed", "rdma-set-up", "job-stopped"].contains(&rule);
         assert!(rests_on_the_logs || !finding.captures.is_empty(), "{rule} names no capture");
         return format!("{} {}", finding.severity, finding.reason);
     }

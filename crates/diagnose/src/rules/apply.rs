@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use evidence::{Evidence, Place, Survey};
 use runbooks::{RuleId, Runbooks};
 
-use super::{RULES, Rule, Scope, circumstances, costs, fan_in, order};
+use super::{RULES, Rule, Scope, circumstances, costs, fan_in, job, order};
 use crate::finding::Site;
 use crate::rules::signs::{Signs, Weighing};
 use crate::rules::spread;
 use crate::topology::{ComponentKind, LinkRole};
 use crate::view::end::End;
-use crate::view::machine::{Host, HostPart, Unit};
+use crate::view::host_part::HostPart;
+use crate::view::machine::{Host, Unit};
 use crate::view::outcome::Outcome;
 use crate::view::subject::{Fabric, Subject};
 use crate::{CongestionTree, Finding, HarmlessSign, Measure};
@@ -73,8 +74,8 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
         if let Scope::Job(check) = rule.scope {
             fabric.trail.clear();
             if let Some((device, outcome)) = check(fabric) {
-                let part = HostPart::whole();
-                let site = Site::at(Place { device, port: part.name.clone() });
+                let site = Site::at(Place { device, port: HostPart::whole().name });
+                let part = outcome.part.clone().unwrap_or_else(HostPart::whole);
                 applied.keep(rule.id, &outcome, Site { part: Some(part), ..site }, fabric);
             }
         }
@@ -105,6 +106,7 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
     applied.name_the_unweighed(&parts, fabric);
 
     order::mark_effects(&mut applied.findings, fabric);
+    job::mark_effects(&mut applied.findings, fabric);
     order::worst_first(&mut applied.findings, fabric);
     applied.congestion_trees = spread::trace(&mut applied.findings, fabric);
     costs::pass_to_causes(&mut applied.findings, fabric);

@@ -11,8 +11,13 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
     let is_circumstantial = |finding: &Finding| {
         fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.circumstantial)
     };
-    let (candidates, others): (Vec<_>, Vec<_>) =
-        findings.iter_mut().partition(|it| it.is_fault() && is_circumstantial(it));
+    // What the ranks did is the symptom, and no rival.
+    let is_of_ranks =
+        |it: &Finding| fabric.runbooks.rules.get(&it.rule).is_some_and(|page| page.of_the_ranks);
+    let (candidates, others): (Vec<_>, Vec<_>) = findings
+        .iter_mut()
+        .filter(|it| !is_of_ranks(it))
+        .partition(|it| it.is_fault() && is_circumstantial(it));
     if candidates.is_empty() {
         return;
     }
@@ -27,7 +32,9 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
     let is_all_that_is_left = is_unexplained && !is_in_doubt && is_clean(fabric);
     let retest_of = fabric.evidence.question.retest_of.as_ref();
     for finding in candidates {
-        let has_a_symptom = is_unexplained || slow.contains(&finding.link);
+        let has_a_symptom = is_unexplained
+            || slow.contains(&finding.link)
+            || has_no_other_cause && starves_alone(finding, fabric);
         let is_likely =
             is_all_that_is_left || has_a_symptom && finding.confidence > Confidence::Low;
         // In a retest the symptom may be gone, so only what was blamed for it can still be at fault.
@@ -36,6 +43,18 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
             finding.severity = Severity::Warning;
         }
     }
+}
+
+/// A checkpoint keeps every host's GPUs waiting. Where only a few hosts' wait, the job waits for those.
+fn starves_alone(finding: &Finding, fabric: &Fabric<'_>) -> bool {
+    let pressures = [RuleId::IoPressure, RuleId::MemoryPressure, RuleId::CpuPressure];
+    let Some(survey) = fabric.evidence.survey().filter(|_| pressures.contains(&finding.rule))
+    else {
+        return false;
+    };
+    let read = || survey.hosts().filter(|host| host.unread.is_none());
+    let alike = read().filter(|host| host.signs.iter().any(|sign| sign.rule == finding.rule));
+    alike.count().max(1) * 4 <= read().count()
 }
 
 /// Lost packets and CNPs show at the host whichever hop causes them, so an unread switch is no bar.

@@ -17,6 +17,7 @@ mod down_cause;
 mod fan_in;
 pub(super) mod fleet;
 mod held;
+mod job;
 mod logged;
 mod nccl_setup;
 mod order;
@@ -170,6 +171,13 @@ rules! {
     host::gpu_pcie_slow: Gpu,
     host::pcie_path_errors: Part,
     host::gpu_clock_low: Gpu,
+    job::rdma_set_up: Job,
+    job::rank_gpu_failed: Job,
+    job::rank_died: Job,
+    job::ranks_disagree: Job,
+    job::rank_stuck: Job,
+    job::rank_late: Job,
+    job::job_stopped: Job,
     configuration::nccl_on_sockets: Job,
     configuration::nccl_fewer_nics: Job,
     configuration::nccl_no_gpudirect: Job,

@@ -46,6 +46,7 @@ pub enum ComponentKind {
     Nic,
     Bridge,
     Device,
+    Process,
 }
 
 /// Whether a capture's readings are kept away from its device's ports.

@@ -85,6 +85,7 @@ pub struct Location {
     pub lane: Option<u16>,
     pub suspect: Option<String>,
     pub part: Option<HostPart>,
+    pub ranks: Vec<u32>,
 }
 
 impl Location {
@@ -163,12 +164,17 @@ impl Decision<'_, '_> {
 
     fn location_of(&self, finding: &Finding) -> Location {
         let (link, part) = (&finding.link, finding.part.clone());
-        rail_location(finding, self.fabric.topology).unwrap_or_else(|| {
-            match self.fabric.link(link) {
-                Some(_) => Location { part, ..self.location(Some(link)) },
-                None => Location { device: Some(link.device.clone()), part, ..Location::default() },
+        let location = rail_location(finding, self.fabric.topology).unwrap_or_else(|| {
+            if self.fabric.link(link).is_some() {
+                Location { part, ..self.location(Some(link)) }
+            } else {
+                let device = Some(link.device.clone()).filter(|device| !device.is_empty());
+                Location { device, part, ..Location::default() }
             }
-        })
+        });
+        let effects = self.findings.iter().filter(|it| it.explained_by == Some(finding.rule));
+        let blaming = std::iter::once(finding).chain(effects).find(|it| !it.ranks.is_empty());
+        Location { ranks: blaming.map(|it| it.ranks.clone()).unwrap_or_default(), ..location }
     }
 
     fn all_clear(&self) -> Verdict {

@@ -6,6 +6,7 @@ pub(crate) mod cost;
 pub(crate) mod end;
 pub(crate) mod flaps;
 pub(crate) mod flows;
+pub(crate) mod host_part;
 pub(crate) mod line;
 pub(crate) mod machine;
 pub(crate) mod module;

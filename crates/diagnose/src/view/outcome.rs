@@ -90,6 +90,9 @@ pub(crate) struct Outcome {
     pub leaves_open: bool,
     pub lane: Option<u16>,
     pub nvlink: Option<u16>,
+    /// For a rule on the job as a whole, the part and the ranks that it blames.
+    pub part: Option<crate::HostPart>,
+    pub ranks: Vec<u32>,
     /// The light at both ends can say which part of the link is to blame.
     pub placed: bool,
     /// The separate events behind a counted fault, which set how long a retest must be.
@@ -118,6 +121,8 @@ impl Outcome {
             leaves_open: false,
             lane: None,
             nvlink: None,
+            part: None,
+            ranks: Vec::new(),
             placed: false,
             events: None,
             weighed: Vec::new(),

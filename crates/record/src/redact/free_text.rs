@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use chrono::Utc;
+use evidence::job::{CauseKind, JobCause};
 use evidence::{self, Evidence, LEFT_OUT, LineStatus, Symptom, dated, short_name};
 use serde_json::Value;
 
@@ -82,12 +83,27 @@ impl Removed {
         for logs in evidence.logs_mut() {
             logs.unread.iter_mut().for_each(|why| self.take(why));
             logs.configuration.iter().for_each(|setting| self.note(&setting.quote));
+            logs.causes.iter_mut().for_each(|cause| self.take_from_cause(cause));
             logs.suspects.iter_mut().for_each(|suspect| suspect.quote = None);
         }
         evidence.keep_nccls_own_words();
         for setting in evidence.logs().flat_map(|logs| &logs.configuration) {
             self.vocabulary.learn(&setting.quote);
         }
+    }
+
+    /// A stack frame and an exception's type are the program's own names.
+    fn take_from_cause(&mut self, cause: &mut JobCause) {
+        cause.quote.iter_mut().for_each(|quote| self.take(quote));
+        if let Some(frame) = cause.detail.find(". Rank ") {
+            let frame = cause.detail.split_off(frame);
+            self.note(frame.split_once(" at ").map_or("", |it| it.1));
+        }
+        if matches!(cause.kind, CauseKind::Exception | CauseKind::Effect) {
+            self.note(&cause.detail);
+            cause.detail = self.vocabulary.plain(&cause.detail);
+        }
+        self.vocabulary.learn(&cause.detail);
     }
 
     fn take_from_intake(&mut self, round: &mut Round) {

@@ -223,6 +223,7 @@ fn devices(record: &Record) -> Vec<&String> {
         devices.extend(&question.more_hosts);
         for logs in round.evidence.logs() {
             devices.extend(logs.hosts.iter().chain(logs.suspects.iter().map(|it| &it.host)));
+            devices.extend(logs.causes.iter().flat_map(|cause| &cause.hosts));
         }
         devices.extend(question.symptom.slurm.iter().flat_map(|job| &job.hosts));
         let ends = round

@@ -43,6 +43,7 @@ wire! {
         reasoning: Option<String>,
         measure: Measure,
         cost: Option<Cost> = default,
+        ranks: Vec<u32> = default,
         figures: BTreeMap<String, String>,
         limit: Option<Limit>,
         /// The rule whose fault this one is an effect of.
@@ -189,6 +190,8 @@ wire! {
         suspect: Option<String> = default,
         /// The part of the host that is at fault. `port` is then set only if a link passes through it.
         part: Option<HostPart> = default,
+        /// The job's ranks to blame, by its own evidence.
+        ranks: Vec<u32> = default,
     }
 
     struct Gap = evidence::Gap {

@@ -23,6 +23,58 @@ wire! {
         world_size: Option<u32>,
         /// By rank. Where there are too many to list, the suspects' ranks are kept.
         ranks: Vec<Rank>,
+        /// What the job's own evidence says went wrong: the likeliest cause first, and effects last.
+        causes: Vec<JobCause> = default,
+        /// How many ranks' Flight Recorder dumps were read.
+        dumps: usize = default,
+        /// How many ranks' profiler traces were read.
+        traces: usize = default,
+    }
+
+    struct JobCause = job::JobCause {
+        kind: CauseKind,
+        ranks: Vec<u32>,
+        /// Empty where nothing places the ranks.
+        hosts: Vec<String>,
+        nic: Option<String>,
+        /// For `set-up`, the name of the error in the runbooks.
+        detail: String,
+        /// A line that shows it.
+        quote: Option<String>,
+        at: Option<Moment>,
+    }
+
+    enum CauseKind = job::CauseKind {
+        /// An error in setting up the RDMA stack.
+        SetUp,
+        /// A CUDA error that hardware can cause.
+        GpuError,
+        OutOfMemory,
+        Signal,
+        Exception,
+        /// Ranks issued different operations, or the same in different orders.
+        Disagreement,
+        /// It waits in a collective that its peers have finished.
+        GpuStopped,
+        /// It has nothing unfinished, and the others wait for it.
+        Stuck,
+        SlowLoader,
+        SlowPython,
+        SlowCompute,
+        /// It launches its collectives after the others, step after step.
+        LateLaunch,
+        /// The others wait for it, and it left no dump or gives no answer.
+        Silent,
+        SlowCommunication,
+        /// In one reading of NCCL RAS it has launched the fewest.
+        Behind,
+        FailedTransfers,
+        /// Benchmark runs that gave no result.
+        FailedRuns,
+        /// Every member waits in one collective.
+        AllWaiting,
+        /// It ended because another rank had.
+        Effect,
     }
 
     /// The symptom as a measurement.
@@ -63,6 +115,8 @@ wire! {
     enum LogSign = job::SuspectSign {
         /// Its own RDMA device reported a failure.
         PortError,
+        /// It has a rank or an error that `causes` names.
+        Cause,
         /// It is one end of connections that failed.
         FailedTransfers,
         /// The other ranks timed out in a collective, and it did not.

@@ -116,6 +116,8 @@ wire! {
         Bridge,
         /// A PCI function of another kind, or of one that is not known.
         Device,
+        /// The job's own program. No hardware needs touching.
+        Process,
     }
 
     /// The part that a link plays in the investigation.

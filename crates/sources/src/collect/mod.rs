@@ -15,6 +15,7 @@ mod path_gaps;
 mod plan;
 mod port_names;
 mod replay;
+mod running_job;
 mod targets;
 
 use std::time::Duration;
@@ -34,6 +35,7 @@ pub use port_names::PortNames;
 use rayon::prelude::*;
 pub use replay::Replay;
 use runbooks::Runbooks;
+pub use running_job::RunningJob;
 pub use targets::targets;
 
 /// One pass over the devices.

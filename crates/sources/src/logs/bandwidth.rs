@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence::job::{Bandwidth, LogSuspect, SuspectSign};
+use evidence::job::{Bandwidth, CauseKind, JobCause, LogSuspect, SuspectSign};
 use fabric_doctor_parsers::nccl::{BenchmarkLine, Measurement};
 
 use super::bounded::Bounded;
@@ -44,7 +44,9 @@ impl Runs {
             line,
             BenchmarkLine::Start | BenchmarkLine::Test(_) | BenchmarkLine::Rank { .. }
         );
-        if opens_a_run && self.current.largest.is_some() {
+        let follows_a_failure = !self.current.hosts.is_empty()
+            && !matches!(line, BenchmarkLine::Rank { rank: 1.., .. });
+        if opens_a_run && (self.current.largest.is_some() || follows_a_failure) {
             self.end_run();
         }
         let run = &mut self.current;
@@ -72,7 +74,7 @@ impl Runs {
 
     pub fn end_run(&mut self) {
         let run = std::mem::take(&mut self.current);
-        if run.largest.is_some() {
+        if run.largest.is_some() || !run.hosts.is_empty() {
             self.finished.entry_or(self.finished.len(), || run);
         }
     }
@@ -147,6 +149,34 @@ impl Runs {
             LogSuspect::new(host, SuspectSign::SlowRun, reason)
         };
         slow_hosts.into_iter().map(suspect).collect()
+    }
+
+    /// The fewest hosts that account for the runs with no result. One run alone may be cut short.
+    pub fn failures(&self) -> Option<JobCause> {
+        let (mut failed, passed): (Vec<&Run>, Vec<&Run>) =
+            self.finished.values().partition(|run| run.largest.is_none());
+        let detail =
+            format!("{} of {} benchmark runs gave no result", failed.len(), self.finished.len());
+        failed.first().filter(|_| self.finished.len() > 1)?;
+        let mut hosts = Vec::new();
+        loop {
+            let mut failures: BTreeMap<&Name, usize> = BTreeMap::new();
+            failed
+                .iter()
+                .flat_map(|run| &run.hosts)
+                .for_each(|host| *failures.entry(host).or_default() += 1);
+            let Some(most) = failures.values().copied().max() else { break };
+            failures.retain(|_, count| *count == most);
+            // One failure singles out only a host that never ran well.
+            failures
+                .retain(|host, _| most > 1 || passed.iter().all(|run| !run.hosts.contains(*host)));
+            if failures.is_empty() {
+                break;
+            }
+            hosts.extend(failures.keys().map(ToString::to_string));
+            failed.retain(|run| !run.hosts.iter().any(|host| failures.contains_key(host)));
+        }
+        Some(JobCause { hosts, ..JobCause::new(CauseKind::FailedRuns, [], detail) })
     }
 
     pub fn overflow(&self) -> Option<String> {

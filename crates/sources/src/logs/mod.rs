@@ -3,25 +3,37 @@
 mod bandwidth;
 mod bounded;
 mod configuration;
+mod deaths;
+mod dump;
 mod failures;
 mod inspector;
+mod launches;
 mod lines;
 mod onset;
+mod pickle;
 mod placement;
+mod rank_files;
+mod ras;
 mod scan;
+mod set_up;
 pub mod slurm;
 mod stamp;
+mod stragglers;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod timing;
+mod trace;
+mod waits;
 mod watchdog;
 
 use std::io::{self, BufRead};
 
 use chrono::{NaiveDate, Utc};
 use evidence::job::Correlation;
+pub use rank_files::RankFile;
 use scan::Scan;
+pub use summary::{JobProcess, add_processes};
 
 /// Reads the logs of one job, a file at a time.
 #[derive(Default)]
@@ -37,13 +49,36 @@ impl LogReader {
         Ok(others(&self.0).saturating_sub(before))
     }
 
+    /// Reads every dump and trace at once.
+    pub fn read_rank_files(
+        &mut self,
+        files: &[(RankFile, std::path::PathBuf)],
+    ) -> anyhow::Result<()> {
+        self.0.job.files = rank_files::RankFiles::read(files)?;
+        Ok(())
+    }
+
+    /// Whether the text is NCCL RAS's JSON, which is then read.
+    pub fn read_ras_json(&mut self, text: &[u8]) -> bool {
+        let is_ras =
+            text.trim_ascii_start().starts_with(b"{") && self.0.job.ras.read_json(text).is_ok();
+        self.0.lines_recognised += u64::from(is_ras);
+        is_ras
+    }
+
     /// None where nothing was recognised.
     pub fn finish(self) -> Option<Box<Correlation>> {
-        (self.0.lines_recognised > 0).then(|| Box::new(summary::of(self.0)))
+        let files = &self.0.job.files;
+        let has_files = !(files.dumps.is_empty() && files.traces.is_empty());
+        (self.0.lines_recognised > 0 || has_files).then(|| Box::new(summary::of(self.0)))
     }
 }
 
-/// Whether any line is NCCL's, PyTorch's watchdog's, nccl-tests' or the Inspector's.
+pub(crate) fn is_a_whole_dump(bytes: &[u8]) -> bool {
+    dump::Dump::read(bytes).is_ok()
+}
+
+/// Whether any line is a job's.
 pub fn holds_log_lines(text: &[u8]) -> bool {
     let mut scan = Scan::default();
     let mut lines = text.split(|byte| b"\r\n".contains(byte));

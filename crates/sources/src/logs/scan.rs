@@ -2,13 +2,18 @@
 
 use chrono::NaiveDate;
 use fabric_doctor_parsers::nccl::{BenchmarkLine, LogLine, release_in};
+use fabric_doctor_parsers::regex;
 
 use super::bandwidth::Runs;
 use super::configuration::Configuration;
+use super::deaths::Deaths;
 use super::failures::Failures;
 use super::inspector::{InspectorRecord, Records};
 use super::onset::Timeline;
 use super::placement::RankMap;
+use super::rank_files::RankFiles;
+use super::ras::Ras;
+use super::set_up::SetUp;
 use super::stamp;
 use super::timing::CollectiveTimes;
 use super::watchdog::Watchdog;
@@ -36,6 +41,10 @@ pub(super) struct JobTables {
     pub timing: CollectiveTimes,
     pub timeline: Timeline,
     pub runs: Runs,
+    pub deaths: Deaths,
+    pub set_up: SetUp,
+    pub ras: Ras,
+    pub files: RankFiles,
 }
 
 impl Scan {
@@ -59,14 +68,19 @@ impl Scan {
 impl JobTables {
     fn line(&mut self, line: &str, written: NaiveDate) -> bool {
         self.failures.release = self.failures.release.or_else(|| release_in(line));
-        if let Some(logged) = LogLine::read(line) {
-            self.logged(&logged, line, written);
+        let logged = LogLine::read(line);
+        // Where one rank's line broke into another's, the host's name begins with the torn end.
+        let whole = logged.filter(|it| !regex!(r"[0-9]:[0-9]+ \[|NCCL ").is_match(it.prefix));
+        let is_an_error = self.set_up.note(line, whole.map(|it| it.host));
+        if logged.is_some() {
+            whole.and_then(|logged| self.logged(&logged, line, written));
             true
         } else if let Some(printed) = BenchmarkLine::read(line) {
             self.runs.note(printed, &mut self.placement);
             true
         } else {
-            self.watchdog.note(line, written)
+            let is_a_death = self.deaths.note(line, written);
+            self.watchdog.note(line, written) || self.ras.note(line) || is_a_death || is_an_error
         }
     }
 

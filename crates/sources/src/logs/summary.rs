@@ -1,9 +1,13 @@
 //! Draws the tables together: one symptom, one onset, and the hosts in order.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use basics::Seconds;
-use evidence::job::{Bandwidth, Correlation, LogSuspect, LoggedFigure, Rank, Setting, SuspectSign};
+use evidence::SafeName;
+use evidence::job::{
+    Bandwidth, CauseKind, Correlation, JobCause, LogSuspect, LoggedFigure, Rank, Setting,
+    SuspectSign,
+};
 
 use super::onset::Slowdown;
 use super::scan::{JobTables, Scan};
@@ -24,14 +28,17 @@ pub(super) fn of(scan: Scan) -> Correlation {
     bandwidth.truncate(MOST_RUNS_LISTED);
 
     let wait = late.first().map(|(_, wait)| *wait);
+    let causes = causes(&job, &ranks);
     let mut suspects = job.failures.suspects(&job.placement);
-    suspects.extend(job.watchdog.suspects(&ranks));
+    suspects.extend(causes.iter().flat_map(suspects_of));
+    suspects.extend(job.watchdog.suspects(&ranks, &job.deaths.terminated().collect()));
     suspects.extend(late.into_iter().map(|(suspect, _)| suspect));
     suspects.extend(misconfigured);
     suspects.extend(job.runs.suspects());
     let suspects = in_order(suspects, &ranks);
 
     let symptom = failure(&job)
+        .or_else(|| causes.first().map(trouble))
         .or_else(|| slowness(slowdown.as_ref(), wait))
         .or_else(|| measurement(&bandwidth, &configuration, &suspects, &ranks));
     let failure_began =
@@ -44,6 +51,16 @@ pub(super) fn of(scan: Scan) -> Correlation {
         ranks.truncate(MOST_RANKS_LISTED);
         ranks.sort_by_key(|rank| rank.number);
     }
+    let of_traces = job.files.traces.values().filter_map(|trace| trace.host.clone());
+    // A peer that an error names may be a bare address, and is not the job's for certain.
+    let of_ranks = causes
+        .iter()
+        .filter(|it| it.kind != CauseKind::FailedTransfers)
+        .flat_map(|it| it.hosts.clone());
+    let mut hosts: BTreeSet<String> = job.placement.hosts().map(ToString::to_string).collect();
+    if hosts.is_empty() {
+        hosts.extend(of_traces.chain(of_ranks).filter(|host| SafeName::new(host).is_ok()));
+    }
     Correlation {
         lines: scan.lines,
         lines_recognised: scan.lines_recognised,
@@ -53,9 +70,93 @@ pub(super) fn of(scan: Scan) -> Correlation {
         suspects,
         configuration,
         bandwidth,
-        hosts: job.placement.hosts().map(ToString::to_string).collect(),
+        hosts: hosts.into_iter().collect(),
         world_size,
         ranks,
+        dumps: job.files.dumps.len(),
+        traces: job.files.traces.len(),
+        causes,
+    }
+}
+
+/// The most telling first, each with the hosts of its ranks.
+fn causes(job: &JobTables, ranks: &[Rank]) -> Vec<JobCause> {
+    let mut causes = job.set_up.causes(job.placement.hosts().count());
+    causes.extend(job.deaths.causes(job.watchdog.longest_wait.is_some()));
+    causes.extend(job.files.causes());
+    // The dumps know every group, and the watchdog's lines only some.
+    causes.extend(job.watchdog.cause().filter(|_| job.files.dumps.is_empty()));
+    causes.extend(job.ras.causes().into_iter().chain(job.runs.failures()));
+    let placed: BTreeMap<u32, &String> =
+        ranks.iter().map(|rank| (rank.number, &rank.host)).collect();
+    for cause in &mut causes {
+        let of_rank = |rank: &u32| {
+            placed.get(rank).copied().or_else(|| job.files.traces.get(rank)?.host.as_ref())
+        };
+        let hosts = basics::distinct(cause.ranks.iter().filter_map(of_rank).cloned());
+        if !hosts.is_empty() {
+            cause.hosts = hosts;
+        }
+        cause.hosts.retain(|host| SafeName::new(host).is_ok());
+        cause.hosts.truncate(MOST_SUSPECTS);
+        cause.ranks.truncate(MOST_RANKS_LISTED);
+    }
+    causes.sort_by_key(|cause| cause.kind);
+    causes
+}
+
+/// One rank of a job that still runs.
+#[derive(Debug, PartialEq, Eq)]
+pub struct JobProcess {
+    pub host: String,
+    pub rank: u32,
+    /// None where there is no limit.
+    pub lockable_bytes: Option<u64>,
+    pub(crate) dump_paths: Vec<String>,
+    pub(crate) ras_port: u16,
+}
+
+/// Adds what the running job's own processes tell: each rank's host, and their limit on locked memory.
+pub fn add_processes(logs: &mut Correlation, processes: &[JobProcess]) {
+    let hosts: BTreeMap<u32, &String> = processes.iter().map(|it| (it.rank, &it.host)).collect();
+    let least = processes.iter().filter_map(|it| Some((it.lockable_bytes?, &it.host))).min();
+    for cause in &mut logs.causes {
+        let placed = basics::distinct(
+            cause.ranks.iter().filter_map(|rank| hosts.get(rank).copied().cloned()),
+        );
+        if !placed.is_empty() {
+            cause.hosts = placed.into_iter().take(MOST_SUSPECTS).collect();
+        }
+        let quote = cause.quote.as_mut().filter(|_| cause.detail == "locked-memory");
+        if let Some((quote, (bytes, host))) = quote.zip(least) {
+            *quote = format!("{quote} (the job may lock {bytes} bytes on {host})");
+        }
+    }
+    let suspects =
+        logs.causes.iter().flat_map(suspects_of).chain(logs.suspects.drain(..)).collect();
+    logs.suspects = in_order(suspects, &logs.ranks);
+}
+
+fn suspects_of(cause: &JobCause) -> impl Iterator<Item = LogSuspect> {
+    let sign = match cause.kind {
+        CauseKind::SlowLoader
+        | CauseKind::SlowPython
+        | CauseKind::SlowCompute
+        | CauseKind::LateLaunch => SuspectSign::LateRank,
+        CauseKind::FailedTransfers => SuspectSign::FailedTransfers,
+        _ => SuspectSign::Cause,
+    };
+    cause.hosts.iter().filter(|_| cause.kind != CauseKind::Effect).map(move |host| LogSuspect {
+        rank: if let [rank] = cause.ranks[..] { Some(rank) } else { None },
+        nic: cause.nic.clone(),
+        ..LogSuspect::new(host, sign, cause.in_brief())
+    })
+}
+
+fn trouble(cause: &JobCause) -> LoggedFigure {
+    match cause.ranks.len() {
+        0 => figure("kinds of failure in the job", 1.0, "errors"),
+        ranks => figure("ranks that failed or held the job up", ranks as f64, "ranks"),
     }
 }
 
@@ -150,5 +251,6 @@ fn passed_over(job: &JobTables, damaged_records: u64) -> Vec<String> {
         .chain(job.timing.overflows())
         .chain(job.failures.overflow())
         .chain(job.runs.overflow())
+        .chain(job.files.unread.iter().cloned())
         .collect()
 }

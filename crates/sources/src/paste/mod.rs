@@ -60,7 +60,9 @@ pub fn ledger_of(
     inventory: Inventory,
     runbooks: &Runbooks,
 ) -> anyhow::Result<Ledger> {
-    let mut gathered = pasted.joined()?;
+    let is_a_job_alone = pasted.is_empty() && question.symptom.logs.is_some();
+    let mut gathered =
+        if is_a_job_alone { gather::Gathered::default() } else { pasted.joined()? };
     let mut remarks = Remarks::new(runbooks);
     let defaults = Defaults {
         host: question.host.as_deref(),

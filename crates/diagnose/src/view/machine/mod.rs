@@ -6,28 +6,19 @@ mod job;
 mod report;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 pub(crate) use events::{Event, EventAge};
 use evidence::job::Rank;
-use evidence::{Place, is_unnamed, short_name};
+use evidence::{Place, short_name};
 use fabric_doctor_parsers::Metric;
 pub(crate) use gpu::Sample;
 pub(crate) use report::{counters, gaps};
 use runbooks::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
 
+use super::host_part::HostPart;
 use crate::topology::{self, ComponentKind, Machine, Port, Topology};
 use crate::view::end::End;
 use crate::view::subject::{Fabric, MeasuredLink};
-
-/// The part of a host that a finding is about.
-#[derive(Debug, Clone, PartialEq)]
-pub struct HostPart {
-    pub kind: ComponentKind,
-    pub name: String,
-    pub pci_address: Option<String>,
-    pub nvlink: Option<u16>,
-}
 
 pub(crate) struct Host<'a> {
     pub machine: &'a Machine<'a>,
@@ -195,47 +186,5 @@ impl<'a> Fabric<'a> {
     /// A limit that depends on no link.
     pub fn limit(&self, name: LimitName) -> Option<&'a Limit> {
         limit_for(&self.evidence.limits, name, LinkKind::default)
-    }
-}
-
-impl HostPart {
-    pub(crate) fn whole() -> Self {
-        Self { kind: ComponentKind::Host, name: "host".to_owned(), pci_address: None, nvlink: None }
-    }
-
-    /// Where a later round measures it. An NVSwitch that logs nothing is not seen at all.
-    pub fn measured_at(&self, earlier: &Place) -> Place {
-        match self.kind {
-            ComponentKind::Nvswitch => Place { port: Self::whole().name, ..earlier.clone() },
-            _ => earlier.clone(),
-        }
-    }
-
-    /// Such as `GPU 3 (0000:9b:00.0) of gpu017`.
-    pub fn on(&self, host: &str) -> String {
-        match self.kind {
-            ComponentKind::Host if is_unnamed(host) => "the host".to_owned(),
-            _ if is_unnamed(host) => self.to_string(),
-            ComponentKind::Host => host.to_owned(),
-            ComponentKind::Nic => format!("{host} {}", self.name),
-            _ => format!("{self} of {host}"),
-        }
-    }
-}
-
-impl fmt::Display for HostPart {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = &self.name;
-        match (self.kind, name.strip_prefix("gpu"), &self.pci_address) {
-            (ComponentKind::Gpu, Some(""), _) => f.write_str("a GPU"),
-            (ComponentKind::Gpu, Some(index), Some(address)) => {
-                write!(f, "GPU {index} ({address})")
-            }
-            (ComponentKind::Gpu, index, _) => write!(f, "GPU {}", index.unwrap_or(name)),
-            (ComponentKind::Nvswitch, ..) => write!(f, "NVSwitch {name}"),
-            (ComponentKind::Bridge, ..) => write!(f, "PCIe bridge {name}"),
-            (ComponentKind::Device, ..) => write!(f, "PCI device {name}"),
-            (ComponentKind::Host | ComponentKind::Nic, ..) => f.write_str(name),
-        }
     }
 }
