@@ -57,3 +57,10 @@ fn a_jobs_messages_reach_no_record_and_its_names_no_redacted_export() {
     assert_eq!(names.map(|it| copy.contains(it)), [false; 3]);
     assert_eq!(desk.run(&["verify", "copy.json"]).status, 0);
 }
+
+#[test]
+fn a_failed_jobs_tracebacks_are_no_unread_output() {
+    let run =
+        Desk::new().run(&["analyze", repository_file("fixtures/jobs/kill").to_str().unwrap()]);
+    assert!(run.stdout.contains("Timeline") && !run.stdout.contains("Not read"), "{run:?}");
+}

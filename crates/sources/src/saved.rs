@@ -62,6 +62,9 @@ pub fn read(
     logs.read_rank_files(&rank_files)?;
     files.retain(|file| file.text.is_some() || file.is_a_log);
     (saved.logs, saved.pasted) = (logs.finish(), Pasted::read(files, command));
+    if saved.logs.iter().flat_map(|logs| &logs.causes).any(|cause| !cause.ranks.is_empty()) {
+        saved.pasted.pass_over_the_jobs_own_lines();
+    }
     if !saved.captures.is_empty() {
         // A node that failed leaves an empty file, or its launcher's complaint.
         let damaged = saved.pasted.take_useless().into_iter();
