@@ -69,4 +69,7 @@ if FAULT in ("healthy", "slow-loader"):
         dump()
 else:
     train(lambda: None)
-dist.destroy_process_group()
+dist.barrier()
+# A rank sometimes aborts while Python shuts down, which would be a second fault.
+time.sleep(1)
+os._exit(0)
