@@ -306,6 +306,8 @@ metrics! {
     RdmaIcrcErrors = "rdma.icrc_errors", Counter, sign(Signal);
     RdmaMtu = "rdma.mtu", Gauge, PLAIN;
     RdmaNetdev = "rdma.netdev", State, PLAIN;
+    /// The indexes of the port's RoCE v2 GIDs, in rising order with commas.
+    RdmaGidsV2 = "rdma.gids_v2", State, PLAIN;
 
     // InfiniBand
     IbLid = "ib.lid", State, PLAIN;
@@ -367,6 +369,8 @@ metrics! {
     // Host
     HostBootId = "host.boot_id", State, PLAIN;
     HostUserId = "host.user_id", State, PLAIN;
+    /// `nvidia_peermem` or `nv_peer_mem` is loaded.
+    HostPeerMemory = "host.peer_memory", State, PLAIN;
 
     // PCIe
     PcieSpeedGts = "pcie.speed_gts", Gauge, PLAIN;
@@ -450,6 +454,9 @@ metrics! {
     HostIdleTicks = "host.idle_ticks", Counter, PLAIN;
     HostIowaitTicks = "host.iowait_ticks", Counter, PLAIN;
     HostStealTicks = "host.steal_ticks", Counter, PLAIN;
+    /// Summed over the CPUs' run queues: the time that tasks ran, and that they waited to run.
+    HostRunUs = "host.run_us", Counter, PLAIN;
+    HostRunQueueWaitUs = "host.run_queue_wait_us", Counter, PLAIN;
     /// Time in which some task waited.
     HostCpuStallUs = "host.cpu_stall_us", Counter, PLAIN;
     HostIoStallUs = "host.io_stall_us", Counter, PLAIN;

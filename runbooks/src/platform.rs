@@ -147,6 +147,11 @@ pub struct Read {
     pub driver: Option<String>,
     /// Only where the read with this id gave nothing.
     pub unless: Option<String>,
+    /// With `unless`: also where that read gave others, but none of this metric.
+    pub lacking: Option<Metric>,
+    /// Only where the job's output shows one of these errors of `rdma-errors.toml`.
+    #[serde(default)]
+    pub for_errors: Vec<String>,
     /// An error that holds this text is passing, and earns one more try.
     pub retry_on: Option<String>,
     /// Failure is no gap: another read covers the same ground, or few devices have the command.

@@ -77,6 +77,9 @@ pub struct RulePage {
     /// It rests on what the job says of its ranks, which a fault of their host may explain.
     #[serde(default)]
     pub of_the_ranks: bool,
+    /// It may have ended a job, whatever it costs now.
+    #[serde(default)]
+    pub ends_jobs: bool,
     /// The sign shows on other links than its cause's, which are then only victims.
     #[serde(default)]
     pub spreads_upstream: bool,

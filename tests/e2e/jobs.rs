@@ -64,3 +64,19 @@ fn a_failed_jobs_tracebacks_are_no_unread_output() {
         Desk::new().run(&["analyze", repository_file("fixtures/jobs/kill").to_str().unwrap()]);
     assert!(run.stdout.contains("Timeline") && !run.stdout.contains("Not read"), "{run:?}");
 }
+
+#[test]
+fn a_retest_of_a_hang_goes_by_the_jobs_new_dumps() {
+    let desk = Desk::new();
+    for (job, rank) in
+        ["stall", "mismatch", "healthy"].iter().flat_map(|job| (0..4).map(move |rank| (job, rank)))
+    {
+        let name = format!("{job}/rank_{rank}");
+        desk.write(&name, std::fs::read(repository_file("fixtures/jobs").join(&name)).unwrap());
+    }
+    let record = desk.run(&["analyze", "stall", "--format", "json"]).json();
+    let id = record["id"].as_str().unwrap();
+    let [other, healthy] = ["mismatch", "healthy"]
+        .map(|job| desk.run(&["retest", id, "--change", "new code", "--after", job]));
+    assert_eq!((other.status, healthy.status), (1, 0), "{other:?} {healthy:?}");
+}

@@ -2,19 +2,22 @@
 
 use std::io::{BufRead, Read, Write};
 use std::process::{Command, Stdio};
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use diagnose::Verdict;
+use diagnose::{Signature, Verdict};
 use evidence::job::{CauseKind, Correlation};
 use evidence::{Evidence, Inventory, Question};
 use fabric_doctor_lab::World;
-use fabric_doctor_lab::scenario::{Down, Host, JobLog, Resource};
-use fabric_doctor_scoreboard::{LabFleet, fleet_scenario, sweep_question_for, sweep_through};
+use fabric_doctor_lab::scenario::{Down, Feature, Host, JobLog, Resource};
+use fabric_doctor_lab::sshd::{ALIAS, Sshd};
+use fabric_doctor_scoreboard::{
+    LabFleet, fleet_scenario, investigate, question_for, sweep_question_for, sweep_through,
+};
 use runbooks::Runbooks;
-use sources::collect::{Batch, Fleet, Reply, RunningJob};
-use sources::investigation::run_here;
+use serde_json::json;
+use sources::collect::{LiveFleet, RunningJob};
 
 use crate::job_files::{fixture, read, read_path};
 
@@ -72,6 +75,21 @@ fn each_kind_of_set_up_error_is_known_with_no_prefix() {
         ("NET/IB : Unable to open device mlx5_0", "cannot-open"),
         ("Failed to open libibverbs.so[.1]", "no-library"),
         ("NET/IB : No device found.", "no-device"),
+        ("UCX  WARN  network devices 'mlx5_0:1','mlx5_1:1' are not available, please", "no-device"),
+        ("no active IB device found, exiting", "no-device"),
+        ("Unable to dlopen libibverbs. Skipping IBGDA transport.", "no-library"),
+        ("Failed to register memory 0x7f10a0000000: Bad address [14]", "peer-memory"),
+        ("Failed to create completion queue: Cannot allocate memory [12]", "locked-memory"),
+        ("No suitable GID found on mlx5_2/1", "gid-index"),
+        (
+            "ibv_create_ah(dlid=49152) for UD mlx5 connect on mlx5_0 failed: No such device",
+            "queue-pair",
+        ),
+        (
+            "NET/OFI Unable to register memory (type = 2) for device 0. RC: -12, Error: Cannot allocate memory",
+            "locked-memory",
+        ),
+        ("Error: 15 (Unreachable remote - never received a response)", "libfabric-send"),
     ] {
         assert_eq!(read(line, NO_DUMPS, &[]).causes[0].detail, id);
     }
@@ -148,33 +166,84 @@ fn a_sweep_with_no_logs_finds_a_gpu_that_waits_for_the_disk() {
 }
 
 #[test]
+fn with_no_pressure_figures_a_sweep_goes_by_the_run_queues() {
+    let verdict = swept(&[], |host| {
+        host.machine.lacks = vec![Feature::Pressure];
+        host.nics[1].gpu.starved = Some((Resource::Cpu, 0.6));
+    });
+    assert_names(&verdict, "cpu-pressure", "host");
+}
+
+/// The verdict on an idle host and on a sweep of sixteen, of which `gpu001` wrote the line.
+fn beside_the_log(line: &str, change: impl Fn(&mut Host)) -> [Verdict; 2] {
+    let mut scenario = fleet_scenario(16, 4, 16, 1);
+    scenario.hosts.iter_mut().flat_map(|host| &mut host.nics).for_each(|nic| nic.load = 0.0);
+    change(&mut scenario.hosts[0]);
+    let [mut one, mut all] = [question_for(&scenario), sweep_question_for(&scenario)];
+    one.symptom.logs = Some(read(&format!("gpu001:7:7 [0] NCCL WARN {line}"), NO_DUMPS, &[]));
+    all.symptom.logs.clone_from(&one.symptom.logs);
+    let (site, fleet) = (Inventory::default, &mut LabFleet::new(&scenario).unwrap());
+    let swept = sweep_through(all, site(), Runbooks::built_in(), fleet).unwrap().1;
+    [investigate(&scenario, one, site()).unwrap().1.verdict, swept.verdict]
+}
+
+#[test]
+fn a_nic_that_the_log_names_leads_by_its_history_though_the_host_is_idle() {
+    let with_a_history = |host: &mut Host| {
+        host.nics[1].history = toml::from_str("flaps = 2\nto_host.uncorrectable = 4000").unwrap();
+    };
+    for verdict in beside_the_log("NET/IB : mlx5_1:1 Got async event : port error", with_a_history)
+    {
+        let at = (verdict.location.device.as_deref(), verdict.location.port.as_deref());
+        assert_eq!(at, (Some("gpu001"), Some("mlx5_1")), "{verdict:?}");
+        assert_eq!(verdict.signature, Signature::SignalIntegrity, "{verdict:?}");
+    }
+}
+
+#[test]
+fn a_set_up_error_comes_with_what_the_host_shows_now() {
+    let says = |line, change: fn(&mut Host), words: &str| {
+        let [verdict, _] = beside_the_log(line, change);
+        assert!(verdict.statement.contains(words), "{verdict:?}");
+    };
+    let line = "Call to ibv_reg_mr_iova2 failed with error Bad address";
+    says(line, |_| {}, "A peer-memory module is loaded on gpu001");
+    says(
+        line,
+        |it| it.machine.lacks = vec![Feature::PeerMemory],
+        "No peer-memory module is loaded on gpu001",
+    );
+    let line = "Call to ibv_modify_qp failed with error No data available";
+    says(line, |it| it.nics[2].gid_index = 5, "1,5 on gpu001 mlx5_2; 1,3 on gpu001 mlx5_0");
+}
+
+#[test]
+fn the_watchdogs_counts_and_two_readings_of_ras_name_the_rank_that_is_behind() {
+    let status = |(rank, enqueued)| {
+        format!(
+            "[rank{rank}]: [PG ID 0 PG GUID 0(default_pg) Rank {rank}] Last enqueued NCCL work: {enqueued}, last completed NCCL work: 7.\n"
+        )
+    };
+    let log = [(0, 8), (1, 7), (2, 8)].map(status).concat();
+    assert_eq!(causes(&read(&log, NO_DUMPS, &[])), [(CauseKind::Stuck, vec![1])]);
+
+    let report = |counts: [u32; 3]| {
+        let rank = |(rank, count)| json!({ "rank": rank, "host": "gpu01", "pid": 70 + rank, "collective_counts": { "AllReduce": count } });
+        let ranks: Vec<_> = (0..).zip(counts).map(rank).collect();
+        json!({ "communicators_count": 1, "communicators": [{ "hash": "0xab", "size": 3, "ranks": ranks }] }).to_string()
+    };
+    let of = |first, second| causes(&read(&(report(first) + &report(second)), NO_DUMPS, &[]));
+    assert_eq!(of([9, 9, 8], [9, 9, 8]), [(CauseKind::Stuck, vec![2])]);
+    assert_eq!(of([9, 9, 8], [40, 40, 39]), []);
+}
+
+#[test]
 fn hosts_that_all_wait_for_the_disk_single_nobody_out() {
     let starve = |host: &mut Host| host.nics[1].gpu.starved = Some((Resource::Io, 0.6));
     assert_eq!(swept_with(&[], |hosts| hosts.iter_mut().for_each(starve)).rule, None);
 }
 
-/// Runs every command on this machine.
-struct Here;
-
-impl Fleet for Here {
-    fn run(&mut self, batches: &[Batch]) -> Vec<Reply> {
-        let run = |job: &transport::Job| {
-            run_here(job.line.clone(), job.deadline, &AtomicBool::new(false))
-        };
-        batches
-            .iter()
-            .map(|it| Reply { outputs: it.jobs.iter().map(run).collect(), ..Reply::default() })
-            .collect()
-    }
-
-    fn elapsed(&self) -> Duration {
-        Duration::ZERO
-    }
-
-    fn wait(&mut self, _: Duration) {}
-}
-
-/// Four real processes with the dumps of a stall, and a RAS that gives these counts for rank 1 in turn.
+/// Four real processes behind a real sshd, with the dumps of a stall, and a RAS that gives these counts for rank 1 in turn.
 fn running(
     id: &str,
     dumps_age: Duration,
@@ -203,11 +272,19 @@ fn running(
             write!(client.get_mut(), "#0-0 (ab) MISMATCH\n  3 ranks have launched up to operation {most}\n  Rank 1 has launched up to operation {count} -- GPU 1 managed by process 7 on node 192.0.2.1\n").unwrap();
         }
     });
-    let question = Question { host: Some("gpu01".to_owned()), ..Question::default() };
+    let question = Question { host: Some(ALIAS.to_owned()), ..Question::default() };
+    let sshd = Sshd::builder().unwrap().start().unwrap();
+    let options = transport::Options {
+        choice: transport::Choice::Auto,
+        ssh_config: Some(sshd.write_ssh_config("config", "").unwrap()),
+        connect_timeout: Duration::from_mins(1),
+        password: Box::new(|_| None),
+    };
+    let fleet = &mut LiveFleet::new(transport::Connector::new(options), Arc::default());
     let (evidence, started) =
         (Evidence { question, ..Evidence::default() }, Utc::now() - TimeDelta::minutes(10));
     let job =
-        RunningJob::ask((&id, started), evidence, Duration::ZERO, Runbooks::built_in(), &mut Here)
+        RunningJob::ask((&id, started), evidence, Duration::ZERO, Runbooks::built_in(), fleet)
             .unwrap();
     assert!(
         ranks.map(|mut it| it.wait().unwrap().success()) == [true; 4] && job.processes.len() == 4
@@ -222,7 +299,7 @@ fn running(
 
 #[test]
 fn a_running_job_gives_its_fresh_dumps_and_a_hang_that_ras_shows_twice() {
-    let stuck = |rank| [(CauseKind::Stuck, vec![rank], vec!["gpu01".to_owned()])];
+    let stuck = |rank| [(CauseKind::Stuck, vec![rank], vec![ALIAS.to_owned()])];
     let of_an_earlier_job = Duration::from_mins(20);
     assert_eq!(running("1", Duration::ZERO, [5, 9]), stuck(2));
     assert_eq!(running("2", of_an_earlier_job, [5, 5]), stuck(1));

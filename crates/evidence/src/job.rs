@@ -245,6 +245,13 @@ impl LogSuspect {
     pub fn new(host: &str, sign: SuspectSign, reason: String) -> Self {
         Self { host: host.to_owned(), sign, reason, rank: None, nic: None, gpu: None, quote: None }
     }
+
+    /// Whether a port or its transfers failed at this NIC. Pasted output may name no host.
+    pub fn names_the_nic(&self, host: &str, nic: &str) -> bool {
+        matches!(self.sign, SuspectSign::PortError | SuspectSign::FailedTransfers)
+            && self.nic.as_deref().and_then(|it| it.split(':').next()) == Some(nic)
+            && (host == crate::UNNAMED || crate::same_device(&self.host, host))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

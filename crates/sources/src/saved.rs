@@ -62,7 +62,7 @@ pub fn read(
     logs.read_rank_files(&rank_files)?;
     files.retain(|file| file.text.is_some() || file.is_a_log);
     (saved.logs, saved.pasted) = (logs.finish(), Pasted::read(files, command));
-    if saved.logs.iter().flat_map(|logs| &logs.causes).any(|cause| !cause.ranks.is_empty()) {
+    if saved.logs.as_ref().is_some_and(|logs| logs.causes.len() + logs.dumps + logs.traces > 0) {
         saved.pasted.pass_over_the_jobs_own_lines();
     }
     if !saved.captures.is_empty() {

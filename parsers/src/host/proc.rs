@@ -1,5 +1,5 @@
 //! The host's load: `/proc/pressure/*`, `/proc/stat`, `/proc/loadavg`, `/proc/uptime` and a
-//! cgroup's `cpu.stat`, bare or as `grep -H .` lists them.
+//! cgroup's `cpu.stat`, bare or as `grep -H .` lists them, and `/proc/schedstat` as it does.
 
 use crate::format::Format;
 use crate::sheet::Sheet;
@@ -14,7 +14,7 @@ pub(super) const FORMAT: Format = Format {
     },
     recognises: |text| {
         regex!(
-            r"(?m)^\s*(/proc/(pressure/\w+:(some|full) |(stat|loadavg|uptime):\w)|cpu +[0-9]+( [0-9]+){7,9}\s*$|([0-9]+\.[0-9]{2} ){3}[0-9]+/[0-9]+ [0-9]+\s*$|(\S*cpu\.stat:)?(usage_usec|nr_throttled) [0-9]+\s*$)"
+            r"(?m)^\s*(/proc/(pressure/\w+:(some|full) |(stat|schedstat|loadavg|uptime):\w)|cpu +[0-9]+( [0-9]+){7,9}\s*$|([0-9]+\.[0-9]{2} ){3}[0-9]+/[0-9]+ [0-9]+\s*$|(\S*cpu\.stat:)?(usage_usec|nr_throttled) [0-9]+\s*$)"
         )
         .is_match(text)
     },
@@ -58,13 +58,19 @@ fn parse(text: &str) -> Vec<Reading> {
 
 fn read<'a>(lines: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Reading> {
     let mut sheet = Sheet::default();
-    let mut cpus = 0_u64;
+    let (mut cpus, mut queues) = (0_u64, Vec::new());
     for (path, line) in lines {
         let words: Vec<&str> = line.split_whitespace().collect();
         sheet.on_no_port();
         match words[..] {
             [share @ ("some" | "full"), ref figures @ ..] => {
                 read_pressure(path, share, figures, &mut sheet);
+            }
+            // In nanoseconds, as the kernel's sched-stats.rst has them from version 15.
+            [cpu, _, _, _, _, _, _, ran, waited, _]
+                if path == "/proc/schedstat" && cpu.starts_with("cpu") =>
+            {
+                queues.push([ran, waited].map(|ns| Some(number::count(ns)? / 1000)));
             }
             ["cpu", ref ticks @ ..] => read_ticks(ticks, &mut sheet),
             [cpu, ..] if regex!(r"^cpu[0-9]+$").is_match(cpu) => cpus += 1,
@@ -81,6 +87,10 @@ fn read<'a>(lines: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Reading> {
     }
     sheet.on_no_port();
     sheet.put(Metric::HostCpuCount, (cpus > 0).then_some(cpus));
+    if !queues.is_empty() {
+        sheet.put(Metric::HostRunUs, number::sum(queues.iter().map(|[ran, _]| *ran)));
+        sheet.put(Metric::HostRunQueueWaitUs, number::sum(queues.iter().map(|[_, it]| *it)));
+    }
     sheet.finish()
 }
 

@@ -39,6 +39,12 @@ pub fn shortlist(
     let mut closer: Vec<Place> =
         earlier.map(|earlier| earlier.suspects.clone()).unwrap_or_default();
     closer.extend(first_few().filter(is_worth_a_window).flat_map(examples));
+    let logged: Vec<_> = evidence.logs().flat_map(|logs| &logs.suspects).collect();
+    let is_logged =
+        |link: &&Place| logged.iter().any(|it| it.names_the_nic(&link.device, &link.port));
+    closer.extend(
+        roster.links.iter().map(|(link, _)| link).filter(is_logged).take(EXAMPLES).cloned(),
+    );
     let lead = slowest(&roster, evidence).filter(|_| evidence.question.symptom.is_reported());
     let followed = earlier.is_some_and(|earlier| earlier.followed)
         || evidence.question.follow

@@ -12,11 +12,9 @@ pub(super) fn weigh<'a>(findings: &mut [Finding], fabric: &'a Fabric<'a>) {
         fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.circumstantial)
     };
     // What the ranks did is the symptom, and no rival.
-    let is_of_ranks =
-        |it: &Finding| fabric.runbooks.rules.get(&it.rule).is_some_and(|page| page.of_the_ranks);
     let (candidates, others): (Vec<_>, Vec<_>) = findings
         .iter_mut()
-        .filter(|it| !is_of_ranks(it))
+        .filter(|it| !super::job::is_of_ranks(it, fabric))
         .partition(|it| it.is_fault() && is_circumstantial(it));
     if candidates.is_empty() {
         return;

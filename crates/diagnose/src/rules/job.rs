@@ -84,7 +84,7 @@ fn explained(outcome: Outcome, cause: &JobCause, fabric: &Fabric<'_>) -> Option<
     let word = if error.is_a_transfer { "toward" } else { "on" };
     let place = place.map(|place| format!(" ({word} {place})")).unwrap_or_default();
     Some(
-        outcome
+        Outcome { remark: super::set_up_readings::remark(cause, fabric), ..outcome }
             .with("cause", &error.cause)
             .with("where", place)
             .with("confirm", &error.confirm)
@@ -156,10 +156,14 @@ rules! {
     }
 }
 
+pub(super) fn is_of_ranks(finding: &Finding, fabric: &Fabric<'_>) -> bool {
+    fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.of_the_ranks)
+}
+
 /// What a rank did is an effect of a fault of its host, or of any that stops a job.
 pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
     let page = |finding: &Finding| fabric.runbooks.rules.get(&finding.rule);
-    let is_of_ranks = |finding: &Finding| page(finding).is_some_and(|page| page.of_the_ranks);
+    let is_of_ranks = |finding: &Finding| is_of_ranks(finding, fabric);
     let causes = findings.iter().filter(|it| {
         it.is_fault()
             && it.explained_by.is_none()
@@ -167,8 +171,7 @@ pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
             && page(it).is_some_and(|page| !page.latent)
     });
     let stops = |it: &Finding| {
-        [RuleId::RdmaSetUp, RuleId::GpuXid, RuleId::NvswitchSxid, RuleId::GpuMemoryErrors]
-            .contains(&it.rule)
+        page(it).is_some_and(|page| page.ends_jobs)
             || it.cost.as_ref().and_then(Cost::likely) >= Some(0.5)
     };
     let causes: Vec<_> = causes.map(|it| (it.rule, it.link.device.clone(), stops(it))).collect();

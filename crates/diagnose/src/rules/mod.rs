@@ -22,6 +22,7 @@ mod logged;
 mod nccl_setup;
 mod order;
 mod pressure;
+mod set_up_readings;
 mod signs;
 mod spread;
 mod unmapped;
@@ -153,6 +154,7 @@ rules! {
     signal::fec_margin_thin: End,
     signal::ber_outlier: End,
     signal::ber_worsened: End,
+    signal::logged_port: Link,
     signal::old_flaps: Link,
     signal::old_errors: End,
     configuration::autoneg_mismatch: Link,

@@ -73,16 +73,22 @@ impl<'a> Need<'a> {
         let matches = |wanted: &Option<String>, metric| {
             wanted.as_deref().zip(fact(metric)).is_none_or(|(wanted, own)| wanted == own)
         };
+        let was_read = |metric| {
+            self.device.entries.iter().flat_map(|it| it.readings()).any(|it| it.metric == metric)
+        };
         // A read that has yet to have its turn may still cover it.
         let is_covered = |id: &String| {
             self.platform.read.iter().filter(|read| read.id == *id).any(|read| {
-                matches!(
-                    Need { read, ..*self }.progress(first_stage(read.stage), ledger),
-                    Progress::Met(_) | Progress::Next(_)
-                )
+                match (Need { read, ..*self }).progress(first_stage(read.stage), ledger) {
+                    Progress::Met(_) => self.read.lacking.is_none_or(was_read),
+                    progress => matches!(progress, Progress::Next(_)),
+                }
             })
         };
+        let mut causes = ledger.evidence().logs().flat_map(|logs| &logs.causes);
+        let errors = &self.read.for_errors;
         self.is_within_depth(ledger)
+            && (errors.is_empty() || causes.any(|cause| errors.contains(&cause.detail)))
             && matches(&self.read.layer, Metric::LinkLayer)
             && matches(&self.read.driver, Metric::DeviceDriver)
             && (!self.read.resets_peaks || ledger.evidence().question.buffer_peaks)

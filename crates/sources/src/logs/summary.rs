@@ -155,7 +155,7 @@ fn suspects_of(cause: &JobCause) -> impl Iterator<Item = LogSuspect> {
 
 fn trouble(cause: &JobCause) -> LoggedFigure {
     match cause.ranks.len() {
-        0 => figure("kinds of failure in the job", 1.0, "errors"),
+        0 => figure("errors that ended the job", 1.0, "errors"),
         ranks => figure("ranks that failed or held the job up", ranks as f64, "ranks"),
     }
 }

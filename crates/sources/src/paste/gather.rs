@@ -76,7 +76,7 @@ impl Pasted {
         useless.map(|(file, _)| file.name()).collect()
     }
 
-    /// A failed job's log is full of tracebacks, which are no tool's output that went unread.
+    /// A job's log holds its own prints and tracebacks, which are no tool's output that went unread.
     pub fn pass_over_the_jobs_own_lines(&mut self) {
         for (file, own) in self.0.iter_mut().filter(|(file, _)| file.is_a_log) {
             if !own.tells_of_a_device() && own.outputs.iter().all(|it| it.typed.is_empty()) {

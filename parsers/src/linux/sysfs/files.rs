@@ -67,11 +67,21 @@ fn parse(text: &str) -> Vec<Reading> {
         match owner {
             Owner::Rdma(device) => rdma::read_device(device, entries, &mut sheet),
             Owner::Netdev(name) => read_netdev(name, &entries, &mut sheet),
-            Owner::Unnamed => rdma::read_port(&entries, &mut sheet),
+            Owner::Unnamed => {
+                rdma::read_port(&entries, &mut sheet);
+                read_modules(&entries, &mut sheet);
+            }
             Owner::Pci(_) => {}
         }
     }
     sheet.finish()
+}
+
+/// A module that is not loaded has no folder, so the driver's own shows that the listing worked.
+fn read_modules(entries: &[Entry], sheet: &mut Sheet) {
+    let is_live = |module| Entry::find(entries, &["module", module, "initstate"]) == "live";
+    let is_loaded = is_live("nvidia_peermem") || is_live("nv_peer_mem");
+    sheet.put(Metric::HostPeerMemory, (is_loaded || is_live("nvidia")).then_some(is_loaded));
 }
 
 fn read_netdev(name: &str, entries: &[Entry], sheet: &mut Sheet) {

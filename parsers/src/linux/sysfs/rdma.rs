@@ -1,6 +1,6 @@
 //! The files below `/sys/class/infiniband/DEVICE`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::Entry;
 use crate::linux::rdma_counters::{driver_counter, infiniband_counter, switchdev, traffic_counter};
@@ -49,6 +49,12 @@ pub(super) fn read_port(entries: &[Entry], sheet: &mut Sheet) {
     }
     sheet.put(Metric::IbLid, number::hex(get("lid")).filter(|_| !state.is_ethernet()));
     sheet.put(Metric::RdmaNetdev, spelling::reported(Entry::find(entries, &["ndevs", "0"])));
+    let of_v2 = entries.iter().filter_map(|entry| match entry.path[..] {
+        [.., "gid_attrs", "types", index] if entry.value == "RoCE v2" => number::index(index),
+        _ => None,
+    });
+    let of_v2: Vec<_> = of_v2.collect::<BTreeSet<_>>().iter().map(u16::to_string).collect();
+    sheet.put(Metric::RdmaGidsV2, (!of_v2.is_empty()).then(|| of_v2.join(",")));
     let forced = entries.iter().find_map(|entry| entry.value.strip_prefix("Global tclass="));
     sheet.put(
         Metric::QosTrafficClass,

@@ -18,6 +18,7 @@ pub struct Machine {
     pub data_direct: Option<DataDirect>,
     /// Shares of the time in which tasks that are no part of the job wait.
     pub background: Pressure,
+    pub lacks: Vec<Feature>,
     /// The Unix time at which the scenario begins. The served lab sets it to the present.
     pub clock_s: f64,
 }
@@ -32,9 +33,18 @@ impl Default for Machine {
             acs_elsewhere: false,
             data_direct: None,
             background: Pressure::default(),
+            lacks: Vec::new(),
             clock_s: 1_772_528_400.0,
         }
     }
+}
+
+/// What most hosts' kernels have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Feature {
+    Pressure,
+    PeerMemory,
 }
 
 /// How ACS is set on that switch.

@@ -14,7 +14,9 @@ use anyhow::{Context, Result};
 pub use device::{Access, Damage, Host, Login, Platform, Sonic, Sudo, Switch, System, Version};
 pub use leaf_spine::{Defect, Flow, LeafSpine};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past, Recorded, SharedLoad};
-pub use machine::{DataDirect, Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown};
+pub use machine::{
+    DataDirect, Feature, Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown,
+};
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Absence, Driver, Nic, Pcie, Port, Qos, Role, Trust, VfPlace};
 pub use rhythm::Rhythm;

@@ -33,6 +33,8 @@ pub struct Nic {
     pub vlan: Option<u16>,
     pub qos: Qos,
     pub roce_priority: u8,
+    /// The index of its address's RoCE v2 GID, which moves when the address is added again.
+    pub gid_index: u8,
     pub pcie: Pcie,
     pub gpu: Gpu,
     pub module: Module,
@@ -87,6 +89,7 @@ impl Default for Nic {
             vlan: None,
             qos: Qos::default(),
             roce_priority: 3,
+            gid_index: 3,
             pcie: Pcie::default(),
             gpu: Gpu::default(),
             module: Module::default(),

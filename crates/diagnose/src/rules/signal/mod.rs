@@ -13,6 +13,7 @@ pub(super) mod link_down;
 pub(super) mod link_flapping;
 pub(super) mod link_recoveries;
 pub(super) mod logged_flaps;
+pub(super) mod logged_port;
 pub(super) mod module_out_of_range;
 pub(super) mod old_errors;
 pub(super) mod old_flaps;

@@ -48,6 +48,10 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
     if port.has_netdev() && !nic.infiniband {
         let netdev = nic.bond.as_ref().unwrap_or(&port.link.netdev);
         tree.file(&ports, "1/gid_attrs/ndevs/0", netdev);
+        for index in [1, nic.gid_index] {
+            tree.file(&ports, &format!("1/gid_attrs/types/{}", index - 1), "IB/RoCE v1");
+            tree.file(&ports, &format!("1/gid_attrs/types/{index}"), "RoCE v2");
+        }
     }
     let standard = format!("{ports}/1/counters");
     if tree.wants(&standard) && nic.driver == Driver::Mlx5 {

@@ -1,10 +1,10 @@
-//! `/proc/pressure/*` and `/proc/stat`.
+//! `/proc/pressure/*`, `/proc/stat`, `/proc/schedstat` and the driver's modules.
 
 use super::{gpus, machine};
 use crate::model::whole;
 use crate::render::Call;
 use crate::render::files::Tree;
-use crate::scenario::Resource;
+use crate::scenario::{Feature, Resource};
 
 const CPUS: f64 = 64.0;
 const TICKS_A_SECOND: f64 = 100.0;
@@ -15,6 +15,10 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
     let Some(machine) = machine(call) else { return };
     let (gpus, uptime) = (gpus(call), call.uptime_s());
     let background = machine.background;
+    tree.file("/sys/module/nvidia", "initstate", "live");
+    if !machine.lacks.contains(&Feature::PeerMemory) {
+        tree.file("/sys/module/nvidia_peermem", "initstate", "live");
+    }
     let mut io_s = 0.0;
     for (name, resource, usual) in [
         ("cpu", Resource::Cpu, background.cpu),
@@ -35,7 +39,15 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
             )
         };
         let full = if resource == Resource::Cpu { 0.0 } else { 0.2 };
-        tree.file("/proc/pressure", name, format!("{}\n{}", line("some", 1.0), line("full", full)));
+        if !machine.lacks.contains(&Feature::Pressure) {
+            let text = format!("{}\n{}", line("some", 1.0), line("full", full));
+            tree.file("/proc/pressure", name, text);
+        }
+        if resource == Resource::Cpu {
+            let [ran, waited] = [uptime, seconds].map(|it| whole(it * 0.35 * 1e9));
+            let queues = [0, 1].map(|cpu| format!("cpu{cpu} 0 0 0 0 0 0 {ran} {waited} 9"));
+            tree.file("/proc", "schedstat", format!("version 15\n{}", queues.join("\n")));
+        }
         if resource == Resource::Io {
             io_s = seconds;
         }

@@ -54,7 +54,7 @@ fn gpus<'a>(call: &Call<'a>) -> Vec<GpuView<'a>> {
 }
 
 pub(super) fn files(call: &Call, tree: &mut Tree) {
-    if tree.wants("/proc") {
+    if tree.wants("/proc") || tree.wants("/sys/module") {
         load::add(call, tree);
     }
     if tree.wants("/sys/bus/pci/devices") {
