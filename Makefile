@@ -1,9 +1,9 @@
 BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags tcsh fish libfaketime
+TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags tcsh fish libfaketime prometheus prometheus-node-exporter curl openssl
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -36,6 +36,10 @@ test-sudo-rs: test-packages
 	@test -e /usr/include/security/pam_appl.h || scripts/need-packages libpam0g-dev
 	cargo install --locked --debug --root target/sudo-rs sudo-rs@0.2.15 --bin sudo --bin visudo
 	SUDO_UNDER_TEST=$(CURDIR)/target/sudo-rs/bin cargo test --locked --workspace --test e2e -- --ignored sudo::
+
+test-victoria-metrics: test-packages
+	@scripts/need-packages victoria-metrics
+	cargo test --locked --workspace --test e2e -- --ignored victoria_metrics
 
 # PYTHON may be any that has PyTorch 2.8 or later.
 PYTHON ?= target/pytorch/bin/python
@@ -87,6 +91,7 @@ bench: test-packages
 	benches/rank_files.py
 	cargo bench --locked --workspace --bench correlate
 	cargo bench --locked --workspace --bench growth
+	cargo bench --locked --workspace --bench history
 	benches/pasted-ports
 
 build-packages:

@@ -8,7 +8,8 @@ macro_rules! folders {
 }
 
 const FOLDERS: &[(&str, Vendor)] = folders![
-    mellanox, linux, cumulus, infiniband, sonic, junos, eos, nxos, nvidia, host, nccl, perftest
+    mellanox, linux, cumulus, infiniband, sonic, junos, eos, nxos, nvidia, host, nccl, perftest,
+    samples
 ];
 
 /// The formats of one folder of this crate.

@@ -35,6 +35,7 @@ mod perftest;
 mod rdma_port;
 mod reading;
 mod registry;
+mod samples;
 mod sheet;
 mod shell;
 mod sieve;
@@ -54,6 +55,7 @@ pub use linux::traffic_samples::{TRAFFIC_FILES, TRAFFIC_SAMPLES, TrafficSample, 
 pub use metric::{Kind, Metric, ModuleLimit};
 pub use reading::{Counting, EventTime, Index, Reading, Value};
 pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};
+pub use samples::Family;
 pub use sieve::{Edit, Sieved, Trial, sieve, sieve_log, without_remarks};
 pub use sign::{Area, Sign};
 pub use split::{parse_any, split};

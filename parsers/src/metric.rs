@@ -368,6 +368,8 @@ metrics! {
 
     // Host
     HostBootId = "host.boot_id", State, PLAIN;
+    /// For so long its exporters gave no sample, up to a restart or to the end of the window.
+    HostSilentS = "host.silent_s", Gauge, PLAIN;
     HostUserId = "host.user_id", State, PLAIN;
     /// `nvidia_peermem` or `nv_peer_mem` is loaded.
     HostPeerMemory = "host.peer_memory", State, PLAIN;

@@ -16,6 +16,7 @@ const VENDORS: &[Vendor] = &[
     crate::host::VENDOR,
     crate::nccl::VENDOR,
     crate::perftest::VENDOR,
+    crate::samples::VENDOR,
     // Last, so that a tool's own wording is quoted before the shell's.
     shell::VENDOR,
 ];

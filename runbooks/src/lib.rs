@@ -1,5 +1,6 @@
 //! The data in `runbooks/`, compiled in: commands, limits and wording. A site overlays its own.
 
+mod exporter;
 mod ids;
 mod limits;
 mod overlay;
@@ -14,6 +15,7 @@ mod wording;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+pub use exporter::{Exporter, Exporters, SeriesName, WantedSign};
 pub use ids::{Reason, RuleId};
 pub use limits::{Limit, LimitName, LinkKind, limit_for};
 pub use overlay::check_speed;
@@ -50,6 +52,8 @@ pub struct Runbooks {
     pub glb_models: Vec<GlbModel>,
     pub rdma_errors: Vec<RdmaError>,
     sources: BTreeMap<String, Source>,
+    /// Set only by a site, since few runs need the built-in ones.
+    exporters: Option<Exporters>,
     phrases: Phrases,
 }
 
@@ -64,7 +68,7 @@ impl Runbooks {
         let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job");
         let [probes, limits, suspects, sources, balancing, rdma_errors] = compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing", "rdma-errors");
         let mut phrases = Phrases::new();
-        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost");
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }
@@ -79,6 +83,7 @@ impl Runbooks {
             glb_models: load::<platform::Balancing>(balancing).glb,
             rdma_errors: load::<rdma_error::RdmaErrors>(rdma_errors).error,
             sources: load(sources),
+            exporters: None,
             phrases,
         }
     }
@@ -90,12 +95,18 @@ impl Runbooks {
         self.sources.get(format).unwrap_or(&UNLISTED)
     }
 
-    /// The platforms whose commands go to a device of this role. One that no probe recognises is
-    /// read in-band, from the host.
+    pub fn exporters(&self) -> &Exporters {
+        static BUILT_IN: LazyLock<Exporters> =
+            LazyLock::new(|| load(compiled_in!("": "exporters")[0]));
+        self.exporters.as_ref().unwrap_or_else(|| &BUILT_IN)
+    }
+
     pub fn job_reads(&self) -> Option<&JobReads> {
         self.platforms.values().find_map(|platform| platform.job.as_ref())
     }
 
+    /// The platforms whose commands go to a device of this role. One that no probe recognises is
+    /// read in-band, from the host.
     pub fn platforms_run_on(&self, role: Role) -> impl Iterator<Item = (&str, &Platform)> {
         let named = self.platforms.iter().map(|(name, platform)| (name.as_str(), platform));
         named.filter(move |(name, platform)| {

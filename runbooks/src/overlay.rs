@@ -1,4 +1,4 @@
-//! A site's own limits and procedures, laid over the built-in ones. It cannot add commands.
+//! A site's own limits, procedures and metric names, laid over the built-in ones. It cannot add commands.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,9 @@ use basics::{Gbps, hinted};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::exporter::check_label;
 use super::toml_text::{line_at, parse_toml};
-use super::{Limit, LimitName, Procedure, Runbooks, Template};
+use super::{Exporter, Limit, LimitName, Procedure, Runbooks, Template};
 
 /// The blanks that every finding can fill.
 const COMMON_BLANKS: [&str; 3] = ["port", "far", "link"];
@@ -19,6 +20,8 @@ struct Overlay {
     limit: Vec<Spanned<Limit>>,
     rule: BTreeMap<Spanned<String>, SiteProcedure>,
     suspect: BTreeMap<Spanned<String>, SiteProcedure>,
+    host_labels: Vec<Spanned<String>>,
+    exporter: Vec<Spanned<Exporter>>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +52,20 @@ impl Runbooks {
             let page = self.rules.get_mut(&super::RuleId::named(id.get_ref())).ok_or_else(unknown);
             page.and_then(|page| site.replace(&mut page.procedure))
                 .with_context(|| at(id.span()))?;
+        }
+        if !(overlay.host_labels.is_empty() && overlay.exporter.is_empty()) {
+            let mut all = self.exporters().clone();
+            for label in overlay.host_labels.into_iter().rev() {
+                check_label(label.get_ref()).with_context(|| at(label.span()))?;
+                all.host_labels.insert(0, label.into_inner());
+            }
+            for own in overlay.exporter.into_iter().rev() {
+                let mut labels = own.get_ref().host_labels.iter();
+                labels.try_for_each(|it| check_label(it)).with_context(|| at(own.span()))?;
+                all.exporter.retain(|known| known.id != own.get_ref().id);
+                all.exporter.insert(0, own.into_inner());
+            }
+            self.exporters = Some(all);
         }
         let known = self.suspects.keys().cloned().collect::<Vec<_>>().join(", ");
         for (id, site) in overlay.suspect {

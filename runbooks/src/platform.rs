@@ -167,6 +167,9 @@ pub struct Read {
     pub if_silent: Option<String>,
     #[serde(default)]
     pub sweep: InSweep,
+    /// It is cheap, and takes no firmware lock, so `watch` repeats it.
+    #[serde(default)]
+    pub watch: bool,
     /// On a followed switch it is sent for every cabled port, since congestion may sit at any.
     #[serde(default)]
     pub every_port: bool,

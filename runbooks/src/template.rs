@@ -21,7 +21,7 @@ impl Template {
     fn blanks_at(&self) -> impl Iterator<Item = (usize, &str)> {
         self.0.match_indices('{').filter_map(|(start, _)| {
             let (name, _) = self.0[start + 1..].split_once('}')?;
-            let is_a_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            let is_a_name = name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
             (is_a_name && !name.is_empty()).then_some((start, name))
         })
     }

@@ -15,7 +15,7 @@ use super::plan::Plan;
 use super::prelude::*;
 use super::{Ui, commands, job, sweeper};
 
-/// Diagnose from saved evidence in any mix: pasted output, a job's logs, or nodes' captures
+/// Diagnose from saved evidence in any mix: pasted output, a job's logs, metrics, or nodes' captures
 #[derive(Args)]
 #[command(after_help = "Examples:
   fabric-doctor analyze ticket.txt
@@ -76,9 +76,9 @@ impl AnalyzeArgs {
             std::iter::once(&self.input).chain(&self.later_input).cloned().collect();
         let saved = job::reading(&ui, |bar| saved::read(&inputs, self.command.as_deref(), bar))?;
         let record = match &self.into {
-            Some(_) if !saved.captures.is_empty() => {
+            Some(_) if !(saved.captures.is_empty() && saved.pages.is_empty()) => {
                 return Err(Error::usage("--into takes pasted output and logs")
-                    .hint("for captures, leave it out"));
+                    .hint("for captures and metrics, leave it out"));
             }
             Some(reference) => self.add_to(reference, saved, &runbooks)?,
             None => self.open(saved, &runbooks, &ui)?,
@@ -103,9 +103,9 @@ impl AnalyzeArgs {
             window: self.interval.map(Into::into),
             ..Question::default()
         };
-        let question = self.amended(question, saved.logs);
+        let question = self.amended(question, saved.logs.take());
         let ledger = if saved.captures.is_empty() {
-            paste::ledger_of(saved.pasted, question, inventory, runbooks)?
+            saved.into_ledger(question, inventory, runbooks)?
         } else {
             let question = Question { via: Some(Via::Files), host: None, ..question };
             let plan = Plan::new(question, Some(inventory), runbooks);

@@ -4,25 +4,28 @@ use sources::collect::Fleet;
 use sources::preflight::{self, ItemStatus, Preflight};
 
 use super::Ui;
+use super::history::{self, Monitor, ServerOptions};
 use super::options::InventoryOption;
 use super::plan::{self, Plan};
 use super::prelude::*;
 
 /// Try a host's login, sudo, tools and switches, and say how to mend what fails
 ///
-/// It sends an investigation's first reading, waits out no window, and keeps no record.
+/// It sends an investigation's first reading, waits out no window, and keeps no record. With
+/// --prometheus it logs in nowhere, and says which signs the site records.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   fabric-doctor check --host gpu017
   fabric-doctor check --host gpu017 --sudoers --output fabric-doctor.sudoers
+  fabric-doctor check --prometheus http://prom:9090
 
 Exit status:
   0 an investigation can run    1 it would have gaps, with --strict
   4 it cannot run")]
 pub(super) struct CheckArgs {
     /// The host, as you would give it to ssh
-    #[arg(long, value_parser = options::name, required_unless_present = "local")]
+    #[arg(long, value_parser = options::name, required_unless_present_any = ["local", "prometheus"])]
     host: Option<String>,
     /// Check this machine, without SSH
     #[arg(long)]
@@ -48,15 +51,44 @@ pub(super) struct CheckArgs {
     #[command(flatten)]
     inventory: InventoryOption,
     #[command(flatten)]
+    overlay: options::OverlayOption,
+    #[command(flatten)]
+    server: ServerOptions,
+    #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
 
 impl CheckArgs {
+    fn check_prometheus(&self, ui: &Ui<'_>) -> Result<Exit> {
+        let (runbooks, inventory, now) =
+            (self.overlay.load()?, self.inventory.load()?, chrono::Utc::now());
+        let server = self.server.open(inventory.as_ref(), self.ssh.command_timeout)?;
+        // A host's own series are fetched, so fewer of them.
+        let past = history::window(
+            now - chrono::TimeDelta::hours(if self.host.is_some() { 1 } else { 24 * 7 }),
+            now,
+        )?;
+        let monitor = Monitor { server, past };
+        let found = monitor.with(&inventory.unwrap_or_default(), &runbooks, |it| {
+            it.recorded(self.host.as_deref(), past)
+        })?;
+        ui.result(&found, |screen| report::recorded(screen, &found))?;
+        let missing = found.signs.iter().filter(|sign| sign.exporters.is_empty()).count();
+        Ok(match missing {
+            _ if missing == found.signs.len() => Exit::CouldNotRun,
+            1.. if self.strict => Exit::Fault,
+            _ => Exit::Done,
+        })
+    }
+
     pub fn run(&self) -> Result<Exit> {
         let (ui, runbooks) =
             (Ui::new(&self.output, self.ssh.non_interactive), Runbooks::built_in());
+        if self.server.prometheus.is_some() {
+            return self.check_prometheus(&ui);
+        }
         let host = self.host.clone().unwrap_or_else(plan::this_machine);
         let question = Question {
             host: Some(host.clone()),

@@ -9,14 +9,18 @@ use super::{Ui, commands};
 #[command(after_help = "\
 Examples:
   fabric-doctor export 20261225-gpu017 --format markdown
-  fabric-doctor export 20261225-gpu017 --redact --output rma.html")]
+  fabric-doctor export 20261225-gpu017 --redact --output incident.html
+  fabric-doctor export 20261225-gpu017 --rma")]
 pub(super) struct ExportArgs {
     #[command(flatten)]
     record: RecordArgument,
     /// Replace host names, addresses, GUIDs and serial numbers, and leave out free text
     #[arg(long)]
     redact: bool,
-    /// What to write [default: by the ending of --output, else json]
+    /// Only what a vendor asks for: the link's parts, serial numbers, firmware, readings and swap test
+    #[arg(long, conflicts_with = "redact")]
+    rma: bool,
+    /// What to write [default: by the ending of --output, else json; with --rma, text]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Write to this file instead of stdout
@@ -27,6 +31,11 @@ pub(super) struct ExportArgs {
 impl ExportArgs {
     pub fn run(&self) -> Result<Exit> {
         let mut output = OutputOptions { format: self.format, output: self.output.clone() };
+        if self.rma {
+            let rma = record::Rma::of(&self.record.find(&output)?.read()?)?;
+            Ui::new(&output, true).result(&rma, |screen| report::rma(screen, &rma))?;
+            return Ok(Exit::Done);
+        }
         output.format = output.format().or(Some(Format::Json));
         let mut record = self.record.find(&output)?.read()?;
         let mut commands = commands::for_stored(&self.record, &record);

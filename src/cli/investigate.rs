@@ -1,7 +1,7 @@
 //! `investigate`: the five steps, on live devices.
 
 use anyhow::Context;
-use evidence::Symptom;
+use evidence::{Evidence, Inventory, Symptom};
 use record::store::RecordFile;
 use record::{self};
 use runbooks::Hypothesis;
@@ -9,6 +9,7 @@ use sources::collect::LiveFleet;
 use sources::investigation::DEFAULT_WINDOW;
 use sources::paste::Pasted;
 
+use super::history::{HistoryOptions, Monitor};
 use super::load::LoadOptions;
 use super::plan::{self, Plan};
 use super::prelude::*;
@@ -27,7 +28,8 @@ Examples:
   fabric-doctor investigate --from slurm-4512.out inspector/*.log
   fabric-doctor investigate --host gpu017 --device mlx5_3 \\
       --switch leaf03 --switch-port swp17
-  fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower'")]
+  fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower'
+  fabric-doctor investigate --job 4512 --prometheus http://prom:9090")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct InvestigateArgs {
     /// The host, as you would give it to ssh
@@ -79,6 +81,8 @@ pub(super) struct InvestigateArgs {
     #[command(flatten)]
     load: LoadOptions,
     #[command(flatten)]
+    history: HistoryOptions,
+    #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
     site: SiteOptions,
@@ -103,7 +107,7 @@ pub(super) struct SymptomOptions {
     phase: Option<String>,
     /// When it was first seen: 3h, yesterday, Monday 9am, 2026-03-03 09:00, or any words
     #[arg(long, value_name = "TIME")]
-    since: Option<String>,
+    pub since: Option<String>,
     /// Something that changed shortly before
     #[arg(long, value_name = "TEXT")]
     recent_change: Vec<String>,
@@ -128,84 +132,128 @@ impl SymptomOptions {
     }
 }
 
+/// What a live round is judged together with.
+struct Beside<'a> {
+    pasted: Pasted,
+    benchmark: Option<record::Benchmark>,
+    monitor: Option<Monitor>,
+    /// A run whose window this one takes up.
+    interrupted: Option<&'a Evidence>,
+}
+
 impl InvestigateArgs {
     pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
         let (runbooks, inventory, store) =
             (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
         let benchmark = self.load.saved_benchmark()?;
-        let stored =
-            self.resume.as_deref().map(|reference| self.site.records.find(reference, &self.output));
-        let pasted;
-        let (plan, home) = match stored.transpose()? {
-            None => {
-                let question;
-                (question, pasted) = self.correlate(&ui)?;
-                let names_nothing = question.host.is_none() && question.switch_port.is_none();
-                if names_nothing && !self.dry_run {
-                    return analyze::alone(question, pasted, &self.site, &ui);
-                }
-                if question.more_hosts.len() >= job::MOST_HOSTS && !self.dry_run {
-                    let swept = question.hosts().cloned().collect();
-                    let question =
-                        Question { host: None, more_hosts: Vec::new(), swept, ..question };
-                    return sweep::sweep(question, pasted, None, (&self.site, &self.ssh), &ui);
-                }
-                (Plan::new(question, inventory, &runbooks), Destination::NewIn(&store))
+        let Some(reference) = &self.resume else {
+            let (question, pasted) = self.correlate(inventory.as_ref(), &ui)?;
+            let names_nothing = question.host.is_none() && question.switch_port.is_none();
+            if names_nothing && !self.dry_run {
+                return analyze::alone(question, pasted, &self.site, &ui);
             }
-            Some(file) => {
-                let mut symptom = self.symptom.symptom();
-                let job = job::JobFacts::from_logs(&self.from, &ui)?;
-                job.describe(&mut symptom, None);
-                pasted = job.pasted;
-                let (record, news) = (file.read()?, self.question(None, symptom));
-                if record.is_a_sweep() {
-                    let cause = format!("{} is a sweep, which cannot be resumed", record.id);
-                    return Err(Error::usage(cause).hint("retest it, or sweep again"));
-                }
-                let brings_more = news != Question::default()
-                    || self.load.is_given()
-                    || self.dry_run
-                    || !pasted.is_empty();
-                if !(brings_more || record.awaits_a_diagnosis()) {
-                    return self.retest(record, &file, None, &runbooks, &ui);
-                }
-                let plan = Plan::repeating(&record, news, inventory, &runbooks)?;
-                plan.announce(&file, &store, &ui)?;
-                (plan, Destination::Shared(file))
+            let (since, deadline) = (self.symptom.since.as_deref(), self.ssh.command_timeout);
+            let monitor =
+                self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
+            let mut plan = Plan::new(question, inventory, &runbooks);
+            if plan.question.more_hosts.len() >= job::MOST_HOSTS && !self.dry_run {
+                let swept = plan.question.hosts().cloned().collect();
+                plan.question =
+                    Question { host: None, more_hosts: Vec::new(), swept, ..plan.question };
             }
+            let run = sweep::Run { site: &self.site, ssh: &self.ssh, ui: &ui, node_program: None };
+            return match monitor {
+                Some(monitor) if !self.history.live && self.dry_run => {
+                    monitor.announce();
+                    Ui::tell("No command would be sent to any device.");
+                    Ok(Exit::Done)
+                }
+                Some(monitor) if !self.history.live => run.in_the_past(&plan, pasted, &monitor),
+                monitor if !plan.question.swept.is_empty() => {
+                    run.sweep(&plan, pasted, monitor.as_ref())
+                }
+                monitor => {
+                    let beside = Beside { pasted, benchmark, monitor, interrupted: None };
+                    self.read(&plan, Destination::NewIn(&store), beside, &ui)
+                }
+            };
         };
-        if self.dry_run {
-            return super::dry_run::print(&plan.question, &runbooks, &ui);
+        let file = self.site.records.find(reference, &self.output)?;
+        let mut symptom = self.symptom.symptom();
+        let job = job::JobFacts::from_logs(&self.from, &ui)?;
+        job.describe(&mut symptom, None);
+        let (record, news) = (file.read()?, self.question(None, symptom));
+        if record.is_a_sweep() {
+            let cause = format!("{} is a sweep, which cannot be resumed", record.id);
+            return Err(Error::usage(cause).hint("retest it, or sweep again"));
         }
+        let asks_more = news != Question::default() || self.load.is_given();
+        if !(asks_more || self.dry_run || !job.pasted.is_empty() || record.awaits_a_diagnosis()) {
+            return self.retest(record, &file, None, &runbooks, &ui);
+        }
+        let plan = Plan::repeating(&record, news, inventory, &runbooks)?;
+        plan.announce(&file, &store, &ui)?;
+        let interrupted = record.latest_diagnosis().filter(|round| !round.complete && !asks_more);
+        let interrupted = interrupted.map(|round| &round.evidence);
+        let beside = Beside { pasted: job.pasted, benchmark, monitor: None, interrupted };
+        self.read(&plan, Destination::Shared(file), beside, &ui)
+    }
+
+    /// Steps 2 to 4, on live devices.
+    fn read(
+        &self,
+        plan: &Plan<'_>,
+        home: Destination<'_>,
+        beside: Beside<'_>,
+        ui: &Ui<'_>,
+    ) -> Result<Exit> {
+        if self.dry_run {
+            return super::dry_run::print(&plan.question, &plan.runbooks, ui);
+        }
+        let store = self.site.store()?;
         store.prepare()?;
         let mut fleet = self.ssh.fleet(ui.may_prompt)?;
-        let devices = plan.question.hosts().chain(&plan.question.switch);
-        let stored: Vec<_> = store.summaries()?.into_iter().flatten().collect();
-        let earlier =
-            devices.flat_map(|device| record::earlier_readings(device, &stored)).collect();
         let mut investigation = plan
             .investigation(&mut fleet)
             .with_deadline(self.ssh.command_timeout)
             .with_load(self.load.command())
-            .with_benchmark(benchmark);
-        investigation.compare_with(earlier);
+            .with_benchmark(beside.benchmark);
+        let devices: Vec<_> = plan.question.hosts().chain(&plan.question.switch).collect();
+        let stored: Vec<_> = store.summaries()?.into_iter().flatten().collect();
+        let ledger = investigation.ledger_mut();
+        ledger.set_earlier_readings(
+            devices.iter().flat_map(|it| record::earlier_readings(it, &stored)).collect(),
+        );
+        ledger.set_last_readings(
+            beside.interrupted.map_or_else(
+                || store.last_readings(&devices, &stored),
+                |it| it.last_readings.clone(),
+            ),
+        );
+        if let Some(earlier) = beside.interrupted {
+            investigation = investigation.going_on_from(earlier, chrono::Utc::now());
+        }
         let mut writer = RecordWriter::diagnosis(home);
 
         ui.step(2, "Map");
-        round::map(&mut investigation, &mut writer, &ui, ui.may_prompt)?;
+        round::map(&mut investigation, &mut writer, ui, ui.may_prompt)?;
         ui.step(3, "Capture twice");
-        let mut assessment = round::capture_twice(&mut investigation, &mut writer, &ui, &[])?;
-        if !pasted.is_empty() {
+        let mut assessment = round::capture_twice(&mut investigation, &mut writer, ui, &[])?;
+        if !beside.pasted.is_empty() {
             investigation
-                .add_pasted(pasted)
+                .add_pasted(beside.pasted)
                 .or_else(|error| writer.checkpoint(&investigation).and(Err(error.into())))?;
+            assessment = investigation.assess();
+        }
+        if let Some(monitor) = beside.monitor {
+            monitor.add_to(investigation.ledger_mut(), plan);
             assessment = investigation.assess();
         }
         ui.step(4, "Isolate");
         let record = writer.finish(investigation, &assessment, None)?;
         let file = writer.file().context("the record was not saved")?;
-        self.retest(record, file, Some(fleet), &runbooks, &ui)
+        self.retest(record, file, Some(fleet), &plan.runbooks, ui)
     }
 
     /// Prints where the record stands and, with an operator there, goes on to step 5.
@@ -261,7 +309,7 @@ impl InvestigateArgs {
     }
 
     /// Step 1.
-    fn correlate(&self, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
+    fn correlate(&self, inventory: Option<&Inventory>, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
         let mut host = self.host.clone().or_else(|| self.local.then(plan::this_machine));
         let from_switch_side = host.is_none() && self.switch_port.is_some();
         if from_switch_side && !self.device.is_empty() {
@@ -276,8 +324,12 @@ impl InvestigateArgs {
         }
         ui.step(1, "Correlate");
         let window = self.window.unwrap_or(DEFAULT_WINDOW);
-        let logins =
-            (!self.dry_run).then_some(job::Logins { site: &self.site, ssh: &self.ssh, window });
+        let is_past = self.history.is_all_there_is(self.symptom.since.as_deref(), inventory);
+        let logins = (!self.dry_run && !is_past).then_some(job::Logins {
+            site: &self.site,
+            ssh: &self.ssh,
+            window,
+        });
         let job = job::JobFacts::find(&self.from, &symptom, needs_hosts, logins, ui)?;
         let mut proposed =
             if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };

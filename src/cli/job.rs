@@ -249,6 +249,23 @@ fn slurm_says(command: &str) -> Option<Result<String>> {
     }
 }
 
+/// When the job's trouble began by its logs, or else when Slurm ended it.
+pub(super) fn failed_at(symptom: &Symptom) -> Option<DateTime<Utc>> {
+    let logged = symptom.logs.as_ref().and_then(|logs| {
+        logs.began
+            .as_ref()
+            .map(|onset| onset.at)
+            .or_else(|| logs.causes.iter().filter_map(|it| it.at).min())
+    });
+    let ended = || {
+        symptom
+            .slurm
+            .as_ref()
+            .and_then(|job| job.failed_run.as_ref().map(|run| run.ended).or(job.ended))
+    };
+    in_utc(logged.or_else(ended)?)
+}
+
 /// A time with no zone is taken to be in this machine's.
 fn in_utc(moment: Moment) -> Option<DateTime<Utc>> {
     if moment.is_utc {

@@ -12,6 +12,8 @@ mod dry_run;
 mod error;
 mod exit;
 mod export;
+mod history;
+mod host_list;
 mod investigate;
 mod job;
 mod list;
@@ -21,6 +23,7 @@ mod options;
 mod output;
 mod parse;
 mod plan;
+mod prune;
 mod request;
 mod retest;
 mod retester;
@@ -30,8 +33,10 @@ mod schema;
 mod show;
 mod sweep;
 mod sweeper;
+mod trend;
 mod ui;
 mod verify;
+mod watch;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -81,6 +86,7 @@ Exit status:
 enum CliCommand {
     Investigate(Box<investigate::InvestigateArgs>),
     Sweep(Box<sweep::SweepArgs>),
+    Watch(Box<watch::WatchArgs>),
     Check(Box<check::CheckArgs>),
     Capture(capture::CaptureArgs),
     Demo(demo::DemoArgs),
@@ -91,6 +97,8 @@ enum CliCommand {
     Close(close::CloseArgs),
     Show(show::ShowArgs),
     List(list::ListArgs),
+    Trend(Box<trend::TrendArgs>),
+    Prune(prune::PruneArgs),
     Export(export::ExportArgs),
     Verify(verify::VerifyArgs),
     Schema(schema::SchemaArgs),
@@ -112,6 +120,9 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
     let outcome = checked.and_then(|()| match cli.command {
         CliCommand::Investigate(command) => command.run(),
         CliCommand::Sweep(command) => command.run(),
+        CliCommand::Watch(command) => command.run(),
+        CliCommand::Trend(command) => command.run(),
+        CliCommand::Prune(command) => command.run(),
         CliCommand::Capture(command) => command.run(),
         CliCommand::Check(command) => command.run(),
         CliCommand::Demo(command) => command.run(),

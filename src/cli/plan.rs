@@ -183,6 +183,7 @@ fn updated(old: Question, news: Question) -> Question {
         no_bursts: news.no_bursts || old.no_bursts,
         only: or(news.only, old.only),
         window: news.window.or(old.window),
+        past: None,
         symptom: old.symptom.updated(news.symptom),
         ..old
     }

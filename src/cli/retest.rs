@@ -1,11 +1,13 @@
 //! `retest`: the same ports and window again, after one change.
 
+use chrono::{DateTime, Utc};
 use evidence::job::Correlation;
 use evidence::{Inventory, Symptom, Via};
 use record::store::RecordFile;
 use record::{Benchmark, Comparison, Round, Trial, since_the_change};
 use sources::{paste, saved};
 
+use super::history::{self, Monitor, ServerOptions};
 use super::load::LoadOptions;
 use super::plan::{Plan, open_diagnosis};
 use super::prelude::*;
@@ -13,6 +15,8 @@ use super::retester::Retester;
 use super::round::{Destination, RecordWriter};
 use super::sweeper::{self, Sweeper};
 use super::{Ui, commands};
+
+const LAST_MINUTES: Duration = Duration::from_mins(5);
 
 /// Read the same ports again after a change, and say whether it fixed the fault
 #[derive(Args)]
@@ -50,6 +54,14 @@ pub(super) struct RetestArgs {
     /// The job's logs since the change, for a fault that its earlier logs showed
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
+    /// Judge from Prometheus, from this time after the change on
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["after", "window", "load"], help_heading = "Prometheus")]
+    since: Option<String>,
+    /// The end of that window [default: now]
+    #[arg(long, value_name = "TIME", requires = "since", help_heading = "Prometheus")]
+    until: Option<String>,
+    #[command(flatten)]
+    server: ServerOptions,
     #[command(flatten)]
     pasted: PasteOptions,
     #[command(flatten)]
@@ -104,32 +116,81 @@ impl RetestArgs {
             symptom: Symptom { logs: self.logs(&ui)?, ..Symptom::default() },
             ..Question::default()
         };
-        let (record, comparison) = if diagnosis.evidence.coverage.is_brief() {
-            let site = (inventory, news.symptom.logs);
-            self.sweep_again(&record, &file, site, (&runbooks, benchmark), &ui)?
-        } else if self.pasted.after.is_some() {
-            let plan = Plan::after(diagnosis, news, inventory, &runbooks);
-            self.read_pastes(plan, benchmark, &record, file)?
-        } else {
-            let mut retester = Retester {
-                fleet: &mut self.ssh.fleet(ui.may_prompt)?,
-                runbooks: &runbooks,
-                ui: &ui,
-                deadline: self.ssh.command_timeout,
-                window: self.window,
-                inventory,
+        let (record, comparison) =
+            if let Some(monitor) = self.monitor(diagnosis, inventory.as_ref())? {
+                let mut plan = Plan::after(diagnosis, news, inventory, &runbooks);
+                plan.question = since_the_change(plan.question, diagnosis);
+                let ledger = monitor.read(&plan, diagnosis.evidence.survey(), &ui)?;
+                let writer = RecordWriter::retest(Destination::Shared(file), &self.change);
+                self.conclude(
+                    &record,
+                    Round { benchmark, ..writer.judged(&ledger, &plan.runbooks) },
+                    writer,
+                )?
+            } else if diagnosis.evidence.coverage.is_brief() {
+                let site = (inventory, news.symptom.logs);
+                self.sweep_again(&record, &file, site, (&runbooks, benchmark), &ui)?
+            } else if self.pasted.after.is_some() {
+                let plan = Plan::after(diagnosis, news, inventory, &runbooks);
+                self.read_pastes(plan, benchmark, &record, file)?
+            } else {
+                let mut retester = Retester {
+                    fleet: &mut self.ssh.fleet(ui.may_prompt)?,
+                    runbooks: &runbooks,
+                    ui: &ui,
+                    deadline: self.ssh.command_timeout,
+                    window: self.window,
+                    inventory,
+                };
+                let plan = retester.plan(&record, news)?;
+                ui.step(5, "Retest");
+                plan.announce(&file, &self.site.store()?, &ui)?;
+                let load = (self.load.command(), benchmark);
+                retester.follow(&plan, load, &record, Destination::Shared(file), &self.change)?
             };
-            let plan = retester.plan(&record, news)?;
-            ui.step(5, "Retest");
-            plan.announce(&file, &self.site.store()?, &ui)?;
-            let load = (self.load.command(), benchmark);
-            retester.follow(&plan, load, &record, Destination::Shared(file), &self.change)?
-        };
         let commands = commands::for_live(&self.record, &record, &self.site, &self.ssh);
         ui.record(&record, |screen| {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
         Ok(comparison.outcome.into())
+    }
+
+    /// A window from before the fault would pass any change.
+    fn monitor(&self, diagnosis: &Round, inventory: Option<&Inventory>) -> Result<Option<Monitor>> {
+        if self.since.is_none() && self.server.prometheus.is_none() {
+            return Ok(None);
+        }
+        let to = self
+            .until
+            .as_deref()
+            .map_or(Ok(Utc::now()), |words| history::time("--until", words))?;
+        let length = self.window.unwrap_or(LAST_MINUTES);
+        let from = self
+            .since
+            .as_deref()
+            .map_or(Ok(to - length), |words| history::time("--since", words))?;
+        let onsets = diagnosis
+            .assessment
+            .findings
+            .iter()
+            .filter(|it| it.is_fault())
+            .filter_map(|it| Some(it.onset.as_ref()?.at));
+        let began = diagnosis
+            .evidence
+            .question
+            .past
+            .map_or(diagnosis.started_at, |past| onsets.fold(past.from, DateTime::max));
+        if from < began {
+            let cause = format!(
+                "that window begins before the fault was seen, at {}",
+                began.format("%F %T UTC")
+            );
+            return Err(Error::usage(cause).hint("give --since a time after the change"));
+        }
+        Ok(Some(Monitor {
+            server: self.server.open(inventory, self.ssh.command_timeout)?,
+            past: history::window(from, to)?,
+        }))
     }
 
     fn logs(&self, ui: &Ui<'_>) -> Result<Option<Box<Correlation>>> {
@@ -177,12 +238,14 @@ impl RetestArgs {
             plan.question = since_the_change(plan.question, diagnosis);
             plan.announce(file, &self.site.store()?, ui)?;
             let (fleet, deadline) = (&mut self.ssh.fleet(ui.may_prompt)?, self.ssh.command_timeout);
-            Sweeper { fleet, ui, deadline, node_program: self.node_program.as_deref() }.sweep(
-                &plan,
-                earlier,
-                paste::Pasted::default(),
-                &mut writer,
-            )?
+            Sweeper {
+                fleet,
+                ui,
+                deadline,
+                node_program: self.node_program.as_deref(),
+                monitor: None,
+            }
+            .sweep(&plan, earlier, paste::Pasted::default(), &mut writer)?
         };
         self.conclude(record, Round { benchmark, ..round }, writer)
     }
@@ -201,9 +264,9 @@ impl RetestArgs {
             Question { host, switch, switch_port, only, window, symptom, ..Question::default() };
         let mut question = since_the_change(question, open_diagnosis(record)?);
         let inputs: Vec<PathBuf> = before.iter().chain(after).cloned().collect();
-        let saved = saved::read(&inputs, command.as_deref(), &|_, _| {})?;
-        question.symptom.logs = question.symptom.logs.or(saved.logs);
-        let ledger = paste::ledger_of(saved.pasted, question, plan.inventory, &plan.runbooks)?;
+        let mut saved = saved::read(&inputs, command.as_deref(), &|_, _| {})?;
+        question.symptom.logs = question.symptom.logs.or(saved.logs.take());
+        let ledger = saved.into_ledger(question, plan.inventory, &plan.runbooks)?;
         let writer = RecordWriter::retest(Destination::Shared(file), &self.change);
         let round = writer.judged(&ledger, &plan.runbooks);
         self.conclude(record, Round { benchmark, ..round }, writer)

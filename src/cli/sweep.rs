@@ -1,11 +1,12 @@
 //! `sweep`: every host of a job over one window, and the few suspects among them.
 
 use clap::ValueEnum;
-use evidence::{Via, hostlist};
+use evidence::{Inventory, Ledger, Via};
 use runbooks::Hypothesis;
 use sources::paste::Pasted;
-use sources::site;
 
+use super::history::{HistoryOptions, Monitor};
+use super::host_list::HostList;
 use super::investigate::SymptomOptions;
 use super::job::{JobFacts, Logins};
 use super::plan::Plan;
@@ -23,14 +24,11 @@ use super::{Ui, analyze, commands};
 Examples:
   fabric-doctor sweep --hosts 'gpu[001-512]'
   fabric-doctor sweep --job 4512 --format csv --output ports.csv
-  fabric-doctor sweep --job 4512 --via slurm")]
+  fabric-doctor sweep --job 4512 --via slurm
+  fabric-doctor sweep --job 4512 --prometheus http://prom:9090")]
 pub(super) struct SweepArgs {
-    /// The hosts, in Slurm's short form or with commas between them
-    #[arg(long, value_name = "LIST")]
-    hosts: Vec<String>,
-    /// A file of hosts or lists. Comments, and words such as slots=8, are passed over
-    #[arg(long, value_name = "FILE")]
-    hosts_file: Option<PathBuf>,
+    #[command(flatten)]
+    hosts: HostList,
     /// The job's NCCL logs or benchmark output, which name its hosts and its symptom
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
@@ -54,6 +52,8 @@ pub(super) struct SweepArgs {
     #[command(flatten)]
     symptom: SymptomOptions,
     #[command(flatten)]
+    history: HistoryOptions,
+    #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
     site: SiteOptions,
@@ -70,15 +70,29 @@ enum SweepVia {
 impl SweepArgs {
     pub fn run(&self) -> Result<Exit> {
         let ui = Ui::new(&self.output, self.ssh.non_interactive);
-        let (question, pasted) = self.question(&ui)?;
+        let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
+        let (question, pasted) = self.question(inventory.as_ref(), &ui)?;
         if question.swept.is_empty() {
             return analyze::alone(question, pasted, &self.site, &ui);
         }
-        sweep(question, pasted, self.node_program.as_deref(), (&self.site, &self.ssh), &ui)
+        let (since, deadline) = (self.symptom.since.as_deref(), self.ssh.command_timeout);
+        let monitor =
+            self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
+        let plan = Plan::new(question, inventory, &runbooks);
+        let run = Run {
+            site: &self.site,
+            ssh: &self.ssh,
+            ui: &ui,
+            node_program: self.node_program.as_deref(),
+        };
+        match monitor {
+            Some(monitor) if !self.history.live => run.in_the_past(&plan, pasted, &monitor),
+            monitor => run.sweep(&plan, pasted, monitor.as_ref()),
+        }
     }
 
-    fn question(&self, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
-        let (mut symptom, named) = (self.symptom.symptom(), self.named_hosts()?);
+    fn question(&self, inventory: Option<&Inventory>, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
+        let (mut symptom, named) = (self.symptom.symptom(), self.hosts.names()?);
         if self.via == SweepVia::Slurm {
             symptom.job = symptom.job.or_else(|| std::env::var("SLURM_JOB_ID").ok());
             if symptom.job.is_none() {
@@ -87,7 +101,8 @@ impl SweepArgs {
             }
         }
         let logins = Logins { site: &self.site, ssh: &self.ssh, window: self.window };
-        let logins = (self.via == SweepVia::Ssh).then_some(logins);
+        let is_past = self.history.is_all_there_is(self.symptom.since.as_deref(), inventory);
+        let logins = (self.via == SweepVia::Ssh && !is_past).then_some(logins);
         let job = JobFacts::find(&self.from, &symptom, named.is_empty(), logins, ui)?;
         job.describe(&mut symptom, None);
         let hosts = if named.is_empty() { job.hosts() } else { named };
@@ -108,48 +123,52 @@ impl SweepArgs {
         };
         Ok((question, job.pasted))
     }
-
-    fn named_hosts(&self) -> Result<Vec<String>> {
-        let mut lists: Vec<(String, String)> =
-            self.hosts.iter().map(|list| ("--hosts".to_owned(), list.clone())).collect();
-        if let Some(path) = &self.hosts_file {
-            let text = site::read_for_toml(path).map_err(Error::in_usage)?;
-            // An MPI host file has `slots=8` after each name.
-            let words = |line: &str| {
-                let words = line.split('#').next().unwrap_or_default().split_whitespace();
-                words.take_while(|word| !word.contains('=')).collect::<Vec<_>>().join(",")
-            };
-            let lines = (1..)
-                .zip(text.lines())
-                .map(|(number, line)| (format!("{}, line {number}", path.display()), words(line)));
-            lists.extend(lines.filter(|(_, list)| !list.is_empty()));
-            if lists.is_empty() {
-                return Err(Error::usage(format!("{} names no host", path.display())));
-            }
-        }
-        let expand = |(place, list): (String, String)| {
-            hostlist::expand(&list).map_err(|problem| Error::usage(format!("{place}: {problem}")))
-        };
-        Ok(basics::distinct(lists.into_iter().map(expand).collect::<Result<Vec<_>>>()?.concat()))
-    }
 }
 
-pub(super) fn sweep(
-    question: Question,
-    pasted: Pasted,
-    node_program: Option<&std::path::Path>,
-    (site, ssh): (&SiteOptions, &SshOptions),
-    ui: &Ui<'_>,
-) -> Result<Exit> {
-    let (runbooks, inventory, store) = (site.overlay.load()?, site.inventory()?, site.store()?);
-    let plan = Plan::new(question, inventory, &runbooks);
-    store.prepare()?;
-    let fleet = &mut ssh.fleet(ui.may_prompt)?;
-    let mut sweeper = Sweeper { fleet, ui, deadline: ssh.command_timeout, node_program };
-    let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
-    let round = sweeper.sweep(&plan, None, pasted, &mut writer)?;
-    let record = writer.save(round.completed(None))?;
-    let commands = commands::for_live(&record.id, &record, site, ssh);
-    ui.record(&record, |screen| report::incident(screen, &record, &commands))?;
-    Ok(Exit::of_record(&record))
+/// A first round on many hosts, or in the past, through to its report.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub site: &'a SiteOptions,
+    pub ssh: &'a SshOptions,
+    pub ui: &'a Ui<'a>,
+    pub node_program: Option<&'a std::path::Path>,
+}
+
+impl Run<'_> {
+    pub fn sweep(
+        &self,
+        plan: &Plan<'_>,
+        pasted: Pasted,
+        monitor: Option<&Monitor>,
+    ) -> Result<Exit> {
+        let (Self { ssh, ui, node_program, .. }, store) = (*self, self.site.store()?);
+        store.prepare()?;
+        let fleet = &mut ssh.fleet(ui.may_prompt)?;
+        let mut sweeper =
+            Sweeper { fleet, ui, deadline: ssh.command_timeout, node_program, monitor };
+        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+        let round = sweeper.sweep(plan, None, pasted, &mut writer)?;
+        self.report(&writer.save(round.completed(None))?)
+    }
+
+    pub fn in_the_past(&self, plan: &Plan<'_>, pasted: Pasted, monitor: &Monitor) -> Result<Exit> {
+        self.site.store()?.prepare()?;
+        let mut ledger = monitor.read(plan, None, self.ui)?;
+        if !pasted.is_empty() {
+            ledger = sources::judge::with_pasted(&ledger, pasted, &plan.runbooks)?;
+        }
+        self.report(&self.keep(&ledger, &plan.runbooks)?)
+    }
+
+    pub fn keep(&self, ledger: &Ledger, runbooks: &Runbooks) -> Result<Record> {
+        let store = self.site.store()?;
+        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+        writer.save(writer.judged(ledger, runbooks).completed(None))
+    }
+
+    pub fn report(&self, record: &Record) -> Result<Exit> {
+        let commands = commands::for_live(&record.id, record, self.site, self.ssh);
+        self.ui.record(record, |screen| report::incident(screen, record, &commands))?;
+        Ok(Exit::of_record(record))
+    }
 }

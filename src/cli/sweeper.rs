@@ -25,6 +25,8 @@ pub(super) struct Sweeper<'a> {
     pub ui: &'a Ui<'a>,
     pub deadline: Option<Duration>,
     pub node_program: Option<&'a Path>,
+    /// Adds the past of the hosts that are kept.
+    pub monitor: Option<&'a super::history::Monitor>,
 }
 
 impl Sweeper<'_> {
@@ -55,6 +57,9 @@ impl Sweeper<'_> {
         if !pasted.is_empty() {
             writer.save(writer.judged(&ledger, &plan.runbooks))?;
             ledger = with_pasted(&ledger, pasted, &plan.runbooks)?;
+        }
+        if let Some(monitor) = self.monitor.filter(|_| !self.fleet.is_interrupted()) {
+            monitor.add_to(&mut ledger, plan);
         }
         let round = writer.judged(&ledger, &plan.runbooks);
         if self.fleet.is_interrupted() {

@@ -87,6 +87,11 @@ impl<'a> Ui<'a> {
         under(&spinner, |_| work())
     }
 
+    /// Changes the words beside the spinner.
+    pub fn status(message: &str) {
+        SPINNER.lock().into_iter().for_each(|spinner| spinner.set_message(message.to_owned()));
+    }
+
     /// Runs `work` under a bar of devices. It is given a function to call as each one is done.
     pub fn counting<T>(&self, message: String, work: impl FnOnce(OnDeviceDone<'_>) -> T) -> T {
         under(&self.device_bar(message), |bar| {

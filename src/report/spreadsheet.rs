@@ -40,12 +40,22 @@ const COLUMNS: [CsvColumn; 24] = [
 pub fn csv(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let round =
         record.latest_retest().map(|(_, round)| round).or_else(|| record.latest_diagnosis());
+    let rows = round.map(ports::of).unwrap_or_default();
+    let cells = |row| COLUMNS.map(|(_, cell)| cell(row).unwrap_or_default());
+    sheet(COLUMNS.map(|(name, _)| name), rows.iter().map(cells), out)
+}
+
+pub(super) fn sheet<const WIDTH: usize>(
+    header: [&str; WIDTH],
+    rows: impl Iterator<Item = [String; WIDTH]>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     // Some locales part cells at semicolons, which quotes keep inside their cell.
     let mut sheet =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    sheet.write_record(COLUMNS.map(|(name, _)| name))?;
-    for row in round.map(ports::of).unwrap_or_default() {
-        sheet.write_record(COLUMNS.map(|(_, cell)| inert(&cell(&row).unwrap_or_default())))?;
+    sheet.write_record(header)?;
+    for row in rows {
+        sheet.write_record(row.map(|cell| inert(&cell)))?;
     }
     out.write_all(&sheet.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
@@ -54,7 +64,8 @@ pub fn csv(record: &Record, out: &mut dyn Write) -> io::Result<()> {
 fn inert(text: &str) -> String {
     let text = printable(text);
     let opens_a_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            && !(text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite));
     format!("{}{text}", if opens_a_formula { "'" } else { "" })
 }
 

@@ -16,6 +16,8 @@ mod paste;
 mod platform_traps;
 mod platforms;
 mod preflight;
+mod prometheus;
+mod prometheus_server;
 mod read_only;
 mod readme;
 mod records;
@@ -26,7 +28,9 @@ mod secrets;
 mod sudo;
 mod support;
 mod sweeps;
+mod trends;
 mod verdicts;
+mod watches;
 
 #[test]
 fn every_file_here_is_part_of_this_test_binary() {

@@ -22,7 +22,7 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
         let words: Vec<&str> =
             words.iter().map(|it| if it == SHOWN_ID { &id } else { it }.as_str()).collect();
         let mut command = desk.command(&words);
-        if ["check", "investigate", "retest", "sweep"].contains(&name.as_str()) {
+        if ["check", "investigate", "retest", "sweep", "watch"].contains(&name.as_str()) {
             command.arg("--ssh-config").arg(lab.ssh_config());
         }
         match name.as_str() {
@@ -31,6 +31,7 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
                 lab.mend();
                 command.args(["--window", "8s"]);
             }
+            "watch" => drop(command.args(["--every", "1s", "--for", "3s"])),
             _ => {}
         }
         let run = Run::of(&mut command);
@@ -52,7 +53,7 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
     }
     assert_eq!(
         ran.join(", "),
-        "check 0, investigate 1, retest 0, close 0, export 0, sweep 3, analyze 1"
+        "check 0, investigate 1, retest 0, close 0, export 0, sweep 3, analyze 1, watch 3, trend 0"
     );
     assert!(desk.path("report.html").is_file());
 }

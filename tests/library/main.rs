@@ -10,6 +10,7 @@ mod jobs;
 mod properties;
 mod quirks;
 mod rails;
+mod rare_faults;
 mod retests;
 mod rules;
 mod sweeps;

@@ -33,6 +33,16 @@ pub struct Total(pub u64);
 pub struct Delta(pub u64);
 
 impl Delta {
+    /// Prometheus keeps counts as floats.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates"
+    )]
+    pub fn nearest(count: f64) -> Self {
+        Self(count.round() as u64)
+    }
+
     pub fn as_f64(self) -> f64 {
         self.0 as f64
     }

@@ -2,7 +2,7 @@
 
 use basics::{Seconds, Share};
 use evidence::Place;
-use fabric_doctor_parsers::Metric;
+use fabric_doctor_parsers::{Kind, Metric};
 use runbooks::{Hypothesis, LimitName, RuleId};
 
 use crate::topology::LinkRole;
@@ -28,9 +28,19 @@ pub struct Criterion {
 }
 
 impl Criterion {
-    /// Its duration can be served between retests too, since the link counts its own flaps.
+    /// The counters by which its duration can be served between retests. Neither needs traffic.
+    pub fn counted_by(&self) -> Vec<Metric> {
+        let errors = Metric::named(&self.metric)
+            .filter(|it| self.rule == RuleId::ErrorsAfterFec && it.kind() == Kind::Counter);
+        if self.is_of_flaps() {
+            vec![Metric::LinkDownCount, Metric::LinkTransitions]
+        } else {
+            Vec::from_iter(errors)
+        }
+    }
+
     pub fn is_of_flaps(&self) -> bool {
-        self.rule == RuleId::LinkFlapping
+        matches!(self.rule, RuleId::LinkFlapping | RuleId::FlapsSince)
     }
 }
 

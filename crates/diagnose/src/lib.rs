@@ -5,6 +5,7 @@ mod finding;
 mod fleet;
 mod hypotheses;
 mod link_summary;
+mod onset;
 mod rules;
 mod survey;
 pub mod topology;
@@ -20,6 +21,7 @@ pub use finding::{Finding, capitalised};
 pub use fleet::{FleetSummary, FleetSuspect, Shared, SharedKind, shortlist};
 pub use hypotheses::{Judgement, Status};
 pub use link_summary::{EndSummary, LaneSummary, LinkSummary, Optic};
+pub use onset::{FirstShown, SHARE_OF_THE_PEAK, Timeline, timelines};
 pub use rules::{Branch, BranchRole, Check, CongestionTree, HarmlessSign, ids as rule_ids};
 pub use runbooks::Severity;
 use runbooks::{Hypothesis, Runbooks};
@@ -81,9 +83,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     let mut links: Vec<_> = links.collect();
     let suspects = suspects(&links, &findings);
     let shortfall = sources(&topology, &suspects, window_gaps::of(&fabric));
-    if shortfall.is_cut_short {
-        verdict::reopen(&mut links, runbooks);
-    }
+    verdict::reopen(&mut links, &shortfall, ledger.evidence(), runbooks);
     let fleet = fleet::FleetFindings::of(&findings, &congestion_trees, &fabric);
     let round = Weighed {
         findings: &findings,

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use basics::{Ber, Dbm, Fec, Gbps, Seconds, Share};
-use evidence::{Bursts, Place};
+use evidence::{Bursts, FlapCount, Place};
 use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, Role};
 
 use crate::topology::{KnownFrom, LinkRole};
-use crate::view::flaps::flap_history;
+use crate::view::flaps::{flap_count, flap_history};
 use crate::view::subject::{Fabric, MeasuredLink, Subject};
 use crate::view::traffic::Direction;
 use crate::{Finding, Judgement, hypotheses};
@@ -59,6 +59,9 @@ pub struct EndSummary {
     pub bursts: Option<Bursts>,
     pub data_priority: Option<u16>,
     pub flap_count_age: Option<Seconds>,
+    pub flaps: Option<FlapCount>,
+    pub temperature_c: Option<f64>,
+    pub least_light: Option<Dbm>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -84,6 +87,15 @@ impl LinkSummary {
 }
 
 impl EndSummary {
+    /// What the weakest lane receives. An older record has only its lanes.
+    pub fn weakest_lane(&self) -> Option<Dbm> {
+        self.lanes
+            .iter()
+            .filter_map(|lane| lane.rx_power_dbm)
+            .chain(self.least_light)
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     pub fn place(&self) -> Place {
         Place { device: self.device.clone(), port: self.port.clone() }
     }
@@ -151,6 +163,13 @@ fn summarise_end(subject: Subject<'_>) -> EndSummary {
         mac: own(Metric::PortMac),
         guid: own(Metric::PortGuid),
         flap_count_age: flap_history(end).map(|(_, age)| age),
+        flaps: flap_count(end),
+        temperature_c: end.number(Metric::OpticTemperatureC),
+        least_light: subject
+            .lanes_in_use()
+            .iter()
+            .filter_map(|lane| lane.rx)
+            .min_by(|a, b| a.0.total_cmp(&b.0)),
         lag: text(Metric::LagParent),
         model: text(Metric::DeviceModel),
         firmware: text(Metric::DeviceFirmware).or_else(|| text(Metric::DeviceOsVersion)),

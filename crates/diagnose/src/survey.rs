@@ -90,6 +90,9 @@ fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
         marked: near.marked,
         bursts: near.bursts,
         data_priority: near.data_priority,
+        least_light: near.weakest_lane(),
+        temperature_c: near.temperature_c,
+        flaps: near.flaps.clone(),
         ruled_out: with(Status::RuledOut).map(|(hypothesis, _)| *hypothesis).collect(),
         open: open
             .map(|(&hypothesis, it)| Open {

@@ -16,6 +16,22 @@ pub struct Inventory {
     pub expect: Expected,
     pub device: BTreeMap<String, Login>,
     pub cable: Vec<Cable>,
+    pub prometheus: Monitoring,
+}
+
+/// How to reach the site's Prometheus, and what its exporters leave unsaid. No record keeps it.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Monitoring {
+    pub url: Option<String>,
+    pub token_file: Option<PathBuf>,
+    pub user: Option<String>,
+    pub password_file: Option<PathBuf>,
+    pub headers: Vec<String>,
+    pub ca_file: Option<PathBuf>,
+    /// By RDMA device, for every host.
+    pub netdevs: BTreeMap<String, String>,
+    pub link_layer: Option<String>,
 }
 
 /// Overrides for the operator's SSH config.
@@ -67,6 +83,11 @@ impl Inventory {
         let expected = inventory.cable.iter().map(|cable| &cable.expect).chain([&inventory.expect]);
         let checked = expected.filter_map(|expect| expect.speed_gbps).try_for_each(check_speed);
         checked.with_context(|| file.to_owned())?;
+        let layer = inventory.prometheus.link_layer.as_deref();
+        anyhow::ensure!(
+            layer.is_none_or(|it| ["infiniband", "ethernet"].contains(&it)),
+            "{file}: link_layer must be infiniband or ethernet"
+        );
         Ok(inventory)
     }
 
@@ -103,6 +124,7 @@ impl Inventory {
             expect: self.expect.clone(),
             device: self.device.clone().into_iter().filter(|(name, _)| wanted(name)).collect(),
             cable: self.cable.iter().filter(|cable| wanted(&cable.host)).cloned().collect(),
+            prometheus: Monitoring::default(),
         }
     }
 }

@@ -93,6 +93,14 @@ impl Ledger {
         self.evidence.earlier_readings = readings;
     }
 
+    pub fn set_last_readings(&mut self, readings: Vec<super::LastReading>) {
+        self.evidence.last_readings = readings;
+    }
+
+    pub fn add_unsampled(&mut self, gaps: impl IntoIterator<Item = super::Gap>) {
+        self.evidence.unsampled.extend(gaps);
+    }
+
     pub fn set_load(&mut self, load: Option<super::LoadReport>) {
         self.evidence.load = load;
         self.evidence.keep_nccls_own_words();

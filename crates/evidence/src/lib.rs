@@ -18,7 +18,7 @@ mod question;
 mod since;
 mod survey;
 
-use basics::Ber;
+use basics::{Ber, Seconds, Total};
 pub use bursts::{BurstRate, Bursts};
 pub use capture::{Capture, CaptureId, LEFT_OUT, Place, Stage};
 use chrono::{DateTime, Utc};
@@ -28,13 +28,13 @@ pub use intake::{
     Elapsed, Intake, LineStatus, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
     Withheld,
 };
-pub use inventory::{Cable, Expected, Inventory, Login};
+pub use inventory::{Cable, Expected, Inventory, Login, Monitoring};
 pub use ledger::{Entry, Ledger, Report, read};
 pub use load::LoadReport;
 pub use names::*;
 pub use output::{DeviceClock, Ending, Output};
 pub use problem::Problem;
-pub use question::{Question, Symptom, Via};
+pub use question::{Past, Question, Symptom, Via};
 use runbooks::Limit;
 pub use since::dated;
 pub use survey::{
@@ -51,6 +51,8 @@ pub struct Evidence {
     pub inventory: Inventory,
     pub limits: Vec<Limit>,
     pub earlier_readings: Vec<EarlierReading>,
+    pub last_readings: Vec<LastReading>,
+    pub unsampled: Vec<Gap>,
     pub contacts: Vec<Contact>,
     pub host_reads: bool,
     pub intake: Intake,
@@ -90,7 +92,31 @@ pub struct EarlierReading {
     pub raw_ber: Ber,
 }
 
+/// What a port had counted when an earlier record last read it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LastReading {
+    pub record: String,
+    pub taken_at: DateTime<Utc>,
+    pub place: Place,
+    pub serial: Option<String>,
+    pub flaps: FlapCount,
+    pub was_at_fault: bool,
+}
+
+/// A link's flaps in all, as one tool counts them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FlapCount {
+    pub total: Total,
+    pub source: String,
+    pub age: Option<Seconds>,
+}
+
 impl Evidence {
+    /// It came from Prometheus, and no device was logged in to.
+    pub fn is_of_the_past(&self) -> bool {
+        self.question.past.is_some() && self.contacts.is_empty()
+    }
+
     pub fn survey(&self) -> Option<&Survey> {
         if let Coverage::Brief(survey) = &self.coverage { Some(survey) } else { None }
     }

@@ -21,6 +21,7 @@ pub struct Question {
     pub peer: Option<String>,
     pub swept: Vec<String>,
     pub via: Option<Via>,
+    pub past: Option<Past>,
     pub follow: bool,
     pub buffer_peaks: bool,
     pub no_bursts: bool,
@@ -35,6 +36,14 @@ pub struct Question {
 pub enum Via {
     Slurm,
     Files,
+}
+
+/// A window that is read from Prometheus.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Past {
+    pub from: DateTime<Utc>,
+    pub to: DateTime<Utc>,
+    pub job_failed_at: Option<DateTime<Utc>>,
 }
 
 /// What is slow, by how much, and since when.

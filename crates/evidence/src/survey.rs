@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use basics::{Ber, Fec, Gbps, Share};
+use basics::{Ber, Dbm, Fec, Gbps, Share};
 use runbooks::{Hypothesis, Role, RuleId, Severity};
 
-use super::{Bursts, Gap, Place};
+use super::{Bursts, FlapCount, Gap, Place};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Survey {
@@ -58,6 +58,9 @@ pub struct SurveyedPort {
     pub marked: Option<Share>,
     pub bursts: Option<Bursts>,
     pub data_priority: Option<u16>,
+    pub least_light: Option<Dbm>,
+    pub temperature_c: Option<f64>,
+    pub flaps: Option<FlapCount>,
     pub ruled_out: Vec<Hypothesis>,
     pub open: Vec<Open>,
     pub readings: BTreeMap<String, f64>,

@@ -4,13 +4,16 @@ mod closure;
 mod comparison;
 mod digest;
 mod disagreement;
+mod port_reading;
 mod redact;
 mod retest;
+mod rma;
 mod round;
 mod saved;
 mod seal;
 pub mod store;
 mod summary;
+pub mod trend;
 mod verify;
 pub mod wire;
 
@@ -24,7 +27,9 @@ pub use comparison::{
 use diagnose::{Assessment, Criterion, Judgement, LinkSummary, Signature, Status, Verdict};
 pub use disagreement::Disagreement;
 use evidence::{Evidence, Gap, Symptom, short_name};
+pub use port_reading::PortReading;
 pub use retest::{Trial, retest_question, since_the_change, steps_to_restore};
+pub use rma::{Rma, RmaEnd};
 pub use round::{THIS_RELEASE, link_named};
 use runbooks::Hypothesis;
 use sha2::{Digest, Sha256};

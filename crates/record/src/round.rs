@@ -64,6 +64,11 @@ impl Round {
             .fold(self.started_at, DateTime::max)
     }
 
+    /// For a window in the past, that is before the round began.
+    pub(super) fn measured_at(&self) -> DateTime<Utc> {
+        self.captures().filter_map(|capture| capture.finished_at).max().unwrap_or(self.started_at)
+    }
+
     pub fn figure(&self) -> Option<&Figure> {
         self.benchmark.as_ref()?.figure.as_ref()
     }

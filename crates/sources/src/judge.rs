@@ -10,7 +10,10 @@ use crate::{collect, paste};
 /// It is pure, so `verify` recomputes the gaps too.
 pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
     let shortfall = |topology: &Topology<'_>, suspects: &[Place], of_series: Vec<Gap>| {
-        let mut gaps = collect::gaps(suspects, topology, ledger, runbooks);
+        let mut gaps = ledger.evidence().unsampled.clone();
+        if !ledger.evidence().is_of_the_past() {
+            gaps.extend(collect::gaps(suspects, topology, ledger, runbooks));
+        }
         gaps.extend(of_series);
         paste::add_gaps(&mut gaps, topology, ledger, runbooks);
         let question = &ledger.evidence().question;

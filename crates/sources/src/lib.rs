@@ -1,6 +1,7 @@
 //! The ways in. Each fills the evidence, and tells what it meant to read and did not.
 
 pub mod collect;
+pub mod history;
 pub mod investigation;
 pub mod judge;
 pub mod logs;
@@ -10,3 +11,4 @@ pub mod saved;
 pub mod saved_text;
 pub mod site;
 pub mod sweep;
+pub mod watch;

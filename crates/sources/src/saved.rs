@@ -8,10 +8,13 @@ use anyhow::{Context, bail, ensure};
 use basics::{first_of, hinted};
 use chrono::{DateTime, Utc};
 use evidence::job::Correlation;
+use evidence::{Coverage, Evidence, Inventory, Ledger, Question};
+use runbooks::Runbooks;
 use tempfile::NamedTempFile;
 
+use crate::history::Pages;
 use crate::logs::{LogReader, RankFile, holds_log_lines};
-use crate::paste::{Pasted, PastedFile};
+use crate::paste::{self, Pasted, PastedFile};
 use crate::saved_text::{self, MOST_BYTES};
 
 const STDIN: &str = "-";
@@ -19,6 +22,7 @@ const STDIN: &str = "-";
 const CAPTURE_MARK: &str = "\"fabric_doctor_capture\"";
 const RAS_MARK: &str = "\"communicators_count\"";
 const MOST_RAS_BYTES: u64 = 256 << 20;
+const MOST_PAGE_BYTES: u64 = 256_000_000;
 /// A file with a job's lines in so much of its start is a log.
 const START_BYTES: u64 = 1 << 20;
 /// A log that is no longer may be a ticket, so it is searched for tools' output too, up to this in all.
@@ -28,10 +32,34 @@ const MOST_LOG_BYTES_SEARCHED: u64 = 8 << 20;
 pub struct Saved {
     pub logs: Option<Box<Correlation>>,
     pub pasted: Pasted,
+    pub pages: Pages,
     /// Files of nodes' captures, each with its name for people.
     pub captures: Vec<(PathBuf, String)>,
     /// What came through a pipe, and must be read twice.
     spooled: Vec<NamedTempFile>,
+}
+
+impl Saved {
+    /// All but the nodes' captures and the logs, which the question holds.
+    pub fn into_ledger(
+        self,
+        question: Question,
+        inventory: Inventory,
+        runbooks: &Runbooks,
+    ) -> anyhow::Result<Ledger> {
+        if self.pages.is_empty() {
+            return paste::ledger_of(self.pasted, question, inventory, runbooks);
+        }
+        let host = question.host.clone();
+        let mut ledger = if self.pasted.is_empty() {
+            let (coverage, limits) = (Coverage::Excerpt, runbooks.limits.clone());
+            Ledger::new(Evidence { question, coverage, inventory, limits, ..Evidence::default() })
+        } else {
+            paste::ledger_of(self.pasted, question, inventory, runbooks)?
+        };
+        self.pages.enter(&mut ledger, host.as_deref(), runbooks)?;
+        Ok(ledger)
+    }
 }
 
 /// The bytes read so far, and those of all files. A pipe adds nothing to the second.
@@ -85,6 +113,10 @@ pub fn read_beside_a_live_round(
             "give it to analyze"
         ));
     }
+    ensure!(
+        saved.pages.is_empty(),
+        hinted("saved metrics have a window of their own", "give them to analyze")
+    );
     let useless = saved.pasted.take_useless();
     let note = (!useless.is_empty()).then(|| first_of(&useless, 5) + " holds nothing recognisable");
     saved.pasted.keep_only_devices();
@@ -135,6 +167,21 @@ impl SavedReader {
                 file.is_a_log = true;
                 return Ok(());
             }
+        }
+        if Pages::are_in(&start) {
+            (&mut text).take(MOST_PAGE_BYTES).read_to_end(&mut start).with_context(unreadable)?;
+            ensure!(
+                start.len() as u64 <= MOST_PAGE_BYTES,
+                hinted(
+                    format!("{name} is past the limit of 256 MB for saved metrics"),
+                    "ask the server itself, with --prometheus"
+                )
+            );
+            return self
+                .saved
+                .pages
+                .read(&String::from_utf8(start)?, file.side)
+                .with_context(unreadable);
         }
         if holds_log_lines(&start) {
             let written = file.path.metadata().and_then(|it| it.modified());

@@ -5,6 +5,7 @@ mod chart;
 mod drawing;
 mod fabric;
 mod figures;
+mod timeline;
 
 use diagnose::{Finding, LinkSummary, Severity, Signature, capitalised};
 use evidence::Capture;
@@ -78,6 +79,7 @@ fn view(record: &Record) -> Value {
         "hypotheses": hypotheses.collect::<Vec<_>>(),
         "criteria": criteria.map(|result| json!({ "cells": words::criterion_row(result), "tone": tone(Some(result.outcome)) })).collect::<Vec<_>>(),
         "changes": changes(record),
+        "timelines": timeline::of(record),
         "bursts": bursts::of(record),
         "charts": figures::of(record),
         "link": link_named(verdict, &record.links).map(parts),

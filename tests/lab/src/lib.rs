@@ -6,6 +6,7 @@
 pub mod ibsim;
 mod job_log;
 mod model;
+pub mod prometheus;
 mod render;
 pub mod scenario;
 mod serve;

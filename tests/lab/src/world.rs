@@ -131,6 +131,13 @@ impl World {
         }
     }
 
+    pub fn flap(&mut self, device: &str, port: &str, elapsed: Duration) -> Result<()> {
+        let device = self.device(device)?;
+        let (device, link) = (device.id, self.link(device, port)?.id);
+        self.fabric.happen(elapsed.as_secs_f64(), EventKind::Flap, device, Some(link));
+        Ok(())
+    }
+
     /// The commands received that would have changed a real device.
     pub fn changes(&self) -> &[String] {
         &self.changes

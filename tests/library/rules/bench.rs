@@ -1,8 +1,12 @@
 //! Builds a host, its switch and three siblings from the tables in `fixtures/rules/`.
 
-use basics::{Ber, Seconds};
+use basics::{Ber, Seconds, Total};
+use chrono::{DateTime, TimeDelta};
 use diagnose::Assessment;
-use evidence::{Capture, EarlierReading, Evidence, Inventory, Ledger, Place, Question, Stage};
+use evidence::{
+    Capture, EarlierReading, Evidence, FlapCount, Inventory, LastReading, Ledger, Place, Question,
+    Stage,
+};
 use fabric_doctor_parsers::{Index, Kind, Metric, Reading, TRAFFIC_FILES, TRAFFIC_SAMPLES, Value};
 use record::{Stored, wire};
 use runbooks::Runbooks;
@@ -32,6 +36,8 @@ pub struct Case {
     bursts: Option<[f64; 2]>,
     inventory: Inventory,
     earlier_ber: Option<Ber>,
+    /// The flaps that the link had counted so many hours ago, and its module then.
+    last_read: Option<(u64, i64, String)>,
     question: wire::Question,
     machine: Option<Machine>,
     load: Option<wire::LoadReport>,
@@ -48,11 +54,20 @@ impl Case {
             toml::from_str(include_str!("../../../fixtures/rules/healthy.toml")).unwrap();
         let earlier = |raw_ber| EarlierReading {
             record: "20261101-gpu017-0000".to_owned(),
-            taken_at: chrono::DateTime::UNIX_EPOCH,
+            taken_at: DateTime::UNIX_EPOCH,
             place: subject(),
             mode: "400G rs544".to_owned(),
             raw_ber,
         };
+        let last = |(flaps, hours, serial): &(u64, i64, String)| LastReading {
+            record: "20261101-gpu017-0000".to_owned(),
+            taken_at: DateTime::UNIX_EPOCH - TimeDelta::hours(*hours),
+            place: subject(),
+            serial: Some(serial.clone()),
+            flaps: FlapCount { total: Total(*flaps), source: "mlxlink".to_owned(), age: None },
+            was_at_fault: false,
+        };
+        let started_at = self.last_read.as_ref().map(|_| DateTime::UNIX_EPOCH);
         let question = Question::from_wire(self.question.clone());
         let mut symptom = question.symptom.clone();
         symptom.logs = self.machine.as_ref().and_then(Machine::job_logs);
@@ -68,6 +83,7 @@ impl Case {
             load: Stored::from_wire(self.load.clone()),
             limits: runbooks.limits.clone(),
             earlier_readings: self.earlier_ber.map(earlier).into_iter().collect(),
+            last_readings: self.last_read.iter().map(last).collect(),
             ..Evidence::default()
         });
         let unchanged = Table::new();
@@ -92,9 +108,12 @@ impl Case {
                 for (device, format, port, readings) in
                     [("gpu017", "mlxlink", &name, near), ("leaf03", "nvue-counters", &port, far)]
                 {
-                    let readings = readings.into_iter().map(|reading| reading.on(port)).collect();
+                    let on_its_port = |it: Reading| {
+                        if it.metric == Metric::HostBootId { it } else { it.on(port) }
+                    };
+                    let readings = readings.into_iter().map(on_its_port).collect();
                     ledger.add_read(
-                        Capture::pasted(device, "", stage, String::new()),
+                        Capture { started_at, ..Capture::pasted(device, "", stage, String::new()) },
                         Ok((format, readings)),
                     );
                 }

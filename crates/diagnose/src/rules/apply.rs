@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use evidence::{Evidence, Place, Survey};
+use fabric_doctor_parsers::Metric;
 use runbooks::{RuleId, Runbooks};
 
 use super::{RULES, Rule, Scope, circumstances, costs, fan_in, job, order};
@@ -55,6 +56,24 @@ impl Entity<'_> {
         }
     }
 
+    /// Adds when it began, where there are samples inside the window.
+    fn date(self, finding: &mut Finding, signs: &[Metric], fabric: &Fabric<'_>) {
+        let ends = match self {
+            Self::End(end) => [Some(end.end), end.other],
+            Self::Part(unit) => [Some(unit.end), None],
+        };
+        // A count of time tells more than a count of frames.
+        let mut signs = signs.to_vec();
+        signs.sort_by_key(|sign| !sign.name().ends_with("_us"));
+        let metrics: Vec<_> =
+            Metric::named(&finding.measure.metric).into_iter().chain(signs).collect();
+        let mut ends = ends.into_iter().flatten().filter(|_| finding.is_trouble());
+        if let Some((onset, words)) = ends.find_map(|end| crate::onset::of(end, &metrics, fabric)) {
+            (finding.onset, finding.statement) =
+                (Some(onset), format!("{} {words}", finding.statement));
+        }
+    }
+
     fn site(self, outcome: &Outcome) -> Site {
         match self {
             Self::End(end) => Site::of_end(end, outcome),
@@ -88,6 +107,10 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
                 outcome = fan_in::weigh(*end, outcome);
             }
             let finding = applied.keep(rule.id, &outcome, entity.site(&outcome), fabric);
+            let finding = finding.map(|finding| {
+                entity.date(finding, &[rule.weighs, &outcome.weighed].concat(), fabric);
+                &*finding
+            });
             let by = Weighing { rule: rule.id, measure: &outcome.measure, finding };
             signs[own].weigh(&[rule.weighs, &outcome.weighed].concat(), &by, fabric.runbooks);
             if let Entity::End(end @ Subject { other: Some(_), .. }) = entity {
@@ -139,7 +162,7 @@ impl Applied {
         outcome: &Outcome,
         site: Site,
         fabric: &Fabric<'_>,
-    ) -> Option<&Finding> {
+    ) -> Option<&mut Finding> {
         self.checks.push(Check {
             rule,
             place: site.seen_at.clone(),
@@ -149,7 +172,7 @@ impl Applied {
         let link = fabric.link(&finding.link).map(|link| link.near_side(fabric));
         let cost = costs::estimate(fabric.runbooks.rules.get(&rule)?.cost, outcome, link, fabric);
         self.findings.push(Finding { captures: fabric.trail.take(), cost: Some(cost), ..finding });
-        self.findings.last()
+        self.findings.last_mut()
     }
 
     fn name_the_unweighed(&mut self, entities: &[(Entity<'_>, &Signs<'_>)], fabric: &Fabric<'_>) {

@@ -23,6 +23,8 @@ pub(super) fn judge(
     let outcomes = shares.iter().rev().filter_map(|&(share, metric, limit, case)| {
         let (share, limit) = (share?, host.limit(limit)?);
         let outcome = Outcome::of_share(metric, share, limit);
+        let total = Metric::named(&metric.replace("_share", "_us"));
+        let outcome = outcome.weighing(total.as_slice());
         Some(if share.0 >= limit.value { outcome.fault(case) } else { outcome })
     });
     let outcome = outcomes.max_by_key(|outcome| outcome.reason.is_some())?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use evidence::{Coverage, Entry, Ledger, is_a_switch_port, pci_address, port_key};
-use fabric_doctor_parsers::{Kind, Metric, Reading};
+use fabric_doctor_parsers::{Family, Kind, Metric, Reading};
 use runbooks::{Role, Runbooks};
 
 use super::in_band::TRACE_FORMAT;
@@ -25,7 +25,9 @@ fn device<'a>(
     ledger: &'a Ledger,
     runbooks: &'a Runbooks,
 ) -> Device<'a> {
-    let is_pasted = entries.iter().all(|entry| entry.capture.origin.is_some());
+    // An exporter, like a paste, gives what someone chose to keep.
+    let family = |entry: &Entry<'_>| Family::of_format(entry.format());
+    let is_pasted = entries.iter().all(|it| it.capture.origin.is_some() || family(it).is_some());
     let coverage = if is_pasted { &Coverage::Excerpt } else { &ledger.evidence().coverage };
     let is_named_host = ledger.evidence().named_hosts().any(|host| host == name);
     let expected = if is_named_host { Role::Host } else { Role::Switch };
@@ -35,8 +37,9 @@ fn device<'a>(
     };
     // Cumulus prints some of a host's formats, and then only its ports' names tell.
     let mut asked = entries.iter().filter_map(|entry| entry.capture.about.as_ref());
-    let is_a_host = ledger.evidence().coverage.is_excerpt()
-        || is_pasted && !asked.any(|about| is_a_switch_port(&about.port));
+    let is_a_host = (ledger.evidence().coverage.is_excerpt()
+        || is_pasted && !asked.any(|about| is_a_switch_port(&about.port)))
+        && !entries.iter().any(|entry| family(entry) == Some(Family::Switch));
     let role = platform.map_or(if is_a_host { Role::Host } else { expected }, |it| it.role);
 
     // A traced path tells of other nodes' ports.

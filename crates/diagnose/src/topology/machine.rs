@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use evidence::{Entry, pci_address};
-use fabric_doctor_parsers::{Kind, Metric, Reading};
+use fabric_doctor_parsers::{Family, Kind, Metric, Reading};
 use runbooks::Runbooks;
 
 use super::{Device, Port, Sample};
@@ -12,7 +12,14 @@ use super::{Device, Port, Sample};
 pub const KERNEL_LOG: &str = "kernel-log";
 const NVIDIA_SMI: &str = "nvidia-smi";
 /// How the formats begin that never tell of a link.
-const OWN_FORMATS: [&str; 4] = [NVIDIA_SMI, "pci-tree", "proc", "systemd-detect-virt"];
+const OWN_FORMATS: [&str; 6] = [
+    NVIDIA_SMI,
+    "pci-tree",
+    "proc",
+    "systemd-detect-virt",
+    Family::Gpu.format(),
+    Family::Host.format(),
+];
 /// Pasted, these tell of NICs and of other PCI functions alike.
 const SHARED_FORMATS: [&str; 3] = ["lspci", KERNEL_LOG, "sysfs"];
 /// Deeper than any real tree. Damaged output may make a function its own ancestor.
@@ -86,13 +93,13 @@ impl<'a> Machine<'a> {
         }
         let Some(component) = self.components.get_mut(key) else { return };
         let Sample { reading, entry, .. } = sample;
-        if entry.format().starts_with(NVIDIA_SMI) && component.gpu_name.is_none() {
+        if is_of_gpus(entry) && component.gpu_name.is_none() {
             let alias = reading.value.as_text().filter(|_| reading.metric == Metric::PortAlias);
             component.gpu_name =
                 alias.or(name.starts_with("gpu").then_some(name)).map(str::to_owned);
         }
-        component.is_known_to_the_gpu_driver |= entry.format().starts_with(NVIDIA_SMI)
-            || matches!(reading.metric, Metric::GpuXid | Metric::GpuErrorEvent);
+        component.is_known_to_the_gpu_driver |=
+            is_of_gpus(entry) || matches!(reading.metric, Metric::GpuXid | Metric::GpuErrorEvent);
         component.port.facts.add(sample);
     }
 
@@ -176,6 +183,10 @@ impl<'a> Component<'a> {
     }
 }
 
+fn is_of_gpus(entry: Entry<'_>) -> bool {
+    entry.format().starts_with(NVIDIA_SMI) || entry.format() == Family::Gpu.format()
+}
+
 fn is_telling(entry: &Entry<'_>) -> bool {
     let is_shared = || entry.capture.origin.is_some() && SHARED_FORMATS.contains(&entry.format());
     is_about_the_machine(*entry)
@@ -199,7 +210,7 @@ fn name_in<'a>(entry: Entry<'a>, reading: &'a Reading) -> Option<&'a str> {
     }
     let asked = entry.capture.about.as_ref().map(|about| about.port.as_str());
     // grep may have dropped the line that says which GPU it is.
-    let some_gpu = entry.format().starts_with(NVIDIA_SMI).then_some("gpu");
+    let some_gpu = is_of_gpus(entry).then_some("gpu");
     reading.port.as_deref().or(some_gpu).or(asked.filter(|port| !port.is_empty()))
 }
 

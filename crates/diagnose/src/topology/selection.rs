@@ -20,7 +20,7 @@ pub(super) fn choose_links(topology: &mut Topology<'_>, evidence: &Evidence, run
     let census = |device: usize| {
         let (name, role) = (&topology.devices[device].name, topology.devices[device].role);
         let is_in_question = || {
-            topology.devices[device].coverage.is_excerpt()
+            topology.devices[device].coverage.is_excerpt() && evidence.question.past.is_none()
                 || evidence.subject_hosts().any(|host| host == name)
         };
         let part = if evidence.coverage.is_excerpt() || (role == Role::Host && is_in_question()) {

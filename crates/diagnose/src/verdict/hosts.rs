@@ -26,7 +26,10 @@ pub(super) fn without_a_sign<'a>(
     let is_busy = |gpu: Unit<'a>| !gpu.busy_samples(Metric::GpuUtilizationPct).is_empty();
     let topics = [
         ("GPUs", all(&|host| gpus(host).next().is_some())),
-        ("host load", all(&is_timed(Metric::HostCpuTicks))),
+        (
+            "host load",
+            all(&is_timed(Metric::HostCpuTicks)) || all(&is_timed(Metric::HostIoStallUs)),
+        ),
         (
             "kernel log",
             !shortfall.log_is_too_short

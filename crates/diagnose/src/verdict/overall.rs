@@ -3,19 +3,33 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use evidence::{Evidence, Gap, GapKind};
 use runbooks::{Hypothesis, Runbooks};
 
 use super::{Shortfall, Weighed, hosts};
 use crate::{Judgement, LinkSummary, Status};
 
-/// Nothing is ruled out on evidence that lacks a capture, which might have held a doubt.
-pub(crate) fn reopen(links: &mut [LinkSummary], runbooks: &Runbooks) {
+/// Nothing is ruled out on evidence that lacks a capture or a sample, which might have held a doubt.
+pub(crate) fn reopen(
+    links: &mut [LinkSummary],
+    shortfall: &Shortfall,
+    evidence: &Evidence,
+    runbooks: &Runbooks,
+) {
+    let is_a_hole = |gap: &&Gap| {
+        gap.kind <= GapKind::Unreadable && evidence.subject_hosts().any(|it| *it == gap.device)
+    };
+    let (evidence, next) = match evidence.unsampled.iter().find(is_a_hole) {
+        Some(hole) => (format!("{}: {}", hole.device, hole.why), hole.how.clone()),
+        None if shortfall.is_cut_short => {
+            ["undecided.unfinished", "next.unfinished"].map(|key| runbooks.say(key, &[])).into()
+        }
+        None => return,
+    };
+    let open = Judgement { status: Status::Undecided, evidence, next: Some(next), link: None };
     let judgements = links.iter_mut().flat_map(|link| link.hypotheses.values_mut());
     for judgement in judgements.filter(|judgement| judgement.status == Status::RuledOut) {
-        let [evidence, next] =
-            ["undecided.unfinished", "next.unfinished"].map(|key| runbooks.say(key, &[]));
-        *judgement =
-            Judgement { status: Status::Undecided, evidence, next: Some(next), link: None };
+        judgement.clone_from(&open);
     }
 }
 

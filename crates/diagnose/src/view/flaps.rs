@@ -1,6 +1,7 @@
 //! How often a link has flapped in its life.
 
 use basics::{Seconds, Total};
+use evidence::FlapCount;
 use fabric_doctor_parsers::Metric;
 
 use crate::view::end::End;
@@ -26,6 +27,10 @@ pub(crate) fn flap_wait(link: Subject<'_>) -> Option<Seconds> {
 
 /// The flaps that an end has counted, and the time in which it did.
 pub(crate) fn flap_history(end: &End<'_>) -> Option<(Total, Seconds)> {
+    flap_count(end).and_then(|count| Some((count.total, count.age?)))
+}
+
+pub(crate) fn flap_count(end: &End<'_>) -> Option<FlapCount> {
     let mut counters = [(Metric::LinkDownCount, 1), (Metric::LinkTransitions, 2)].into_iter();
     let (counter, in_one_flap) =
         counters.find_map(|(metric, in_one)| Some((end.window.whole(metric)?, in_one)))?;
@@ -39,5 +44,9 @@ pub(crate) fn flap_history(end: &End<'_>) -> Option<(Total, Seconds)> {
         Some(capture.device_clock.filter(|_| capture.device == end.place.device)?.finished_s)
     };
     let age = beside_it(Metric::CountersAgeS).and_then(|age| age.reading.value.as_number());
-    Some((Total(counter.total()?.0 / in_one_flap), Seconds(age.or_else(uptime)?)))
+    Some(FlapCount {
+        total: Total(counter.total()?.0 / in_one_flap),
+        source: counter.source.clone(),
+        age: age.or_else(uptime).map(Seconds),
+    })
 }

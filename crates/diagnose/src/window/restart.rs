@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use basics::Seconds;
 use chrono::{DateTime, TimeDelta, Utc};
 use evidence::{CaptureId, Entry};
-use fabric_doctor_parsers::{Counting, Metric};
+use fabric_doctor_parsers::{Counting, Family, Metric, Reading};
 
 use super::interval::{AGE_SLACK, Clock, Clocks, gauge_in, most_bytes_in};
 use super::series::{AllSeries, SamplePair, Series};
@@ -193,11 +193,14 @@ pub(super) fn baseline_of<'a>(
 }
 
 fn reboot(device: &Device<'_>) -> Option<Restart> {
-    let boots = device.facts.samples(Metric::HostBootId);
-    let new_boot = boots
-        .first()
-        .zip(boots.last())
-        .is_some_and(|(first, last)| first.reading.value != last.reading.value);
+    fn differ<'a>(mut boots: impl DoubleEndedIterator<Item = &'a Reading>) -> bool {
+        boots.next().zip(boots.next_back()).is_some_and(|(first, last)| first.value != last.value)
+    }
+    let sampled = device.entries.iter().filter(|it| it.format() == Family::Host.format());
+    let sampled =
+        sampled.flat_map(|it| it.readings()).filter(|it| it.metric == Metric::HostBootTimeS);
+    let ids = device.facts.samples(Metric::HostBootId).iter().map(|it| it.reading);
+    let new_boot = differ(ids) || differ(sampled);
     let timed =
         || device.entries.iter().filter_map(|&entry| Some((entry, entry.capture.device_clock?)));
     let uptime_fell =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use evidence::{self, Capture, LEFT_OUT, Problem};
-use fabric_doctor_parsers::{Parsed, parse};
+use fabric_doctor_parsers::{Family, Parsed, parse};
 use regex::{Captures, Regex};
 use runbooks::Runbooks;
 use sources::paste;
@@ -40,6 +40,8 @@ pub(super) fn clean(round: &mut Round, removed: &mut Removed) {
             paste::keep_of_earlier(capture);
         }
         match report {
+            // Samples are written by this tool, and hold nobody's words.
+            Ok((format, _)) if Family::of_format(format).is_some() => {}
             Ok(_) => of_a_report(capture),
             Err(problem) if capture.origin.is_none() => of_a_failure(capture, &problem, removed),
             Err(_) => {}

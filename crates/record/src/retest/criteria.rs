@@ -124,7 +124,12 @@ impl RetestContext<'_> {
             // The work on a link brings it down too.
             if remedy::adds_nothing(self.trial.change, change) {
                 let times = counted(usize::try_from(count).unwrap_or(usize::MAX), "time");
-                return (NotFixed, say("flapped-meanwhile", &[("times", &times)]));
+                let key =
+                    if criterion.is_of_flaps() { "flapped-meanwhile" } else { "errors-meanwhile" };
+                return (
+                    NotFixed,
+                    say(key, &[("times", &times), ("count", &basics::Delta(count))]),
+                );
             }
             needs.also.insert(RetestNeed::Steadier);
         }
@@ -135,7 +140,7 @@ impl RetestContext<'_> {
         let quiet = quiet_spans.fold(window, greater);
         let more_load = criterion.load.filter(|needed| load.is_none_or(|load| load < *needed));
         let more_time = criterion.duration.filter(|needed| quiet < Some(*needed));
-        let more_quiet = more_time.zip(quiet).filter(|_| criterion.is_of_flaps());
+        let more_quiet = more_time.zip(quiet).filter(|_| !criterion.counted_by().is_empty());
         needs.load = greater(needs.load, more_load);
         needs.window = greater(needs.window, more_time);
         needs.wait = greater(needs.wait, more_quiet.map(|(all, quiet)| Seconds(all.0 - quiet.0)));
@@ -178,18 +183,18 @@ impl RetestContext<'_> {
         (CannotTell, why)
     }
 
-    /// What the flap counter shows since each earlier retest that read it, with that one's change.
+    /// What the criterion's counter shows since each earlier retest that read it, with that one's change.
     fn flaps_meanwhile(
         &self,
         criterion: &Criterion,
         now: &LinkSummary,
     ) -> Vec<(&str, FlapsBetween)> {
-        let earlier = self.earlier.iter().filter(|_| criterion.is_of_flaps());
+        let earlier = self.earlier.iter();
         let seen = earlier.filter_map(|(change, round, pairing)| {
             let (Identity::Same, then) = pairing.pair(&criterion.link)?.new? else { return None };
             let is_stale = |needs: &Needs| needs.also.contains(&RetestNeed::NewReadings);
             round.comparison.as_ref().filter(|comparison| !is_stale(&comparison.needs))?;
-            Some((*change, flaps::between((round, then), (self.trial, now))?))
+            Some((*change, flaps::between((round, then), (self.trial, now), criterion)?))
         });
         seen.collect()
     }

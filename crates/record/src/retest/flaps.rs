@@ -1,7 +1,7 @@
-//! What a link's flap counters show of the time between two retests.
+//! What a link's counters of flaps and of errors show of the time between two retests.
 
 use basics::Seconds;
-use diagnose::{EndSummary, LinkSummary};
+use diagnose::{Criterion, EndSummary, LinkSummary};
 use evidence::port_key;
 use fabric_doctor_parsers::Metric;
 
@@ -16,7 +16,7 @@ const AGE_SLACK: Seconds = Seconds(60.0);
 pub(super) enum FlapsBetween {
     Quiet(Seconds),
     Flapped(u64),
-    /// A restart clears the count, and bounces the link as well.
+    /// A restart or another module bounces the link, and begins the wait again.
     Restarted,
 }
 
@@ -24,11 +24,18 @@ pub(super) enum FlapsBetween {
 pub(super) fn between(
     (earlier, then): (&Round, &LinkSummary),
     (trial, now): (&Trial<'_>, &LinkSummary),
+    criterion: &Criterion,
 ) -> Option<FlapsBetween> {
+    let metrics = criterion.counted_by();
     let far = then.far.as_ref().zip(now.far.as_ref());
     let far = far.filter(|(then, now)| port_key(&then.port) == port_key(&now.port));
     let ends = std::iter::once((&then.near, &now.near)).chain(far);
-    let seen = ends.filter_map(|(then, now)| at_one_end((earlier, then), (trial, now)));
+    // Either end counts a flap, but only a receiver its own errors.
+    let is_near = criterion.place == criterion.link;
+    let ends = ends.filter(|(end, _)| {
+        criterion.is_of_flaps() || std::ptr::eq(*end, &raw const then.near) == is_near
+    });
+    let seen = ends.filter_map(|(then, now)| at_one_end((earlier, then), (trial, now), &metrics));
     // A link that stays down counts no flaps.
     let was_up = then.near.up != Some(false);
     seen.filter(|_| was_up).max_by_key(|seen| match seen {
@@ -41,14 +48,14 @@ pub(super) fn between(
 fn at_one_end(
     (earlier, then): (&Round, &EndSummary),
     (trial, now): (&Trial<'_>, &EndSummary),
+    metrics: &[Metric],
 ) -> Option<FlapsBetween> {
     let old = Readings::at(&then.place(), &earlier.evidence, &earlier.assessment);
     let new = Readings::at(&now.place(), trial.evidence, trial.assessment);
-    let (first, last) =
-        [Metric::LinkDownCount, Metric::LinkTransitions].iter().find_map(|metric| {
-            let first = old.counters.iter().find(|counter| counter.metric == *metric)?;
-            Some((*first, new.same_as(first)?))
-        })?;
+    let (first, last) = metrics.iter().find_map(|metric| {
+        let first = old.counters.iter().find(|counter| counter.metric == *metric)?;
+        Some((*first, new.same_as(first)?))
+    })?;
     // A saturated counter stands still whatever happens.
     last.rise().exact()?;
     let (before, after) = (first.total()?.0, last.total()?.0);
@@ -63,7 +70,9 @@ fn at_one_end(
         (Some(apart), Some(age)) => apart < 0.0 || age.0 + AGE_SLACK.0 < apart,
         _ => new.have_fallen_since(&old),
     };
-    if has_restarted || after < before {
+    let serials = [then, now].map(|end| end.optic.as_ref().and_then(|optic| optic.serial.as_ref()));
+    let is_swapped = matches!(serials, [Some(then), Some(now)] if then != now);
+    if has_restarted || is_swapped || after < before {
         return Some(FlapsBetween::Restarted);
     }
     if after > before {

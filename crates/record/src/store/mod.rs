@@ -3,6 +3,8 @@
 mod draft;
 mod index;
 mod lock;
+mod readings;
+mod watch;
 
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
@@ -15,6 +17,7 @@ pub use draft::{Draft, folder_of};
 use lock::RecordLock;
 use serde::Deserialize;
 use sources::saved_text;
+pub use watch::WatchFolder;
 
 use crate::{FORMAT, Record, Summary};
 

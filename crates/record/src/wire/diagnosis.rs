@@ -44,6 +44,7 @@ wire! {
         measure: Measure,
         cost: Option<Cost> = default,
         ranks: Vec<u32> = default,
+        onset: Option<FirstShown> = default,
         figures: BTreeMap<String, String>,
         limit: Option<Limit>,
         /// The rule whose fault this one is an effect of.
@@ -266,5 +267,17 @@ impl Stored for diagnose::Bound {
             Bound::AtMost(most) => Self::AtMost(most),
             Bound::AtLeast(least) => Self::AtLeast(least),
         }
+    }
+}
+
+wire! {
+    /// When a finding first shows in a series of dated samples.
+    struct FirstShown = diagnose::FirstShown {
+        place: Place,
+        #[schemars(with = "String")]
+        metric: Metric,
+        at: DateTime<Utc>,
+        /// The last sample before it. None where it was already under way.
+        not_at: Option<DateTime<Utc>>,
     }
 }

@@ -158,6 +158,12 @@ wire! {
         marked: Option<f64> = default,
         bursts: Option<Bursts> = default,
         data_priority: Option<u16>,
+        /// What the weakest lane receives.
+        #[serde(rename = "least_light_dbm")]
+        least_light: Option<f64> = default,
+        /// That of its module.
+        temperature_c: Option<f64> = default,
+        flaps: Option<FlapCount> = default,
         ruled_out: Vec<Hypothesis>,
         /// Why signal integrity or congestion is undecided.
         open: Vec<Open>,

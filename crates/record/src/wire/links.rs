@@ -67,6 +67,12 @@ wire! {
         /// The time since its flap counter was cleared or, where that is not given, since it booted.
         #[serde(rename = "flap_count_age_s")]
         flap_count_age: Option<f64> = default,
+        flaps: Option<FlapCount> = default,
+        /// That of its module.
+        temperature_c: Option<f64> = default,
+        /// What the weakest lane in use receives, whether or not it is known which that is.
+        #[serde(rename = "least_light_dbm")]
+        least_light: Option<f64> = default,
     }
 
     /// How a NIC's RDMA traffic comes and goes, from samples of its byte counters.

@@ -50,6 +50,8 @@ wire! {
         swept: Vec<String> = default,
         /// The hosts wrote their own captures, and were not logged in to.
         via: Option<Via> = default,
+        /// The window that was read from Prometheus.
+        past: Option<Past> = default,
         /// The switches beyond the first are read too.
         follow: bool = default,
         /// Buffer peaks may be read where reading resets them.
@@ -66,6 +68,35 @@ wire! {
         symptom: Symptom,
         /// In a retest, the rules that the diagnosis found at fault.
         retest_of: Option<Vec<String>> = default,
+    }
+
+    struct Past = evidence::Past {
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+        /// By the job's logs, or by Slurm.
+        job_failed_at: Option<DateTime<Utc>>,
+    }
+
+    /// What a port had counted when an earlier record last read it.
+    struct LastReading = evidence::LastReading {
+        record: String,
+        taken_at: DateTime<Utc>,
+        place: Place,
+        /// That of its module.
+        serial: Option<String>,
+        flaps: FlapCount,
+        /// That record found a fault on its link, and none that was mended since.
+        was_at_fault: bool,
+    }
+
+    /// A link's flaps in all, as one tool counts them.
+    struct FlapCount = evidence::FlapCount {
+        total: u64,
+        /// The format that gave it.
+        source: String,
+        /// The time since that count began.
+        #[serde(rename = "age_s")]
+        age: Option<f64>,
     }
 
     enum Via = evidence::Via {
@@ -92,15 +123,6 @@ wire! {
         began_at: Option<DateTime<Utc>> = default,
         logs: Option<Box<Correlation>> = default,
         slurm: Option<SlurmJob> = default,
-    }
-
-    #[derive(Default)]
-    #[serde(default)]
-    struct Inventory = evidence::Inventory {
-        /// Holds for every fabric link that has no `expect` of its own.
-        expect: Expected,
-        device: BTreeMap<String, Login>,
-        cable: Vec<Cable>,
     }
 
     /// Overrides for the operator's SSH config.
@@ -159,6 +181,17 @@ wire! {
     enum Role = runbooks::Role { Host, Switch }
 }
 
+wire! {
+    #[derive(Default)]
+    #[serde(default)]
+    struct Inventory = evidence::Inventory {
+        /// Holds for every fabric link that has no `expect` of its own.
+        expect: Expected,
+        device: BTreeMap<String, Login>,
+        cable: Vec<Cable>,
+    } except prometheus
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     question: Asked,
@@ -166,6 +199,11 @@ pub struct Evidence {
     /// The limits in force, the site's included.
     limits: Vec<Limit>,
     earlier_readings: Vec<EarlierReading>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    last_readings: Vec<LastReading>,
+    /// What Prometheus or a watch had no samples of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unsampled: Vec<Gap>,
     contacts: Vec<Contact>,
     /// The hosts' own parts were to be read too: GPUs, PCIe paths, load and the kernel's log.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -204,6 +242,8 @@ impl Stored for evidence::Evidence {
             inventory: self.inventory.to_wire(),
             limits: self.limits.to_wire(),
             earlier_readings: self.earlier_readings.to_wire(),
+            last_readings: self.last_readings.to_wire(),
+            unsampled: self.unsampled.to_wire(),
             contacts: self.contacts.to_wire(),
             host_reads: self.host_reads.to_wire(),
             intake: self.intake.to_wire(),
@@ -224,6 +264,8 @@ impl Stored for evidence::Evidence {
             inventory: Stored::from_wire(wire.inventory),
             limits: Stored::from_wire(wire.limits),
             earlier_readings: Stored::from_wire(wire.earlier_readings),
+            last_readings: Stored::from_wire(wire.last_readings),
+            unsampled: Stored::from_wire(wire.unsampled),
             contacts: Stored::from_wire(wire.contacts),
             host_reads: Stored::from_wire(wire.host_reads),
             intake: Stored::from_wire(wire.intake),

@@ -15,6 +15,9 @@ pub trait Fleet {
     /// Lets time pass, and keeps connections open.
     fn wait(&mut self, time: Duration);
 
+    /// Drops a device's connection, so that its next batch logs in afresh.
+    fn forget(&mut self, _device: &str) {}
+
     fn is_interrupted(&self) -> bool {
         false
     }

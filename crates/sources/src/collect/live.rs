@@ -102,6 +102,10 @@ impl Fleet for LiveFleet {
         }
     }
 
+    fn forget(&mut self, device: &str) {
+        self.idle.by_device.remove(device);
+    }
+
     fn is_interrupted(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }

@@ -30,7 +30,7 @@ pub use host::between_gpus_and_nics;
 pub use kernel_log::gaps as log_gaps;
 pub use live::LiveFleet;
 pub use outstanding::has_outstanding_commands;
-pub use plan::{Planned, plan_device};
+pub use plan::{Planned, plan_device, plan_sample};
 pub use port_names::PortNames;
 use rayon::prelude::*;
 pub use replay::Replay;

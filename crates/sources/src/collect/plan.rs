@@ -50,6 +50,28 @@ pub fn plan_device(
     ledger: &Ledger,
     runbooks: &Runbooks,
 ) -> Option<Planned> {
+    plan_reads(pass, target, topology, ledger, runbooks, |_| true)
+}
+
+/// Only the reads that a watch repeats.
+pub fn plan_sample(
+    pass: &Pass<'_>,
+    target: &Target<'_>,
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+) -> Option<Planned> {
+    plan_reads(pass, target, topology, ledger, runbooks, |read| read.watch)
+}
+
+fn plan_reads(
+    pass: &Pass<'_>,
+    target: &Target<'_>,
+    topology: &Topology<'_>,
+    ledger: &Ledger,
+    runbooks: &Runbooks,
+    is_wanted: fn(&Read) -> bool,
+) -> Option<Planned> {
     let evidence = ledger.evidence();
     if evidence.failure_of(&target.device).is_some() {
         return None;
@@ -82,7 +104,9 @@ pub fn plan_device(
             };
             let device = topology.device(&target.device)?;
             let mut plan = |need: &Need<'_>| {
-                if let Progress::Next(command) = need.progress(pass.stage, ledger) {
+                if is_wanted(need.read)
+                    && let Progress::Next(command) = need.progress(pass.stage, ledger)
+                {
                     // Runs on one adapter contend for its firmware's semaphore; two adapters do not.
                     let adapter =
                         need.port.port.and_then(adapter_of).filter(|_| command.about.is_some());

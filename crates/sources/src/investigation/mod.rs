@@ -8,11 +8,10 @@ mod request;
 use std::time::Duration;
 
 pub use benchmark::{Benchmark, Figure};
+use chrono::{DateTime, Utc};
 use diagnose::Assessment;
 use diagnose::topology::Topology;
-use evidence::{
-    Cable, Capture, EarlierReading, Evidence, Inventory, Ledger, Place, Question, Stage,
-};
+use evidence::{Cable, Capture, Evidence, Inventory, Ledger, Place, Question, Stage};
 pub use here::run_here;
 use load::Load;
 pub use request::{Request, requests};
@@ -33,6 +32,8 @@ pub struct Investigation<'a> {
     deadline: Option<Duration>,
     /// The fleet's time when the first snapshot was taken.
     window_opened: Duration,
+    /// How much of the window had passed by then, in a run that was interrupted.
+    already_passed: Duration,
     load: Option<Load>,
     benchmark: Option<Benchmark>,
 }
@@ -62,9 +63,26 @@ impl<'a> Investigation<'a> {
             fleet,
             deadline: None,
             window_opened: Duration::ZERO,
+            already_passed: Duration::ZERO,
             load: None,
             benchmark: None,
         }
+    }
+
+    /// Takes up a window that was interrupted after its first reading. The counters went on counting.
+    pub fn going_on_from(mut self, earlier: &Evidence, now: DateTime<Utc>) -> Self {
+        let first = earlier
+            .captures
+            .iter()
+            .filter(|it| it.stage == Stage::Before)
+            .filter_map(|it| it.started_at);
+        let is_whole =
+            |capture: &&Capture| capture.origin.is_none() && capture.stage <= Stage::During;
+        if let Some(passed) = first.max().and_then(|opened| (now - opened).to_std().ok()) {
+            earlier.captures.iter().filter(is_whole).for_each(|it| self.ledger.add(it.clone()));
+            self.already_passed = passed;
+        }
+        self
     }
 
     /// Replaces every platform's deadline for a command.
@@ -93,8 +111,8 @@ impl<'a> Investigation<'a> {
         self.map();
     }
 
-    pub fn compare_with(&mut self, earlier: Vec<EarlierReading>) {
-        self.ledger.set_earlier_readings(earlier);
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
     }
 
     /// Returns whether it read anything that a second snapshot could be set against.
@@ -125,7 +143,8 @@ impl<'a> Investigation<'a> {
         let (mut run, mut sampled_at) = (None, time.map(|it| self.window().saturating_sub(it) / 2));
         // With no device reached, there is no second reading to wait for.
         while !self.is_interrupted() && !self.evidence().captures.is_empty() {
-            let passed = self.fleet.elapsed().saturating_sub(self.window_opened);
+            let passed =
+                self.fleet.elapsed().saturating_sub(self.window_opened) + self.already_passed;
             if sampled_at.take_if(|due| passed >= *due).is_some() {
                 self.collect(Stage::During, &[]);
                 continue;
@@ -143,6 +162,10 @@ impl<'a> Investigation<'a> {
         self.ledger.set_load(Some(load::report(&run)));
         self.benchmark.get_or_insert_with(|| Benchmark::of(run.clone()));
         Some(run)
+    }
+
+    pub fn pause(&mut self, time: Duration) {
+        self.fleet.wait(time);
     }
 
     pub fn benchmark(&self) -> Option<&Benchmark> {

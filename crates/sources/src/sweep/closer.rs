@@ -34,7 +34,7 @@ pub fn shortlisted(
             format!("none of the {} hosts could be read; {name}: {why}", survey.hosts().count());
         bail!(basics::hinted(cause, how));
     }
-    if blank.question.via == Some(Via::Files) {
+    if blank.question.via == Some(Via::Files) || blank.question.past.is_some() {
         (survey.suspects, survey.followed) = Default::default();
     }
     let mut wanted: Vec<String> = survey.suspects.iter().map(|link| link.device.clone()).collect();
@@ -43,7 +43,10 @@ pub fn shortlisted(
     let (mut ledger, mut entered) = (Ledger::new(evidence), BTreeSet::new());
     while !wanted.is_empty() {
         for device in wanted.drain(..).filter(|device| entered.insert(device.clone())) {
-            let Some(Evidence { contacts, captures, .. }) = source(&device)? else { continue };
+            let Some(Evidence { contacts, captures, unsampled, .. }) = source(&device)? else {
+                continue;
+            };
+            ledger.add_unsampled(unsampled);
             for contact in contacts {
                 ledger.note_contact(contact);
             }

@@ -89,6 +89,27 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    /// The hosts' first readings alone, for a window that someone else keeps.
+    pub(crate) fn open_window(mut self, fleet: &mut dyn Fleet) -> anyhow::Result<Vec<Evidence>> {
+        visit_until(Stage::Map, &mut self.visits, fleet);
+        visit_until(Stage::Settings, &mut self.visits, fleet);
+        self.visits.iter_mut().map(Visit::take_evidence).collect()
+    }
+
+    /// Ends that window. `first` gives a host's first reading.
+    pub(crate) fn close_window(
+        &mut self,
+        first: impl Fn(&str) -> anyhow::Result<Evidence>,
+        fleet: &mut dyn Fleet,
+    ) -> anyhow::Result<()> {
+        for visit in &mut self.visits {
+            visit.go_on_from(first(&visit.device)?)?;
+        }
+        visit_until(Stage::Map, &mut self.visits, fleet);
+        visit_until(Stage::After, &mut self.visits, fleet);
+        Ok(())
+    }
+
     /// Reads every device twice, a window apart.
     pub fn read_window(&mut self, fleet: &mut dyn Fleet) {
         visit_until(Stage::Settings, &mut self.visits, fleet);
@@ -115,7 +136,7 @@ impl<'a> Sweep<'a> {
 }
 
 /// The start of the evidence on which one device is judged by itself.
-fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
+pub(crate) fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
     let names: Vec<&str> = device.host.iter().chain(&device.switch).map(String::as_str).collect();
     // A host's switches are logged in to as the inventory says, whichever they turn out to be.
     let inventory = Inventory {
@@ -123,12 +144,20 @@ fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         ..whole.inventory.about(&names)
     };
     // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
-    let Question { window, local, retest_of, symptom, no_bursts, .. } = &whole.question;
+    let Question { window, local, retest_of, symptom, no_bursts, past, .. } = &whole.question;
     let symptom =
         Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
     let (window, local, retest_of) = (*window, *local, retest_of.clone());
     Evidence {
-        question: Question { local, window, symptom, retest_of, no_bursts: *no_bursts, ..device },
+        question: Question {
+            local,
+            window,
+            symptom,
+            retest_of,
+            no_bursts: *no_bursts,
+            past: *past,
+            ..device
+        },
         inventory,
         limits: whole.limits.clone(),
         coverage: Coverage::Brief(Survey::default()),

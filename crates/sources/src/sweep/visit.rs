@@ -110,6 +110,11 @@ impl<'a> Visit<'a> {
         planned
     }
 
+    pub fn go_on_from(&mut self, earlier: Evidence) -> anyhow::Result<()> {
+        (self.evidence.captures, self.evidence.unsampled) = (earlier.captures, earlier.unsampled);
+        self.with_ledger(|_, _| {})
+    }
+
     pub fn is_a_switch(&self) -> bool {
         self.endpoints.is_some()
     }

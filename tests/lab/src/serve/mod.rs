@@ -163,6 +163,13 @@ impl Lab {
         state.world.clear_counters(now);
     }
 
+    /// Takes one link down and up again now.
+    pub fn flap(&self, device: &str, port: &str) -> Result<()> {
+        let mut state = self.server.state();
+        let now = state.started.elapsed();
+        state.world.flap(device, port, now)
+    }
+
     /// Restarts a device now, in no time. Every open connection is cut with it.
     pub fn reboot(&self, device: &str) -> Result<()> {
         // While this is held no tool answers, so none that was started before sees the new boot.

@@ -16,6 +16,7 @@ pub(super) mod gpu_underused;
 pub(super) mod gpu_unresponsive;
 pub(super) mod gpu_xid;
 pub(super) mod held_back;
+pub(super) mod host_silent;
 pub(super) mod io_pressure;
 pub(super) mod job_errors;
 pub(super) mod load_failed;

@@ -7,6 +7,7 @@ pub(super) mod dead_lane;
 pub(super) mod errors_after_fec;
 pub(super) mod fec_margin_thin;
 pub(super) mod firmware_bad_signal;
+pub(super) mod flaps_since;
 pub(super) mod frame_errors;
 pub(super) mod light_out_of_range;
 pub(super) mod link_down;

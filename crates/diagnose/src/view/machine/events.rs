@@ -6,7 +6,7 @@ use std::time::Duration;
 use basics::Seconds;
 use chrono::DateTime;
 use evidence::{Entry, JOURNAL_BOOTS, Stage, Symptom};
-use fabric_doctor_parsers::{EventTime, Metric, Reading};
+use fabric_doctor_parsers::{EventTime, Family, Metric, Reading};
 
 use super::Unit;
 use crate::topology::{KERNEL_LOG, Sample};
@@ -69,8 +69,37 @@ impl fmt::Display for EventAge {
 }
 
 impl<'a> Unit<'a> {
-    /// Each event once, oldest first. None where no kernel log was read.
+    /// Each event once, oldest first. None where nothing was read that could tell of one.
     pub fn events(self, metric: Metric) -> Option<Vec<Event<'a>>> {
+        match (self.sampled_events(metric), self.logged_events(metric)) {
+            (Some(sampled), Some(logged)) => Some([sampled, logged].concat()),
+            (sampled, logged) => sampled.or(logged),
+        }
+    }
+
+    /// An exporter gives a GPU's last Xid, or 0. One that the first of several samples has is old.
+    fn sampled_events(self, metric: Metric) -> Option<Vec<Event<'a>>> {
+        let all = self.end.port.facts.samples(metric).iter();
+        let all: Vec<_> = all.filter(|seen| seen.entry.format() == Family::Gpu.format()).collect();
+        let has_a_first =
+            || {
+                self.end.device.entries.iter().any(|it| {
+                    it.capture.stage == Stage::Before && it.format() == Family::Gpu.format()
+                })
+            };
+        let event = |seen: &&Sample<'a>| {
+            let when = match self.end.cite(seen.entry).stage {
+                Stage::Before => EventAge::Long(None),
+                _ if has_a_first() => EventAge::InWindow,
+                _ => EventAge::Undated,
+            };
+            Event { reading: seen.reading, when, during_boot: false, before_restart: false }
+        };
+        let codes = all.iter().filter(|seen| seen.reading.value.as_count() != Some(0));
+        (!all.is_empty()).then(|| codes.map(event).collect())
+    }
+
+    fn logged_events(self, metric: Metric) -> Option<Vec<Event<'a>>> {
         let logs = self.host.whole().end.history(Metric::LogLines);
         let first = logs.iter().find(|log| log.entry.capture.stage == Stage::Before);
         let has_a_second = logs.iter().any(|log| log.entry.capture.stage == Stage::After);
