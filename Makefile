@@ -3,7 +3,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils open
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -41,6 +41,12 @@ test-victoria-metrics: test-packages
 	@scripts/need-packages victoria-metrics
 	cargo test --locked --workspace --test e2e -- --ignored victoria_metrics
 
+test-rdma: test-packages
+	@scripts/need-packages qemu-system-x86 busybox-static perftest ibverbs-providers ibverbs-utils iproute2 ethtool cpio python3
+	cargo build --locked
+	python3 -B tests/rdma/guests.py target/rdma
+	unshare --map-root-user --net python3 -B tests/rdma/test_traffic.py target/debug/fabric-doctor target/rdma
+
 # PYTHON may be any that has PyTorch 2.8 or later.
 PYTHON ?= target/pytorch/bin/python
 test-pytorch: build-packages $(PYTHON)
@@ -66,7 +72,7 @@ fuzz: build-packages
 
 lint: build-packages
 	@scripts/need-packages flake8 mypy
-	flake8 --max-line-length 120 benches/*.py tests/pytorch
+	flake8 --max-line-length 120 benches/*.py tests/pytorch tests/rdma
 	mypy --strict --cache-dir target/mypy benches/*.py
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test slurm -- -D warnings
@@ -79,6 +85,7 @@ demo-captures: build-packages
 	cargo run --locked --example record_demo
 
 scoreboard: build-packages
+	cargo run --locked --profile scoreboard -p fabric-doctor-scoreboard -- --check --traffic 1000
 	cargo run --locked --profile scoreboard -p fabric-doctor-scoreboard -- --check
 
 bench: test-packages

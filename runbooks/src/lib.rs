@@ -10,6 +10,7 @@ mod rdma_error;
 mod source;
 mod template;
 mod toml_text;
+mod traffic;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use serde::de::DeserializeOwned;
 pub use source::Source;
 pub use template::Template;
 pub use toml_text::parse_toml;
+pub use traffic::TrafficCommands;
 pub use wording::{Costing, Hypothesis, Procedure, RulePage, Severity, Suspect};
 
 macro_rules! compiled_in {
@@ -65,10 +67,10 @@ impl Runbooks {
 
     fn compile() -> Self {
         let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job", "traffic");
         let [probes, limits, suspects, sources, balancing, rdma_errors] = compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing", "rdma-errors");
         let mut phrases = Phrases::new();
-        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history");
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history", "qualify");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }
@@ -99,6 +101,12 @@ impl Runbooks {
         static BUILT_IN: LazyLock<Exporters> =
             LazyLock::new(|| load(compiled_in!("": "exporters")[0]));
         self.exporters.as_ref().unwrap_or_else(|| &BUILT_IN)
+    }
+
+    pub fn traffic() -> &'static TrafficCommands {
+        static BUILT_IN: LazyLock<TrafficCommands> =
+            LazyLock::new(|| load(compiled_in!("": "traffic")[0]));
+        &BUILT_IN
     }
 
     pub fn job_reads(&self) -> Option<&JobReads> {

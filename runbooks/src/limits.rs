@@ -17,6 +17,7 @@ impl LimitName {
                 | Self::OldFlapsADay
                 | Self::DarkDbm
                 | Self::LaneLightGapDb
+                | Self::UnfitLaneDb
                 | Self::LaneBerRatio
                 | Self::PathLossDb
                 | Self::SiblingSpreadDecades

@@ -31,6 +31,10 @@ impl Template {
         Self(self.fill(|_| Some(inner.0.clone())))
     }
 
+    pub fn with(&self, blanks: &[(&str, &dyn std::fmt::Display)]) -> String {
+        self.fill(|blank| blanks.iter().find(|it| it.0 == blank).map(|it| it.1.to_string()))
+    }
+
     /// Fills every blank in one pass, so that a value which looks like a blank stays text.
     pub fn fill(&self, value_of: impl Fn(&str) -> Option<String>) -> String {
         let (mut filled, mut copied) = (String::with_capacity(self.0.len() + 32), 0);

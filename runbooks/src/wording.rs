@@ -92,6 +92,12 @@ pub struct RulePage {
     /// A collective's own fan-in shows it too, and it then costs nothing.
     #[serde(default)]
     pub fan_in_shows_it: bool,
+    /// It rests on test traffic, which gives a place. Another fault of that link gives the cause.
+    #[serde(default)]
+    pub of_test_traffic: bool,
+    /// The reasons that are only warnings elsewhere, and that fail a qualification.
+    #[serde(default)]
+    pub unfit: Vec<Reason>,
     #[serde(default)]
     pub cost: Costing,
     /// What a retest must show.

@@ -57,13 +57,20 @@ fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[St
         Some(_) => "--load \"your benchmark\"",
         None => "",
     };
+    let has_traffic =
+        record.latest_diagnosis().is_some_and(|round| round.evidence.traffic.is_some());
+    let traffic = if has_traffic { "--traffic" } else { "" };
     Commands {
         resume: if record.is_a_sweep() {
             Vec::new()
         } else {
             command("investigate --resume", &[], logins)
         },
-        retest: command("retest", &["--change \"what you did\"", pastes, benchmark], logins),
+        retest: command(
+            "retest",
+            &["--change \"what you did\"", pastes, benchmark, traffic],
+            logins,
+        ),
         close: command("close", &["--cause \"what was wrong\""], &[]),
         export: command("export", &["--output report.html"], &[]),
     }

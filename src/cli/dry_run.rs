@@ -17,6 +17,8 @@ const NETDEV_PREFIXES: [&str; 2] = ["en", "eth"];
 #[derive(Serialize)]
 struct DryRun {
     devices: Vec<DeviceCommands>,
+    /// What `--traffic` adds for each host.
+    traffic: Vec<&'static str>,
 }
 
 pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> Result<Exit> {
@@ -43,8 +45,15 @@ pub(super) fn print(question: &Question, runbooks: &Runbooks, ui: &Ui<'_>) -> Re
     let switch = device(question.switch.as_ref(), Role::Switch, question.switch_port.as_slice());
     // Even from a named switch port, the far end may be another switch.
     let unnamed = question.switch.as_ref().map(|_| device(None, Role::Switch, &[]));
-    let all = DryRun { devices: host.chain(others).chain([switch]).chain(unnamed).collect() };
-    ui.result(&all, |screen| report::dry_run(screen, &all.devices))?;
+    let traffic = question
+        .traffic
+        .iter()
+        .flat_map(|_| Runbooks::traffic().all())
+        .map(Template::as_str)
+        .collect();
+    let all =
+        DryRun { traffic, devices: host.chain(others).chain([switch]).chain(unnamed).collect() };
+    ui.result(&all, |screen| report::dry_run(screen, &all.devices, &all.traffic))?;
     Ok(Exit::Done)
 }
 

@@ -15,6 +15,7 @@ use super::plan::{self, Plan};
 use super::prelude::*;
 use super::retester::Retester;
 use super::round::{self, Destination, RecordWriter};
+use super::traffic::TrafficOptions;
 use super::{Ui, analyze, commands, dialogue, job, sweep};
 
 /// Read a host's fabric NICs and their switch ports twice, and name the failing layer
@@ -71,7 +72,7 @@ pub(super) struct InvestigateArgs {
     /// The time between the two readings [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
     window: Option<Duration>,
-    /// Require only these hypotheses to be ruled out, so that a drained node can pass
+    /// Require only these hypotheses to be ruled out; any fault still counts
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
     only: Vec<Hypothesis>,
     #[command(flatten)]
@@ -80,6 +81,8 @@ pub(super) struct InvestigateArgs {
     symptom: SymptomOptions,
     #[command(flatten)]
     load: LoadOptions,
+    #[command(flatten)]
+    traffic: TrafficOptions,
     #[command(flatten)]
     history: HistoryOptions,
     #[command(flatten)]
@@ -156,6 +159,8 @@ impl InvestigateArgs {
             let (since, deadline) = (self.symptom.since.as_deref(), self.ssh.command_timeout);
             let monitor =
                 self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
+            // Test traffic is of the present, whatever time the symptom has.
+            let monitor = monitor.filter(|_| question.traffic.is_none() || self.history.live);
             let mut plan = Plan::new(question, inventory, &runbooks);
             if plan.question.more_hosts.len() >= job::MOST_HOSTS && !self.dry_run {
                 let swept = plan.question.hosts().cloned().collect();
@@ -290,7 +295,11 @@ impl InvestigateArgs {
         while record.awaits_a_live_retest()
             && let Some(change) = dialogue::change_to_retest().map_err(interrupted)?
         {
-            let news = Question { buffer_peaks: self.buffer_peaks, ..Question::default() };
+            let news = Question {
+                buffer_peaks: self.buffer_peaks,
+                traffic: self.traffic.settings(None),
+                ..Question::default()
+            };
             let plan = retester.plan(&record, news)?;
             if self.resume.is_some() {
                 plan.announce(file, &self.site.store()?, ui)?;
@@ -336,6 +345,7 @@ impl InvestigateArgs {
         // A sweep has no use for these.
         if !(self.baseline_host.is_empty() && self.peer.is_none() && self.switch.is_none())
             || self.buffer_peaks
+            || self.traffic.settings(None).is_some()
             || self.load.is_given()
         {
             proposed.truncate(job::MOST_HOSTS);
@@ -363,6 +373,7 @@ impl InvestigateArgs {
 
     /// What the flags ask.
     fn question(&self, host: Option<String>, symptom: Symptom) -> Question {
+        let traffic = self.traffic.settings(None);
         Question {
             baseline_hosts: self
                 .baseline_host
@@ -378,7 +389,8 @@ impl InvestigateArgs {
             peer: self.peer.clone(),
             follow: self.follow,
             buffer_peaks: self.buffer_peaks,
-            no_bursts: self.bursts.no_bursts,
+            no_bursts: self.bursts.no_bursts || traffic.is_some(),
+            traffic,
             only: self.only.clone(),
             window: self.window.map(Into::into),
             symptom,

@@ -24,6 +24,7 @@ mod output;
 mod parse;
 mod plan;
 mod prune;
+mod qualify;
 mod request;
 mod retest;
 mod retester;
@@ -33,6 +34,7 @@ mod schema;
 mod show;
 mod sweep;
 mod sweeper;
+mod traffic;
 mod trend;
 mod ui;
 mod verify;
@@ -65,7 +67,7 @@ mod prelude {
 
 /// Find the failing layer behind a slow collective, from counters read twice.
 ///
-/// It only reads: it never clears a counter, bounces a port or starts traffic.
+/// It never clears a counter or bounces a port, and sends test traffic only with --traffic.
 #[derive(Parser)]
 #[command(name = "fabric-doctor", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
@@ -87,6 +89,7 @@ enum CliCommand {
     Investigate(Box<investigate::InvestigateArgs>),
     Sweep(Box<sweep::SweepArgs>),
     Watch(Box<watch::WatchArgs>),
+    Qualify(Box<qualify::QualifyArgs>),
     Check(Box<check::CheckArgs>),
     Capture(capture::CaptureArgs),
     Demo(demo::DemoArgs),
@@ -121,6 +124,7 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         CliCommand::Investigate(command) => command.run(),
         CliCommand::Sweep(command) => command.run(),
         CliCommand::Watch(command) => command.run(),
+        CliCommand::Qualify(command) => command.run(),
         CliCommand::Trend(command) => command.run(),
         CliCommand::Prune(command) => command.run(),
         CliCommand::Capture(command) => command.run(),

@@ -170,9 +170,10 @@ fn updated(old: Question, news: Question) -> Question {
     let is_recabled = news.switch_port.is_some();
     Question {
         // What was local to the record's author is a host to log in to from anywhere else.
-        local: old.local && old.host == Some(this_machine()),
-        // Reading the peaks resets them for everyone, so a record cannot ask for it.
+        local: old.local && old.host.as_ref().or(old.swept.first()) == Some(&this_machine()),
+        // A record cannot ask for traffic, or for peaks, which reading resets for everyone.
         buffer_peaks: news.buffer_peaks,
+        traffic: news.traffic,
         devices: or(news.devices, old.devices),
         corrections: if is_recabled { Vec::new() } else { old.corrections },
         switch: news.switch.or(old.switch),
@@ -180,7 +181,7 @@ fn updated(old: Question, news: Question) -> Question {
         baseline_hosts: or(news.baseline_hosts, old.baseline_hosts),
         peer: news.peer.or(old.peer),
         follow: news.follow || old.follow,
-        no_bursts: news.no_bursts || old.no_bursts,
+        no_bursts: news.no_bursts || old.no_bursts || news.traffic.is_some(),
         only: or(news.only, old.only),
         window: news.window.or(old.window),
         past: None,

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use evidence::job::Correlation;
-use evidence::{Inventory, Symptom, Via};
+use evidence::{Inventory, Symptom, TrafficSettings, Via};
 use record::store::RecordFile;
 use record::{Benchmark, Comparison, Round, Trial, since_the_change};
 use sources::{paste, saved};
@@ -14,6 +14,7 @@ use super::prelude::*;
 use super::retester::Retester;
 use super::round::{Destination, RecordWriter};
 use super::sweeper::{self, Sweeper};
+use super::traffic::TrafficOptions;
 use super::{Ui, commands};
 
 const LAST_MINUTES: Duration = Duration::from_mins(5);
@@ -67,6 +68,8 @@ pub(super) struct RetestArgs {
     #[command(flatten)]
     load: LoadOptions,
     #[command(flatten)]
+    traffic: TrafficOptions,
+    #[command(flatten)]
     ssh: SshOptions,
     #[command(flatten)]
     site: SiteOptions,
@@ -113,6 +116,7 @@ impl RetestArgs {
             switch_port,
             buffer_peaks: self.buffer_peaks,
             no_bursts: self.bursts.no_bursts,
+            traffic: self.traffic(diagnosis)?,
             symptom: Symptom { logs: self.logs(&ui)?, ..Symptom::default() },
             ..Question::default()
         };
@@ -153,6 +157,20 @@ impl RetestArgs {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
         Ok(comparison.outcome.into())
+    }
+
+    fn traffic(&self, diagnosis: &Round) -> Result<Option<TrafficSettings>> {
+        let asked = &diagnosis.evidence.question;
+        let traffic = self.traffic.settings(asked.traffic);
+        let is_live =
+            self.pasted.after.is_none() && self.since.is_none() && self.server.prometheus.is_none();
+        if traffic.is_some() && (!is_live || diagnosis.evidence.is_read_in_brief()) {
+            return Err(Error::usage(
+                "--traffic is for a live retest of an investigation or a qualification",
+            )
+            .hint("for the hosts of a sweep, run qualify --traffic"));
+        }
+        Ok(traffic)
     }
 
     /// A window from before the fault would pass any change.
@@ -220,7 +238,12 @@ impl RetestArgs {
             ));
         }
         let symptom = Symptom { job: self.job.clone(), logs, ..Symptom::default() };
-        let news = Question { window: self.window.map(Into::into), symptom, ..Question::default() };
+        let news = Question {
+            window: self.window.map(Into::into),
+            symptom,
+            traffic: self.traffic(diagnosis)?,
+            ..Question::default()
+        };
         let (earlier, mut writer) = (
             diagnosis.evidence.survey(),
             RecordWriter::retest(Destination::Shared(file.clone()), &self.change),

@@ -8,8 +8,8 @@ use record::store::{RecordFile, Store};
 use record::{Comparison, Round, RoundKind};
 use sources::investigation::Investigation;
 
-use super::dialogue;
 use super::prelude::*;
+use super::{dialogue, traffic};
 
 /// Where a round is kept as it grows.
 pub(super) struct RecordWriter<'a> {
@@ -189,6 +189,13 @@ pub(super) fn capture_twice(
     let so_far = writer.checkpoint(investigation)?;
     ui.narrate(|screen| report::first_look(screen, &so_far));
     drop(so_far);
+    if let Some(prepared) =
+        ui.busy("Checking that the hosts are idle", || investigation.prepare_traffic())
+        && !investigation.is_interrupted()
+    {
+        traffic::confirm(&prepared, ui)?;
+        ui.busy("Test traffic", || investigation.run_traffic(prepared, |it| traffic::show(it, ui)));
+    }
 
     let assessment = second_reading(investigation, writer, ui, also)?;
     let following = || investigation.follow_if_called_for(&assessment);

@@ -12,13 +12,14 @@ use sources::investigation::DEFAULT_WINDOW;
 use sources::judge::with_pasted;
 use sources::paste::Pasted;
 use sources::sweep::{self, SlurmStep, Sweep};
+use sources::traffic::Traffic;
 use transport::slurm::Allocation;
 
-use super::Ui;
 use super::job::is_a_slurm_id;
 use super::plan::Plan;
 use super::prelude::*;
 use super::round::RecordWriter;
+use super::{Ui, traffic};
 
 pub(super) struct Sweeper<'a> {
     pub fleet: &'a mut LiveFleet,
@@ -47,7 +48,7 @@ impl Sweeper<'_> {
             if self.fleet.is_interrupted() { writer.interrupted() } else { error }
         })?;
         let suspects = ledger.evidence().survey().map_or(0, |survey| survey.suspects.len());
-        if suspects > 0 && !self.fleet.is_interrupted() {
+        if suspects > 0 && !plan.question.qualify && !self.fleet.is_interrupted() {
             writer.save(writer.judged(&ledger, &plan.runbooks))?;
             let bar = self.ui.window_bar(window);
             bar.set_message(format!("suspects: {suspects}; keep the load running"));
@@ -79,7 +80,25 @@ impl Sweeper<'_> {
         let mut sweep = Sweep::new(question, inventory, &plan.runbooks, self.deadline);
         let (ui, fleet) = (self.ui, &mut *self.fleet);
         ui.exchanging("Logging in and finding the links".to_owned(), fleet, |it| sweep.map(it));
-        ui.exchanging(reading_twice(window), fleet, |it| sweep.read_window(it));
+        if let Some(settings) = plan.question.traffic {
+            ui.exchanging("Taking the first reading".to_owned(), fleet, |it| sweep.read_first(it));
+            let prepare = || {
+                anyhow::Ok(Traffic::prepare(sweep.candidates()?, settings, &plan.runbooks, fleet))
+            };
+            let prepared = ui.busy("Checking that the hosts are idle", prepare)?;
+            if !fleet.is_interrupted() {
+                traffic::confirm(&prepared, ui)?;
+                sweep.set_traffic(
+                    ui.busy("Test traffic", || prepared.run(fleet, |it| traffic::show(it, ui))),
+                );
+            }
+        }
+        let waiting = if plan.question.qualify {
+            format!("Reading twice, {} apart", Seconds::from(window))
+        } else {
+            reading_twice(window)
+        };
+        ui.exchanging(waiting, fleet, |it| sweep.read_window(it));
         Ok(self.ui.busy("Comparing the hosts", || sweep.shortlist(earlier))?)
     }
 

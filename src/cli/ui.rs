@@ -92,6 +92,13 @@ impl<'a> Ui<'a> {
         SPINNER.lock().into_iter().for_each(|spinner| spinner.set_message(message.to_owned()));
     }
 
+    pub fn beside_the_spinner(print: impl FnOnce()) {
+        SPINNER
+            .lock()
+            .map_or_else(|_| ProgressBar::hidden(), |spinner| spinner.clone())
+            .suspend(print);
+    }
+
     /// Runs `work` under a bar of devices. It is given a function to call as each one is done.
     pub fn counting<T>(&self, message: String, work: impl FnOnce(OnDeviceDone<'_>) -> T) -> T {
         under(&self.device_bar(message), |bar| {

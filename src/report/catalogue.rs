@@ -30,7 +30,7 @@ pub struct CommandLine {
     pub command: String,
 }
 
-pub fn dry_run(screen: &mut Screen, devices: &[DeviceCommands]) {
+pub fn dry_run(screen: &mut Screen, devices: &[DeviceCommands], traffic: &[&str]) {
     screen.paragraph(
         "Nothing was sent. A device gets probes until one names its OS, then that OS's commands \
          alone, for each port in question. A fallback goes only when the command before it fails. \
@@ -50,5 +50,12 @@ pub fn dry_run(screen: &mut Screen, devices: &[DeviceCommands]) {
                 screen.command(&line.stage.to_string(), std::slice::from_ref(&line.command));
             }
         }
+    }
+    if !traffic.is_empty() {
+        screen.blank();
+        screen.styled(BOLD, "Test traffic, between the named hosts alone");
+    }
+    for line in traffic {
+        screen.command("traffic", &[(*line).to_owned()]);
     }
 }

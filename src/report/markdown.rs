@@ -6,7 +6,7 @@ use basics::counted;
 use diagnose::{Assessment, Severity, Signature};
 use record::{Comparison, Record, link_named};
 
-use super::{fleet, printable, words};
+use super::{fleet, nodes, printable, words};
 
 const MOST_LISTED: usize = 5;
 
@@ -67,6 +67,9 @@ pub fn markdown(record: &Record) -> anyhow::Result<String> {
 
 fn many_links(page: &mut Page, assessment: &Assessment) {
     const MOST_SUSPECTS: usize = 20;
+    if !assessment.nodes.is_empty() {
+        return page.table(&nodes::NODE_HEADER, nodes::node_rows(&assessment.nodes).into_iter());
+    }
     let swept = assessment.fleet.iter().map(fleet::swept).collect();
     page.labelled(vec![("Swept", swept), ("Victims", fleet::victims(assessment))]);
     let suspects = assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);

@@ -5,6 +5,7 @@ use record::Record;
 use runbooks::{Hypothesis, Reason, RuleId};
 
 use super::layout::{BAD, DIM, GOOD, UNSURE};
+use super::nodes::{NODE_HEADER, node_rows, tested};
 use super::words::{abridged, location, ports_in_words};
 use super::{Screen, gaps, left_out, words};
 
@@ -42,7 +43,12 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
         };
         vec![hypothesis.in_words(), words::status(judgement.status).to_owned(), evidence]
     });
-    screen.table(&["hypothesis", "status", "evidence"], 2, rows);
+    let nodes = record.latest_diagnosis().map_or(&[][..], |round| &round.assessment.nodes);
+    if nodes.is_empty() {
+        screen.table(&["hypothesis", "status", "evidence"], 2, rows);
+    } else {
+        screen.table(&NODE_HEADER, 2, node_rows(nodes));
+    }
     screen.blank();
 
     if let Some(cost) = &verdict.cost {
@@ -57,14 +63,25 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     // A sweep's table of suspects has the findings, but not what a slow plane costs.
     let is_news = |finding: &&Finding| {
         finding.explained_by.is_none()
-            && (!record.is_a_sweep() || finding.rule == RuleId::PlaneSlow)
+            && (!record.is_a_sweep()
+                || matches!(finding.rule, RuleId::PlaneSlow | RuleId::SlowPath)
+                || finding.severity == Severity::Warning
+                    && finding.settled_by.is_none()
+                    && !nodes.is_empty())
             && !leading.is_some_and(|leading| std::ptr::eq(leading, *finding))
     };
     let of_severity = |severity| {
         statements(findings.iter().filter(is_news).filter(|finding| finding.severity == severity))
     };
     if let Some(round) = record.latest_diagnosis() {
-        super::fleet::fleet(screen, &round.assessment);
+        if nodes.is_empty() {
+            super::fleet::fleet(screen, &round.assessment);
+        }
+        screen.list(
+            "Traffic",
+            &Vec::from_iter(round.evidence.traffic.as_deref().and_then(tested)),
+            1,
+        );
     }
     screen.list("Also", &of_severity(Severity::Fault), MOST_FAULTS);
     screen.list("Warning", &of_severity(Severity::Warning), MOST_WARNINGS);
@@ -82,7 +99,12 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
             screen.labelled("Left out", &abridged(&basics::first_of(&left_out, MOST_LEFT_OUT)));
         }
     }
-    screen.list("Not read", &gaps::in_words(&record.gaps), MOST_GAPS);
+    // Nodes that are built alike lack the same things.
+    let mut seen = std::collections::BTreeSet::new();
+    let gaps =
+        record.gaps.iter().filter(|gap| nodes.is_empty() || seen.insert((gap.kind, &gap.what)));
+    let gaps = gaps.filter(|gap| nodes.is_empty() || gap.kind != evidence::GapKind::Idle);
+    screen.list("Not read", &gaps::in_words(&gaps.cloned().collect::<Vec<_>>()), MOST_GAPS);
     screen.labelled("Do next", &abridged(&verdict.next));
     screen.labelled("Wrong if", &verdict.refuted_if);
     match retest.filter(|_| leading.is_some()) {

@@ -18,6 +18,7 @@ mod platforms;
 mod preflight;
 mod prometheus;
 mod prometheus_server;
+mod qualify;
 mod read_only;
 mod readme;
 mod records;

@@ -22,11 +22,12 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
         let words: Vec<&str> =
             words.iter().map(|it| if it == SHOWN_ID { &id } else { it }.as_str()).collect();
         let mut command = desk.command(&words);
-        if ["check", "investigate", "retest", "sweep", "watch"].contains(&name.as_str()) {
+        if ["check", "investigate", "retest", "sweep", "watch", "qualify"].contains(&name.as_str())
+        {
             command.arg("--ssh-config").arg(lab.ssh_config());
         }
         match name.as_str() {
-            "investigate" | "sweep" => drop(command.args(["--window", "3s"])),
+            "investigate" | "sweep" | "qualify" => drop(command.args(["--window", "3s"])),
             "retest" => {
                 lab.mend();
                 command.args(["--window", "8s"]);
@@ -53,7 +54,7 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
     }
     assert_eq!(
         ran.join(", "),
-        "check 0, investigate 1, retest 0, close 0, export 0, sweep 3, analyze 1, watch 3, trend 0"
+        "check 0, investigate 1, retest 0, close 0, export 0, sweep 3, analyze 1, watch 3, qualify 3, trend 0"
     );
     assert!(desk.path("report.html").is_file());
 }

@@ -8,6 +8,7 @@ mod imports;
 mod job_files;
 mod jobs;
 mod properties;
+mod qualify;
 mod quirks;
 mod rails;
 mod rare_faults;

@@ -92,7 +92,7 @@ impl fmt::Display for Seconds {
 impl fmt::Display for Gbps {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0 > 0.0 && self.0 < 1.0 {
-            return write!(f, "{:.0}M", self.0 * 1000.0);
+            return write!(f, "{}M", (self.0 * 1e4).round() / 10.0);
         }
         write!(f, "{}G", (self.0 * 10.0).round() / 10.0)
     }

@@ -3,12 +3,14 @@
 mod criteria;
 mod finding;
 mod fleet;
+mod hosts_to_test;
 mod hypotheses;
 mod link_summary;
 mod onset;
 mod rules;
 mod survey;
 pub mod topology;
+pub mod traffic;
 mod verdict;
 mod view;
 pub mod window;
@@ -18,7 +20,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use criteria::Criterion;
 use evidence::{Gap, Ledger, Place};
 pub use finding::{Finding, capitalised};
-pub use fleet::{FleetSummary, FleetSuspect, Shared, SharedKind, shortlist};
+pub use fleet::{Fitness, FleetSummary, FleetSuspect, Node, Shared, SharedKind, shortlist};
+pub use hosts_to_test::{HostToTest, hosts_to_test};
 pub use hypotheses::{Judgement, Status};
 pub use link_summary::{EndSummary, LaneSummary, LinkSummary, Optic};
 pub use onset::{FirstShown, SHARE_OF_THE_PEAK, Timeline, timelines};
@@ -53,6 +56,7 @@ pub struct Assessment {
     pub findings: Vec<Finding>,
     pub harmless: Vec<HarmlessSign>,
     pub fleet: Option<FleetSummary>,
+    pub nodes: Vec<Node>,
     pub congestion_trees: Vec<CongestionTree>,
     pub planes: Vec<Plane>,
     pub checks: Vec<Check>,
@@ -102,6 +106,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
 
     Assessment {
         verdict: verdict::decide(round, &hypotheses, &gaps),
+        nodes: fleet.iter().flat_map(|it| &it.nodes).map(|(node, _)| node.clone()).collect(),
         fleet: fleet.map(fleet::FleetFindings::summary),
         congestion_trees,
         planes: fabric.planes.clone(),

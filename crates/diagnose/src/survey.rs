@@ -8,7 +8,8 @@ use evidence::{
 };
 use runbooks::{Hypothesis, Role, RuleId, Runbooks};
 
-use crate::topology::{LeftOut, gpu_count};
+use crate::fleet::fitness::unproven;
+use crate::topology::{LeftOut, LinkRole, gpu_count};
 use crate::view::end::firmware_version;
 use crate::{Assessment, Finding, LinkSummary, Severity, Status};
 
@@ -18,18 +19,30 @@ impl Assessment {
         let question = &ledger.evidence().question;
         let role = if question.host.is_some() { Role::Host } else { Role::Switch };
         let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
+        let required: &[_] =
+            if question.qualify { &Hypothesis::OF_THE_NETWORK } else { &Hypothesis::COUNTED };
         let summarise = |link: &LinkSummary| {
             let checks = self.checks.iter().filter(|check| check.place.port == link.near.port);
             let measures =
                 checks.map(|check| &check.measure).filter(|measure| measure.value.is_finite());
-            port(link, measures.map(|measure| (measure.metric.clone(), measure.value)).collect())
+            port(
+                link,
+                measures.map(|measure| (measure.metric.clone(), measure.value)).collect(),
+                required,
+            )
         };
-        let ports: Vec<SurveyedPort> = self.links.iter().map(summarise).collect();
+        let links = self.links.iter().filter(|link| link.part != LinkRole::Baseline);
+        let ports: Vec<SurveyedPort> = links.map(summarise).collect();
+        let gpus = gpu_count(ledger.entries().filter(|it| it.capture.device == name));
+        let unproven =
+            question.qualify.then(|| unproven(&self, gpus.is_some(), ledger.evidence(), runbooks));
         let mut gaps = self.gaps;
         gaps.retain(|gap| gap.device == name && gap.kind != GapKind::Idle);
-        let has_a_window = ledger
-            .entries()
-            .any(|entry| entry.capture.stage == Stage::After && !entry.readings().is_empty());
+        let has_a_window = ledger.entries().any(|it| {
+            it.capture.stage == Stage::After
+                && it.capture.device == name
+                && !it.readings().is_empty()
+        });
         let is_unread = role == Role::Host && (ports.is_empty() || !has_a_window)
             || gaps.first().is_some_and(|gap| gap.kind.is_of_the_whole_device());
         if is_unread && gaps.is_empty() {
@@ -38,11 +51,17 @@ impl Assessment {
         SurveyedDevice {
             unread: gaps.first().filter(|_| is_unread).map(|gap| gap.why.clone()),
             signs: self.findings.iter().filter_map(Finding::sign).collect(),
+            left_out: self
+                .left_out
+                .into_iter()
+                .filter(|it| it.place.device == name)
+                .map(in_brief)
+                .collect(),
+            unproven: unproven.unwrap_or_default(),
             name,
             role,
             ports,
-            left_out: self.left_out.into_iter().map(in_brief).collect(),
-            gpus: gpu_count(ledger.entries()),
+            gpus,
             gaps,
         }
     }
@@ -56,15 +75,18 @@ fn in_brief(LeftOut { place, reason, pci_address, .. }: LeftOut) -> PortLeftOut 
 
 /// A link's near end, without the rules' figures.
 pub fn survey_port(link: &LinkSummary) -> SurveyedPort {
-    port(link, BTreeMap::new())
+    port(link, BTreeMap::new(), &Hypothesis::COUNTED)
 }
 
-fn port(link: &LinkSummary, readings: BTreeMap<String, f64>) -> SurveyedPort {
+fn port(
+    link: &LinkSummary,
+    readings: BTreeMap<String, f64>,
+    required: &[Hypothesis],
+) -> SurveyedPort {
     let (near, optic) = (&link.near, link.near.optic.as_ref());
     let with =
         |status| link.hypotheses.iter().filter(move |(_, judgement)| judgement.status == status);
-    let open =
-        with(Status::Undecided).filter(|(hypothesis, _)| Hypothesis::COUNTED.contains(hypothesis));
+    let open = with(Status::Undecided).filter(|(hypothesis, _)| required.contains(hypothesis));
     let open = open.filter(|_| near.role == Some(Role::Host));
     SurveyedPort {
         port: near.port.clone(),

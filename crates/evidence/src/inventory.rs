@@ -63,6 +63,7 @@ pub struct Expected {
     pub mtu: Option<u32>,
     pub vlan: Option<u16>,
     pub plane: Option<String>,
+    pub gpus: Option<usize>,
 }
 
 impl Expected {
@@ -72,6 +73,7 @@ impl Expected {
             fec: self.fec.or(fallback.fec),
             mtu: self.mtu.or(fallback.mtu),
             vlan: self.vlan.or(fallback.vlan),
+            gpus: fallback.gpus,
             plane: self.plane.clone().or_else(|| fallback.plane.clone()),
         }
     }

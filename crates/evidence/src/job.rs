@@ -53,6 +53,7 @@ pub enum CauseKind {
     Behind,
     FailedTransfers,
     FailedRuns,
+    SlowSelfTest,
     AllWaiting,
     Effect,
 }
@@ -85,6 +86,7 @@ impl JobCause {
             | CauseKind::LateLaunch => format!("{who} came late: {detail}"),
             CauseKind::FailedTransfers => "RDMA transfers failed".to_owned(),
             CauseKind::FailedRuns => detail.clone(),
+            CauseKind::SlowSelfTest => format!("{who} was slow in NCCL's own test: {detail}"),
             CauseKind::AllWaiting => format!("all wait: {detail}"),
         }
     }

@@ -106,6 +106,10 @@ impl Ledger {
         self.evidence.keep_nccls_own_words();
     }
 
+    pub fn set_traffic(&mut self, test: super::TrafficTest) {
+        self.evidence.traffic = Some(test.into());
+    }
+
     pub fn has_timeouts(&self) -> bool {
         self.has_timeouts
     }

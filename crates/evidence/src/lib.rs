@@ -17,6 +17,9 @@ mod problem;
 mod question;
 mod since;
 mod survey;
+mod traffic;
+
+use std::sync::Arc;
 
 use basics::{Ber, Seconds, Total};
 pub use bursts::{BurstRate, Bursts};
@@ -40,6 +43,7 @@ pub use since::dated;
 pub use survey::{
     BriefFinding, Irrelevance, KeptHost, Open, PortLeftOut, Survey, SurveyedDevice, SurveyedPort,
 };
+pub use traffic::{FlowKind, TestFlow, TestedNic, TrafficSettings, TrafficTest};
 
 /// The format of a journal's list of boots: each boot's first entry, then its last.
 pub const JOURNAL_BOOTS: &str = "journal-boots";
@@ -57,6 +61,8 @@ pub struct Evidence {
     pub host_reads: bool,
     pub intake: Intake,
     pub load: Option<LoadReport>,
+    /// Shared, since each host of a qualification is judged beside all the flows.
+    pub traffic: Option<Arc<TrafficTest>>,
     pub captures: Vec<Capture>,
 }
 
@@ -115,6 +121,11 @@ impl Evidence {
     /// It came from Prometheus, and no device was logged in to.
     pub fn is_of_the_past(&self) -> bool {
         self.question.past.is_some() && self.contacts.is_empty()
+    }
+
+    /// Only the cheap reads go to every device. A qualification has a survey too, but reads all in full.
+    pub fn is_read_in_brief(&self) -> bool {
+        self.coverage.is_brief() && !self.question.qualify
     }
 
     pub fn survey(&self) -> Option<&Survey> {

@@ -22,6 +22,8 @@ pub struct Question {
     pub swept: Vec<String>,
     pub via: Option<Via>,
     pub past: Option<Past>,
+    pub qualify: bool,
+    pub traffic: Option<crate::TrafficSettings>,
     pub follow: bool,
     pub buffer_peaks: bool,
     pub no_bursts: bool,
@@ -127,6 +129,16 @@ impl Symptom {
 }
 
 impl Question {
+    /// How long before `now` a logged event still counts. For a qualification that is since the
+    /// repair, and otherwise a day, which is this tool's own figure.
+    pub fn reach(&self, now: DateTime<Utc>) -> Seconds {
+        match self.symptom.began_at {
+            _ if !self.qualify => self.symptom.reach(now),
+            Some(repaired) => Seconds((now - repaired).as_seconds_f64().max(0.0)),
+            None => Seconds::DAY,
+        }
+    }
+
     /// The peer, unless it is the host itself.
     pub fn distinct_peer(&self) -> Option<&String> {
         self.peer.as_ref().filter(|peer| self.host.as_ref() != Some(peer))

@@ -30,6 +30,7 @@ pub struct SurveyedDevice {
     pub left_out: Vec<PortLeftOut>,
     pub gpus: Option<usize>,
     pub signs: Vec<BriefFinding>,
+    pub unproven: Vec<Open>,
     pub gaps: Vec<Gap>,
 }
 

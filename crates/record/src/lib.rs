@@ -319,6 +319,7 @@ fn id_for(round: &Round) -> String {
         "{}-{}-{}",
         round.started_at.format("%Y%m%d"),
         match (&*device, round.evidence.survey()) {
+            (_, Some(_)) if question.qualify => "qualify",
             (_, Some(_)) => "sweep",
             ("", None) => "paste",
             (device, None) => device,

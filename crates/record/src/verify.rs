@@ -236,6 +236,10 @@ impl Verification {
                 any(|round| round.evidence.question.symptom.logs.is_some()),
                 "What the job's logs said: the record keeps their summary, not the files.",
             ),
+            (
+                any(|round| round.evidence.traffic.is_some()),
+                "The results of the test traffic: the record keeps one line of each run.",
+            ),
             (record.redacted, "The original text: this is a redacted copy, hashed again."),
             (record.simulated, "Any real device: the captures are simulated."),
             (

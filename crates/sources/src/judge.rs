@@ -15,6 +15,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks) -> Assessment {
             gaps.extend(collect::gaps(suspects, topology, ledger, runbooks));
         }
         gaps.extend(of_series);
+        gaps.extend(ledger.evidence().traffic.iter().flat_map(|test| test.left_out.clone()));
         paste::add_gaps(&mut gaps, topology, ledger, runbooks);
         let question = &ledger.evidence().question;
         Shortfall {

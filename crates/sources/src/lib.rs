@@ -11,4 +11,5 @@ pub mod saved;
 pub mod saved_text;
 pub mod site;
 pub mod sweep;
+pub mod traffic;
 pub mod watch;

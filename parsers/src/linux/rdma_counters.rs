@@ -31,10 +31,17 @@ pub(super) fn driver_counter(name: &str, count: u64) -> Option<Reading> {
         "roce_adp_retrans" => narrow(Metric::RdmaAdaptiveRetrans),
         "roce_slow_restart" => narrow(Metric::RdmaSlowRestarts),
         "out_of_buffer" => narrow(Metric::RdmaOutOfBuffer),
-        "resp_rx_outouf_seq" | "oos_drop_count" => wide(Metric::RdmaOutOfSequence),
-        "req_rx_pkt_seq_err" | "seq_err_naks_rcvd" => wide(Metric::RdmaSeqErrors),
-        "tx_rdma_ack_timeout" | "to_retransmits" => wide(Metric::RdmaAckTimeouts),
+        "resp_rx_outouf_seq" | "oos_drop_count" | "out_of_seq_request" => {
+            wide(Metric::RdmaOutOfSequence)
+        }
+        "req_rx_pkt_seq_err" | "seq_err_naks_rcvd" | "rcvd_seq_err" => wide(Metric::RdmaSeqErrors),
+        // Soft-RoCE's also counts the retries after a NAK.
+        "tx_rdma_ack_timeout" | "to_retransmits" | "completer_retry_err" => {
+            wide(Metric::RdmaAckTimeouts)
+        }
         "resp_rx_outof_buf" => wide(Metric::RdmaOutOfBuffer),
+        "rcvd_pkts" => wide(Metric::RxPackets),
+        "sent_pkts" => wide(Metric::TxPackets),
         "rx_bytes" => wide(Metric::RdmaRxBytes),
         "tx_bytes" => wide(Metric::RdmaTxBytes),
         "rx_rdma_ucast_bytes" => wide(Metric::RxBytes),

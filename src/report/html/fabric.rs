@@ -23,8 +23,9 @@ pub(super) fn of(round: &Round) -> Value {
         |suspect| json!({ "cells": fleet::suspect_row(suspect), "statement": suspect.statement });
     json!({
         "swept": fleet.as_ref().map(fleet::swept),
+        "nodes": crate::report::nodes::node_rows(&round.assessment.nodes),
         "suspects": suspects.map(suspect).collect::<Vec<_>>(),
-        "heat": fleet.as_ref().map(|_| heat_map(round)),
+        "heat": fleet.as_ref().filter(|_| round.assessment.nodes.is_empty()).map(|_| heat_map(round)),
         "trees": congestion_trees.iter().take(MOST_TREES).map(tree).collect::<Vec<_>>(),
         "plane_header": fleet::PLANE_HEADER,
         "planes": planes.iter().map(fleet::plane_row).collect::<Vec<_>>(),

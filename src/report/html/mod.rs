@@ -6,6 +6,7 @@ mod drawing;
 mod fabric;
 mod figures;
 mod timeline;
+mod traffic;
 
 use diagnose::{Finding, LinkSummary, Severity, Signature, capitalised};
 use evidence::Capture;
@@ -80,6 +81,7 @@ fn view(record: &Record) -> Value {
         "criteria": criteria.map(|result| json!({ "cells": words::criterion_row(result), "tone": tone(Some(result.outcome)) })).collect::<Vec<_>>(),
         "changes": changes(record),
         "timelines": timeline::of(record),
+        "traffic": traffic::of(record),
         "bursts": bursts::of(record),
         "charts": figures::of(record),
         "link": link_named(verdict, &record.links).map(parts),

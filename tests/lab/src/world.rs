@@ -94,11 +94,18 @@ impl World {
         let device = &self.fabric.devices[id];
         let call = Call { fabric: &self.fabric, device, now, root: device.system().root };
         let mut answer = render::run(&call, &words);
-        if let Some(effect) = answer.effect.take() {
-            self.changes.push(format!("{name}: {}", argv.join(" ")));
-            if let Effect::Event(kind, link) = effect {
-                self.fabric.happen(now, kind, id, link);
+        match answer.effect.take() {
+            Some(Effect::Listens(place, server)) => {
+                _ = self.fabric.listening.insert(*place, server)
             }
+            Some(Effect::Sends(flow)) => self.fabric.carry(now, *flow),
+            Some(change) => {
+                self.changes.push(format!("{name}: {}", argv.join(" ")));
+                if let Effect::Event(kind, link) = change {
+                    self.fabric.happen(now, kind, id, link);
+                }
+            }
+            None => {}
         }
         answer
     }
@@ -170,6 +177,10 @@ impl World {
         let gpu = &self.link(device, port)?.faulty.nic.gpu;
         let pace = gpu.compute_pace() * gpu.transfer_pace(machine, gpus);
         Ok(Harm { lost_goodput: 1.0 - pace, down_share: 0.0 })
+    }
+
+    pub fn gpu_beside(&self, host: &str, port: &str) -> Result<String> {
+        Ok(self.link(self.device(host)?, port)?.gpu_address())
     }
 
     fn device(&self, name: &str) -> Result<&Device> {

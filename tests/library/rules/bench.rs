@@ -23,6 +23,8 @@ pub struct Case {
     pub expect: String,
     /// Such a case needs the lab, so `tests/library/fabrics.rs` runs it.
     pub fabric: Option<String>,
+    /// Such a case is a qualification in the lab.
+    pub fleet: Option<crate::qualify::IdleFleet>,
     #[serde(rename = "mended")]
     _mended: bool,
     #[serde(rename = "host")]
@@ -49,6 +51,9 @@ pub fn subject() -> Place {
 
 impl Case {
     pub fn assess(&self) -> Assessment {
+        if let Some(fleet) = &self.fleet {
+            return fleet.qualify(true).1;
+        }
         let runbooks = Runbooks::built_in();
         let healthy: Self =
             toml::from_str(include_str!("../../../fixtures/rules/healthy.toml")).unwrap();

@@ -26,6 +26,9 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
 
 fn outcome(rule: &str, case: &Case) -> String {
     let assessment = case.assess();
+    if let Some(fleet) = &case.fleet {
+        return crate::qualify::outcome(rule, fleet, &assessment);
+    }
     if let Some(finding) = assessment.findings.iter().find(|finding| {
         let is_a_sibling = assessment.links.iter().any(|link| link.near.place() == finding.link);
         finding.rule.name() == rule && (finding.link == subject() || !is_a_sibling)

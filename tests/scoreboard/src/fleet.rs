@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use evidence::{ConnectError, ConnectErrorKind, DeviceClock, Ending, Output, Route};
 use fabric_doctor_lab::scenario::Access;
-use fabric_doctor_lab::{Scenario, World};
+use fabric_doctor_lab::{Answer, Scenario, World};
 use sources::collect::{Batch, Fleet, Reply};
 use transport::{Endpoint, Job, Pace};
 
@@ -16,7 +16,7 @@ const SPAWN: Duration = Duration::from_millis(10);
 const START: Duration = Duration::from_hours(492_369);
 
 pub struct LabFleet {
-    world: World,
+    pub world: World,
     access: HashMap<String, Access>,
     now: Duration,
 }
@@ -80,10 +80,26 @@ impl LabFleet {
         (Reply { outputs, route: Some(route), failure: None }, ended)
     }
 
+    /// What the script of a round of test traffic prints. The served lab runs the script itself.
+    fn round(&mut self, device: &str, commands: &[&str]) -> Answer {
+        let mut all = Answer::default();
+        for (number, command) in (1..).zip(commands) {
+            let answer = self.world.answer(device, command, self.now);
+            all.latency = all.latency.max(answer.latency);
+            for line in answer.stdout.lines().chain(answer.stderr.lines()) {
+                all.stdout.extend([&number.to_string(), " ", line, "\n"]);
+            }
+        }
+        all
+    }
+
     /// Runs one job at `clock`, and moves that on to the job's end.
     fn execute(&mut self, device: &str, job: &Job, clock: &mut Duration) -> Output {
         let started = *clock;
-        let answer = self.world.answer(device, &job.line, started);
+        let answer = match commands_in(job) {
+            Some(commands) => self.round(device, &commands),
+            None => self.world.answer(device, &job.line, started),
+        };
         let finished = answer.latency <= job.deadline;
         *clock += answer.latency.min(job.deadline) + SPAWN;
         // /proc/uptime has two decimals.
@@ -103,8 +119,20 @@ impl LabFleet {
     }
 }
 
+fn commands_in(job: &Job) -> Option<Vec<&str>> {
+    let (_, arguments) = job.line.strip_prefix("sh -c 'exec 3>&1;")?.split_once('\'')?;
+    Some(arguments.split('\'').skip(1).step_by(2).collect())
+}
+
 impl Fleet for LabFleet {
     fn run(&mut self, batches: &[Batch]) -> Vec<Reply> {
+        // Servers start first, as a real client would wait for its own.
+        for batch in batches {
+            let commands = batch.jobs.iter().filter_map(commands_in).flatten();
+            for server in commands.filter(|it| it.contains("--bind_source_ip")) {
+                self.world.answer(&batch.device, server, self.now);
+            }
+        }
         let (replies, ends): (Vec<_>, Vec<_>) =
             batches.iter().map(|batch| self.serve(batch)).unzip();
         self.now = ends.into_iter().max().unwrap_or(self.now);

@@ -5,6 +5,7 @@
 mod fleet;
 pub mod generate;
 mod incident;
+pub mod placing;
 pub mod report;
 pub mod score;
 pub mod traces;
@@ -17,7 +18,7 @@ use diagnose::Assessment;
 use evidence::{Evidence, Inventory, Question, Symptom};
 use fabric_doctor_lab::Scenario;
 pub use fleet::LabFleet;
-pub use generate::fleet_scenario;
+pub use generate::{fleet_scenario, idle_fleet};
 pub use incident::Incident;
 use runbooks::Runbooks;
 use sources::investigation::Investigation;
@@ -38,6 +39,12 @@ pub fn sweep_question_for(scenario: &Scenario) -> Question {
     let job = &scenario.expect.job;
     let swept = hosts.filter(|host| job.is_empty() || job.contains(host)).cloned().collect();
     Question { host: None, swept, ..question_for(scenario) }
+}
+
+/// A qualification of all a scenario's hosts.
+pub fn qualification_of(scenario: &Scenario, with_traffic: bool) -> Question {
+    let traffic = with_traffic.then(evidence::TrafficSettings::default);
+    Question { qualify: true, no_bursts: true, traffic, ..sweep_question_for(scenario) }
 }
 
 /// One whole round with the built-in runbooks. The same arguments give the same result.
@@ -61,8 +68,15 @@ pub fn sweep_through(
     runbooks: &Runbooks,
     fleet: &mut dyn sources::collect::Fleet,
 ) -> anyhow::Result<(evidence::Evidence, diagnose::Assessment)> {
+    let traffic = question.traffic;
     let mut sweep = sources::sweep::Sweep::new(question, inventory, runbooks, None);
     sweep.map(fleet);
+    if let Some(settings) = traffic {
+        sweep.read_first(fleet);
+        let prepared =
+            sources::traffic::Traffic::prepare(sweep.candidates()?, settings, runbooks, fleet);
+        sweep.set_traffic(prepared.run(fleet, |_| {}));
+    }
     sweep.read_window(fleet);
     let ledger = sources::sweep::look_closer(sweep.shortlist(None)?, None, runbooks, fleet);
     let assessment = sources::judge::assess(&ledger, runbooks);

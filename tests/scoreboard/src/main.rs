@@ -11,7 +11,7 @@ use evidence::Inventory;
 use fabric_doctor_scoreboard::generate::Case;
 use fabric_doctor_scoreboard::score::Scored;
 use fabric_doctor_scoreboard::{
-    LabFleet, fleet_scenario, report, score, sweep_question_for, sweep_through, traces,
+    LabFleet, fleet_scenario, placing, report, score, sweep_question_for, sweep_through, traces,
 };
 use runbooks::Runbooks;
 
@@ -36,6 +36,9 @@ struct Options {
     /// Instead, replay the packet-level runs in this folder
     #[arg(long, value_name = "DIR", conflicts_with_all = ["count", "fleet"])]
     traces: Option<PathBuf>,
+    /// Instead, plant faults in this many idle fleets, and place them with test traffic
+    #[arg(long, value_name = "FLEETS", conflicts_with_all = ["count", "explain", "fleet", "traces"])]
+    traffic: Option<u64>,
     /// Exit with status 1 when a target is missed
     #[arg(long)]
     check: bool,
@@ -45,6 +48,9 @@ fn main() -> anyhow::Result<ExitCode> {
     let options = Options::parse();
     let (text, passed) = if let Some(folder) = &options.traces {
         traces::report(folder, options.explain).map(|(text, met)| (text, met || !options.check))?
+    } else if let Some(fleets) = options.traffic {
+        placing::report(options.seed, fleets, 512)
+            .map(|(text, met)| (text, met || !options.check))?
     } else if let Some(number) = options.explain {
         (explain(&Case::draw(options.seed, number)?, number, options.captures)?, true)
     } else if let Some(hosts) = options.fleet {

@@ -1,6 +1,7 @@
 //! Widens the judgement of a sweep's few kept hosts to all that it surveyed.
 
 mod causes;
+pub(crate) mod fitness;
 mod roster;
 mod shortlist;
 
@@ -9,6 +10,7 @@ use std::fmt::Display;
 
 pub use causes::{FleetSuspect, Shared, SharedKind};
 use evidence::{BriefFinding, Gap, Place, SurveyedDevice, SurveyedPort, hostlist};
+pub use fitness::{Fitness, Node};
 use roster::Roster;
 use runbooks::{Hypothesis, Role, RuleId};
 pub use shortlist::shortlist;
@@ -31,6 +33,8 @@ pub(crate) struct FleetFindings<'a> {
     suspects: Vec<FleetSuspect>,
     /// The links whose own signs of congestion the whole fleet, or the path, shows to be harmless.
     excused: BTreeSet<Place>,
+    /// Only a qualification has any.
+    pub nodes: Vec<(Node, Option<BriefFinding>)>,
     fabric: &'a Fabric<'a>,
 }
 
@@ -119,7 +123,12 @@ impl<'a> FleetFindings<'a> {
                 if is_a_sender { &mut suspect.senders } else { &mut suspect.victims }.push(victim);
             }
         }
-        Some(Self { roster, suspects, excused, fabric })
+        let nodes = fabric
+            .evidence
+            .question
+            .qualify
+            .then(|| fitness::nodes(survey, &signs, findings, fabric));
+        Some(Self { roster, suspects, excused, nodes: nodes.unwrap_or_default(), fabric })
     }
 
     fn unread(&self) -> impl Iterator<Item = &SurveyedDevice> + Clone {
@@ -132,6 +141,14 @@ impl<'a> FleetFindings<'a> {
 
     /// Nothing is ruled out that is not ruled out on every link of every host.
     pub fn widened(&self, hypothesis: Hypothesis, own: &Judgement) -> Option<Judgement> {
+        let survey = self.roster.survey;
+        // A small qualification keeps every host, so its own judgement is of them all.
+        if !self.nodes.is_empty()
+            && survey.kept.len() == survey.hosts().count()
+            && self.open_suspect(hypothesis).is_none()
+        {
+            return None;
+        }
         let (status, evidence, next) = self.judge(hypothesis);
         let is_better_known = own.status == Status::Undecided
             && own.link.is_some()
@@ -193,7 +210,10 @@ impl<'a> FleetFindings<'a> {
                 self.say("next-look", &[("link", &suspect.links[0])]),
             );
         }
-        if !Hypothesis::COUNTED.contains(&hypothesis) {
+        if hypothesis == Hypothesis::Host && !self.nodes.is_empty() {
+            return undecided(self.say("host-idle", &[]), self.say("next-wide", &[]));
+        }
+        if !Hypothesis::COUNTED.contains(&hypothesis) && self.nodes.is_empty() {
             return undecided(
                 self.say(&format!("{hypothesis}-wide"), &[]),
                 self.say("next-wide", &[]),

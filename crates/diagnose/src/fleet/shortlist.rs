@@ -16,6 +16,8 @@ use crate::view::roots::CLEARLY_MORE;
 const EXAMPLES: usize = 2;
 const MOST_SUSPECTS: usize = 12;
 const CONTROLS: usize = 2;
+/// A qualification of up to this many hosts keeps the proof of each.
+const ALL_ARE_KEPT: usize = 8;
 
 /// Completes a survey that has its devices. The links of `earlier` are looked at again, as in a retest.
 pub fn shortlist(
@@ -46,12 +48,13 @@ pub fn shortlist(
         roster.links.iter().map(|(link, _)| link).filter(is_logged).take(EXAMPLES).cloned(),
     );
     let lead = slowest(&roster, evidence).filter(|_| evidence.question.symptom.is_reported());
-    let followed = earlier.is_some_and(|earlier| earlier.followed)
+    let is_called_for = earlier.is_some_and(|earlier| earlier.followed)
         || evidence.question.follow
         || lead.is_some()
         || first_few()
             .filter(is_worth_a_window)
             .any(|suspect| suspect.hypothesis == Hypothesis::Congestion);
+    let followed = is_called_for && !evidence.question.qualify;
     closer.extend(lead);
     let sinks = roster.links.iter().filter(|(_, port)| followed && is_a_sink(port, &roster));
     closer.extend(sinks.take(EXAMPLES).map(|(link, _)| link.clone()));
@@ -91,6 +94,10 @@ pub fn shortlist(
         controls: controls(host, &sound),
     };
     let mut kept: Vec<KeptHost> = read().filter(is_shown).map(keep).collect();
+    if evidence.question.qualify && read().count() <= ALL_ARE_KEPT {
+        let rest = read().filter(|host| !is_shown(host));
+        kept.extend(rest.map(|host| KeptHost { host: host.name.clone(), controls: Vec::new() }));
+    }
     if kept.is_empty() {
         // One host shows what was read of all.
         let example = read().find(|host| host.unread.is_none()).or_else(|| read().next());

@@ -6,7 +6,7 @@ use evidence::{Evidence, Place, Survey};
 use fabric_doctor_parsers::Metric;
 use runbooks::{RuleId, Runbooks};
 
-use super::{RULES, Rule, Scope, circumstances, costs, fan_in, job, order};
+use super::{RULES, Rule, Scope, circumstances, costs, fan_in, job, order, traffic};
 use crate::finding::Site;
 use crate::rules::signs::{Signs, Weighing};
 use crate::rules::spread;
@@ -106,6 +106,15 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
             {
                 outcome = fan_in::weigh(*end, outcome);
             }
+            if let Some((_, reason)) = outcome.reason.filter(|_| fabric.evidence.question.qualify)
+                && fabric
+                    .runbooks
+                    .rules
+                    .get(&rule.id)
+                    .is_some_and(|page| page.unfit.contains(&reason))
+            {
+                outcome = Outcome { leaves_open: false, ..outcome.fault(reason) };
+            }
             let finding = applied.keep(rule.id, &outcome, entity.site(&outcome), fabric);
             let finding = finding.map(|finding| {
                 entity.date(finding, &[rule.weighs, &outcome.weighed].concat(), fabric);
@@ -125,11 +134,13 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
     let (ends, parts): (Vec<_>, Vec<_>) =
         entities.into_iter().zip(&signs).partition(|(it, _)| matches!(it, Entity::End(_)));
     applied.name_the_unweighed(&ends, fabric);
+    traffic::weigh_its_own_effects(&mut applied.findings, fabric);
     circumstances::weigh(&mut applied.findings, fabric);
     applied.name_the_unweighed(&parts, fabric);
 
     order::mark_effects(&mut applied.findings, fabric);
     job::mark_effects(&mut applied.findings, fabric);
+    traffic::mark_effects(&mut applied.findings, fabric);
     order::worst_first(&mut applied.findings, fabric);
     applied.congestion_trees = spread::trace(&mut applied.findings, fabric);
     costs::pass_to_causes(&mut applied.findings, fabric);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use evidence::{Evidence, Place, Survey, SurveyedDevice, SurveyedPort};
 use runbooks::{LinkKind, Runbooks, limit_for};
 
+pub(super) use super::host::gpu_missing::in_the_fleet as gpu_missing;
 use super::prelude::*;
 use crate::topology::{Absence, RailLayout, shortfalls};
 use crate::view::rails;
@@ -145,9 +146,9 @@ mod tests {
                 raw_ber: Some(Ber(if number == 1 { 1e-5 } else { 1e-10 })),
                 ..SurveyedPort::default()
             };
-            let (unread, left_out, gpus, signs, gaps) = Default::default();
+            let (unread, left_out, gpus, signs, unproven, gaps) = Default::default();
             let (name, role, ports) = (format!("n{number}"), Role::Host, vec![port]);
-            SurveyedDevice { name, role, unread, ports, left_out, gpus, signs, gaps }
+            SurveyedDevice { name, role, unread, ports, left_out, gpus, signs, unproven, gaps }
         };
         let survey = Survey { devices: (0..12).map(host).collect(), ..Survey::default() };
         let runbooks = Runbooks::built_in();

@@ -53,6 +53,7 @@ fn part(cause: &JobCause, logs: &Correlation) -> HostPart {
         CauseKind::SetUp
         | CauseKind::FailedTransfers
         | CauseKind::FailedRuns
+        | CauseKind::SlowSelfTest
         | CauseKind::AllWaiting => return HostPart::whole(),
         _ => (ComponentKind::Process, "process".to_owned()),
     };
@@ -146,6 +147,7 @@ rules! {
             (CauseKind::Behind, Reason::Behind),
             (CauseKind::FailedTransfers, Reason::Transfers),
             (CauseKind::FailedRuns, Reason::Runs),
+            (CauseKind::SlowSelfTest, Reason::SelfTest),
             (CauseKind::AllWaiting, Reason::AllWaiting),
         ];
         judge(fabric, &kinds, has_ranks, |outcome, reason, cause| {

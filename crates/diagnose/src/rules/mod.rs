@@ -25,6 +25,7 @@ mod pressure;
 mod set_up_readings;
 mod signs;
 mod spread;
+mod traffic;
 mod unmapped;
 
 mod configuration;
@@ -90,6 +91,7 @@ macro_rules! rules {
         },)*]);
     };
     (@check fleet $name:ident) => { fleet::$name };
+    (@check traffic $name:ident) => { traffic::$name };
     (@check $family:ident $name:ident) => { $family::$name::check };
 }
 
@@ -152,6 +154,7 @@ rules! {
     congestion::unmapped_drops: End,
     congestion::plane_slow: Link,
     signal::fec_margin_thin: End,
+    signal::dim_lane: End,
     signal::ber_outlier: End,
     signal::ber_worsened: End,
     signal::logged_port: Link,
@@ -162,6 +165,7 @@ rules! {
     configuration::firmware_differs: Link,
     host::gpu_lost: Part weighs [GpuUnreachable, GpuRecoveryAction],
     host::rail_missing: Host,
+    host::gpu_missing: Host,
     host::gpu_xid: Gpu weighs [GpuXid, GpuErrorEvent, NvlinkErrorEvent],
     host::host_silent: Host,
     host::device_failed: Part weighs [DeviceHealthEvent],
@@ -200,7 +204,15 @@ rules! {
     host::job_errors: Job,
     host::load_failed: Job,
     host::bus_bandwidth: Job,
+    traffic::black_hole: Link,
+    traffic::slow_nic: Link,
+    traffic::slow_gpu_path: Link,
+    traffic::lossy_link: Link,
+    traffic::slow_link: Link,
+    traffic::slow_path: Job,
+    traffic::test_unsettled: Link,
     fleet::rail_missing: Fleet,
+    fleet::gpu_missing: Fleet,
     fleet::speed_low: Fleet,
     fleet::mtu_mismatch: Fleet,
     fleet::fec_mismatch: Fleet,

@@ -54,6 +54,7 @@ pub enum ComponentKind {
     Bridge,
     Device,
     Process,
+    Path,
 }
 
 /// Whether a capture's readings are kept away from its device's ports.

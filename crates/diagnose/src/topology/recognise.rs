@@ -23,7 +23,7 @@ pub fn recognise<'a>(
 ) -> Recognition<'a> {
     let mut hung = None;
     // A sweep's hosts are the job's own, and hundreds of them are not each asked if they are a switch.
-    let is_swept = ledger.evidence().coverage.is_brief() && expected == Role::Host;
+    let is_swept = ledger.evidence().is_read_in_brief() && expected == Role::Host;
     let names_a_host = |probe: &Probe| {
         let mut platforms =
             probe.answer.iter().filter_map(|it| runbooks.platforms.get(&it.platform));
@@ -45,7 +45,7 @@ pub fn recognise<'a>(
         // One hung tool may be the switch's own; two mean that the device answers nothing. A sweep
         // waits for only one.
         if entry.problem() == Some(&Problem::TimedOut)
-            && (hung.replace(&probe.command).is_some() || ledger.evidence().coverage.is_brief())
+            && (hung.replace(&probe.command).is_some() || ledger.evidence().is_read_in_brief())
         {
             break;
         }

@@ -1,6 +1,7 @@
 //! Turns findings and hypotheses into the one answer.
 
 mod hosts;
+mod nodes;
 mod overall;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -144,6 +145,11 @@ impl Decision<'_, '_> {
             (location.device, location.port, location.far) =
                 (Some(device), Some(port), Some(fault.link.clone()));
         }
+        let tested = self.findings.iter().find(|it| {
+            let is_of_the_test =
+                self.fabric.runbooks.rules.get(&it.rule).is_some_and(|page| page.of_test_traffic);
+            is_of_the_test && it.link == fault.link && it.rule != fault.rule
+        });
         let (reach, first_step) = self.fleet.and_then(|fleet| fleet.reach_of(fault.rule)).unzip();
         Verdict {
             signature: fault.hypothesis.into(),
@@ -152,6 +158,7 @@ impl Decision<'_, '_> {
             statement: sentences([
                 Some(&fault.statement),
                 fault.reasoning.as_ref(),
+                tested.map(|it| &it.statement),
                 reach.as_ref(),
             ]),
             refuted_if: fault.refuted_if.clone(),
@@ -203,6 +210,9 @@ impl Decision<'_, '_> {
     }
 
     fn without_a_fault(&self) -> Verdict {
+        if let Some(nodes @ [(worst, sign), ..]) = self.fleet.map(|fleet| &fleet.nodes[..]) {
+            return self.of_the_worst(worst, sign.as_ref(), nodes.len());
+        }
         let question = &self.fabric.evidence.question;
         let has_symptom = self.fabric.has_symptom();
         // A sign of trouble counts whatever was asked, unlike a switch that was simply not read.

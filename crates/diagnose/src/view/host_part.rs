@@ -31,6 +31,7 @@ impl HostPart {
     pub fn on(&self, host: &str) -> String {
         match self.kind {
             ComponentKind::Host if is_unnamed(host) => "the host".to_owned(),
+            ComponentKind::Path => self.to_string(),
             _ if is_unnamed(host) => self.to_string(),
             ComponentKind::Host => host.to_owned(),
             ComponentKind::Nic => format!("{host} {}", self.name),
@@ -52,6 +53,7 @@ impl fmt::Display for HostPart {
             (ComponentKind::Bridge, ..) => write!(f, "PCIe bridge {name}"),
             (ComponentKind::Device, ..) => write!(f, "PCI device {name}"),
             (ComponentKind::Process, ..) => f.write_str("the job's process"),
+            (ComponentKind::Path, ..) => write!(f, "the path {name}"),
             (ComponentKind::Host | ComponentKind::Nic, ..) => f.write_str(name),
         }
     }

@@ -23,6 +23,7 @@ pub(crate) struct PeerGroups<'a> {
     by_device: BTreeMap<String, Vec<usize>>,
     kinds: Vec<PeerKind<'a>>,
     survey: Option<&'a Survey>,
+    baselines: &'a [String],
 }
 
 impl<'a> PeerGroups<'a> {
@@ -34,7 +35,13 @@ impl<'a> PeerGroups<'a> {
         let kinds: Vec<PeerKind<'a>> = links.iter().map(|link| PeerKind::of(&link.near)).collect();
         let shared =
             if links.len() <= ALL_WITH_ALL { (0..links.len()).collect() } else { sample(&kinds) };
-        Self { shared, by_device, kinds, survey: evidence.survey() }
+        Self {
+            shared,
+            by_device,
+            kinds,
+            survey: evidence.survey(),
+            baselines: &evidence.question.baseline_hosts,
+        }
     }
 
     /// Those that are down are no standard.
@@ -48,7 +55,11 @@ impl<'a> PeerGroups<'a> {
             // One suspect is no standard for another.
             Some(survey) => {
                 let kept = survey.kept.iter().filter(|kept| kept.host == *device);
-                kept.flat_map(|kept| &kept.controls).chain([device]).flat_map(of).collect()
+                kept.flat_map(|kept| &kept.controls)
+                    .chain(self.baselines)
+                    .chain([device])
+                    .flat_map(of)
+                    .collect()
             }
             None => of(device).chain(self.shared.iter().copied()).collect(),
         };

@@ -28,6 +28,7 @@ pub(crate) struct Fabric<'a> {
     pub flows: Flows,
     pub planes: Vec<Plane>,
     pub pace: Pace,
+    pub traffic: Option<crate::traffic::Results<'a>>,
     /// Worked out once, since it asks of every link.
     pub has_a_clear_path: bool,
 }
@@ -82,6 +83,10 @@ impl<'a> Fabric<'a> {
             flows,
             planes,
             pace,
+            traffic: evidence
+                .traffic
+                .as_deref()
+                .map(|it| crate::traffic::Results::of(it, &evidence.limits)),
             has_a_clear_path,
         };
         let own = fabric.job_links();

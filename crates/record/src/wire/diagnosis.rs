@@ -115,6 +115,8 @@ wire! {
         harmless: Vec<HarmlessSign> = default,
         /// Only a sweep has one.
         fleet: Option<FleetSummary> = default,
+        /// Only a qualification has them. Worst first.
+        nodes: Vec<Node> = default,
         congestion_trees: Vec<CongestionTree> = default,
         planes: Vec<Plane> = default,
         /// What each rule measured at each end, whether or not it found anything.

@@ -127,6 +127,8 @@ wire! {
         gpus: Option<usize> = default,
         /// Its faults and warnings, from its own readings alone.
         signs: Vec<Sign>,
+        /// In a qualification, what its readings could not show to be sound.
+        unproven: Vec<Open> = default,
         gaps: Vec<Gap>,
     }
 

@@ -71,6 +71,8 @@ wire! {
         FailedTransfers,
         /// Benchmark runs that gave no result.
         FailedRuns,
+        /// NCCL's own bandwidth test found it far under the median.
+        SlowSelfTest,
         /// Every member waits in one collective.
         AllWaiting,
         /// It ended because another rank had.

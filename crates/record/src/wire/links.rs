@@ -124,6 +124,8 @@ wire! {
         Device,
         /// The job's own program. No hardware needs touching.
         Process,
+        /// The way between two NICs, beyond their own links.
+        Path,
     }
 
     /// The part that a link plays in the investigation.

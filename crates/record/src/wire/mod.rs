@@ -107,6 +107,7 @@ convert! {
     <> Delta => u64: |it| it.0, Self(it);
     <> CaptureId => usize: |it| it.0, Self(it);
     <T> Box<T> => Box<T::Wire>: |it| Box::new(T::to_wire(it)), Box::new(T::from_wire(*it));
+    <T> std::sync::Arc<T> => T::Wire: |it| T::to_wire(it), T::from_wire(it).into();
     <T> Vec<T> => Vec<T::Wire>:
         |it| it.iter().map(T::to_wire).collect(), it.into_iter().map(T::from_wire).collect();
     <T> Option<T> => Option<T::Wire>:
@@ -150,6 +151,7 @@ mod links;
 mod node;
 mod question;
 mod retest;
+mod traffic;
 
 pub use captures::*;
 pub use diagnosis::*;
@@ -160,6 +162,7 @@ pub use links::*;
 pub use node::{read_nodes, write_node};
 pub use question::*;
 pub use retest::*;
+pub use traffic::*;
 
 mod prelude {
     pub(super) use schemars::JsonSchema;

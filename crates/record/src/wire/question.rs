@@ -52,6 +52,10 @@ wire! {
         via: Option<Via> = default,
         /// The window that was read from Prometheus.
         past: Option<Past> = default,
+        /// Each swept host is read in full, and judged fit or unfit.
+        qualify: bool = default,
+        /// `--traffic` was given. A retest sends none unless it is given again.
+        traffic: Option<TrafficSettings> = default,
         /// The switches beyond the first are read too.
         follow: bool = default,
         /// Buffer peaks may be read where reading resets them.
@@ -152,6 +156,8 @@ wire! {
         vlan: Option<u16>,
         /// The plane that the link belongs to, by any name.
         plane: Option<String> = default,
+        /// How many GPUs each host has.
+        gpus: Option<usize> = default,
     }
 
     /// A FEC mode, as readings spell it.
@@ -214,6 +220,8 @@ pub struct Evidence {
     /// How `--load` or `--benchmark` went.
     #[serde(default, skip_serializing_if = "is_default")]
     load: Option<LoadReport>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    traffic: Option<TrafficTest>,
     /// Only a sweep has one.
     #[serde(default, skip_serializing_if = "is_default")]
     survey: Option<Survey>,
@@ -248,6 +256,7 @@ impl Stored for evidence::Evidence {
             host_reads: self.host_reads.to_wire(),
             intake: self.intake.to_wire(),
             load: self.load.to_wire(),
+            traffic: self.traffic.to_wire(),
             survey: self.survey().map(Stored::to_wire),
             captures: self.captures.to_wire(),
         }
@@ -270,6 +279,7 @@ impl Stored for evidence::Evidence {
             host_reads: Stored::from_wire(wire.host_reads),
             intake: Stored::from_wire(wire.intake),
             load: Stored::from_wire(wire.load),
+            traffic: Stored::from_wire(wire.traffic),
             captures: Stored::from_wire(wire.captures),
         }
     }

@@ -40,3 +40,23 @@ pub struct Reply {
     pub route: Option<Route>,
     pub failure: Option<ConnectError>,
 }
+
+/// Sends each host its own lines, which no ledger keeps. The outputs line up with both.
+pub(crate) fn ask(
+    fleet: &mut dyn Fleet,
+    hosts: &[Batch],
+    deadline: Duration,
+    lines: impl Fn(usize) -> Vec<String>,
+) -> Vec<Vec<Option<Output>>> {
+    let job = |line| Job { line, deadline, lane: String::new() };
+    let batches = hosts.iter().enumerate().map(|(at, host)| {
+        (at, Batch { jobs: lines(at).into_iter().map(job).collect(), ..host.clone() })
+    });
+    let (asked, batches): (Vec<usize>, Vec<Batch>) =
+        batches.filter(|(_, it)| !it.jobs.is_empty()).unzip();
+    let mut outputs = vec![Vec::new(); hosts.len()];
+    for (at, reply) in asked.into_iter().zip(fleet.run(&batches)) {
+        outputs[at] = reply.outputs;
+    }
+    outputs
+}

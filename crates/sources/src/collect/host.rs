@@ -19,13 +19,18 @@ pub(super) fn for_each_read(
     mut visit: impl FnMut(&Need<'_>),
 ) {
     let evidence = ledger.evidence();
-    if !evidence.host_reads || evidence.baseline_hosts().any(|host| *host == device.name) {
+    let is_a_baseline = evidence.baseline_hosts().any(|host| *host == device.name);
+    // A baseline's GPUs are read only to be counted, or to see that they are idle.
+    let wants_its_gpus = evidence.question.qualify || evidence.question.traffic.is_some();
+    if !evidence.host_reads || is_a_baseline && !wants_its_gpus {
         return;
     }
     let hours = ("hours", hours_to_read(device, &evidence.question).to_string());
     let port = WantedPort::whole_device(Depth::on_device(&device.name, evidence));
     for read in platform.read.iter().filter(|read| {
-        is_due(read, stage) && (port.depth == Depth::Full || read.sweep != InSweep::No)
+        is_due(read, stage)
+            && (!is_a_baseline || read.id == "gpus")
+            && (port.depth == Depth::Full || read.sweep != InSweep::No)
     }) {
         let blanks: Vec<(&'static str, String)> = match read.about {
             Topic::Port | Topic::Traffic => continue,

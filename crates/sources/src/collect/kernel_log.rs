@@ -25,7 +25,7 @@ pub(super) fn hours_to_read(device: &Device<'_>, question: &Question) -> u32 {
 fn reach(device: &Device<'_>, question: &Question) -> Seconds {
     let reached_at = device.entries.iter().find_map(|entry| entry.capture.started_at);
     let now = reached_at.filter(|_| question.retest_of.is_none());
-    now.map_or(Symptom::LEAST_REACH, |now| question.symptom.reach(now))
+    now.map_or(Symptom::LEAST_REACH, |now| question.reach(now))
 }
 
 pub fn gaps(topology: &Topology<'_>, question: &Question, runbooks: &Runbooks) -> Vec<Gap> {

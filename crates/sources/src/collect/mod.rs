@@ -16,6 +16,7 @@ mod plan;
 mod port_names;
 mod replay;
 mod running_job;
+mod shared;
 mod targets;
 
 use std::time::Duration;
@@ -24,13 +25,14 @@ pub use account::{Account, account};
 pub use bursts::sampling_time;
 use diagnose::topology::Topology;
 use evidence::{Capture, Contact, Ledger, Place, Stage};
+pub(crate) use fleet::ask;
 pub use fleet::{Batch, Fleet, Reply};
 pub use gaps::gaps;
 pub use host::between_gpus_and_nics;
 pub use kernel_log::gaps as log_gaps;
 pub use live::LiveFleet;
 pub use outstanding::has_outstanding_commands;
-pub use plan::{Planned, plan_device, plan_sample};
+pub use plan::{Planned, next as plan_all, plan_device, plan_sample};
 pub use port_names::PortNames;
 use rayon::prelude::*;
 pub use replay::Replay;
@@ -66,7 +68,7 @@ pub fn gather(all: &mut [impl Gathering], fleet: &mut dyn Fleet) {
         open.retain(|(.., plans)| !plans.is_empty() && !fleet.is_interrupted());
         let batches = open.iter().flat_map(|(.., plans)| plans).map(|plan| plan.batch.clone());
         let (started, batches) = (fleet.elapsed(), batches.collect::<Vec<_>>());
-        let mut replies = fleet.run(&batches).into_iter();
+        let mut replies = shared::run(&batches, fleet).into_iter();
         for (_, answered, plans) in &mut open {
             let replies = plans.drain(..).zip(&mut replies);
             answered.extend(replies.map(|(plan, reply)| (plan, reply, started)));

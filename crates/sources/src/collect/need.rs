@@ -96,7 +96,7 @@ impl<'a> Need<'a> {
     }
 
     pub fn is_within_depth(&self, ledger: &Ledger) -> bool {
-        let (read, is_a_sweep) = (self.read, ledger.evidence().coverage.is_brief());
+        let (read, is_a_sweep) = (self.read, ledger.evidence().is_read_in_brief());
         let is_wanted = match self.port.depth {
             _ if read.sweep != InSweep::No && is_a_sweep => true,
             Depth::Wide => false,
@@ -215,7 +215,7 @@ impl<'a> Need<'a> {
             entry.capture.device == self.device.name
                 && program_of(&entry.capture.command) == program
         };
-        let allowed = if ledger.evidence().coverage.is_brief() { 1 } else { 2 };
+        let allowed = if ledger.evidence().is_read_in_brief() { 1 } else { 2 };
         let holds_its_adapter = |entry: Entry<'_>| {
             let held = adapter_held_by(&entry.capture.command);
             entry.capture.device == self.device.name

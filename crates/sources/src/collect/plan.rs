@@ -21,7 +21,7 @@ pub struct Planned {
     pub labels: Vec<(Stage, Option<Place>)>,
 }
 
-pub(super) fn next(
+pub fn next(
     pass: &Pass<'_>,
     topology: &Topology<'_>,
     ledger: &Ledger,

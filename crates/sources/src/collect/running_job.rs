@@ -9,11 +9,11 @@ use base64::prelude::*;
 use chrono::{DateTime, TimeDelta, Utc};
 use diagnose::topology::Topology;
 use evidence::job::CauseKind;
-use evidence::{Evidence, Ledger};
+use evidence::{Evidence, Ledger, Output};
 use fabric_doctor_parsers::regex;
 use runbooks::{Role, Runbooks, Template};
 use tempfile::TempDir;
-use transport::{Job, Pace};
+use transport::Pace;
 
 use super::targets::targets;
 use super::{Batch, Fleet};
@@ -37,33 +37,14 @@ pub struct RunningJob {
     folder: TempDir,
 }
 
-/// Each host's outputs, in the order of its lines.
 fn send(
     fleet: &mut dyn Fleet,
     hosts: &[Batch],
     lines: impl Fn(usize) -> Vec<String>,
 ) -> Vec<Vec<String>> {
-    let job = |line| Job { line, deadline: DEADLINE, lane: String::new() };
-    let batch = |(at, host): (usize, &Batch)| Batch {
-        jobs: lines(at).into_iter().map(job).collect(),
-        ..host.clone()
-    };
-    let (asked, batches): (Vec<usize>, Vec<Batch>) = hosts
-        .iter()
-        .enumerate()
-        .map(batch)
-        .enumerate()
-        .filter(|(_, it)| !it.jobs.is_empty())
-        .unzip();
-    let mut outputs = vec![Vec::new(); hosts.len()];
-    for (at, reply) in asked.into_iter().zip(fleet.run(&batches)) {
-        outputs[at] = reply
-            .outputs
-            .into_iter()
-            .map(|it| it.map(|it| it.stdout).unwrap_or_default())
-            .collect();
-    }
-    outputs
+    let stdout = |output: Option<Output>| output.map(|it| it.stdout).unwrap_or_default();
+    let outputs = super::ask(fleet, hosts, DEADLINE, lines).into_iter();
+    outputs.map(|outputs| outputs.into_iter().map(stdout).collect()).collect()
 }
 
 fn filled(template: &Template, blanks: &[(&str, &str)]) -> String {

@@ -44,7 +44,9 @@ pub enum Depth {
 impl Depth {
     /// For a host's ports, and for all that is about no one port.
     pub fn on_device(device: &str, evidence: &Evidence) -> Self {
-        let Some(survey) = evidence.survey() else { return Self::Full };
+        let Some(survey) = evidence.survey().filter(|_| evidence.is_read_in_brief()) else {
+            return Self::Full;
+        };
         let is_suspect = survey.suspects.iter().any(|suspect| suspect.device == device);
         if is_suspect && evidence.question.via != Some(Via::Files) {
             Self::Full
@@ -61,7 +63,7 @@ impl Depth {
         evidence: &Evidence,
     ) -> Self {
         let is_followed = topology.followed.iter().any(|followed| followed == switch);
-        let is_meant = match evidence.survey() {
+        let is_meant = match evidence.survey().filter(|_| evidence.is_read_in_brief()) {
             Some(survey) => survey.suspects.contains(&topology.place(link.near)),
             None => link.part == LinkRole::Subject,
         };
@@ -172,7 +174,7 @@ pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Targe
             WantedPort { name: unused.place.port.clone(), port, ..WantedPort::whole_device(depth) };
         targets.get(&unused.place.device, Role::Host).ports.push(wanted);
     }
-    for target in targets.0.iter_mut().filter(|_| evidence.coverage.is_brief()) {
+    for target in targets.0.iter_mut().filter(|_| evidence.is_read_in_brief()) {
         target.depth = match target.expected {
             Role::Host => Depth::on_device(&target.device, evidence),
             Role::Switch => Depth::Wide,
@@ -205,7 +207,8 @@ impl<'a> Targets<'a> {
 impl Target<'_> {
     pub fn endpoints(&self, evidence: &Evidence) -> Result<Vec<Endpoint>, UnsafeName> {
         let question = &evidence.question;
-        if question.local && question.host.as_ref() == Some(&self.device) {
+        if question.local && question.host.as_ref().or(question.swept.first()) == Some(&self.device)
+        {
             return Ok(vec![Endpoint::Local]);
         }
         SafeName::new(&self.device)?;

@@ -20,6 +20,7 @@ use runbooks::Runbooks;
 use crate::collect::{Fleet, Pass, collect, sampling_time};
 use crate::judge::{assess, with_pasted};
 use crate::paste::Pasted;
+use crate::traffic::{Candidate, Progress, Traffic};
 
 pub const DEFAULT_WINDOW: Duration = Duration::from_mins(1);
 /// How often the caller hears how much of the window has passed.
@@ -131,6 +132,21 @@ impl<'a> Investigation<'a> {
         self.collect(Stage::Settings, &[]);
     }
 
+    /// Asks the hosts how they can run test traffic, and sends none yet.
+    pub fn prepare_traffic(&mut self) -> Option<Traffic<'a>> {
+        let settings = self.evidence().question.traffic?;
+        Some(Traffic::prepare(
+            Candidate::all_in(&self.ledger, self.runbooks),
+            settings,
+            self.runbooks,
+            self.fleet,
+        ))
+    }
+
+    pub fn run_traffic(&mut self, traffic: Traffic<'_>, progress: impl FnMut(Progress<'_>)) {
+        self.ledger.set_traffic(traffic.run(self.fleet, progress));
+    }
+
     pub fn window(&self) -> Duration {
         self.evidence().question.window.map_or(DEFAULT_WINDOW, basics::Seconds::duration)
     }
@@ -187,8 +203,12 @@ impl<'a> Investigation<'a> {
     /// beyond and takes their first reading. Returns whether that calls for a second window.
     pub fn follow_if_called_for(&mut self, so_far: &Assessment) -> bool {
         let question = &self.evidence().question;
-        // A retest repeats what the diagnosis read.
-        if question.follow || question.retest_of.is_some() || self.is_interrupted() {
+        // A retest repeats what the diagnosis read, and test traffic would be over by then.
+        if question.follow
+            || question.retest_of.is_some()
+            || question.traffic.is_some()
+            || self.is_interrupted()
+        {
             return false;
         }
         let has_a_switch =
@@ -217,6 +237,9 @@ impl<'a> Investigation<'a> {
         self.map();
         self.first_snapshot();
         self.read_settings();
+        if let Some(traffic) = self.prepare_traffic() {
+            self.run_traffic(traffic, |_| {});
+        }
         self.wait_out_window(|_| {});
         self.second_snapshot(&[]);
         if self.follow_if_called_for(&self.assess()) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evidence::job::{Bandwidth, CauseKind, JobCause, LogSuspect, SuspectSign};
 use fabric_doctor_parsers::nccl::{BenchmarkLine, Measurement};
+use fabric_doctor_parsers::regex;
 
 use super::bounded::Bounded;
 use super::inspector::{Collective, Header};
@@ -36,6 +37,8 @@ pub(super) struct Runs {
     current: Run,
     finished: Bounded<usize, Run, MOST_RUNS>,
     observed: Option<Observed>,
+    /// The ranks that NCCL's own test found slow, each with its host, its rate and the median.
+    self_test: Bounded<u32, (String, f64, f64), MOST_RUNS>,
 }
 
 impl Runs {
@@ -70,6 +73,35 @@ impl Runs {
             _ => {}
         }
         Some(())
+    }
+
+    /// A line of `NCCL_RUN_DIAGNOSTICS`, which also reports the ranks that are far above the median.
+    pub fn note_self_test(&mut self, line: &str) -> bool {
+        if !line.contains("NCCL DIAG") {
+            return false;
+        }
+        let outlier = regex!(
+            r"net bw: \S+ rank ([0-9]+) \((\S+)\): ([0-9.]+) Gbit/s, .* off median ([0-9.]+) Gbit/s"
+        );
+        if let Some((_, [rank, host, own, median])) = outlier.captures(line).map(|it| it.extract())
+            && let (Ok(rank), Ok(own), Ok(median)) = (rank.parse(), own.parse(), median.parse())
+            && own < median
+        {
+            self.self_test.entry_or(rank, || (quote(host), own, median));
+        }
+        true
+    }
+
+    /// The slowest first.
+    pub fn slow_in_the_self_test(&self) -> Option<JobCause> {
+        let mut slow: Vec<_> = self.self_test.iter().collect();
+        slow.sort_by(|a, b| a.1.1.total_cmp(&b.1.1));
+        let (_, (_, own, median)) = slow.first()?;
+        let detail = format!("{own} Gb/s, against a median of {median}");
+        Some(JobCause {
+            hosts: basics::distinct(slow.iter().map(|(_, (host, ..))| host.clone())),
+            ..JobCause::new(CauseKind::SlowSelfTest, slow.iter().map(|(rank, _)| **rank), detail)
+        })
     }
 
     pub fn end_run(&mut self) {

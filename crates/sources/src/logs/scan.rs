@@ -68,6 +68,9 @@ impl Scan {
 impl JobTables {
     fn line(&mut self, line: &str, written: NaiveDate) -> bool {
         self.failures.release = self.failures.release.or_else(|| release_in(line));
+        if self.runs.note_self_test(line) {
+            return true;
+        }
         let logged = LogLine::read(line);
         // Where one rank's line broke into another's, the host's name begins with the torn end.
         let whole = logged.filter(|it| !regex!(r"[0-9]:[0-9]+ \[|NCCL ").is_match(it.prefix));

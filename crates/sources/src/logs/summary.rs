@@ -86,7 +86,13 @@ fn causes(job: &JobTables, ranks: &[Rank]) -> Vec<JobCause> {
     causes.extend(job.files.causes());
     // The dumps know every group, and the watchdog's lines only some.
     causes.extend(job.watchdog.cause().filter(|_| job.files.dumps.is_empty()));
-    causes.extend(job.ras.causes().into_iter().chain(job.runs.failures()));
+    causes.extend(
+        job.ras
+            .causes()
+            .into_iter()
+            .chain(job.runs.failures())
+            .chain(job.runs.slow_in_the_self_test()),
+    );
     let placed: BTreeMap<u32, &String> =
         ranks.iter().map(|rank| (rank.number, &rank.host)).collect();
     for cause in &mut causes {

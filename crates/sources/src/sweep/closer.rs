@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::bail;
 use diagnose::shortlist;
 use diagnose::topology::{LinkRole, Topology};
-use evidence::{Coverage, Evidence, Ledger, Survey, SurveyedDevice, Via};
+use evidence::{Capture, Coverage, Evidence, Ledger, Survey, SurveyedDevice, Via};
 use runbooks::Runbooks;
 
 use crate::collect::Fleet;
@@ -50,7 +50,14 @@ pub fn shortlisted(
             for contact in contacts {
                 ledger.note_contact(contact);
             }
-            for capture in captures {
+            // A qualified node comes with its switches and baselines, which an earlier one may have brought.
+            let is_a_subject = ledger.evidence().subject_hosts().any(|host| *host == device);
+            let is_new = |it: &Capture| {
+                !ledger.evidence().question.qualify
+                    || it.device == device
+                    || is_a_subject && ledger.runs(&it.device, &it.command, it.stage).is_empty()
+            };
+            for capture in captures.into_iter().filter(is_new).collect::<Vec<_>>() {
                 ledger.add(capture);
             }
         }
@@ -75,7 +82,7 @@ pub fn look_closer(
 ) -> Ledger {
     let suspects =
         ledger.evidence().survey().map(|survey| survey.suspects.clone()).unwrap_or_default();
-    if suspects.is_empty() {
+    if suspects.is_empty() || ledger.evidence().question.qualify {
         return ledger;
     }
     let mut investigation =

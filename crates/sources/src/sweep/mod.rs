@@ -17,16 +17,19 @@ use std::time::Duration;
 use basics::Seconds;
 pub use closer::{look_closer, shortlisted};
 use evidence::{
-    Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, device_key,
+    Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, TrafficTest,
+    device_key,
 };
 pub use merge::{ExpectedHosts, merge};
 pub use node::NodeCapture;
+use rayon::prelude::*;
 use runbooks::Runbooks;
 pub use slurm::{SlurmStep, frame, is_asked_to_stop};
 use spill::SpillFile;
 use visit::{CabledSwitch, Visit, visit_until};
 
 use crate::collect::Fleet;
+use crate::traffic::Candidate;
 
 /// The hosts' leaves, and their spines.
 const SWITCH_TIERS: usize = 2;
@@ -112,13 +115,34 @@ impl<'a> Sweep<'a> {
 
     /// Reads every device twice, a window apart.
     pub fn read_window(&mut self, fleet: &mut dyn Fleet) {
-        visit_until(Stage::Settings, &mut self.visits, fleet);
+        self.read_first(fleet);
         visit_until(Stage::During, &mut self.visits, fleet);
         if let Some(opened) = self.visits.iter().filter_map(|visit| visit.opened).max() {
             let window = self.blank.question.window.map(Seconds::duration).unwrap_or_default();
             fleet.wait((opened + window).saturating_sub(fleet.elapsed()));
         }
-        visit_until(Stage::After, &mut self.visits, fleet);
+        visit_until(Stage::Suspects, &mut self.visits, fleet);
+    }
+
+    pub fn read_first(&mut self, fleet: &mut dyn Fleet) {
+        visit_until(Stage::Settings, &mut self.visits, fleet);
+    }
+
+    /// The hosts that test traffic could use, after the first reading.
+    pub fn candidates(&mut self) -> anyhow::Result<Vec<Candidate>> {
+        let all: anyhow::Result<Vec<_>> =
+            self.visits.par_iter_mut().map(Visit::candidates).collect();
+        // Each node has read the baselines.
+        let mut seen = BTreeSet::new();
+        Ok(all?.into_iter().flatten().filter(|it| seen.insert(it.host.name.clone())).collect())
+    }
+
+    pub fn set_traffic(&mut self, test: TrafficTest) {
+        let test = Arc::new(test);
+        for visit in &mut self.visits {
+            visit.set_traffic(Arc::clone(&test));
+        }
+        self.blank.traffic = Some(test);
     }
 
     /// The round's evidence so far. The suspects of an `earlier` survey are among this one's.
@@ -144,7 +168,8 @@ pub(crate) fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
         ..whole.inventory.about(&names)
     };
     // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
-    let Question { window, local, retest_of, symptom, no_bursts, past, .. } = &whole.question;
+    let Question { window, local, retest_of, symptom, no_bursts, past, qualify, traffic, .. } =
+        &whole.question;
     let symptom =
         Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
     let (window, local, retest_of) = (*window, *local, retest_of.clone());
@@ -156,11 +181,14 @@ pub(crate) fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
             retest_of,
             no_bursts: *no_bursts,
             past: *past,
+            qualify: *qualify,
+            traffic: *traffic,
+            baseline_hosts: whole.question.baseline_hosts.clone(),
             ..device
         },
         inventory,
         limits: whole.limits.clone(),
-        coverage: Coverage::Brief(Survey::default()),
+        coverage: if *qualify { Coverage::Full } else { Coverage::Brief(Survey::default()) },
         host_reads: true,
         ..Evidence::default()
     }

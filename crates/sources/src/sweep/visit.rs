@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use diagnose::topology::Topology;
-use evidence::{Evidence, Ledger, Problem, Stage, SurveyedDevice};
+use diagnose::topology::{LinkRole, Topology};
+use evidence::{Evidence, Ledger, Problem, Stage, SurveyedDevice, TrafficTest};
 use runbooks::{Role, Runbooks};
 use transport::Endpoint;
 
 use super::spill::{Extent, SpillFile};
 use crate::collect::{
-    Answered, Fleet, Gathering, Pass, Planned, enter, gather, plan_device, targets,
+    Answered, Fleet, Gathering, Pass, Planned, enter, gather, plan_all, plan_device, targets,
 };
 use crate::judge::survey_device;
+use crate::traffic::Candidate;
 
 pub struct Visit<'a> {
     pub device: String,
@@ -29,7 +30,7 @@ pub struct Visit<'a> {
     /// The last stage that may be read for now.
     until: Stage,
     /// Commands of a later stage than that.
-    held: Option<Planned>,
+    held: Vec<Planned>,
     /// Set once both snapshots are in, or as much of them as there will be.
     surveyed: Option<anyhow::Result<SurveyedDevice>>,
     deadline: Option<Duration>,
@@ -54,14 +55,14 @@ pub fn visit_until(stage: Stage, visits: &mut [Visit<'_>], fleet: &mut dyn Fleet
 
 impl Gathering for Visit<'_> {
     fn advance(&mut self, answered: Answered) -> Vec<Planned> {
-        if self.held.is_none() && self.surveyed.is_none() {
+        if self.held.is_empty() && self.surveyed.is_none() {
             let planned = self.with_ledger(|visit, ledger| visit.enter_and_plan(answered, ledger));
             self.held = planned.unwrap_or_else(|error| {
                 self.surveyed = Some(Err(error));
-                None
+                Vec::new()
             });
         }
-        Vec::from_iter(self.held.take_if(|_| self.stage <= self.until))
+        if self.stage <= self.until { std::mem::take(&mut self.held) } else { Vec::new() }
     }
 }
 
@@ -84,7 +85,7 @@ impl<'a> Visit<'a> {
             endpoints: seen_as.map(|neighbour| neighbour.endpoints),
             stage: Stage::Map,
             until: Stage::Map,
-            held: None,
+            held: Vec::new(),
             surveyed: None,
             deadline,
             runbooks,
@@ -92,19 +93,25 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn enter_and_plan(&mut self, answered: Answered, ledger: &mut Ledger) -> Option<Planned> {
-        let mut is_stuck = false;
+    fn enter_and_plan(&mut self, answered: Answered, ledger: &mut Ledger) -> Vec<Planned> {
+        let (mut is_stuck, is_in_full) = (!answered.is_empty(), ledger.evidence().question.qualify);
         for (planned, reply, started) in answered {
-            is_stuck = reply.outputs.iter().all(Option::is_none);
+            is_stuck &= reply.outputs.iter().all(Option::is_none)
+                && !(is_in_full && reply.failure.is_some());
             self.opened = Some(started).filter(|_| self.stage == Stage::Before).or(self.opened);
             enter(&planned.batch, planned.labels, reply, ledger);
         }
         let topology = Topology::build(ledger, self.runbooks);
-        let goes_on = !is_stuck && !has_stopped_answering(ledger);
-        let planned = goes_on.then(|| self.plan(&topology, ledger)).flatten();
-        if planned.is_none() && self.stage == Stage::Map {
-            self.neighbours = self.neighbours(&topology, ledger);
-        } else if planned.is_none() {
+        let goes_on = !is_stuck && (is_in_full || !has_stopped_answering(ledger));
+        let planned = match (goes_on, is_in_full) {
+            (false, _) => Vec::new(),
+            (true, true) => self.plan_in_full(&topology, ledger),
+            (true, false) => Vec::from_iter(self.plan(&topology, ledger)),
+        };
+        if planned.is_empty() && self.stage == Stage::Map {
+            self.neighbours =
+                if is_in_full { Vec::new() } else { self.neighbours(&topology, ledger) };
+        } else if planned.is_empty() {
             self.surveyed = Some(Ok(survey_device(ledger, self.runbooks)));
         }
         planned
@@ -113,6 +120,14 @@ impl<'a> Visit<'a> {
     pub fn go_on_from(&mut self, earlier: Evidence) -> anyhow::Result<()> {
         (self.evidence.captures, self.evidence.unsampled) = (earlier.captures, earlier.unsampled);
         self.with_ledger(|_, _| {})
+    }
+
+    pub fn candidates(&mut self) -> anyhow::Result<Vec<Candidate>> {
+        self.with_ledger(|visit, ledger| Candidate::all_in(ledger, visit.runbooks))
+    }
+
+    pub fn set_traffic(&mut self, test: Arc<TrafficTest>) {
+        self.evidence.traffic = Some(test);
     }
 
     pub fn is_a_switch(&self) -> bool {
@@ -185,6 +200,22 @@ impl<'a> Visit<'a> {
                 Stage::Settings => Stage::During,
                 Stage::During => Stage::After,
                 Stage::Map | Stage::After | Stage::Suspects => return None,
+            };
+        }
+    }
+
+    /// As an investigation reads a host, with the far end and the optics of every link.
+    fn plan_in_full(&mut self, topology: &Topology<'_>, ledger: &Ledger) -> Vec<Planned> {
+        let links = topology.links.iter().filter(|link| link.part == LinkRole::Subject);
+        let suspects: Vec<_> = links.map(|link| topology.place(link.near)).collect();
+        loop {
+            let pass = Pass { stage: self.stage, suspects: &suspects, deadline: self.deadline };
+            let planned = plan_all(&pass, topology, ledger, self.runbooks);
+            self.stage = match self.stage {
+                Stage::Before if planned.is_empty() => Stage::Settings,
+                Stage::Settings | Stage::During if planned.is_empty() => Stage::After,
+                Stage::After if planned.is_empty() => Stage::Suspects,
+                _ => return planned,
             };
         }
     }

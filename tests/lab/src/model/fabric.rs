@@ -1,10 +1,12 @@
 //! The devices and links through time: outages, clears, reboots and the moment of mending.
 
+use std::collections::HashMap;
+
 use super::counts::Counts;
 use super::link::{End, Link};
 use super::noise::Seed;
 use super::physics::{Physics, Span};
-use super::wiring;
+use super::{TestFlow, Tester, wiring};
 use crate::scenario::{Down, EventKind, Host, Scenario, Switch, System};
 
 const DAY_S: f64 = 86_400.0;
@@ -72,6 +74,11 @@ pub(crate) struct Fabric {
     pub seed: Seed,
     pub devices: Vec<Device>,
     pub links: Vec<Link>,
+    links_by_device: Vec<Vec<usize>>,
+    /// perftest's servers, by their address and port.
+    pub listening: HashMap<(String, String), Tester>,
+    /// By link, each with its start.
+    test_flows: HashMap<usize, Vec<(f64, TestFlow)>>,
     happenings: Vec<Happening>,
     mended_at: f64,
 }
@@ -84,15 +91,37 @@ impl Fabric {
             kinds.enumerate().map(|(id, kind)| Device { id, kind }).collect();
         let seed = Seed(scenario.seed);
         let links = wiring::links(&devices, seed);
-        Self { seed, devices, links, happenings: Vec::new(), mended_at: f64::INFINITY }
+        let mut links_by_device = vec![Vec::new(); devices.len()];
+        for link in &links {
+            for device in End::BOTH.into_iter().filter_map(|end| link.device(end)) {
+                links_by_device[device].push(link.id);
+            }
+        }
+        let (listening, test_flows, happenings) = Default::default();
+        Self {
+            seed,
+            devices,
+            links,
+            links_by_device,
+            listening,
+            test_flows,
+            happenings,
+            mended_at: f64::INFINITY,
+        }
     }
 
     pub fn links_of<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a Link> {
-        self.links.iter().filter(|link| link.device(device.end()) == Some(device.id))
+        self.links_by_device[device.id].iter().map(|link| &self.links[*link])
     }
 
     pub fn happen(&mut self, at: f64, kind: EventKind, device: usize, link: Option<usize>) {
         self.happenings.push(Happening { at, kind, device, link });
+    }
+
+    pub fn carry(&mut self, at: f64, flow: TestFlow) {
+        for end in flow.ends {
+            self.test_flows.entry(end.link).or_default().push((at, flow));
+        }
     }
 
     pub fn mend(&mut self, at: f64) {
@@ -183,7 +212,10 @@ impl Fabric {
     fn count(&self, link: &Link, receiver: End, now: f64) -> Counts {
         let turn = self.mended_at.min(now);
         let before = link.faulty.count(receiver, self.span_up(link, 0.0, turn), link.seed.with(11));
-        before.plus(&link.mended.count(receiver, self.span_up(link, turn, now), link.seed.with(12)))
+        let after = link.mended.count(receiver, self.span_up(link, turn, now), link.seed.with(12));
+        let tested =
+            self.test_flows.get(&link.id).into_iter().flatten().filter(|(at, _)| *at <= now);
+        tested.fold(before.plus(&after), |all, (_, flow)| all.plus(&flow.counts(link.id, receiver)))
     }
 
     fn happenings_on(&self, link: &Link, now: f64) -> impl Iterator<Item = &Happening> {

@@ -56,6 +56,11 @@ impl Gpu {
         let path = if self.acs && machine.hypervisor.is_none() { THROUGH_THE_CPU } else { 1.0 };
         lanes * path * if gpus > 1 { nvlink } else { 1.0 }
     }
+
+    /// The share of its NIC's speed that it can feed, on bare metal.
+    pub(crate) fn path_pace(&self) -> f64 {
+        self.transfer_pace(&Machine::default(), 1)
+    }
 }
 
 impl Link {

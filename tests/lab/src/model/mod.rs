@@ -9,6 +9,7 @@ mod noise;
 mod optics;
 mod physics;
 pub(crate) mod sharing;
+mod test_flow;
 mod traffic;
 mod wiring;
 
@@ -18,4 +19,5 @@ pub(crate) use link::{End, Link};
 pub(crate) use noise::{Seed, whole};
 pub(crate) use optics::{DARK_DBM, Light};
 pub(crate) use physics::Physics;
+pub(crate) use test_flow::{TestFlow, Tester};
 pub(crate) use traffic::ABSORBED_BY_ECN;

@@ -127,6 +127,22 @@ impl Physics {
         }
     }
 
+    pub fn pcie_gbps(&self) -> f64 {
+        let (gts, lanes) = self.nic.pcie.narrowest();
+        let encoding = if gts < 8.0 { 0.8 } else { 128.0 / 130.0 };
+        gts * f64::from(lanes) * encoding * self.nic.pcie.efficiency
+    }
+
+    /// The share of packets of this RDMA MTU that do not reach `receiver`.
+    pub fn loss(&self, receiver: End, mtu: u32) -> f64 {
+        let (nic, frame) = (&self.nic, mtu.saturating_add(ROCE_OVERHEAD_BYTES));
+        let direction = receiver.pick(&nic.to_host, &nic.to_switch);
+        if self.down.is_some() || frame > direction.hidden_mtu.unwrap_or(nic.port.mtu) {
+            return 1.0;
+        }
+        self.towards(receiver).coding.frame_loss(f64::from(frame)) + direction.corrupt_share
+    }
+
     fn flow(&self, receiver: End, seed: Seed) -> Flow {
         let nic = &self.nic;
         let direction = receiver.pick(&nic.to_host, &nic.to_switch);
@@ -149,8 +165,6 @@ impl Physics {
             }
             _ => (frame > receiver.pick(nic.mtu, nic.port.mtu)).then_some(Count::Oversize),
         };
-        let (gts, lanes) = nic.pcie.narrowest();
-        let encoding = if gts < 8.0 { 0.8 } else { 128.0 / 130.0 };
         let mut traffic = Traffic::new(&Path {
             direction,
             to_host: receiver == End::Nic,
@@ -158,7 +172,7 @@ impl Physics {
             room: 1.0 - nic.storage_load,
             busiest_second: nic.rhythm.busiest_second(),
             speed_gbps: f64::from(self.speed_gbps),
-            pcie_gbps: gts * f64::from(lanes) * encoding * nic.pcie.efficiency,
+            pcie_gbps: self.pcie_gbps(),
             frame_bytes: f64::from(frame),
             frame_loss: coding.frame_loss(f64::from(frame)),
             pfc: self.pfc(receiver),

@@ -20,7 +20,7 @@ const US_PER_PAUSE_FRAME: f64 = 0.9;
 const MICROBURST_US: f64 = 300.0;
 const MICROBURST_PACKETS: f64 = 200.0;
 /// Go-back-N resends what was in flight.
-const RESENT_PER_LOSS: f64 = 300.0;
+pub(super) const RESENT_PER_LOSS: f64 = 300.0;
 const WATCHDOG_PERIOD_S: f64 = 1.0;
 
 /// The conditions that one direction's traffic meets.

@@ -13,7 +13,7 @@ mod units;
 
 use std::time::Duration;
 
-use crate::model::{Device, Fabric, Kind, Link, Physics, Since, Totals};
+use crate::model::{Device, Fabric, Kind, Link, Physics, Since, TestFlow, Tester, Totals};
 use crate::scenario::{Damage, Down, EventKind, Platform, Sudo, Switch};
 
 /// How long a hung tool takes: longer than any deadline.
@@ -45,12 +45,15 @@ impl Answer {
 }
 
 /// What a command that is not a read does to its device.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Effect {
     /// On one link, or on all of the device's.
     Event(EventKind, Option<usize>),
     /// Accepted and reported, but not simulated.
     Setting,
+    /// A server of perftest starts, at this address and port.
+    Listens(Box<(String, String)>, Tester),
+    Sends(Box<TestFlow>),
 }
 
 /// A device at one moment, as a tool sees it.

@@ -78,6 +78,8 @@ pub struct Switch {
     /// Counters move in steps of this many seconds; 0 means at once.
     pub refresh_s: f64,
     pub adaptive_routing: bool,
+    /// The share of test traffic that one of its 16 uplinks loses, each way.
+    pub uplink_loss: f64,
     /// EOS has `random-detect ecn count` on the queues that mark.
     pub counts_ecn: bool,
     /// Junos `set` lines.
@@ -95,6 +97,7 @@ impl Default for Switch {
             cage_lanes: 8,
             refresh_s: 0.0,
             adaptive_routing: false,
+            uplink_loss: 0.0,
             counts_ecn: true,
             configuration: Vec::new(),
             sonic: Sonic::default(),

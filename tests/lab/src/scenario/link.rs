@@ -23,6 +23,9 @@ pub struct Direction {
     pub corrupt_share: f64,
     /// Packets that another hop drops, each of which leaves a gap and a timeout. Only RDMA sees them.
     pub lost_further_on_per_s: f64,
+    /// A shaper's rate, and an MTU that no tool shows. Only test traffic meets them.
+    pub shaped_gbps: Option<f64>,
+    pub hidden_mtu: Option<u32>,
     /// Overrides the NIC's `load`.
     pub load: Option<f64>,
     /// How many such senders share one egress port: towards the host this link's, which is the
@@ -101,6 +104,8 @@ impl Default for Direction {
             burst_lane: None,
             corrupt_share: 0.0,
             lost_further_on_per_s: 0.0,
+            shaped_gbps: None,
+            hidden_mtu: None,
             load: None,
             incast: 1.0,
             absorbed: crate::model::ABSORBED_BY_ECN,

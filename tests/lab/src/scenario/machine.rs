@@ -18,6 +18,8 @@ pub struct Machine {
     pub data_direct: Option<DataDirect>,
     /// Shares of the time in which tasks that are no part of the job wait.
     pub background: Pressure,
+    /// The chance that a starved CPU halves one run of perftest.
+    pub hiccups: f64,
     pub lacks: Vec<Feature>,
     /// The Unix time at which the scenario begins. The served lab sets it to the present.
     pub clock_s: f64,
@@ -33,6 +35,7 @@ impl Default for Machine {
             acs_elsewhere: false,
             data_direct: None,
             background: Pressure::default(),
+            hiccups: 0.0,
             lacks: Vec::new(),
             clock_s: 1_772_528_400.0,
         }
@@ -45,6 +48,8 @@ impl Default for Machine {
 pub enum Feature {
     Pressure,
     PeerMemory,
+    /// Its perftest is built with CUDA.
+    Cuda,
 }
 
 /// How ACS is set on that switch.

@@ -23,6 +23,8 @@ pub struct Nic {
     pub firmware: Option<String>,
     /// The most that the card supports.
     pub card_gbps: u32,
+    /// The most that a sick card moves of test traffic, looped or not.
+    pub sick_gbps: Option<f64>,
     /// What the link runs at.
     pub speed_gbps: Option<u32>,
     pub width: Option<usize>,
@@ -80,6 +82,7 @@ impl Default for Nic {
             board_id: None,
             firmware: None,
             card_gbps: 400,
+            sick_gbps: None,
             speed_gbps: None,
             width: None,
             fec: None,
@@ -128,6 +131,7 @@ impl Nic {
         let lossy = self.qos.pfc.is_empty() && self.port.qos.pfc.is_empty();
         let qos = Qos { pfc: if lossy { Vec::new() } else { sound.qos.pfc }, ..sound.qos };
         Self {
+            sick_gbps: None,
             speed_gbps: None,
             width: None,
             fec: None,

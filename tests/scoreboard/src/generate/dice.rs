@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Debug, Clone)]
-pub(super) struct Dice(fastrand::Rng);
+pub(crate) struct Dice(fastrand::Rng);
 
 impl Dice {
     /// Each scenario has its own stream, so any one can be drawn alone.

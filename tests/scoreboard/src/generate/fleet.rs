@@ -36,3 +36,12 @@ pub fn fleet_scenario(hosts: usize, rails: usize, hosts_a_leaf: usize, seed: u64
     scenario.expect.window_s = 60;
     scenario
 }
+
+/// The same with no job on it.
+pub fn idle_fleet(hosts: usize, rails: usize, hosts_a_leaf: usize, seed: u64) -> Scenario {
+    let mut scenario = fleet_scenario(hosts, rails, hosts_a_leaf, seed);
+    for nic in scenario.hosts.iter_mut().flat_map(|host| &mut host.nics) {
+        nic.load = 0.0;
+    }
+    scenario
+}

@@ -1,6 +1,6 @@
 //! Draws a scenario, what the operator asks about it, and its truth. It knows nothing of the rules.
 
-mod dice;
+pub(crate) mod dice;
 mod faults;
 mod fleet;
 mod sight;
@@ -14,7 +14,7 @@ use evidence::{Inventory, Question};
 use fabric_doctor_lab::scenario::Nic;
 use fabric_doctor_lab::{Harm, Scenario, World};
 use faults::Fault;
-pub use fleet::fleet_scenario;
+pub use fleet::{fleet_scenario, idle_fleet};
 use sight::Sight;
 use site::Site;
 use traps::TRAPS;

@@ -1,5 +1,7 @@
 //! The link runs slower or narrower than its plan, its parts or its siblings.
 
+use evidence::Question;
+
 use crate::rules::prelude::*;
 
 /// A cable this many times slower than the rails' is likelier another network's than a mistake.
@@ -36,6 +38,9 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     let one_lane_of_four = subject.is_infiniband()
         && end.width() == Some(1)
         && end.number(Metric::LinkMaxWidth) >= Some(4.0);
+    let Question { qualify: is_strict, baseline_hosts, .. } = &subject.fabric.evidence.question;
+    let is_as_the_baseline =
+        subject.peers().any(|peer| baseline_hosts.contains(&peer.end.place.device));
     Some(match (fastest_peer, parts_allow) {
         (Some(peer), _) if peer > speed && cable_is_slow => {
             let is_the_odd_one = peers.len() > 1 && peers.iter().all(|peer| *peer > speed);
@@ -57,6 +62,10 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
             } else {
                 outcome.doubt(Reason::BelowSiblings)
             }
+        }
+        _ if *is_strict && is_as_the_baseline => against(speed),
+        (_, None) if *is_strict && end.is_host() && card > Some(speed) => {
+            against(card?).doubt(Reason::BelowCard)
         }
         (Some(_), Some(allowed)) if allowed > speed => against(allowed).warning(Reason::AllAlike),
         (None, Some(allowed)) if allowed > speed => {

@@ -9,6 +9,7 @@ pub(super) mod gpu_clock_low;
 pub(super) mod gpu_far_from_nic;
 pub(super) mod gpu_lost;
 pub(super) mod gpu_memory_errors;
+pub(super) mod gpu_missing;
 pub(super) mod gpu_pcie_slow;
 pub(super) mod gpu_peer_access;
 pub(super) mod gpu_throttled;

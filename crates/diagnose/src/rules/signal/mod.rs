@@ -4,6 +4,7 @@ pub(super) mod ber_outlier;
 pub(super) mod ber_worsened;
 pub(super) mod crc_errors;
 pub(super) mod dead_lane;
+pub(super) mod dim_lane;
 pub(super) mod errors_after_fec;
 pub(super) mod fec_margin_thin;
 pub(super) mod firmware_bad_signal;

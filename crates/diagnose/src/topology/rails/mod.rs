@@ -88,7 +88,14 @@ pub(super) fn call_the_roll(
     });
     let hosts: Vec<_> = hosts.collect();
     let layouts = match evidence.survey() {
-        Some(survey) => RailLayout::of_survey(survey, &evidence.inventory),
+        Some(survey) => {
+            let named = hosts
+                .iter()
+                .filter(|(_, it)| evidence.question.baseline_hosts.contains(&it.device.name));
+            let mut layouts = RailLayout::of_survey(survey, &evidence.inventory);
+            layouts.extend(named.filter_map(|(_, host)| host.layout()));
+            layouts
+        }
         None => hosts.iter().filter_map(|(_, host)| host.layout()).collect(),
     };
     let mut short = shortfalls(&layouts);

@@ -127,7 +127,7 @@ impl<'a> Unit<'a> {
         let Sample { reading, entry, .. } = seen;
         let age = reading.time().and_then(|time| self.age(time, entry));
         let window = question.window.unwrap_or(Symptom::LEAST_REACH);
-        let reach = entry.capture.started_at.map(|now| question.symptom.reach(now));
+        let reach = entry.capture.started_at.map(|now| question.reach(now));
         let reach = reach.unwrap_or_else(|| {
             let end = match last_line_at(entry) {
                 Some(EventTime::Unix(end)) => Some(end),

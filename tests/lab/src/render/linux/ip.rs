@@ -20,6 +20,15 @@ pub(super) fn run(call: &Call, args: &[&str]) -> Answer {
                 format!("default via 192.0.2.1 dev {} proto static ", port.link.netdev)
             }))
         }
+        ["-o", "-4", "addr", "show", "scope", "global"] => {
+            Answer::lines((2..).zip(netdevs(call)).map(|(index, port)| {
+                format!(
+                    "{index}: {0}    inet {1}/15 scope global {0}",
+                    port.link.netdev,
+                    port.ipv4()
+                )
+            }))
+        }
         ["link", "set", rest @ ..] => match rest.iter().find_map(|name| by_netdev(call, name)) {
             Some(port) => call.change(
                 Effect::Event(EventKind::Flap, Some(port.link.id)),

@@ -8,6 +8,7 @@ mod ip;
 mod lldp;
 mod machine;
 mod mlxlink;
+mod perftest;
 mod qos;
 mod rdma;
 mod rdma_counters;
@@ -22,6 +23,7 @@ pub(super) const TOOLS: &[(&str, Tool)] = &[
     ("dcb", qos::dcb),
     ("dmesg", machine::kernel_log::dmesg),
     ("ethtool", ethtool::run),
+    ("ib_write_bw", perftest::ib_write_bw),
     ("ibdev2netdev", rdma::ibdev2netdev),
     ("ibv_devinfo", rdma::ibv_devinfo),
     ("ip", ip::run),
@@ -37,6 +39,7 @@ pub(super) const TOOLS: &[(&str, Tool)] = &[
     ("rdma", rdma::run),
     ("smpquery", in_band::smpquery),
     ("systemd-detect-virt", machine::detect_virt),
+    ("taskset", perftest::taskset),
 ];
 
 pub(super) fn reads_counters(argv: &[&str]) -> bool {
@@ -47,6 +50,8 @@ pub(super) fn reads_counters(argv: &[&str]) -> bool {
 pub(super) fn files(call: &Call, tree: &mut Tree) {
     let release = "PRETTY_NAME=\"Ubuntu 24.04.2 LTS\"\nNAME=\"Ubuntu\"\nVERSION_ID=\"24.04\"\nID=ubuntu\nID_LIKE=debian";
     tree.file("/etc", "os-release", release);
+    tree.file("/sys/devices/system/node/node0", "cpulist", "0-55");
+    tree.file("/sys/devices/system/node/node1", "cpulist", "56-111");
     sysfs::add(call, tree);
     machine::files(call, tree);
 }

@@ -35,6 +35,7 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
     }
     let nic = &port.physics.nic;
     device_link(tree, folder, port);
+    tree.file(folder, "device/numa_node", u8::from(port.link.pci.as_str() >= "0000:80"));
     tree.file(folder, "fw_ver", port.firmware());
     tree.file(folder, "node_guid", port.guid());
     if nic.driver == Driver::Mlx5 {
@@ -48,6 +49,11 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
     if port.has_netdev() && !nic.infiniband {
         let netdev = nic.bond.as_ref().unwrap_or(&port.link.netdev);
         tree.file(&ports, "1/gid_attrs/ndevs/0", netdev);
+        let [a, b, c, d] = port.ipv4().octets();
+        let gid = format_args!("0000:0000:0000:0000:0000:ffff:{a:02x}{b:02x}:{c:02x}{d:02x}");
+        for index in [nic.gid_index - 1, nic.gid_index] {
+            tree.file(&ports, &format!("1/gids/{index}"), gid);
+        }
         for index in [1, nic.gid_index] {
             tree.file(&ports, &format!("1/gid_attrs/types/{}", index - 1), "IB/RoCE v1");
             tree.file(&ports, &format!("1/gid_attrs/types/{index}"), "RoCE v2");

@@ -18,6 +18,9 @@ pub(in crate::render) fn run(call: &Call, args: &[&str]) -> Answer {
         }
         ["-q", "-x"] => Answer::lines(report(&gpus)),
         [query, "--format=csv"] if query.starts_with(QUERY) => table(&query[QUERY.len()..], &gpus),
+        ["--query-compute-apps=pid", "--format=csv,noheader"] => Answer::lines(
+            gpus.iter().filter(|it| it.is_busy()).map(|it| (4000 + it.index).to_string()),
+        ),
         ["nvlink", "-s"] => Answer::lines(gpus.iter().flat_map(nvlink::status)),
         ["nvlink", "-e"] => Answer::lines(gpus.iter().flat_map(nvlink::errors)),
         ["topo", "-m"] => Answer::lines(matrix(&gpus)),
