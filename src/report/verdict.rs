@@ -51,7 +51,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     }
     screen.blank();
 
-    if let Some(cost) = &verdict.cost {
+    if let Some(cost) = verdict.cost.as_ref().filter(|_| nodes.is_empty()) {
         screen.labelled("Cost", &abridged(&diagnose::capitalised(&format!("{cost}."))));
     }
     if let Some(figure) = &record.symptom.reported.figure {

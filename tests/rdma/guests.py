@@ -56,7 +56,8 @@ def build(folder):
     for file in {*libraries, str(provider), "/etc/libibverbs.d/rxe.driver", "/bin/busybox"}:
         (root / file[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, root / file[1:])
-    run("rm -f key key.pub; for key in key root/etc/host_key; do ssh-keygen -q -t ed25519 -N '' -f $key; done", cwd=folder)
+    for key in ["key", "root/etc/host_key"]:
+        run(f"rm -f {key} && ssh-keygen -q -t ed25519 -N '' -f {key}", cwd=folder)
     files = {
         root / "init": INIT,
         root / "etc/passwd": "root::0:0::/root:/bin/sh\nsshd:x:100:100::/run/sshd:/bin/false\n",
@@ -73,7 +74,8 @@ def build(folder):
 
 def shape(host, rate=RATE, mtu=MTU):
     """What the bridge passes on to a host."""
-    run(f"ip link set rail-{host} mtu {mtu} && tc qdisc replace dev rail-{host} root tbf rate {rate} burst 16kb limit 256kb")
+    run(f"ip link set rail-{host} mtu {mtu}")
+    run(f"tc qdisc replace dev rail-{host} root tbf rate {rate} burst 16kb limit 256kb")
 
 
 def ssh(folder, host, line):
@@ -85,7 +87,8 @@ def ssh(folder, host, line):
 @contextmanager
 def running(folder):
     assert run("ip -o link").count("state UP") == 0, "this is no new network namespace"
-    run("for bridge in rail logins; do ip link add $bridge up type bridge; done; ip address add 198.51.100.254/24 dev logins")
+    run("for bridge in rail logins; do ip link add $bridge up type bridge; done")
+    run("ip address add 198.51.100.254/24 dev logins")
     guests = []
     try:
         for number, host in enumerate(HOSTS, 1):
@@ -96,7 +99,8 @@ def running(folder):
                 words += f" -device virtio-net-pci,netdev={bridge},mac=52:54:00:00:0{index}:0{number},romfile="
             shape(host)
             boot = ["-kernel", next(kernel(folder).glob("boot/vmlinuz-*")), "-initrd", folder / "initramfs"]
-            guests.append(subprocess.Popen([*words.split(), *boot, "-append", f"console=ttyS0 quiet cryptomgr.notests node={number}"]))
+            boot += ["-append", f"console=ttyS0 quiet cryptomgr.notests node={number}"]
+            guests.append(subprocess.Popen([*words.split(), *boot]))
         deadline = time.monotonic() + 300
         while any(ssh(folder, host, "true").returncode for host in HOSTS):
             assert time.monotonic() < deadline, f"the guests did not start; see {folder}/node1.log"

@@ -28,7 +28,7 @@ pub(super) fn of(round: &Round) -> Value {
         "heat": fleet.as_ref().filter(|_| round.assessment.nodes.is_empty()).map(|_| heat_map(round)),
         "trees": congestion_trees.iter().take(MOST_TREES).map(tree).collect::<Vec<_>>(),
         "plane_header": fleet::PLANE_HEADER,
-        "planes": planes.iter().map(fleet::plane_row).collect::<Vec<_>>(),
+        "planes": planes.iter().filter(|_| round.assessment.nodes.is_empty()).map(fleet::plane_row).collect::<Vec<_>>(),
     })
 }
 

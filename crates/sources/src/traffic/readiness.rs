@@ -43,7 +43,7 @@ impl Traffic<'_> {
             let of_nics = host.nics.iter().flat_map(|(nic, _)| {
                 [&commands.settings, &commands.gids].map(|it| for_port(it, &nic.rdma, &[]))
             });
-            let of_gpus = host.gpu_use.map(|_| commands.gpu_processes.with(&[]));
+            let of_gpus = [commands.gpu_processes.with(&[])];
             [&commands.help, &commands.addresses]
                 .map(|it| it.with(&[]))
                 .into_iter()
@@ -141,15 +141,15 @@ fn ready(
     settings: TrafficSettings,
 ) -> Result<Vec<(TestedNic, End)>, Refusal> {
     let text = |position: usize| stdout(outputs.get(position));
-    if let Some(percent) = host.gpu_use {
-        let listed = outputs
-            .get(2 + 2 * host.nics.len())
-            .and_then(Option::as_ref)
-            .filter(|it| it.ending == Ending::Finished);
-        let listed = listed.ok_or_else(|| ("untestable", "its GPUs' processes".to_owned()))?;
-        if percent > BUSY_GPU_PERCENT || regex!(r"(?m)^\s*[0-9]+\s*$").is_match(&listed.stdout) {
-            return Err(("busy", "a GPU is in use".to_owned()));
-        }
+    let listed = outputs
+        .get(2 + 2 * host.nics.len())
+        .and_then(Option::as_ref)
+        .filter(|it| it.ending == Ending::Finished);
+    let listed = listed.ok_or_else(|| ("untestable", "whether it is idle".to_owned()))?;
+    if host.gpu_use > Some(BUSY_GPU_PERCENT)
+        || regex!(r"(?m)^\s*[0-9]+\s*$").is_match(&listed.stdout)
+    {
+        return Err(("busy", "a GPU is in use".to_owned()));
     }
     let has_peer_memory = regex!(r"peer_?mem/initstate:live").is_match(text(2));
     let build = Build::of(text(0), has_peer_memory).ok_or_else(|| {

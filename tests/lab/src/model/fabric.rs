@@ -119,6 +119,8 @@ impl Fabric {
     }
 
     pub fn carry(&mut self, at: f64, flow: TestFlow) {
+        // A server takes one connection.
+        self.listening.retain(|_, server| server.link != flow.ends[1].link);
         for end in flow.ends {
             self.test_flows.entry(end.link).or_default().push((at, flow));
         }

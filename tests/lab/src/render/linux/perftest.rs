@@ -65,11 +65,10 @@ pub(super) fn ib_write_bw(call: &Call, args: &[&str]) -> Answer {
     let (mtu, bytes) = (number("-m").unwrap_or(4096), number("-s").unwrap_or(65_536));
     let settings = (f64::from(seconds), number("-q").unwrap_or(1) as usize, mtu);
     let flow = TestFlow::run(call.fabric, [own, *server], settings, call.now);
+    let effect = Some(Effect::Sends(flow.into()));
     if flow.gbps <= 0.0 {
-        return Answer::failure(
-            1,
-            " Completion with error at client\n Failed status 12: wr_id 0 syndrom 0x81",
-        );
+        let words = " Completion with error at client\n Failed status 12: wr_id 0 syndrom 0x81";
+        return Answer { effect, ..Answer::failure(1, words) };
     }
     let messages = flow.gbps * 1e9 / 8.0 / f64::from(bytes);
     let report = Answer::lines([
@@ -85,5 +84,5 @@ pub(super) fn ib_write_bw(call: &Call, args: &[&str]) -> Answer {
             messages / 1e6
         ),
     ]);
-    Answer { latency, effect: Some(Effect::Sends(flow.into())), ..report }
+    Answer { latency, effect, ..report }
 }
