@@ -3,7 +3,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils open
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-kubernetes test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -47,6 +47,13 @@ test-rdma: test-packages
 	python3 -B tests/rdma/guests.py target/rdma
 	unshare --map-root-user --net python3 -B tests/rdma/test_traffic.py target/debug/fabric-doctor target/rdma
 
+# It needs root, and micromamba.
+test-kubernetes: test-packages
+	@scripts/need-packages iproute2 python3
+	tests/kubernetes/install target/kubernetes
+	cargo build --locked --workspace
+	python3 -B tests/kubernetes/test_cluster.py target/kubernetes target/debug
+
 # PYTHON may be any that has PyTorch 2.8 or later.
 PYTHON ?= target/pytorch/bin/python
 test-pytorch: build-packages $(PYTHON)
@@ -72,7 +79,7 @@ fuzz: build-packages
 
 lint: build-packages
 	@scripts/need-packages flake8 mypy
-	flake8 --max-line-length 120 benches/*.py tests/pytorch tests/rdma
+	flake8 --max-line-length 120 benches/*.py tests/pytorch tests/rdma tests/kubernetes
 	mypy --strict --cache-dir target/mypy benches/*.py
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test slurm -- -D warnings
@@ -93,6 +100,7 @@ bench: test-packages
 	cargo build --locked --release --workspace
 	benches/one-host
 	benches/sweep
+	benches/kubernetes.py
 	benches/merge
 	benches/sampler
 	benches/rank_files.py

@@ -8,8 +8,8 @@ macro_rules! folders {
 }
 
 const FOLDERS: &[(&str, Vendor)] = folders![
-    mellanox, linux, cumulus, infiniband, sonic, junos, eos, nxos, nvidia, host, nccl, perftest,
-    samples
+    mellanox, linux, cumulus, nvos, infiniband, sonic, junos, eos, nxos, nvidia, host, nccl,
+    perftest, samples
 ];
 
 /// The formats of one folder of this crate.

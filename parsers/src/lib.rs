@@ -29,6 +29,7 @@ pub mod nccl;
 mod neighbour;
 mod number;
 mod nvidia;
+mod nvos;
 mod nxos;
 mod optic;
 mod perftest;
@@ -51,6 +52,7 @@ mod unmapped;
 mod xml;
 
 pub use error::ParseError;
+pub use infiniband::ibdiagnet::abridged as abridged_scan;
 pub use linux::traffic_samples::{TRAFFIC_FILES, TRAFFIC_SAMPLES, TrafficSample, traffic_samples};
 pub use metric::{Kind, Metric, ModuleLimit};
 pub use reading::{Counting, EventTime, Index, Reading, Value};

@@ -304,6 +304,14 @@ metrics! {
     RdmaOutOfBuffer = "rdma.out_of_buffer", Counter, sign(Host);
     RdmaSlowRestarts = "rdma.slow_restarts", Counter, sign(Congestion);
     RdmaIcrcErrors = "rdma.icrc_errors", Counter, sign(Signal);
+    /// EFA's, whose transport resends a few packets in the normal course.
+    RdmaTxPackets = "rdma.tx_packets", Counter, PLAIN;
+    RdmaResentPackets = "rdma.resent_packets", Counter, sign(Congestion);
+    /// Each moved a connection to another path.
+    RdmaResendTimeouts = "rdma.resend_timeouts", Counter, sign(Congestion);
+    /// Connections whose rate was limited.
+    RdmaImpairedPeers = "rdma.impaired_peers", Counter, sign(Congestion);
+    RdmaUnresponsivePeers = "rdma.unresponsive_peers", Counter, sign(Congestion);
     RdmaMtu = "rdma.mtu", Gauge, PLAIN;
     RdmaNetdev = "rdma.netdev", State, PLAIN;
     /// The indexes of the port's RoCE v2 GIDs, in rising order with commas.
@@ -325,6 +333,16 @@ metrics! {
     IbIntegrityErrors = "ib.integrity_errors", Counter, sign(Signal);
     IbBufferOverruns = "ib.buffer_overruns", Counter, sign(Signal);
     IbVl15Dropped = "ib.vl15_dropped", Counter, sign(Congestion);
+    /// What a scan of the fabric holds against a port's signal or its cable, in its own words.
+    ScanSignalError = "scan.signal_error", State, sign(Signal);
+    /// Any other error of a scan.
+    ScanSetUpError = "scan.set_up_error", State, sign(Configuration);
+    /// The totals that a scan found over its limits, which may be of any age.
+    ScanTotals = "scan.totals", State, PLAIN;
+    /// How many errors a scan's summary counts.
+    ScanErrors = "scan.errors", Gauge, PLAIN;
+    /// How many ports a scan's file lists.
+    ScanPorts = "scan.ports", Gauge, PLAIN;
 
     // Identity
     DeviceFirmware = "device.firmware", State, PLAIN;
@@ -439,6 +457,8 @@ metrics! {
     GpuSxid = "gpu.sxid", Event, sign(Host);
     /// `fatal` or `nonfatal`, from an Xid or SXid that names its link.
     NvlinkErrorEvent = "nvlink.error_event", Event, sign(Host);
+    /// An Xid from 144 to 150, as `CODE UNIT SEVERITY`, and `reason N` for a link that went down.
+    NvlinkXid = "nvlink.xid", Event, sign(Host);
 
     // Host load
     /// `none` on bare metal, else the hypervisor or container as systemd names it.
@@ -510,6 +530,13 @@ metrics! {
     GpuFabricBandwidth = "gpu.fabric_bandwidth", State, unless(Host, &["full"]);
     /// In lower case: `healthy`, or what the fabric's health report finds wrong.
     GpuFabricHealth = "gpu.fabric_health", State, unless(Host, &["healthy"]);
+    /// The NVLink domain of a rack. A host with its own switches has none.
+    GpuClusterUuid = "gpu.cluster_uuid", State, PLAIN;
+    /// Its partition of that domain, as a count.
+    GpuCliqueId = "gpu.clique_id", State, PLAIN;
+    GpuChassisSerial = "gpu.chassis_serial", State, PLAIN;
+    GpuSlotNumber = "gpu.slot_number", State, PLAIN;
+    GpuTrayIndex = "gpu.tray_index", State, PLAIN;
     GpuNumaNode = "gpu.numa_node", State, PLAIN;
     /// The first of the nearest RDMA devices.
     GpuNearestNic = "gpu.nearest_nic", State, PLAIN;
@@ -561,6 +588,25 @@ metrics! {
     NvlinkTxDiscards = "nvlink.tx_discards", Counter, sign(Host);
     /// Keys that this release does not know, as `key: value; key: value`.
     NvlinkOther = "nvlink.other", State, PLAIN;
+
+    // NVLink racks
+    /// `up`, `degraded` or `down`.
+    ImexDomain = "imex.domain", State, PLAIN;
+    /// By node: its host name, or else its address.
+    ImexNode = "imex.node", State, PLAIN;
+    /// The number of the node that was asked, as a count.
+    ImexOwnNode = "imex.own_node", State, PLAIN;
+    /// By node, in lower case; `ready` when it runs.
+    ImexNodeState = "imex.node_state", State, PLAIN;
+    ImexVersion = "imex.version", State, PLAIN;
+    /// By node: `version`, `node list` or `authentication`, where it differs so from most others.
+    ImexMismatch = "imex.mismatch", State, PLAIN;
+    /// Each partition and its health: `32766=healthy;1=degraded`.
+    NvosPartitions = "nvos.partitions", State, PLAIN;
+    /// `ok`, or what the NVLink controller says is wrong.
+    NvosController = "nvos.controller", State, PLAIN;
+    /// `ok`, or the switch's own issues.
+    NvosHealth = "nvos.health", State, PLAIN;
 
     // Benchmarks and NCCL
     /// Such as `all_reduce` or `RDMA_Write`.

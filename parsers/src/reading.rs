@@ -89,6 +89,8 @@ pub enum Index {
     Size(u64),
     /// Another GPU of the same host, by its index.
     Gpu(u16),
+    /// A node of an IMEX domain.
+    Node(u16),
     /// An NVLink and one of its lanes.
     #[serde(rename = "link_lane")]
     LinkLane(u16, u16),
@@ -107,6 +109,7 @@ impl fmt::Display for Index {
             Self::Link(n) => write!(f, "link {n}"),
             Self::Size(n) => write!(f, "size {n}"),
             Self::Gpu(n) => write!(f, "gpu {n}"),
+            Self::Node(n) => write!(f, "node {n}"),
             Self::LinkLane(link, lane) => write!(f, "link {link} lane {lane}"),
             Self::LinkBin(link, bin) => write!(f, "link {link} bin {bin}"),
         }

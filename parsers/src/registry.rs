@@ -7,6 +7,7 @@ const VENDORS: &[Vendor] = &[
     crate::mellanox::VENDOR,
     crate::linux::VENDOR,
     crate::cumulus::VENDOR,
+    crate::nvos::VENDOR,
     crate::infiniband::VENDOR,
     crate::sonic::VENDOR,
     crate::junos::VENDOR,

@@ -120,6 +120,13 @@ pub(crate) fn lag_master(master: &str) -> Option<&str> {
     reported(master).filter(|name| !OTHERS.iter().any(|start| name.starts_with(start)))
 }
 
+/// True for the device id of one of mlx5's virtual functions (the kernel's `mlx5/core/main.c`),
+/// spelt as in `MT4126`.
+pub(crate) fn virtual_function(hca_type: &str) -> Option<bool> {
+    let id: u32 = hca_type.trim().strip_prefix("MT")?.parse().ok()?;
+    [0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3].contains(&id).then_some(true)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

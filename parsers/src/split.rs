@@ -24,6 +24,9 @@ const CUTTERS: &[Cutter] = &[
     where_any_key_returns,
 ];
 
+/// The last so many of them look for a key that returns.
+const BY_KEYS: usize = 2;
+
 /// The ranges of `lines` that are each one output. `commands` are those that may have printed them.
 pub fn split(lines: &[&str], commands: &[&str]) -> Vec<Range<usize>> {
     let mut start = 0;
@@ -50,13 +53,15 @@ fn divide(lines: &[&str], commands: &[&str], cutters: &[Cutter]) -> (Vec<usize>,
     let count = |lines: &[&str]| parse_any(lines, commands).map_or(0, |it| it.readings.len());
     let mut whole = None;
     let first_text = lines.iter().position(|line| !is_blank(line)).unwrap_or(lines.len());
+    // A log's lines repeat by nature. Cut there, its later part would pass for a second reading.
+    let is_a_log = || fitting(&lines.join("\n")).eq(["kernel-log"]);
     let mut remaining = cutters;
     while let Some((cutter, finer)) = remaining.split_first() {
         remaining = finer;
         let mut cuts = cutter(lines, commands);
         cuts.retain(|cut| (first_text + 1..lines.len()).contains(cut));
         cuts.dedup();
-        if cuts.is_empty() {
+        if cuts.is_empty() || remaining.len() < BY_KEYS && is_a_log() {
             continue;
         }
         let (mut lengths, mut readings, mut start) = (Vec::new(), 0, 0);

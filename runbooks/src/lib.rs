@@ -66,11 +66,11 @@ impl Runbooks {
     }
 
     fn compile() -> Self {
-        let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "infiniband");
-        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job", "traffic");
+        let platforms = compiled_in!("platforms/": "linux", "cumulus", "sonic", "junos", "eos", "nxos", "nvos", "infiniband");
+        let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job", "traffic", "racks", "platforms");
         let [probes, limits, suspects, sources, balancing, rdma_errors] = compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing", "rdma-errors");
         let mut phrases = Phrases::new();
-        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history", "qualify");
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history", "qualify", "platforms");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }
@@ -129,6 +129,16 @@ impl Runbooks {
         let prints =
             |platform: &&Platform| platform.formats.iter().any(|prefix| format.starts_with(prefix));
         self.platforms.values().find(prints)
+    }
+
+    /// The programs that a host's reads run, and that not every Linux has.
+    pub fn host_tools(&self) -> Vec<String> {
+        let reads = self.platforms_run_on(Role::Host).flat_map(|(_, platform)| &platform.read);
+        let programs = reads.flat_map(|read| &read.commands).map(|it| program_of(it.as_str()));
+        let is_a_tool = |name: &&str| !["cat", "grep", "id", "ls"].contains(name);
+        let tools: std::collections::BTreeSet<_> =
+            programs.filter(is_a_tool).chain(["ib_write_bw"]).collect();
+        tools.into_iter().map(str::to_owned).collect()
     }
 
     /// What to install to get a host's program.

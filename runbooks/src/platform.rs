@@ -145,6 +145,9 @@ pub struct Read {
     pub layer: Option<String>,
     /// Only for NICs with this driver, or with one that is not known.
     pub driver: Option<String>,
+    /// Only a physical function answers it, so a guest is not asked.
+    #[serde(default)]
+    pub physical: bool,
     /// Only where the read with this id gave nothing.
     pub unless: Option<String>,
     /// With `unless`: also where that read gave others, but none of this metric.

@@ -29,6 +29,8 @@ pub struct Source {
     pub discards_are_buffer_drops: bool,
     /// A counter is left out until its first event.
     pub absent_is_zero: bool,
+    /// A counter's value is its rise while the tool ran, and no total.
+    pub prints_rises: bool,
     /// What a whole report ends with. Without it, a port that is not listed may have been cut off.
     pub ends_with: Option<String>,
     /// The counters' age is good to a few seconds, however old they are.

@@ -95,6 +95,9 @@ pub struct RulePage {
     /// It rests on test traffic, which gives a place. Another fault of that link gives the cause.
     #[serde(default)]
     pub of_test_traffic: bool,
+    /// A cloud's tenant can follow its steps. Any other rule's end in a ticket to the provider.
+    #[serde(default)]
+    pub tenant_can_mend: bool,
     /// The reasons that are only warnings elsewhere, and that fail a qualification.
     #[serde(default)]
     pub unfit: Vec<Reason>,

@@ -39,7 +39,7 @@ pub(super) struct AnalyzeArgs {
     #[command(flatten)]
     switch: SwitchOptions,
     /// Add the input to this open record, and decide again
-    #[arg(long, value_name = "RECORD")]
+    #[arg(long, value_name = "RECORD", conflicts_with = "no_record")]
     into: Option<String>,
     /// Require only these hypotheses to be ruled out; any fault still counts
     #[arg(long, value_name = "HYPOTHESES", value_delimiter = ',', value_parser = options::hypothesis())]
@@ -47,7 +47,7 @@ pub(super) struct AnalyzeArgs {
     #[command(flatten)]
     symptom: SymptomOptions,
     #[command(flatten)]
-    site: SiteOptions,
+    site: OpeningOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
@@ -86,7 +86,7 @@ impl AnalyzeArgs {
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
         ui.record(&record, |screen| {
-            report::verdict(screen, &record, None);
+            report::verdict(screen, &record, then(&self.site));
             if let Some(round) =
                 record.latest_diagnosis().filter(|it| !it.evidence.intake.is_empty())
             {
@@ -97,7 +97,7 @@ impl AnalyzeArgs {
     }
 
     fn open(&self, mut saved: Saved, runbooks: &Runbooks, ui: &Ui<'_>) -> Result<Record> {
-        let (store, inventory) = (self.site.store()?, self.site.inventory()?.unwrap_or_default());
+        let inventory = self.site.inventory()?.unwrap_or_default();
         let question = Question {
             host: self.host.clone(),
             window: self.interval.map(Into::into),
@@ -117,9 +117,7 @@ impl AnalyzeArgs {
                 with_pasted(&swept, saved.pasted, runbooks)?
             }
         };
-        let mut record = Record::new(decided(ledger, runbooks));
-        store.create(&mut record)?;
-        Ok(record)
+        self.site.keep(decided(ledger, runbooks))
     }
 
     fn add_to(&self, reference: &str, saved: Saved, runbooks: &Runbooks) -> Result<Record> {
@@ -175,7 +173,7 @@ impl AnalyzeArgs {
 pub(super) fn alone(
     question: Question,
     pasted: paste::Pasted,
-    site: &SiteOptions,
+    site: &OpeningOptions,
     ui: &Ui<'_>,
 ) -> Result<Exit> {
     Ui::warn(
@@ -184,10 +182,13 @@ pub(super) fn alone(
     let (runbooks, inventory) = (site.overlay.load()?, site.inventory()?.unwrap_or_default());
     let ledger =
         paste::ledger_of(pasted, Question { window: None, ..question }, inventory, &runbooks)?;
-    let mut record = Record::new(decided(ledger, &runbooks));
-    site.store()?.create(&mut record)?;
-    ui.record(&record, |screen| report::verdict(screen, &record, None))?;
+    let record = site.keep(decided(ledger, &runbooks))?;
+    ui.record(&record, |screen| report::verdict(screen, &record, then(site)))?;
     Ok(record.verdict.signature.into())
+}
+
+fn then(site: &OpeningOptions) -> report::Then<'static> {
+    if site.no_record { report::Then::Nothing } else { report::Then::Record }
 }
 
 fn decided(ledger: Ledger, runbooks: &Runbooks) -> Round {

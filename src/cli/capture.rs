@@ -53,7 +53,7 @@ impl CaptureArgs {
             super::output::check(file, None, None)?;
         }
         let output = OutputOptions { format: None, output: file };
-        let (ui, mut fleet) = (Ui::new(&output, true), SshOptions::default().fleet(false)?);
+        let (ui, mut fleet) = (Ui::new(&output, true), ConnectionOptions::default().fleet(false)?);
         if self.framed {
             let stop = fleet.stop_flag();
             std::thread::spawn(move || stop.fetch_or(sweep::is_asked_to_stop(), Ordering::Relaxed));

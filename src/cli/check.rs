@@ -18,6 +18,7 @@ use super::prelude::*;
 Examples:
   fabric-doctor check --host gpu017
   fabric-doctor check --host gpu017 --sudoers --output fabric-doctor.sudoers
+  fabric-doctor check --host gpu017 --via kubernetes
   fabric-doctor check --prometheus http://prom:9090
 
 Exit status:
@@ -55,7 +56,7 @@ pub(super) struct CheckArgs {
     #[command(flatten)]
     server: ServerOptions,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
@@ -64,7 +65,7 @@ impl CheckArgs {
     fn check_prometheus(&self, ui: &Ui<'_>) -> Result<Exit> {
         let (runbooks, inventory, now) =
             (self.overlay.load()?, self.inventory.load()?, chrono::Utc::now());
-        let server = self.server.open(inventory.as_ref(), self.ssh.command_timeout)?;
+        let server = self.server.open(inventory.as_ref(), self.connection.command_timeout)?;
         // A host's own series are fetched, so fewer of them.
         let past = history::window(
             now - chrono::TimeDelta::hours(if self.host.is_some() { 1 } else { 24 * 7 }),
@@ -85,7 +86,7 @@ impl CheckArgs {
 
     pub fn run(&self) -> Result<Exit> {
         let (ui, runbooks) =
-            (Ui::new(&self.output, self.ssh.non_interactive), Runbooks::built_in());
+            (Ui::new(&self.output, self.connection.non_interactive), Runbooks::built_in());
         if self.server.prometheus.is_some() {
             return self.check_prometheus(&ui);
         }
@@ -93,21 +94,27 @@ impl CheckArgs {
         let question = Question {
             host: Some(host.clone()),
             local: self.local,
+            via: self.connection.via(None)?,
             devices: self.device.clone(),
             switch: self.switch.clone(),
             switch_port: self.switch_port.clone(),
             ..Question::default()
         };
         let plan = Plan::new(question, self.inventory.load()?, runbooks);
-        let mut fleet = self.ssh.fleet(ui.may_prompt)?;
-        let found = ui.busy("Logging in and trying each read", || {
+        let mut fleet = self.connection.fleet(ui.may_prompt)?;
+        let mut found = ui.busy("Logging in and trying each read", || {
             let investigation =
-                plan.investigation(&mut fleet).with_deadline(self.ssh.command_timeout);
+                plan.investigation(&mut fleet).with_deadline(self.connection.command_timeout);
             let ledger = preflight::try_reading(investigation);
             Preflight::of(&host, self.sudoers_for.as_deref(), &ledger, runbooks, &mut fleet)
         });
         if fleet.is_interrupted() {
             return Err(Error::interrupted(None));
+        }
+        if plan.question.via.is_some() {
+            ui.busy("Asking what the cluster allows", || {
+                found.add_cluster(&self.connection.cluster(), runbooks)
+            });
         }
         match (self.sudoers, &found.sudoers) {
             (false, _) => ui.result(&found, |screen| report::preflight(screen, &found))?,

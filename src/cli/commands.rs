@@ -11,18 +11,22 @@ pub(super) fn for_live(
     reference: &str,
     record: &Record,
     site: &SiteOptions,
-    ssh: &SshOptions,
+    connection: &ConnectionOptions,
 ) -> Commands {
     let logins = [
-        flag("--ssh-config", ssh.ssh_config.as_deref()),
+        flag("--ssh-config", connection.ssh_config.as_deref()),
         flag("--runbooks", site.overlay.runbooks.as_deref()),
     ];
-    commands(
-        reference,
-        record,
-        site.records.store.as_deref(),
-        &logins.into_iter().flatten().collect::<Vec<_>>(),
-    )
+    let logins: Vec<String> =
+        logins.into_iter().flatten().chain(cluster_flags(connection)).collect();
+    commands(reference, record, site.records.store.as_deref(), &logins)
+}
+
+pub(super) fn cluster_flags(connection: &ConnectionOptions) -> impl Iterator<Item = String> {
+    connection
+        .kubernetes_flags()
+        .into_iter()
+        .map(|(flag, value)| format!("{flag} {}", quoted(&value)))
 }
 
 pub(super) fn for_stored(argument: &RecordArgument, record: &Record) -> Commands {

@@ -88,7 +88,7 @@ impl DemoArgs {
         let mut record = writer.finish(investigation, &assessment, None)?;
         let on_screen = ui.prints_text_to_terminal();
         if on_screen {
-            ui.record(&record, |screen| report::verdict(screen, &record, None))?;
+            ui.record(&record, |screen| report::verdict(screen, &record, report::Then::Record))?;
         }
 
         ui.step(5, "Retest");
@@ -124,7 +124,7 @@ impl DemoArgs {
         }
         ui.record(&record, |screen| {
             if !on_screen {
-                report::verdict(screen, &record, None);
+                report::verdict(screen, &record, report::Then::Record);
                 screen.paragraph("");
             }
             if let Some(comparison) = &comparison {

@@ -1,7 +1,6 @@
 //! `investigate`: the five steps, on live devices.
 
-use anyhow::Context;
-use evidence::{Evidence, Inventory, Symptom};
+use evidence::{Evidence, Inventory, Symptom, Via};
 use record::store::RecordFile;
 use record::{self};
 use runbooks::Hypothesis;
@@ -30,6 +29,7 @@ Examples:
   fabric-doctor investigate --host gpu017 --device mlx5_3 \\
       --switch leaf03 --switch-port swp17
   fabric-doctor investigate --host gpu017 --symptom 'all-reduce 30% slower'
+  fabric-doctor investigate --via kubernetes --job train
   fabric-doctor investigate --job 4512 --prometheus http://prom:9090")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct InvestigateArgs {
@@ -67,7 +67,7 @@ pub(super) struct InvestigateArgs {
     #[arg(long)]
     dry_run: bool,
     /// Go on with an earlier record, from the step that it reached
-    #[arg(long, value_name = "RECORD", conflicts_with_all = ["host", "local"])]
+    #[arg(long, value_name = "RECORD", conflicts_with_all = ["host", "local", "no_record"])]
     resume: Option<String>,
     /// The time between the two readings [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
@@ -86,9 +86,9 @@ pub(super) struct InvestigateArgs {
     #[command(flatten)]
     history: HistoryOptions,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
-    site: SiteOptions,
+    site: OpeningOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
@@ -99,7 +99,7 @@ pub(super) struct SymptomOptions {
     /// What is slow, and by how much
     #[arg(long, value_name = "TEXT")]
     symptom: Option<String>,
-    /// The job that is slow. A live run asks Slurm for its hosts and times
+    /// The job that is slow. A live run asks Slurm or Kubernetes for its hosts and times
     #[arg(long, value_name = "ID")]
     job: Option<String>,
     /// The rank that is slow
@@ -146,9 +146,8 @@ struct Beside<'a> {
 
 impl InvestigateArgs {
     pub fn run(&self) -> Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
-        let (runbooks, inventory, store) =
-            (self.site.overlay.load()?, self.site.inventory()?, self.site.store()?);
+        let ui = Ui::new(&self.output, self.connection.non_interactive || self.dry_run);
+        let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let benchmark = self.load.saved_benchmark()?;
         let Some(reference) = &self.resume else {
             let (question, pasted) = self.correlate(inventory.as_ref(), &ui)?;
@@ -156,7 +155,8 @@ impl InvestigateArgs {
             if names_nothing && !self.dry_run {
                 return analyze::alone(question, pasted, &self.site, &ui);
             }
-            let (since, deadline) = (self.symptom.since.as_deref(), self.ssh.command_timeout);
+            let (since, deadline) =
+                (self.symptom.since.as_deref(), self.connection.command_timeout);
             let monitor =
                 self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
             // Test traffic is of the present, whatever time the symptom has.
@@ -167,7 +167,12 @@ impl InvestigateArgs {
                 plan.question =
                     Question { host: None, more_hosts: Vec::new(), swept, ..plan.question };
             }
-            let run = sweep::Run { site: &self.site, ssh: &self.ssh, ui: &ui, node_program: None };
+            let run = sweep::Run {
+                site: &self.site,
+                connection: &self.connection,
+                ui: &ui,
+                node_program: None,
+            };
             return match monitor {
                 Some(monitor) if !self.history.live && self.dry_run => {
                     monitor.announce();
@@ -180,7 +185,7 @@ impl InvestigateArgs {
                 }
                 monitor => {
                     let beside = Beside { pasted, benchmark, monitor, interrupted: None };
-                    self.read(&plan, Destination::NewIn(&store), beside, &ui)
+                    self.read(&plan, None, beside, &ui)
                 }
             };
         };
@@ -197,31 +202,33 @@ impl InvestigateArgs {
         if !(asks_more || self.dry_run || !job.pasted.is_empty() || record.awaits_a_diagnosis()) {
             return self.retest(record, &file, None, &runbooks, &ui);
         }
-        let plan = Plan::repeating(&record, news, inventory, &runbooks)?;
-        plan.announce(&file, &store, &ui)?;
+        let plan = Plan::repeating(&record, news, inventory, &runbooks)?
+            .reached_by(&self.connection, &ui)?;
+        plan.announce(&file, &self.site.store()?, &ui)?;
         let interrupted = record.latest_diagnosis().filter(|round| !round.complete && !asks_more);
         let interrupted = interrupted.map(|round| &round.evidence);
         let beside = Beside { pasted: job.pasted, benchmark, monitor: None, interrupted };
-        self.read(&plan, Destination::Shared(file), beside, &ui)
+        self.read(&plan, Some(file), beside, &ui)
     }
 
     /// Steps 2 to 4, on live devices.
     fn read(
         &self,
         plan: &Plan<'_>,
-        home: Destination<'_>,
+        file: Option<RecordFile>,
         beside: Beside<'_>,
         ui: &Ui<'_>,
     ) -> Result<Exit> {
         if self.dry_run {
             return super::dry_run::print(&plan.question, &plan.runbooks, ui);
         }
+        let home =
+            file.map_or_else(|| self.site.destination(), |file| Ok(Destination::Shared(file)))?;
         let store = self.site.store()?;
-        store.prepare()?;
-        let mut fleet = self.ssh.fleet(ui.may_prompt)?;
+        let mut fleet = self.connection.fleet(ui.may_prompt)?;
         let mut investigation = plan
             .investigation(&mut fleet)
-            .with_deadline(self.ssh.command_timeout)
+            .with_deadline(self.connection.command_timeout)
             .with_load(self.load.command())
             .with_benchmark(beside.benchmark);
         let devices: Vec<_> = plan.question.hosts().chain(&plan.question.switch).collect();
@@ -257,7 +264,12 @@ impl InvestigateArgs {
         }
         ui.step(4, "Isolate");
         let record = writer.finish(investigation, &assessment, None)?;
-        let file = writer.file().context("the record was not saved")?;
+        let Some(file) = writer.file() else {
+            ui.record(&record, |screen| {
+                report::incident(screen, &record, &report::Commands::default())
+            })?;
+            return Ok(Exit::of_record(&record));
+        };
         self.retest(record, file, Some(fleet), &plan.runbooks, ui)
     }
 
@@ -271,7 +283,7 @@ impl InvestigateArgs {
         ui: &Ui<'_>,
     ) -> Result<Exit> {
         let reference = self.resume.as_ref().unwrap_or(&record.id);
-        let commands = commands::for_live(reference, &record, &self.site, &self.ssh);
+        let commands = commands::for_live(reference, &record, &self.site, &self.connection);
         let draw = |screen: &mut report::Screen, record: &Record| {
             report::incident(screen, record, &commands)
         };
@@ -284,10 +296,10 @@ impl InvestigateArgs {
         ui.narrate(|screen| draw(screen, &record));
         ui.step(5, "Retest");
         let mut retester = Retester {
-            fleet: &mut fleet.map_or_else(|| self.ssh.fleet(true), Ok)?,
+            fleet: &mut fleet.map_or_else(|| self.connection.fleet(true), Ok)?,
             runbooks,
             ui,
-            deadline: self.ssh.command_timeout,
+            deadline: self.connection.command_timeout,
             window: None,
             inventory: self.site.inventory()?,
         };
@@ -300,7 +312,7 @@ impl InvestigateArgs {
                 traffic: self.traffic.settings(None),
                 ..Question::default()
             };
-            let plan = retester.plan(&record, news)?;
+            let plan = retester.plan(&record, news)?.reached_by(&self.connection, ui)?;
             if self.resume.is_some() {
                 plan.announce(file, &self.site.store()?, ui)?;
             }
@@ -336,10 +348,16 @@ impl InvestigateArgs {
         let is_past = self.history.is_all_there_is(self.symptom.since.as_deref(), inventory);
         let logins = (!self.dry_run && !is_past).then_some(job::Logins {
             site: &self.site,
-            ssh: &self.ssh,
+            connection: &self.connection,
             window,
         });
-        let job = job::JobFacts::find(&self.from, &symptom, needs_hosts, logins, ui)?;
+        let via = self.connection.via(None)?;
+        let job = if via == Some(Via::Kubernetes) {
+            let files = (!self.dry_run).then_some(&self.from[..]);
+            job::JobFacts::on_kubernetes(files, &symptom, needs_hosts, &self.connection, ui)?
+        } else {
+            job::JobFacts::find(&self.from, &symptom, needs_hosts, logins, ui)?
+        };
         let mut proposed =
             if needs_hosts { job.hosts_to_examine(symptom.rank) } else { Vec::new() };
         // A sweep has no use for these.
@@ -366,7 +384,8 @@ impl InvestigateArgs {
             ui.narrate(|screen| report::symptom(screen, &symptom));
         }
         let window = Some(window.into());
-        let question = Question { window, more_hosts: proposed, ..self.question(host, symptom) };
+        let question =
+            Question { window, via, more_hosts: proposed, ..self.question(host, symptom) };
         job::tell(&question);
         Ok((question, job.pasted))
     }

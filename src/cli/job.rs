@@ -1,12 +1,13 @@
-//! Step 1 from what the operator has: a job's logs (`--from`), and its id in Slurm (`--job`).
+//! Step 1 from what the operator has: a job's logs (`--from`), and its name in Slurm or Kubernetes (`--job`).
 
 use std::sync::atomic::AtomicBool;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
-use evidence::job::{Correlation, LogSuspect, Moment, SlurmJob};
+use evidence::job::{Correlation, JobPod, LogSuspect, Moment, SlurmJob};
 use evidence::{Ending, Evidence, SafeName, Symptom, dated, same_device};
 use sources::collect::{Fleet, RunningJob};
 use sources::investigation::run_here;
+use sources::kubernetes::{PodLogs, Workload, place_on_nodes};
 use sources::paste::Pasted;
 use sources::saved;
 
@@ -18,11 +19,12 @@ pub(super) const MOST_HOSTS: usize = 8;
 const SLURM_DEADLINE: Duration = Duration::from_secs(10);
 const NOT_FOUND_STATUS: i32 = 127;
 
-/// All that the logs and Slurm say of one job.
+/// All that the logs and the scheduler say of one job.
 #[derive(Default)]
 pub(super) struct JobFacts {
     pub logs: Option<Box<Correlation>>,
     pub slurm: Option<SlurmJob>,
+    pub pods: Vec<JobPod>,
     /// Devices' output that came with the logs.
     pub pasted: Pasted,
 }
@@ -31,7 +33,7 @@ pub(super) struct JobFacts {
 #[derive(Clone, Copy)]
 pub(super) struct Logins<'a> {
     pub site: &'a SiteOptions,
-    pub ssh: &'a SshOptions,
+    pub connection: &'a ConnectionOptions,
     pub window: Duration,
 }
 
@@ -50,7 +52,7 @@ impl Logins<'_> {
             inventory: self.site.inventory()?.unwrap_or_default(),
             ..Evidence::default()
         };
-        let (runbooks, mut fleet) = (self.site.overlay.load()?, self.ssh.fleet(false)?);
+        let (runbooks, mut fleet) = (self.site.overlay.load()?, self.connection.fleet(false)?);
         let job = ui.busy("Asking the job's processes", || {
             RunningJob::ask((id, started), evidence, self.window, &runbooks, &mut fleet)
         })?;
@@ -61,7 +63,44 @@ impl Logins<'_> {
 impl JobFacts {
     pub fn from_logs(files: &[PathBuf], ui: &Ui<'_>) -> Result<Self> {
         let saved = reading(ui, |progress| saved::read_beside_a_live_round(files, progress))?;
-        Ok(Self { logs: saved.logs, slurm: None, pasted: saved.pasted })
+        Ok(Self { logs: saved.logs, pasted: saved.pasted, ..Self::default() })
+    }
+
+    /// Finds the job's pods, and reads their logs beside `files`. With no `files`, it reads no log.
+    pub fn on_kubernetes(
+        files: Option<&[PathBuf]>,
+        symptom: &Symptom,
+        needs_hosts: bool,
+        connection: &ConnectionOptions,
+        ui: &Ui<'_>,
+    ) -> Result<Self> {
+        let (cluster, never) = (connection.cluster(), AtomicBool::new(false));
+        let find = |name| {
+            ui.busy("Finding the job's pods", || Workload::find(name, cluster.kubectl(), &never))
+        };
+        let workload = match symptom.job.as_deref().map(find).transpose() {
+            Err(error) if !needs_hosts => {
+                Ui::warn(&Error::from(error).in_one_line());
+                None
+            }
+            found => found?,
+        };
+        let (Some(workload), Some(files)) = (&workload, files) else {
+            let pods = workload.map(|it| it.pods()).unwrap_or_default();
+            return Ok(Self { pods, ..Self::from_logs(files.unwrap_or_default(), ui)? });
+        };
+        let fetched =
+            ui.busy("Fetching the pods' logs", || PodLogs::fetch(workload, &cluster, &never))?;
+        let mut job = Self { pods: workload.pods(), ..Self::from_logs(files, ui)? };
+        let all: Vec<_> = files.iter().cloned().chain([fetched.folder.path().to_owned()]).collect();
+        // A job may log nothing that is of use here, and what it prints is no device's output.
+        job.logs = reading(ui, |progress| saved::read(&all, None, progress))
+            .map_or(job.logs, |it| it.logs);
+        match &mut job.logs {
+            Some(logs) => place_on_nodes(logs, workload, &fetched),
+            None => fetched.lacking.iter().take(3).for_each(|it| Ui::warn(it)),
+        }
+        Ok(job)
     }
 
     /// Asks Slurm and reads the logs. Slurm's failure is an error only when the caller
@@ -97,8 +136,9 @@ impl JobFacts {
         let is_needed = needs_hosts && job.hosts().is_empty();
         match answer {
             None if is_needed => {
-                return Err(Error::usage(format!("{id:?} is no Slurm job id"))
-                    .hint("name the host with --host"));
+                return Err(Error::usage(format!("{id:?} is no Slurm job id")).hint(
+                    "for a Kubernetes job add --via kubernetes, or name the host with --host",
+                ));
             }
             Some(Ok(None)) if is_needed => {
                 return Err(Error::failed(format!(
@@ -126,7 +166,8 @@ impl JobFacts {
                 blamed.filter(is_new).chain(&slurm.hosts).collect()
             }
             Some(slurm) => slurm.hosts.iter().collect(),
-            None => logged.collect(),
+            None if self.pods.is_empty() => logged.collect(),
+            None => basics::distinct(self.pods.iter().map(|pod| &pod.node)),
         };
         let spelt = |name: &String| all.iter().copied().find(|host| same_device(host, name));
         let mut hosts: Vec<&String> = suspects.filter_map(spelt).collect();
@@ -178,7 +219,12 @@ impl JobFacts {
             let job = self.slurm.as_ref()?;
             in_utc(job.failed_run.as_ref().map(|run| run.ended).or(job.ended).or(job.started)?)
         };
-        symptom.began_at = symptom.began_at.or(onset).or_else(by_slurm);
+        let by_pods = || {
+            let failed = self.pods.iter().filter_map(|pod| pod.failed_at).min();
+            failed.or_else(|| self.pods.iter().filter_map(|pod| pod.started).min())
+        };
+        symptom.began_at = symptom.began_at.or(onset).or_else(by_slurm).or_else(by_pods);
+        symptom.pods.clone_from(&self.pods);
         symptom.logs.clone_from(&self.logs);
         symptom.slurm.clone_from(&self.slurm);
     }
@@ -190,7 +236,10 @@ impl JobFacts {
 
 /// Goes to stderr even with nobody watching, since it says why these hosts are logged in to.
 pub(super) fn tell(question: &Question) {
-    if question.symptom.logs.is_some() || question.symptom.slurm.is_some() {
+    if question.symptom.logs.is_some()
+        || question.symptom.slurm.is_some()
+        || !question.symptom.pods.is_empty()
+    {
         Ui::explain(|screen| report::job(screen, question));
     }
 }
@@ -249,7 +298,7 @@ fn slurm_says(command: &str) -> Option<Result<String>> {
     }
 }
 
-/// When the job's trouble began by its logs, or else when Slurm ended it.
+/// When the job's trouble began by its logs, or else when it ended.
 pub(super) fn failed_at(symptom: &Symptom) -> Option<DateTime<Utc>> {
     let logged = symptom.logs.as_ref().and_then(|logs| {
         logs.began
@@ -263,7 +312,8 @@ pub(super) fn failed_at(symptom: &Symptom) -> Option<DateTime<Utc>> {
             .as_ref()
             .and_then(|job| job.failed_run.as_ref().map(|run| run.ended).or(job.ended))
     };
-    in_utc(logged.or_else(ended)?)
+    let of_a_pod = || symptom.pods.iter().filter_map(|pod| pod.failed_at).min();
+    logged.or_else(ended).and_then(in_utc).or_else(of_a_pod)
 }
 
 /// A time with no zone is taken to be in this machine's.

@@ -6,6 +6,7 @@ mod check;
 mod close;
 mod commands;
 mod completions;
+mod connection;
 mod demo;
 mod dialogue;
 mod dry_run;
@@ -58,9 +59,10 @@ mod prelude {
     pub(super) use record::Record;
     pub(super) use runbooks::Runbooks;
 
+    pub(super) use super::connection::ConnectionOptions;
     pub(super) use super::error::{Error, Result};
     pub(super) use super::exit::Exit;
-    pub(super) use super::options::{self, OutputOptions, SiteOptions, SshOptions};
+    pub(super) use super::options::{self, OpeningOptions, OutputOptions, SiteOptions};
     pub(super) use super::ui::Ui;
     pub(super) use crate::report;
 }
@@ -74,6 +76,8 @@ struct Cli {
     #[command(subcommand)]
     command: CliCommand,
 }
+
+const GIVE_A_VERDICT: [&str; 6] = ["investigate", "sweep", "watch", "qualify", "analyze", "retest"];
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -146,6 +150,13 @@ pub fn run_with(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
     });
     let exit = outcome.unwrap_or_else(|error| {
         Ui::error(&error);
+        if let Some((name, arguments)) =
+            arguments.subcommand().filter(|_| error.kind == error::ErrorKind::Failed)
+            && GIVE_A_VERDICT.contains(&name)
+            && let Ok(output) = options::OutputOptions::from_arg_matches(arguments)
+        {
+            Ui::new(&output, true).failure(&error);
+        }
         Exit::from(error.kind)
     });
     // Slurm ends a step, and the kernel a container, by killing all that its first process left.

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -11,16 +9,11 @@ use clap::{Args, ValueEnum};
 use evidence::{Inventory, SafeName};
 use record::store::{self, RecordFile, Store};
 use runbooks::{Hypothesis, Runbooks};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use sources::collect::LiveFleet;
-use transport::{self, Choice, Connector, PASSWORD_VARIABLE, Password};
 
-use super::dialogue;
 use super::error::{Error, Result};
-use super::exit::Exit;
+use super::round::{Destination, RecordWriter};
 
 pub(super) const STORE_VARIABLE: &str = "FABRIC_DOCTOR_STORE";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIME: Duration = Duration::from_hours(24 * 366);
 
 #[derive(Args)]
@@ -41,6 +34,12 @@ pub(super) enum Format {
     Markdown,
     Html,
     Csv,
+    /// One line, for a drain reason or Node Problem Detector
+    Line,
+    /// A few kB of JSON: the id, the verdict, the hypotheses and the gaps
+    Summary,
+    /// For node_exporter's textfile collector
+    Prometheus,
 }
 
 #[derive(Args)]
@@ -52,6 +51,40 @@ pub(super) struct SiteOptions {
     inventory: InventoryOption,
     #[command(flatten)]
     pub overlay: OverlayOption,
+}
+
+/// For a command that opens a record.
+#[derive(Args)]
+pub(super) struct OpeningOptions {
+    #[command(flatten)]
+    site: SiteOptions,
+    /// Keep no record, and so nothing to retest
+    #[arg(long, help_heading = "Site")]
+    pub no_record: bool,
+}
+
+impl std::ops::Deref for OpeningOptions {
+    type Target = SiteOptions;
+
+    fn deref(&self) -> &SiteOptions {
+        &self.site
+    }
+}
+
+impl OpeningOptions {
+    /// Fails now, rather than after the window, if a record cannot be written.
+    pub fn destination(&self) -> Result<Destination> {
+        if self.no_record {
+            return Ok(Destination::Nowhere);
+        }
+        let store = self.store()?;
+        store.prepare()?;
+        Ok(Destination::NewIn(store))
+    }
+
+    pub fn keep(&self, round: record::Round) -> Result<record::Record> {
+        RecordWriter::diagnosis(self.destination()?).save(round)
+    }
 }
 
 #[derive(Args)]
@@ -90,31 +123,6 @@ pub(super) struct BurstsOption {
     pub no_bursts: bool,
 }
 
-#[derive(Args, Default)]
-#[command(next_help_heading = "Connection")]
-pub(super) struct SshOptions {
-    /// Use this SSH config instead of ~/.ssh/config
-    #[arg(long, value_name = "FILE")]
-    pub ssh_config: Option<PathBuf>,
-    /// The SSH client: auto takes the built-in one for plain hosts, else the system's ssh
-    #[arg(long, value_enum, default_value_t = Transport::Auto)]
-    transport: Transport,
-    /// Give up on any one command after this long [default: 20s on hosts, 30s on switches]
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    pub command_timeout: Option<Duration>,
-    /// Never prompt, even at a terminal
-    #[arg(long)]
-    pub non_interactive: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default, ValueEnum)]
-enum Transport {
-    #[default]
-    Auto,
-    Builtin,
-    Openssh,
-}
-
 impl OutputOptions {
     /// The format asked for, by name or by the file's ending.
     pub fn format(&self) -> Option<Format> {
@@ -124,6 +132,7 @@ impl OutputOptions {
             "html" | "htm" => Some(Format::Html),
             "md" | "markdown" => Some(Format::Markdown),
             "csv" => Some(Format::Csv),
+            "prom" => Some(Format::Prometheus),
             "txt" => Some(Format::Text),
             _ => None,
         })
@@ -172,41 +181,6 @@ impl OverlayOption {
     pub fn load(&self) -> Result<Cow<'static, Runbooks>> {
         let Some(folder) = &self.runbooks else { return Ok(Cow::Borrowed(Runbooks::built_in())) };
         sources::site::runbooks(folder).map(Cow::Owned).map_err(Error::in_usage)
-    }
-}
-
-impl SshOptions {
-    /// The first SIGINT, SIGTERM or SIGHUP ends the run in good order; a second ends it at once.
-    pub fn fleet(&self, may_prompt: bool) -> Result<LiveFleet> {
-        if let Some(config) = self.ssh_config.as_ref().filter(|config| !config.exists()) {
-            let cause = format!("the SSH config {} does not exist", config.display());
-            return Err(Error::usage(cause).hint("check --ssh-config"));
-        }
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            let status = Exit::Interrupted as i32;
-            signal_hook::flag::register_conditional_shutdown(signal, status, Arc::clone(&stop))?;
-            signal_hook::flag::register(signal, Arc::clone(&stop))?;
-        }
-        let password = move |device: &str| {
-            let given =
-                std::env::var(PASSWORD_VARIABLE).ok().filter(|password| !password.is_empty());
-            given
-                .or_else(|| may_prompt.then(|| dialogue::password(device)).flatten())
-                .map(Password::new)
-        };
-        let choice = match self.transport {
-            Transport::Auto => Choice::Auto,
-            Transport::Builtin => Choice::Builtin,
-            Transport::Openssh => Choice::Openssh,
-        };
-        let options = transport::Options {
-            choice,
-            ssh_config: self.ssh_config.clone(),
-            connect_timeout: CONNECT_TIMEOUT,
-            password: Box::new(password),
-        };
-        Ok(LiveFleet::new(Connector::new(options), stop))
     }
 }
 

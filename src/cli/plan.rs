@@ -86,6 +86,26 @@ impl<'a> Plan<'a> {
         Self { question: updated(evidence.question.clone(), news), inventory, runbooks }
     }
 
+    /// As the record's hosts were reached, unless the flags say otherwise. A job's pods are found
+    /// afresh: they may have moved, and a record must not choose where commands run.
+    pub fn reached_by(mut self, connection: &ConnectionOptions, ui: &Ui<'_>) -> Result<Self> {
+        let question = &mut self.question;
+        let is_a_sweep = !question.swept.is_empty() && !question.qualify;
+        question.via = if is_a_sweep {
+            connection.via_for_a_sweep(question.via)
+        } else {
+            connection.via(question.via)
+        }?;
+        question.symptom.pods = match question.via {
+            Some(evidence::Via::Kubernetes) => {
+                super::job::JobFacts::on_kubernetes(None, &question.symptom, false, connection, ui)?
+                    .pods
+            }
+            _ => Vec::new(),
+        };
+        Ok(self)
+    }
+
     pub fn investigation<'b>(&'b self, fleet: &'b mut dyn Fleet) -> Investigation<'b> {
         Investigation::new(self.question.clone(), self.inventory.clone(), &self.runbooks, fleet)
     }

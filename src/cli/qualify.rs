@@ -28,7 +28,7 @@ pub(super) struct QualifyArgs {
     /// Qualify this machine, without SSH
     #[arg(long, conflicts_with_all = ["host", "hosts", "hosts_file", "job"])]
     local: bool,
-    /// The hosts of this Slurm job
+    /// The hosts of this Slurm or Kubernetes job
     #[arg(long, value_name = "ID")]
     job: Option<String>,
     /// A host that is known to be good: the standard for rails and GPUs, and a partner for --traffic
@@ -49,16 +49,16 @@ pub(super) struct QualifyArgs {
     #[command(flatten)]
     traffic: TrafficOptions,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
-    site: SiteOptions,
+    site: OpeningOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
 
 impl QualifyArgs {
     pub fn run(&self) -> Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive || self.dry_run);
+        let ui = Ui::new(&self.output, self.connection.non_interactive || self.dry_run);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let question = self.question(&ui)?;
         if self.dry_run {
@@ -66,7 +66,8 @@ impl QualifyArgs {
                 Some(evidence::hostlist::compress(question.swept.iter().map(String::as_str)));
             return super::dry_run::print(&Question { host, ..question }, &runbooks, &ui);
         }
-        let run = Run { site: &self.site, ssh: &self.ssh, ui: &ui, node_program: None };
+        let run =
+            Run { site: &self.site, connection: &self.connection, ui: &ui, node_program: None };
         run.sweep(&Plan::new(question, inventory, &runbooks), Pasted::default(), None)
     }
 
@@ -83,7 +84,10 @@ impl QualifyArgs {
         let mut hosts =
             [self.hosts.names()?, self.host.clone(), Vec::from_iter(self.local.then(this_machine))]
                 .concat();
-        if hosts.is_empty() {
+        let via = self.connection.via(None)?;
+        if hosts.is_empty() && via.is_some() {
+            hosts = JobFacts::on_kubernetes(None, &symptom, true, &self.connection, ui)?.hosts();
+        } else if hosts.is_empty() {
             hosts = JobFacts::find(&[], &symptom, true, None, ui)?.hosts();
         }
         if hosts.is_empty() {
@@ -98,6 +102,7 @@ impl QualifyArgs {
             ),
             swept: basics::distinct(hosts),
             local: self.local,
+            via,
             qualify: true,
             traffic: self.traffic.settings(None),
             no_bursts: true,

@@ -46,7 +46,7 @@ pub(super) struct RetestArgs {
     buffer_peaks: bool,
     #[command(flatten)]
     bursts: options::BurstsOption,
-    /// For a sweep through Slurm, the job that now runs on the same hosts [default: as in the record]
+    /// Through Slurm or Kubernetes, the job that now runs on the same hosts [default: as in the record]
     #[arg(long, value_name = "ID")]
     job: Option<String>,
     /// For a sweep through Slurm, where the nodes have this program [default: where it is here]
@@ -70,7 +70,7 @@ pub(super) struct RetestArgs {
     #[command(flatten)]
     traffic: TrafficOptions,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
     site: SiteOptions,
     #[command(flatten)]
@@ -96,7 +96,7 @@ struct PasteOptions {
 
 impl RetestArgs {
     pub fn run(&self) -> Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive);
+        let ui = Ui::new(&self.output, self.connection.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let benchmark = self.load.saved_benchmark()?;
         let file = self.site.records.find(&self.record, &self.output)?;
@@ -117,7 +117,7 @@ impl RetestArgs {
             buffer_peaks: self.buffer_peaks,
             no_bursts: self.bursts.no_bursts,
             traffic: self.traffic(diagnosis)?,
-            symptom: Symptom { logs: self.logs(&ui)?, ..Symptom::default() },
+            symptom: Symptom { job: self.job.clone(), logs: self.logs(&ui)?, ..Symptom::default() },
             ..Question::default()
         };
         let (record, comparison) =
@@ -139,20 +139,20 @@ impl RetestArgs {
                 self.read_pastes(plan, benchmark, &record, file)?
             } else {
                 let mut retester = Retester {
-                    fleet: &mut self.ssh.fleet(ui.may_prompt)?,
+                    fleet: &mut self.connection.fleet(ui.may_prompt)?,
                     runbooks: &runbooks,
                     ui: &ui,
-                    deadline: self.ssh.command_timeout,
+                    deadline: self.connection.command_timeout,
                     window: self.window,
                     inventory,
                 };
-                let plan = retester.plan(&record, news)?;
+                let plan = retester.plan(&record, news)?.reached_by(&self.connection, &ui)?;
                 ui.step(5, "Retest");
                 plan.announce(&file, &self.site.store()?, &ui)?;
                 let load = (self.load.command(), benchmark);
                 retester.follow(&plan, load, &record, Destination::Shared(file), &self.change)?
             };
-        let commands = commands::for_live(&self.record, &record, &self.site, &self.ssh);
+        let commands = commands::for_live(&self.record, &record, &self.site, &self.connection);
         ui.record(&record, |screen| {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
@@ -206,7 +206,7 @@ impl RetestArgs {
             return Err(Error::usage(cause).hint("give --since a time after the change"));
         }
         Ok(Some(Monitor {
-            server: self.server.open(inventory, self.ssh.command_timeout)?,
+            server: self.server.open(inventory, self.connection.command_timeout)?,
             past: history::window(from, to)?,
         }))
     }
@@ -257,10 +257,12 @@ impl RetestArgs {
             let ledger = sweeper::merged(&saved.captures, &plan, (earlier, &missing), ui)?;
             writer.judged(&ledger, &plan.runbooks)
         } else {
-            let mut plan = Plan::repeating(record, news, inventory, runbooks)?;
+            let mut plan = Plan::repeating(record, news, inventory, runbooks)?
+                .reached_by(&self.connection, ui)?;
             plan.question = since_the_change(plan.question, diagnosis);
             plan.announce(file, &self.site.store()?, ui)?;
-            let (fleet, deadline) = (&mut self.ssh.fleet(ui.may_prompt)?, self.ssh.command_timeout);
+            let (fleet, deadline) =
+                (&mut self.connection.fleet(ui.may_prompt)?, self.connection.command_timeout);
             Sweeper {
                 fleet,
                 ui,

@@ -24,7 +24,7 @@ impl<'a> Retester<'a> {
     pub fn retest(
         &mut self,
         record: &Record,
-        home: Destination<'_>,
+        home: Destination,
         change: &str,
     ) -> Result<(Record, Comparison)> {
         let plan = Plan::after(open_diagnosis(record)?, Question::default(), None, self.runbooks);
@@ -42,7 +42,7 @@ impl<'a> Retester<'a> {
         plan: &Plan<'_>,
         (load, benchmark): (Option<&str>, Option<Benchmark>),
         record: &Record,
-        home: Destination<'_>,
+        home: Destination,
         change: &str,
     ) -> Result<(Record, Comparison)> {
         let diagnosis = &open_diagnosis(record)?.assessment;

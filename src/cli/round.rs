@@ -16,31 +16,33 @@ pub(super) struct RecordWriter<'a> {
     kind: RoundKind,
     started_at: DateTime<Utc>,
     change: Option<&'a str>,
-    home: Destination<'a>,
+    home: Destination,
 }
 
-pub(super) enum Destination<'a> {
+pub(super) enum Destination {
     /// The first save makes the record.
-    NewIn(&'a Store),
+    NewIn(Store),
     /// A record on disk, which others may be adding to.
     Shared(RecordFile),
     /// The demo keeps nothing on disk.
     Memory(Option<Box<Record>>),
+    /// `--no-record`.
+    Nowhere,
 }
 
 impl<'a> RecordWriter<'a> {
-    pub fn diagnosis(home: Destination<'a>) -> Self {
+    pub fn diagnosis(home: Destination) -> Self {
         Self { kind: RoundKind::Diagnosis, started_at: Utc::now(), change: None, home }
     }
 
-    pub fn retest(home: Destination<'a>, change: &'a str) -> Self {
+    pub fn retest(home: Destination, change: &'a str) -> Self {
         Self { kind: RoundKind::Retest, change: Some(change), ..Self::diagnosis(home) }
     }
 
     pub fn file(&self) -> Option<&RecordFile> {
         match &self.home {
             Destination::Shared(file) => Some(file),
-            Destination::NewIn(_) | Destination::Memory(_) => None,
+            _ => None,
         }
     }
 
@@ -53,7 +55,7 @@ impl<'a> RecordWriter<'a> {
     /// Saves what has been captured so far, and stops here if the operator interrupted.
     pub fn checkpoint(&mut self, investigation: &Investigation<'_>) -> Result<Assessment> {
         let assessment = investigation.assess();
-        if !matches!(self.home, Destination::Memory(_)) {
+        if !matches!(self.home, Destination::Memory(_) | Destination::Nowhere) {
             let evidence = investigation.evidence().clone();
             let round = Round::new(self.kind, self.started_at, evidence, &assessment);
             self.save(round.worded_by(investigation.runbooks()))?;
@@ -84,6 +86,7 @@ impl<'a> RecordWriter<'a> {
                 self.home = Destination::Shared(store.create(&mut record)?);
                 Ok(record)
             }
+            Destination::Nowhere => Ok(Record::new(round)),
             Destination::Shared(file) => Ok(file.update(|record| {
                 record.put(round, self.change);
                 Ok(())
@@ -117,6 +120,11 @@ pub(super) fn map(
         writer.checkpoint(investigation)?;
         if writer.kind == RoundKind::Diagnosis {
             ui.narrate(|screen| report::path(screen, &mapped));
+        }
+        for host in investigation.evidence().named_hosts() {
+            if let Some(pods) = investigation.evidence().pods_that_read(host) {
+                Ui::tell(&format!("Reading {host} in {pods}."));
+            }
         }
         for gap in mapped.gaps.iter().filter(|gap| gap.kind.is_of_the_whole_device()) {
             let how = capitalised(&gap.how);

@@ -1,6 +1,5 @@
 //! `sweep`: every host of a job over one window, and the few suspects among them.
 
-use clap::ValueEnum;
 use evidence::{Inventory, Ledger, Via};
 use runbooks::Hypothesis;
 use sources::paste::Pasted;
@@ -11,7 +10,7 @@ use super::investigate::SymptomOptions;
 use super::job::{JobFacts, Logins};
 use super::plan::Plan;
 use super::prelude::*;
-use super::round::{Destination, RecordWriter};
+use super::round::RecordWriter;
 use super::sweeper::Sweeper;
 use super::{Ui, analyze, commands};
 
@@ -25,6 +24,7 @@ Examples:
   fabric-doctor sweep --hosts 'gpu[001-512]'
   fabric-doctor sweep --job 4512 --format csv --output ports.csv
   fabric-doctor sweep --job 4512 --via slurm
+  fabric-doctor sweep --job train --via kubernetes
   fabric-doctor sweep --job 4512 --prometheus http://prom:9090")]
 pub(super) struct SweepArgs {
     #[command(flatten)]
@@ -32,9 +32,6 @@ pub(super) struct SweepArgs {
     /// The job's NCCL logs or benchmark output, which name its hosts and its symptom
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
-    /// How to reach the hosts: slurm runs this program on them, inside the allocation of --job
-    #[arg(long, value_enum, default_value_t = SweepVia::Ssh)]
-    via: SweepVia,
     /// With --via slurm, where the nodes have this program [default: where it is here]
     #[arg(long, value_name = "PATH")]
     node_program: Option<PathBuf>,
@@ -54,34 +51,28 @@ pub(super) struct SweepArgs {
     #[command(flatten)]
     history: HistoryOptions,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
-    site: SiteOptions,
+    site: OpeningOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum SweepVia {
-    Ssh,
-    Slurm,
-}
-
 impl SweepArgs {
     pub fn run(&self) -> Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive);
+        let ui = Ui::new(&self.output, self.connection.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
         let (question, pasted) = self.question(inventory.as_ref(), &ui)?;
         if question.swept.is_empty() {
             return analyze::alone(question, pasted, &self.site, &ui);
         }
-        let (since, deadline) = (self.symptom.since.as_deref(), self.ssh.command_timeout);
+        let (since, deadline) = (self.symptom.since.as_deref(), self.connection.command_timeout);
         let monitor =
             self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
         let plan = Plan::new(question, inventory, &runbooks);
         let run = Run {
             site: &self.site,
-            ssh: &self.ssh,
+            connection: &self.connection,
             ui: &ui,
             node_program: self.node_program.as_deref(),
         };
@@ -93,17 +84,28 @@ impl SweepArgs {
 
     fn question(&self, inventory: Option<&Inventory>, ui: &Ui<'_>) -> Result<(Question, Pasted)> {
         let (mut symptom, named) = (self.symptom.symptom(), self.hosts.names()?);
-        if self.via == SweepVia::Slurm {
+        let via = self.connection.via_for_a_sweep(None)?;
+        if via == Some(Via::Slurm) {
             symptom.job = symptom.job.or_else(|| std::env::var("SLURM_JOB_ID").ok());
             if symptom.job.is_none() {
                 return Err(Error::usage("--via slurm runs inside a job's allocation")
                     .hint("name it with --job"));
             }
         }
-        let logins = Logins { site: &self.site, ssh: &self.ssh, window: self.window };
+        let logins = Logins { site: &self.site, connection: &self.connection, window: self.window };
         let is_past = self.history.is_all_there_is(self.symptom.since.as_deref(), inventory);
-        let logins = (self.via == SweepVia::Ssh && !is_past).then_some(logins);
-        let job = JobFacts::find(&self.from, &symptom, named.is_empty(), logins, ui)?;
+        let logins = (via.is_none() && !is_past).then_some(logins);
+        let job = if via == Some(Via::Kubernetes) {
+            JobFacts::on_kubernetes(
+                Some(&self.from),
+                &symptom,
+                named.is_empty(),
+                &self.connection,
+                ui,
+            )?
+        } else {
+            JobFacts::find(&self.from, &symptom, named.is_empty(), logins, ui)?
+        };
         job.describe(&mut symptom, None);
         let hosts = if named.is_empty() { job.hosts() } else { named };
         if hosts.is_empty() && !job.stands_alone() {
@@ -113,7 +115,7 @@ impl SweepArgs {
         }
         let question = Question {
             swept: hosts,
-            via: (self.via == SweepVia::Slurm).then_some(Via::Slurm),
+            via,
             follow: self.follow,
             no_bursts: self.bursts.no_bursts,
             only: self.only.clone(),
@@ -128,8 +130,8 @@ impl SweepArgs {
 /// A first round on many hosts, or in the past, through to its report.
 #[derive(Clone, Copy)]
 pub(super) struct Run<'a> {
-    pub site: &'a SiteOptions,
-    pub ssh: &'a SshOptions,
+    pub site: &'a OpeningOptions,
+    pub connection: &'a ConnectionOptions,
     pub ui: &'a Ui<'a>,
     pub node_program: Option<&'a std::path::Path>,
 }
@@ -141,18 +143,17 @@ impl Run<'_> {
         pasted: Pasted,
         monitor: Option<&Monitor>,
     ) -> Result<Exit> {
-        let (Self { ssh, ui, node_program, .. }, store) = (*self, self.site.store()?);
-        store.prepare()?;
-        let fleet = &mut ssh.fleet(ui.may_prompt)?;
+        let (Self { connection, ui, node_program, .. }, home) = (*self, self.site.destination()?);
+        let fleet = &mut connection.fleet(ui.may_prompt)?;
         let mut sweeper =
-            Sweeper { fleet, ui, deadline: ssh.command_timeout, node_program, monitor };
-        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+            Sweeper { fleet, ui, deadline: connection.command_timeout, node_program, monitor };
+        let mut writer = RecordWriter::diagnosis(home);
         let round = sweeper.sweep(plan, None, pasted, &mut writer)?;
         self.report(&writer.save(round.completed(None))?)
     }
 
     pub fn in_the_past(&self, plan: &Plan<'_>, pasted: Pasted, monitor: &Monitor) -> Result<Exit> {
-        self.site.store()?.prepare()?;
+        self.site.destination()?;
         let mut ledger = monitor.read(plan, None, self.ui)?;
         if !pasted.is_empty() {
             ledger = sources::judge::with_pasted(&ledger, pasted, &plan.runbooks)?;
@@ -161,13 +162,13 @@ impl Run<'_> {
     }
 
     pub fn keep(&self, ledger: &Ledger, runbooks: &Runbooks) -> Result<Record> {
-        let store = self.site.store()?;
-        let mut writer = RecordWriter::diagnosis(Destination::NewIn(&store));
+        let mut writer = RecordWriter::diagnosis(self.site.destination()?);
         writer.save(writer.judged(ledger, runbooks).completed(None))
     }
 
     pub fn report(&self, record: &Record) -> Result<Exit> {
-        let commands = commands::for_live(&record.id, record, self.site, self.ssh);
+        let commands = || commands::for_live(&record.id, record, self.site, self.connection);
+        let commands = if self.site.no_record { report::Commands::default() } else { commands() };
         self.ui.record(record, |screen| report::incident(screen, record, &commands))?;
         Ok(Exit::of_record(record))
     }

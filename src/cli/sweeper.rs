@@ -47,6 +47,10 @@ impl Sweeper<'_> {
         let mut ledger = surveyed.map_err(|error| {
             if self.fleet.is_interrupted() { writer.interrupted() } else { error }
         })?;
+        let read = |host: &String| Some((host.clone(), ledger.evidence().pods_that_read(host)?));
+        if let Some((host, pods)) = ledger.evidence().subject_hosts().find_map(read) {
+            Ui::tell(&format!("Each node was read in a pod of its own: {host} in {pods}."));
+        }
         let suspects = ledger.evidence().survey().map_or(0, |survey| survey.suspects.len());
         if suspects > 0 && !plan.question.qualify && !self.fleet.is_interrupted() {
             writer.save(writer.judged(&ledger, &plan.runbooks))?;

@@ -12,9 +12,10 @@ use sources::collect::LiveFleet;
 use sources::sweep::OnDeviceDone;
 
 use super::error::{Error, Result};
+use super::exit::Exit;
 use super::options::{Format, OutputOptions};
 use super::output;
-use crate::report::{self, Screen, printable, wrapping};
+use crate::report::{self, Screen, printable, scripts, wrapping};
 
 const STEP: anstyle::Style = anstyle::AnsiColor::Cyan.on_default().bold();
 const ERROR: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
@@ -180,10 +181,33 @@ impl<'a> Ui<'a> {
             Format::Text => return self.text(draw),
             Format::Json => return self.emit(|out| record.write_json(out)),
             Format::Csv => return self.emit(|out| report::csv(record, out)),
+            Format::Summary => format!("{:#}\n", scripts::summary(record)),
+            Format::Line => scripts::line(record),
+            Format::Prometheus => scripts::prometheus(Some(record), Exit::of_record(record) as u8),
             Format::Markdown => report::markdown(record)?,
             Format::Html => report::html(record)?,
         };
         self.emit(|out| out.write_all(page.as_bytes()))
+    }
+
+    /// Tells a script, in the format that it asked for, why there is no record.
+    pub fn failure(&self, error: &Error) {
+        let status = Exit::CouldNotRun as u8;
+        // A stale metric would pass for a fresh one. Any other file may be an earlier result.
+        let is_taken = self.output.output.as_ref().is_some_and(|path| path.is_file());
+        let page = match self.output.format() {
+            Some(Format::Prometheus) => scripts::prometheus(None, status),
+            _ if is_taken => return,
+            Some(Format::Line) => {
+                scripts::one_line(&format!("could not run: {}", error.message), "")
+            }
+            Some(Format::Json | Format::Summary) => {
+                let error = serde_json::json!({"message": error.message, "hints": error.hints});
+                format!("{:#}\n", serde_json::json!({"error": error, "exit_status": status}))
+            }
+            _ => return,
+        };
+        self.emit(|out| out.write_all(page.as_bytes())).ok();
     }
 
     /// Prints any other result, as text or JSON.
@@ -193,8 +217,8 @@ impl<'a> Ui<'a> {
                 serde_json::to_writer_pretty(&mut *out, json)?;
                 writeln!(out)
             }),
-            Some(Format::Markdown | Format::Html | Format::Csv) if self.output.format.is_some() => {
-                Err(Error::usage("only a record comes as Markdown, HTML or CSV")
+            Some(format) if format != Format::Text && self.output.format.is_some() => {
+                Err(Error::usage("only a record comes in that format")
                     .hint("use --format text or json"))
             }
             _ => self.text(draw),

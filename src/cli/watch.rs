@@ -42,24 +42,29 @@ pub(super) struct WatchArgs {
     #[arg(long, value_name = "REF")]
     ticket: Option<String>,
     #[command(flatten)]
-    ssh: SshOptions,
+    connection: ConnectionOptions,
     #[command(flatten)]
-    site: SiteOptions,
+    site: OpeningOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
 
 impl WatchArgs {
     pub fn run(&self) -> Result<Exit> {
-        let ui = Ui::new(&self.output, self.ssh.non_interactive);
+        let ui = Ui::new(&self.output, self.connection.non_interactive);
         let (runbooks, inventory) = (self.site.overlay.load()?, self.site.inventory()?);
-        let mut fleet = self.ssh.fleet(ui.may_prompt)?;
+        let mut fleet = self.connection.fleet(ui.may_prompt)?;
         let folder = self.folder(inventory.as_ref())?;
         let (question, every) = (folder.asked.question.clone(), self.every.unwrap_or(folder.every));
+        let question = Question { via: self.connection.via(question.via)?, ..question };
         let left =
             self.length.unwrap_or_else(|| (folder.until - Utc::now()).to_std().unwrap_or_default());
         let hosts = evidence::hostlist::compress(question.swept.iter().map(String::as_str));
         let again = format!("fabric-doctor watch --resume {}", folder.id);
+        let again = std::iter::once(again)
+            .chain(super::commands::cluster_flags(&self.connection))
+            .collect::<Vec<_>>()
+            .join(" ");
         Ui::tell(&format!(
             "Watching {hosts} every {} for {}. If it stops: {again}",
             Seconds::from(every),
@@ -68,7 +73,7 @@ impl WatchArgs {
 
         let inventory = inventory.unwrap_or_else(|| folder.asked.inventory.clone());
         let mut watch =
-            Watch::new(question, inventory, &folder, &runbooks, self.ssh.command_timeout)?;
+            Watch::new(question, inventory, &folder, &runbooks, self.connection.command_timeout)?;
         let mut has_begun = self.resume.is_some();
         let ledger = ui.busy("Taking the first reading", || {
             watch.run((every, left), &mut fleet, |progress| {
@@ -82,7 +87,8 @@ impl WatchArgs {
             Err(error) if has_begun => return Err(error.into()),
             Err(error) => return Err(folder.remove().err().unwrap_or(error).into()),
         };
-        let run = Run { site: &self.site, ssh: &self.ssh, ui: &ui, node_program: None };
+        let run =
+            Run { site: &self.site, connection: &self.connection, ui: &ui, node_program: None };
         let record = run.keep(&ledger, &runbooks)?;
         folder.remove()?;
         run.report(&record)
@@ -109,8 +115,13 @@ impl WatchArgs {
         let length = self.length.unwrap_or(Duration::from_hours(48));
         let symptom =
             evidence::Symptom { ticket: self.ticket.clone(), ..evidence::Symptom::default() };
-        let question =
-            Question { swept, window: Some(length.into()), symptom, ..Question::default() };
+        let question = Question {
+            swept,
+            via: self.connection.via(None)?,
+            window: Some(length.into()),
+            symptom,
+            ..Question::default()
+        };
         let asked = Evidence {
             question,
             inventory: inventory.cloned().unwrap_or_default(),

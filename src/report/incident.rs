@@ -4,9 +4,10 @@ use record::{Comparison, Record, RetestOutcome};
 
 use super::closure::closure;
 use super::layout::DIM;
-use super::{Screen, retest, verdict, words};
+use super::{Screen, Then, retest, verdict, words};
 
-/// The commands that take a record further, in words that a long line can break between.
+/// The commands that take a record further, in words that a long line can break between. A record
+/// that was not kept has none.
 #[derive(Default)]
 pub struct Commands {
     pub resume: Vec<String>,
@@ -22,7 +23,8 @@ impl Commands {
 }
 
 pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
-    let offered = |command| Some(command).filter(|_| !record.redacted);
+    let is_kept = !commands.retest.is_empty();
+    let offered = |command| Some(command).filter(|_| is_kept && !record.redacted);
     let latest = record.latest_retest().and_then(|(_, round)| round.comparison.as_ref());
     let is_cut_short = record.latest_diagnosis().is_some_and(|round| !round.complete);
     let mut notices = words::notices(record);
@@ -34,7 +36,12 @@ pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
         }
     } else {
         let is_next = latest.is_none() && !is_cut_short;
-        verdict(screen, record, offered(&commands.retest).filter(|_| is_next));
+        let last = if is_kept { Then::Record } else { Then::Nothing };
+        verdict(
+            screen,
+            record,
+            offered(&commands.retest).filter(|_| is_next).map_or(last, Then::Retest),
+        );
         // The verdict's screen has said this.
         notices.retain(|notice| *notice != words::SIMULATED);
         if let Some(figure) = record.symptom.before.as_ref().filter(|_| is_next) {

@@ -81,6 +81,7 @@ fn totals(round: &Round) -> Vec<String> {
     };
     let once = round.assessment.counters.iter().filter(|row| {
         row.counter.captures.len() == 1
+            && row.counter.delta.is_none()
             && row.counter.total().is_some_and(|total| total.0 > 0)
             && !is_routine(row.counter.metric.name())
     });

@@ -1,4 +1,4 @@
-//! What the operator, a job's logs and Slurm say, and which hosts are read because of it.
+//! What the operator, a job's logs and its scheduler say, and which hosts are read because of it.
 
 use basics::{Total, counted};
 use evidence::job::{CauseKind, Correlation, JobCause, LogSuspect, Moment};
@@ -31,6 +31,15 @@ pub fn job(screen: &mut Screen, question: &Question) {
                 &format!("A run ended at {}{zone}, {hosts}", run.ended.clock),
             );
         }
+    }
+    if !symptom.pods.is_empty() {
+        job_size = basics::distinct(symptom.pods.iter().map(|pod| &pod.node)).len();
+        screen
+            .labelled("Pods", &format!("{}, on {}", symptom.pods.len(), counted(job_size, "node")));
+        let failed = symptom.pods.iter().filter_map(|pod| {
+            Some(format!("{} on {}, at {}", pod.name, pod.node, pod.failed_at?.format("%F %T UTC")))
+        });
+        screen.list("Failed", &failed.collect::<Vec<_>>(), MOST_UNREAD);
     }
     if let Some(logs) = &symptom.logs {
         job_size = job_size.max(logs.hosts.len());

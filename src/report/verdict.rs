@@ -15,8 +15,17 @@ const MOST_GAPS: usize = 3;
 /// Groups of ports. One host never has more, and spare ports come first.
 const MOST_LEFT_OUT: usize = 7;
 
-/// `retest` is the command that repeats the round, where it can be repeated.
-pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) {
+/// What the screen ends with.
+#[derive(Clone, Copy)]
+pub enum Then<'a> {
+    /// The command that repeats the round.
+    Retest(&'a [String]),
+    Record,
+    /// No record was kept.
+    Nothing,
+}
+
+pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>) {
     let verdict = &record.verdict;
     let findings = record.latest_diagnosis().map_or(&[][..], |round| &round.assessment.findings);
     let style = match verdict.signature {
@@ -51,6 +60,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     }
     screen.blank();
 
+    screen.list("Where", verdict.location.tray.as_slice(), 1);
     if let Some(cost) = verdict.cost.as_ref().filter(|_| nodes.is_empty()) {
         screen.labelled("Cost", &abridged(&diagnose::capitalised(&format!("{cost}."))));
     }
@@ -107,9 +117,10 @@ pub fn verdict(screen: &mut Screen, record: &Record, retest: Option<&[String]>) 
     screen.list("Not read", &gaps::in_words(&gaps.cloned().collect::<Vec<_>>()), MOST_GAPS);
     screen.labelled("Do next", &abridged(&verdict.next));
     screen.labelled("Wrong if", &verdict.refuted_if);
-    match retest.filter(|_| leading.is_some()) {
-        Some(command) => screen.command("Then", command),
-        None => screen.labelled("Record", &record.id),
+    match then {
+        Then::Retest(command) if leading.is_some() => screen.command("Then", command),
+        Then::Retest(_) | Then::Record => screen.labelled("Record", &record.id),
+        Then::Nothing => {}
     }
     if record.simulated {
         screen.styled(DIM, words::SIMULATED);

@@ -52,8 +52,17 @@ pub(super) fn title(verdict: &Verdict) -> String {
     if place.is_empty() { class } else { format!("{class}: {place}") }
 }
 
-/// The arrow points at the receiver that saw a signal fault.
 pub(super) fn location(location: &Location) -> String {
+    let place = place(location);
+    if location.pods.is_empty() {
+        place
+    } else {
+        format!("{place} (pod {})", basics::first_of(&location.pods, 2))
+    }
+}
+
+/// The arrow points at the receiver that saw a signal fault.
+fn place(location: &Location) -> String {
     let near = match (location.device.clone(), location.port.clone()) {
         (Some(device), Some(port)) => Place { device, port }.to_string(),
         (device, port) => device.or(port).unwrap_or_default(),

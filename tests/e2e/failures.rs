@@ -34,7 +34,7 @@ fn a_host_that_cannot_be_entered_is_exit_4_with_the_cause_and_a_next_step() {
             start_changed("healthy", |scenario| scenario.hosts[0].system.access = access);
         for route in [Route::Builtin, Route::Openssh] {
             let run = Desk::new().investigate(&lab, route, &scenario, &[]);
-            assert_eq!((run.status, run.stdout.as_str()), (4, ""), "{run:?}");
+            assert_eq!((run.status, &run.json()["exit_status"]), (4, &4.into()), "{run:?}");
             assert_says(&run.stderr, &["cannot read gpu017"]);
             assert_says(&run.stderr, &parts);
         }

@@ -238,3 +238,16 @@ fn switches_of_one_hostile_description_are_told_apart_and_never_named_in_a_comma
     assert!(switches.len() == 3 && switches.iter().all(|name| name.starts_with(description)));
     assert!(fabric.log().unwrap().iter().all(|(_, command)| !command.contains("touch")));
 }
+
+#[test]
+fn a_sweep_finds_errors_that_only_the_switchs_end_counts() {
+    let fabric = start();
+    fabric.set_between_snapshots(&[set(LEAF_PORT, "SymbolErrorCounter", 900)]).unwrap();
+    let config = fabric.ssh_config();
+    let words = ["sweep", "--hosts", "gpu01,gpu02", "--window", "3s", "--format", "json"];
+    let record =
+        Desk::new().run(&[&words[..], &["--ssh-config", config.to_str().unwrap()]].concat()).json();
+    let (verdict, location) = (&record["verdict"], &record["verdict"]["location"]);
+    let found = [&verdict["signature"], &location["device"], &location["port"]];
+    assert_eq!(found, ["signal-integrity", "gpu01", "mlx5_0"], "{verdict:#}");
+}

@@ -279,6 +279,7 @@ fn running(
         ssh_config: Some(sshd.write_ssh_config("config", "").unwrap()),
         connect_timeout: Duration::from_mins(1),
         password: Box::new(|_| None),
+        kubernetes: transport::kubernetes::Access::default(),
     };
     let fleet = &mut LiveFleet::new(transport::Connector::new(options), Arc::default());
     let (evidence, started) =

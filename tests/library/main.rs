@@ -4,12 +4,14 @@
 
 mod all_clear;
 mod fabrics;
+mod guests;
 mod imports;
 mod job_files;
 mod jobs;
 mod properties;
 mod qualify;
 mod quirks;
+mod racks;
 mod rails;
 mod rare_faults;
 mod retests;

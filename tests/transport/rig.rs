@@ -37,7 +37,13 @@ pub fn sshd_forcing(line: &str) -> Sshd {
 
 pub fn options(choice: Choice, config: &Path) -> Options {
     let ssh_config = Some(config.to_owned());
-    Options { choice, ssh_config, connect_timeout: AMPLE, password: Box::new(|_| None) }
+    Options {
+        choice,
+        ssh_config,
+        connect_timeout: AMPLE,
+        password: Box::new(|_| None),
+        kubernetes: transport::kubernetes::Access::default(),
+    }
 }
 
 pub fn named(name: &str) -> Address {

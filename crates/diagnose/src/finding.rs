@@ -85,6 +85,10 @@ impl Site {
     }
 
     pub fn of_unit(unit: Unit<'_>, outcome: &Outcome) -> Self {
+        if let Some(device) = outcome.host.clone() {
+            let place = Place { device, ..unit.end.place.clone() };
+            return Self { part: Some(unit.name.clone()), ..Self::at(place) };
+        }
         Self {
             link: unit.link.map_or(&unit.end.place, |link| &link.near.place).clone(),
             part: Some(HostPart { nvlink: outcome.nvlink, ..unit.name.clone() }),
@@ -121,6 +125,7 @@ impl Finding {
         let fill = |template: &Template| {
             let text = template.fill(|blank| match blank {
                 "port" => Some(seen_at.to_string()),
+                "host" if seen_at.device == evidence::UNNAMED => Some("the host".to_owned()),
                 "host" => Some(seen_at.device.clone()),
                 "part" => part
                     .as_ref()

@@ -59,6 +59,7 @@ pub struct Assessment {
     pub nodes: Vec<Node>,
     pub congestion_trees: Vec<CongestionTree>,
     pub planes: Vec<Plane>,
+    pub trays: Vec<evidence::Tray>,
     pub checks: Vec<Check>,
     pub counters: Vec<PortCounter>,
 }
@@ -99,6 +100,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
     let hypotheses = verdict::overall(&round, &shortfall);
     let mut gaps = shortfall.gaps;
     gaps.extend(machine::gaps(&hosts));
+    rules::advice::add_guests(&mut gaps, &fabric);
     if let Some(fleet) = &fleet {
         fleet.add_gaps(&mut gaps);
     }
@@ -110,6 +112,7 @@ pub fn assess(ledger: &Ledger, runbooks: &Runbooks, sources: &AskSources<'_>) ->
         fleet: fleet.map(fleet::FleetFindings::summary),
         congestion_trees,
         planes: fabric.planes.clone(),
+        trays: hosts.iter().filter_map(machine::Host::tray).collect(),
         exit_criteria: criteria::of(&findings, &fabric),
         left_out: topology.left_out.clone(),
         counters: counters(&fabric, machine::counters(&hosts)),

@@ -57,6 +57,7 @@ impl Assessment {
                 .filter(|it| it.place.device == name)
                 .map(in_brief)
                 .collect(),
+            tray: self.trays.into_iter().find(|tray| tray.host == name),
             unproven: unproven.unwrap_or_default(),
             name,
             role,

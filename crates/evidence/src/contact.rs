@@ -10,7 +10,7 @@ pub struct Contact {
 /// The transport that reached a device, and why that one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
-    /// `builtin`, `openssh`, `local` or `slurm`.
+    /// `builtin`, `openssh`, `local`, `slurm` or `kubernetes`.
     pub transport: String,
     pub reason: String,
 }

@@ -271,3 +271,19 @@ pub struct FailedRun {
     pub ended: Moment,
     pub state: Option<String>,
 }
+
+/// One of a Kubernetes job's pods.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JobPod {
+    pub name: String,
+    pub namespace: String,
+    pub container: String,
+    pub hostname: String,
+    pub node: String,
+    pub node_rank: Option<u32>,
+    pub phase: String,
+    pub restarts: u32,
+    pub started: Option<chrono::DateTime<chrono::Utc>>,
+    pub failed_at: Option<chrono::DateTime<chrono::Utc>>,
+    pub rdma_devices: Vec<String>,
+}

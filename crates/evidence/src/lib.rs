@@ -42,6 +42,7 @@ use runbooks::Limit;
 pub use since::dated;
 pub use survey::{
     BriefFinding, Irrelevance, KeptHost, Open, PortLeftOut, Survey, SurveyedDevice, SurveyedPort,
+    Tray,
 };
 pub use traffic::{FlowKind, TestFlow, TestedNic, TrafficSettings, TrafficTest};
 
@@ -150,6 +151,12 @@ impl Evidence {
     /// It came from files, and not from devices that could be read again.
     pub fn was_saved(&self) -> bool {
         self.coverage.is_excerpt() || self.question.via == Some(Via::Files)
+    }
+
+    /// In words, for a Kubernetes node.
+    pub fn pods_that_read(&self, node: &str) -> Option<&str> {
+        let route = self.contacts.iter().find(|contact| contact.device == node)?.route.as_ref()?;
+        (route.transport == "kubernetes").then_some(&route.reason)
     }
 
     pub fn failure_of(&self, device: &str) -> Option<&ConnectError> {

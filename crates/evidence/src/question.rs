@@ -6,7 +6,7 @@ use runbooks::{Hypothesis, RuleId};
 
 use super::dated;
 use crate::inventory::Cable;
-use crate::job::{Correlation, LoggedFigure, SlurmJob};
+use crate::job::{Correlation, JobPod, LoggedFigure, SlurmJob};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -38,6 +38,7 @@ pub struct Question {
 pub enum Via {
     Slurm,
     Files,
+    Kubernetes,
 }
 
 /// A window that is read from Prometheus.
@@ -62,6 +63,7 @@ pub struct Symptom {
     pub began_at: Option<DateTime<Utc>>,
     pub logs: Option<Box<Correlation>>,
     pub slurm: Option<SlurmJob>,
+    pub pods: Vec<JobPod>,
 }
 
 impl Symptom {
@@ -78,6 +80,7 @@ impl Symptom {
             figure: news.figure.or(self.figure),
             logs: news.logs.or(self.logs),
             slurm: news.slurm.or(self.slurm),
+            pods: if news.pods.is_empty() { self.pods } else { news.pods },
             recent_changes: [self.recent_changes, news.recent_changes].concat(),
         }
     }
@@ -93,7 +96,8 @@ impl Symptom {
     pub fn reach(&self, now: DateTime<Utc>) -> Seconds {
         let age = self.began_at.map_or(0.0, |began| (now - began).as_seconds_f64());
         let reach = (age + Self::CAUSE_TO_SYMPTOM_S).max(Self::LEAST_REACH.0);
-        let runs_on = self.slurm.as_ref().is_some_and(|job| job.ended.is_none());
+        let runs_on = self.slurm.as_ref().is_some_and(|job| job.ended.is_none())
+            || !self.pods.is_empty() && self.pods.iter().all(|pod| pod.failed_at.is_none());
         Seconds(match () {
             () if self.is_undated() => reach.max(Self::WIDE_REACH.0),
             () if self.since.is_none() && runs_on => reach.min(Self::WIDE_REACH.0),
@@ -120,6 +124,10 @@ impl Symptom {
         let is_unreadable =
             |words: &String| self.began_at.is_none() || dated(words, &late).is_none();
         self.since.as_ref().is_some_and(is_unreadable)
+    }
+
+    pub fn pods_on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a JobPod> {
+        self.pods.iter().filter(move |pod| pod.node == node)
     }
 
     /// Whether something is said to be wrong. A job id or a ticket alone says no such thing.

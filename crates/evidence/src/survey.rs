@@ -29,6 +29,7 @@ pub struct SurveyedDevice {
     pub ports: Vec<SurveyedPort>,
     pub left_out: Vec<PortLeftOut>,
     pub gpus: Option<usize>,
+    pub tray: Option<Tray>,
     pub signs: Vec<BriefFinding>,
     pub unproven: Vec<Open>,
     pub gaps: Vec<Gap>,
@@ -79,6 +80,30 @@ pub struct PortLeftOut {
     pub port: String,
     pub reason: Irrelevance,
     pub pci_address: Option<String>,
+}
+
+/// A host as one compute tray of an NVLink rack.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Tray {
+    pub host: String,
+    pub cluster_uuid: Option<String>,
+    pub clique: Option<u64>,
+    pub chassis: Option<String>,
+    pub tray_index: Option<u64>,
+    pub slot: Option<u64>,
+    pub failing_links: Vec<u16>,
+}
+
+impl Tray {
+    /// Where a technician finds it.
+    pub fn in_words(&self) -> Option<String> {
+        let numbers = [("tray", self.tray_index), ("slot", self.slot), ("clique", self.clique)];
+        let numbers =
+            numbers.into_iter().filter_map(|(word, number)| Some(format!("{word} {}", number?)));
+        let parts: Vec<_> =
+            self.chassis.iter().map(|serial| format!("chassis {serial}")).chain(numbers).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
 }
 
 /// Why a port is no link of the fabric.

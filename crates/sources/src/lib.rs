@@ -4,6 +4,7 @@ pub mod collect;
 pub mod history;
 pub mod investigation;
 pub mod judge;
+pub mod kubernetes;
 pub mod logs;
 pub mod paste;
 pub mod preflight;

@@ -202,7 +202,8 @@ impl SavedReader {
             self.logs.read(&start[..], Utc::now().date_naive())?;
             file.is_a_log = true;
         }
-        file.text = Some(Ok(String::from_utf8(start)?));
+        let text = String::from_utf8(start)?;
+        file.text = Some(Ok(fabric_doctor_parsers::abridged_scan(&text).unwrap_or(text)));
         Ok(())
     }
 
@@ -266,6 +267,17 @@ fn size_of(path: &Path) -> u64 {
     path.metadata().map_or(0, |it| it.len())
 }
 
+/// ibdiagnet writes a dozen files. Its log and its database hold all that is read of the others.
+fn is_spare_in_a_scan(path: &Path) -> bool {
+    let has = |ending| path.with_extension(ending).is_file();
+    path.file_stem().is_some_and(|stem| stem == "ibdiagnet2")
+        && match path.extension().and_then(|it| it.to_str()) {
+            Some("log" | "db_csv") => false,
+            Some("pm" | "net_dump") => has("db_csv"),
+            _ => has("log") || has("db_csv"),
+        }
+}
+
 fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<PastedFile>> {
     let from_stdin = inputs.iter().filter(|input| *input == Path::new(STDIN));
     ensure!(
@@ -281,6 +293,9 @@ fn list(inputs: &[PathBuf]) -> anyhow::Result<Vec<PastedFile>> {
         let known = files.len();
         for path in saved_text::files_in(input) {
             let path = path.with_context(|| format!("cannot list {}", input.display()))?;
+            if is_spare_in_a_scan(&path) {
+                continue;
+            }
             let within = path.strip_prefix(input).ok().map(Path::to_owned);
             files.push(PastedFile { path, side, within, ..PastedFile::default() });
         }

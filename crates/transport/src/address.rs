@@ -1,5 +1,6 @@
 //! Where a device is, and how far its name is trusted.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use super::{ConnectError, ConnectErrorKind};
@@ -15,6 +16,13 @@ pub enum Endpoint {
         job: String,
         node: String,
     },
+    /// A Kubernetes node, through the pods on it that can read it.
+    Kubernetes {
+        node: String,
+        lent: Vec<Lent>,
+    },
+    /// One of those pods.
+    Container(Container),
 }
 
 impl Endpoint {
@@ -22,9 +30,34 @@ impl Endpoint {
         match self {
             Self::Ssh(address) => &address.name,
             Self::Local => "this machine",
-            Self::Slurm { node, .. } => node,
+            Self::Slurm { node, .. } | Self::Kubernetes { node, .. } => node,
+            Self::Container(container) => &container.pod,
         }
     }
+}
+
+/// A pod's container to run commands in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Container {
+    pub namespace: String,
+    pub pod: String,
+    pub name: String,
+    /// Commands run under this folder, where the node's own root is mounted.
+    pub root: Option<String>,
+}
+
+impl fmt::Display for Container {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools = if self.root.is_some() { " with the node's tools" } else { "" };
+        write!(f, "pod {}/{}{tools}", self.namespace, self.pod)
+    }
+}
+
+/// The RDMA device of a virtual function that a job's pod was given.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lent {
+    pub rdma: String,
+    pub to: Container,
 }
 
 /// A device to log in to. The optional values come from an inventory and override the ssh config.

@@ -10,13 +10,14 @@ use std::time::Duration;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::admission::Admission;
+use super::kubernetes::{self, Cluster, Turn};
 use super::link::{Connection, TICK};
 use super::local::Local;
 use super::openssh::Masters;
 use super::password::PasswordGate;
 use super::target::{Client, SshTarget};
 use super::{
-    ConnectError, ConnectErrorKind as Kind, Endpoint, PasswordSource, Route, Session, builtin,
+    ConnectError, ConnectErrorKind as Kind, Endpoint, Job, PasswordSource, Route, Session, builtin,
     slurm,
 };
 
@@ -39,6 +40,7 @@ pub struct Options {
     pub connect_timeout: Duration,
     /// Asked at most once a run, and only when a device with `allow_password` wants one.
     pub password: PasswordSource,
+    pub kubernetes: kubernetes::Access,
 }
 
 /// Opens sessions, which share its jump hosts and the password's fate.
@@ -57,6 +59,7 @@ impl Connector {
             proxied: Admission::for_a_bastion(timeout),
             gate: PasswordGate::new(options.password),
             masters: Masters::default(),
+            cluster: Cluster::new(options.kubernetes),
         }))
     }
 
@@ -70,8 +73,15 @@ impl Connector {
         endpoint: &Endpoint,
         stop: &AtomicBool,
     ) -> Option<Result<Session, ConnectError>> {
+        let _turn = self.0.turn(endpoint, &[], stop);
         let opened = self.0.dial_in_turn(endpoint, stop)?;
         Some(opened.map(|opened| Session::new(&self.0, endpoint, opened)))
+    }
+}
+
+impl Drop for Connector {
+    fn drop(&mut self) {
+        self.0.cluster.delete_debug_pods();
     }
 }
 
@@ -86,9 +96,15 @@ pub(super) struct Dialler {
     proxied: Admission,
     gate: PasswordGate,
     masters: Masters,
+    cluster: Cluster,
 }
 
 impl Dialler {
+    /// Waits until one more kubectl may run. None for any other endpoint, and once `stop` is set.
+    pub fn turn(&self, endpoint: &Endpoint, jobs: &[Job], stop: &AtomicBool) -> Option<Turn<'_>> {
+        matches!(endpoint, Endpoint::Kubernetes { .. }).then(|| self.cluster.turn(jobs, stop))?
+    }
+
     /// Dials on another thread, because a login cannot be interrupted and `stop` must not wait.
     pub fn dial_in_turn(
         self: &Arc<Self>,
@@ -135,12 +151,19 @@ impl Dialler {
     }
 
     fn dial(&self, endpoint: &Endpoint, stop: &AtomicBool) -> Result<Opened, ConnectError> {
+        let in_pods = |(exec, pods): (_, String)| opened(exec, "kubernetes", &pods);
         let target = match endpoint {
             Endpoint::Local => {
                 return Ok(opened(Local::HERE, "local", "the device is this machine"));
             }
             Endpoint::Slurm { job, node } => {
                 return Ok(opened(slurm::link(job, node)?, "slurm", "a step of the job"));
+            }
+            Endpoint::Kubernetes { node, lent } => {
+                return self.cluster.open(node, lent, stop).map(in_pods);
+            }
+            Endpoint::Container(container) => {
+                return Ok(in_pods(self.cluster.open_container(container)));
             }
             Endpoint::Ssh(address) => self.client.resolve(address)?,
         };

@@ -11,6 +11,7 @@ mod failures;
 mod firmware;
 mod job;
 mod known_hosts;
+pub mod kubernetes;
 mod link;
 mod local;
 mod openssh;
@@ -22,7 +23,7 @@ mod target;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use address::{Address, Endpoint};
+pub use address::{Address, Container, Endpoint, Lent};
 pub use connector::{Choice, Connector, Options};
 pub use evidence::{ConnectError, ConnectErrorKind, DeviceClock, Ending, Output, Route};
 pub use firmware::adapter_held_by;

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::Endpoint;
+
 /// The most bytes kept of a command's stdout, and of its stderr.
 pub const OUTPUT_CAP: usize = 8 << 20;
 
@@ -24,6 +26,11 @@ pub(super) trait Connection: Send {
     /// Whether giving up on a command took the connection with it, which is no fault of the device.
     fn is_spent(&self) -> bool {
         false
+    }
+
+    /// Where a line must run, if that is not here.
+    fn elsewhere(&self, _line: &str) -> Option<Endpoint> {
+        None
     }
 }
 

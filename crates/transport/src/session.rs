@@ -21,6 +21,8 @@ pub struct Session {
     /// In lanes, and in turn.
     runs_scripts: [bool; 2],
     abandoned: Abandoned,
+    /// The other pods of a Kubernetes node that some of its commands run in.
+    others: Vec<Session>,
 }
 
 /// How a device is given its jobs. Except in lanes, none is run after one that hangs.
@@ -44,14 +46,19 @@ struct Call<'a> {
 
 impl Session {
     pub(super) fn new(dialler: &Arc<Dialler>, endpoint: &Endpoint, (link, route): Opened) -> Self {
+        Self { link: Some(link), ..Self::unopened(dialler, endpoint, route) }
+    }
+
+    fn unopened(dialler: &Arc<Dialler>, endpoint: &Endpoint, route: Route) -> Self {
         Self {
-            link: Some(link),
+            link: None,
             dialler: Arc::clone(dialler),
             endpoint: endpoint.clone(),
             route,
             lost: None,
             runs_scripts: [true; 2],
             abandoned: Abandoned::default(),
+            others: Vec::new(),
         }
     }
 
@@ -72,6 +79,59 @@ impl Session {
     }
 
     pub fn run(&mut self, jobs: &[Job], pace: Pace, stop: &AtomicBool) -> Vec<Option<Output>> {
+        if !matches!(self.endpoint, Endpoint::Kubernetes { .. }) {
+            return self.run_here(jobs, pace, stop);
+        }
+        let dialler = Arc::clone(&self.dialler);
+        let _turn = dialler.turn(&self.endpoint, jobs, stop);
+        let mut outputs = vec![None; jobs.len()];
+        self.run_in_pods(jobs, &mut outputs, pace, stop);
+        if self.others.iter().any(|other| other.lost.is_some()) {
+            // Another pod may have taken its place.
+            self.others.retain(|other| other.lost.is_none());
+            self.link = None;
+            self.run_in_pods(jobs, &mut outputs, pace, stop);
+        }
+        outputs
+    }
+
+    /// Runs the jobs that are due, each in the pod that has its tool or its device.
+    fn run_in_pods(
+        &mut self,
+        jobs: &[Job],
+        outputs: &mut [Option<Output>],
+        pace: Pace,
+        stop: &AtomicBool,
+    ) {
+        let call = Call { stop, has_lost_connection: false };
+        let Some((link, _)) = self.ready_link(&call) else { return };
+        let due = (0..jobs.len()).filter(|at| is_due(outputs[*at].as_ref()));
+        let mut due: Vec<_> = due.map(|at| (link.elsewhere(&jobs[at].line), at)).collect();
+        while let Some((place, _)) = due.first().cloned() {
+            let own: Vec<_> = due.extract_if(.., |it| it.0 == place).map(|it| it.1).collect();
+            let own_jobs: Vec<_> = own.iter().map(|at| jobs[*at].clone()).collect();
+            let session = match &place {
+                Some(endpoint) => self.other(endpoint),
+                None => &mut *self,
+            };
+            let answers = session.run_here(&own_jobs, pace, stop);
+            let loss = place.and(session.lost.as_ref()).map(never_started);
+            for (at, output) in own.into_iter().zip(answers) {
+                outputs[at] = output.or_else(|| loss.clone());
+            }
+        }
+    }
+
+    fn other(&mut self, endpoint: &Endpoint) -> &mut Self {
+        let known = self.others.iter().position(|other| other.endpoint == *endpoint);
+        let at = known.unwrap_or_else(|| {
+            self.others.push(Self::unopened(&self.dialler, endpoint, self.route.clone()));
+            self.others.len() - 1
+        });
+        &mut self.others[at]
+    }
+
+    fn run_here(&mut self, jobs: &[Job], pace: Pace, stop: &AtomicBool) -> Vec<Option<Output>> {
         let mut call = Call { stop, has_lost_connection: false };
         let mut outputs = vec![None; jobs.len()];
         match pace {
@@ -198,6 +258,19 @@ impl Session {
             Some(Err(error)) => self.lost = Some(error.on_reopening(self.endpoint.name())),
             None => {}
         }
+    }
+}
+
+/// One pod's loss is no loss of the node, so it stands with each command that the pod missed.
+fn never_started(error: &ConnectError) -> Output {
+    Output {
+        started_at: clock::now(),
+        finished_at: clock::now(),
+        device_clock: None,
+        ending: Ending::ConnectionLost,
+        exit_status: None,
+        stdout: String::new(),
+        stderr: error.cause.clone(),
     }
 }
 

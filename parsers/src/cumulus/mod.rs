@@ -2,7 +2,7 @@
 
 mod all_ports;
 mod l1_show;
-mod nvue;
+pub(crate) mod nvue;
 
 use crate::format::Vendor;
 use crate::text;

@@ -41,6 +41,7 @@ impl Adapter<'_> {
             }
             sheet.put(Metric::PortRdmaDevice, Some(true));
         }
+        sheet.put(Metric::PortVirtual, crate::spelling::virtual_function(self.model));
         sheet.put(Metric::DeviceModel, reported(shortened(self.model)));
         sheet.put(Metric::DeviceFirmware, reported(shortened(self.firmware)));
     }

@@ -1,8 +1,9 @@
-//! The tools of `infiniband-diags`, and `ibv_devinfo`.
+//! The tools of `infiniband-diags`, `ibv_devinfo` and `ibdiagnet`.
 
 mod adapter;
 mod counters;
 mod fabric;
+pub(crate) mod ibdiagnet;
 mod iblinkinfo;
 mod ibnetdiscover;
 mod ibqueryerrors;
@@ -30,6 +31,10 @@ pub(crate) const VENDOR: Vendor = Vendor {
         ibnetdiscover::FORMAT,
         ibqueryerrors::FORMAT,
         ibtracert::FORMAT,
+        ibdiagnet::LOG,
+        ibdiagnet::COUNTERS,
+        ibdiagnet::LINKS,
+        ibdiagnet::DATABASE,
     ],
     error_in,
 };

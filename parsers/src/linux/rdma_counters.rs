@@ -40,6 +40,12 @@ pub(super) fn driver_counter(name: &str, count: u64) -> Option<Reading> {
             wide(Metric::RdmaAckTimeouts)
         }
         "resp_rx_outof_buf" => wide(Metric::RdmaOutOfBuffer),
+        // EFA's, from amzn-drivers' `efa_verbs.c`. bnxt_re has the first too.
+        "tx_pkts" => wide(Metric::RdmaTxPackets),
+        "retrans_pkts" => wide(Metric::RdmaResentPackets),
+        "retrans_timeout_events" => wide(Metric::RdmaResendTimeouts),
+        "impaired_remote_conn_events" => wide(Metric::RdmaImpairedPeers),
+        "unresponsive_remote_events" => wide(Metric::RdmaUnresponsivePeers),
         "rcvd_pkts" => wide(Metric::RxPackets),
         "sent_pkts" => wide(Metric::TxPackets),
         "rx_bytes" => wide(Metric::RdmaRxBytes),

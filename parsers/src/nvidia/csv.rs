@@ -15,7 +15,7 @@ pub(super) const FORMAT: Format = Format {
 fn is_header(line: &str) -> bool {
     let names = regex!(r"^\s*[a-z][\w.]*( \[[^\]]+\])?(, [a-z][\w.]*( \[[^\]]+\])?)*\s*$");
     let known = regex!(
-        r"(^|\s)(pci\.bus_id|utilization\.gpu|temperature\.gpu|power\.draw|driver_version|pcie\.link\.|clocks[._]\w+\.|ecc\.errors\.|fabric\.state)"
+        r"(^|\s)(pci\.bus_id|utilization\.gpu|temperature\.gpu|power\.draw|driver_version|pcie\.link\.|clocks[._]\w+\.|ecc\.errors\.|fabric\.|platform\.)"
     );
     known.is_match(line) && names.is_match(line)
 }

@@ -135,6 +135,7 @@ impl<'a> Gpu<'a> {
         for &(metric, names) in STATES {
             sheet.put(metric, self.get(names).map(str::to_lowercase));
         }
+        self.read_position(sheet);
         sheet.put(Metric::GpuFabricHealth, self.fabric_health());
         sheet.put(Metric::GpuIdle, self.is_active(&IDLE));
         sheet.put(Metric::GpuPowerCap, self.is_active(&POWER_CAP));
@@ -157,6 +158,27 @@ impl<'a> Gpu<'a> {
     /// The driver's version, without the notice that driver 610 puts after it.
     pub fn driver(&self) -> Option<&'a str> {
         self.get(&["Driver Version", "driver_version"])?.split_whitespace().next()
+    }
+
+    /// A host with its own switches has a UUID of zeros, and may have a blank chassis.
+    fn read_position(&self, sheet: &mut Sheet) {
+        let is_set = |text: &&str| text.contains(|c: char| c.is_alphanumeric() && c != '0');
+        let uuid = self.get(&["ClusterUUID", "fabric.clusterUuid", "fabric.cluster_uuid"]);
+        sheet.put(Metric::GpuClusterUuid, uuid.filter(is_set));
+        let chassis = self.get(&[
+            "Chassis Serial Number",
+            "chassis_serial_number",
+            "platform.chassis_serial_number",
+        ]);
+        sheet.put(Metric::GpuChassisSerial, chassis.filter(is_set));
+        let numbers: [(Metric, Names); 3] = [
+            (Metric::GpuCliqueId, &["CliqueId", "fabric.cliqueId", "fabric.clique_id"]),
+            (Metric::GpuSlotNumber, &["Slot Number", "slot_number", "platform.slot_number"]),
+            (Metric::GpuTrayIndex, &["Tray Index", "tray_index", "platform.tray_index"]),
+        ];
+        for (metric, names) in numbers {
+            sheet.put(metric, self.get(names).and_then(number::count));
+        }
     }
 
     /// The first thing that the fabric's health report finds wrong, or else its summary.

@@ -1,7 +1,8 @@
-//! `nvidia-smi` and its subcommands.
+//! `nvidia-smi` and its subcommands, and `nvidia-imex-ctl`.
 
 mod csv;
 mod gpu;
+mod imex;
 mod list;
 mod nvlink;
 mod query;
@@ -15,6 +16,7 @@ pub(crate) const VENDOR: Vendor = Vendor {
         query::TEXT,
         query::XML,
         csv::FORMAT,
+        imex::FORMAT,
         list::FORMAT,
         nvlink::STATUS,
         nvlink::ERRORS,

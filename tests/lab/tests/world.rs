@@ -64,14 +64,17 @@ fn every_scenario_answers_every_catalogue_read() -> Result<()> {
             .flatten()
             .filter_map(Value::as_str)
         {
-            let line = fields
-                .iter()
-                .fold(line.to_owned(), |line, (field, value)| line.replace(field, value));
+            let line =
+                fields.iter().fold(line.replace("{function}", "mlx5_3"), |line, (field, value)| {
+                    line.replace(field, value)
+                });
             let answer = world.answer(device, &format!("sudo -n {line}"), Duration::ZERO);
             // This release renamed phy-detail. The InfiniBand tools are the real ones, on ibsim.
             // A leaf with no spine has no next hop.
             // Only in switchdev mode has an RDMA device counters of its own.
+            // IMEX runs only in an NVLink rack.
             let is_absent = line.contains("phy-detail")
+                || line.starts_with("nvidia-imex-ctl")
                 || line == "ibstat"
                 || line == "ip nexthop show"
                 || line.contains("mlx5_3/hw_counters");

@@ -25,6 +25,9 @@ pub struct Case {
     pub fabric: Option<String>,
     /// Such a case is a qualification in the lab.
     pub fleet: Option<crate::qualify::IdleFleet>,
+    /// Such a case is pasted output: one reading, or two a minute apart.
+    #[serde(default)]
+    pub pasted: Vec<String>,
     #[serde(rename = "mended")]
     _mended: bool,
     #[serde(rename = "host")]

@@ -25,6 +25,13 @@ fn cases() -> BTreeMap<String, Vec<Case>> {
 }
 
 fn outcome(rule: &str, case: &Case) -> String {
+    if !case.pasted.is_empty() {
+        let diagnose::Assessment { findings, checks, .. } = crate::racks::pasted(&case.pasted);
+        let found = findings.iter().find(|finding| finding.rule.name() == rule);
+        let clear =
+            if checks.iter().any(|it| it.rule.name() == rule) { "clear" } else { "unmeasured" };
+        return found.map_or(clear.to_owned(), |it| format!("{} {}", it.severity, it.reason));
+    }
     let assessment = case.assess();
     if let Some(fleet) = &case.fleet {
         return crate::qualify::outcome(rule, fleet, &assessment);

@@ -28,6 +28,9 @@ fn message(event: Metric) -> Option<&'static str> {
         Metric::GpuXid => "NVRM: Xid (PCI:0000:14:00): 48, pid=1",
         Metric::GpuErrorEvent => "NVRM: GPU 0000:14:00.0: RmInitAdapter failed",
         Metric::NvlinkErrorEvent => "NVRM: Xid (PCI:0000:14:00): 149, NETIR Fatal XC0 i0 Link 01",
+        Metric::NvlinkXid => {
+            "NVRM: Xid (PCI:0000:14:00): 145, RLW_SRC_TRACK Nonfatal XC1 i0 Link 01"
+        }
         Metric::GpuSxid => "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 2",
         _ => return None,
     })
@@ -63,6 +66,9 @@ fn raised(metric: Metric, sign: Sign) -> Vec<String> {
             ["nic", "switch"].map(|end| format!("{end}.'{name}@priority3' = {value}")).into()
         }
         "pfc" | "queue" | "ecn" => vec![format!("switch.'{name}@queue3' = {value}")],
+        _ if metric == Metric::RdmaResentPackets => {
+            vec![at("nic") + "\nnic.'rdma.tx_packets' = [0, 900_000_000]"]
+        }
         "rdma" | "pcie" => vec![at("nic")],
         _ => ["nic", "switch"].map(at).into(),
     }

@@ -15,6 +15,7 @@ use roster::Roster;
 use runbooks::{Hypothesis, Role, RuleId};
 pub use shortlist::shortlist;
 
+use crate::rules::rack::Aftermath;
 use crate::view::planes::PlaneState;
 use crate::view::subject::Fabric;
 use crate::{BranchRole, CongestionTree, Finding, Judgement, Severity, Status};
@@ -96,6 +97,10 @@ impl<'a> FleetFindings<'a> {
         let is_settled =
             |sign: &BriefFinding| sign.rule == RuleId::SlowBursts && fabric.has_a_clear_path;
         let own = survey.hosts().flat_map(|host| &host.signs);
+        let aftermath = Aftermath::of(findings, own.clone().map(|it| (it.rule, &it.link.device)));
+        let is_settled = |sign: &BriefFinding| {
+            is_settled(sign) || aftermath.cause_of(sign.rule, &sign.link.device).is_some()
+        };
         let harmless =
             own.filter(|sign| is_settled(sign) || roster.is_of_fan_in(sign, fabric.runbooks));
         let excused = harmless.map(|sign| sign.link.clone()).collect();

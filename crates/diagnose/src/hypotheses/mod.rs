@@ -3,6 +3,7 @@
 
 mod configuration;
 mod congestion;
+mod guest;
 mod host;
 mod signal;
 
@@ -55,6 +56,7 @@ pub(crate) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypo
             Hypothesis::Congestion => congestion::judge(near),
             Hypothesis::Configuration => configuration::judge(near),
         };
+        let measured = guest::judged(hypothesis, measured, near);
         // What kept the rules from weighing a sign, such as a clear, is the better thing to say.
         let says_more = |doubt: &&&Finding| {
             doubt.rule != RuleId::UnexplainedSign

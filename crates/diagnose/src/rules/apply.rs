@@ -6,14 +6,14 @@ use evidence::{Evidence, Place, Survey};
 use fabric_doctor_parsers::Metric;
 use runbooks::{RuleId, Runbooks};
 
-use super::{RULES, Rule, Scope, circumstances, costs, fan_in, job, order, traffic};
+use super::{RULES, Rule, Scope, advice, circumstances, costs, fan_in, job, order, rack, traffic};
 use crate::finding::Site;
 use crate::rules::signs::{Signs, Weighing};
 use crate::rules::spread;
 use crate::topology::{ComponentKind, LinkRole};
 use crate::view::end::End;
 use crate::view::host_part::HostPart;
-use crate::view::machine::{Host, Unit};
+use crate::view::machine::{Host, Unit, trays};
 use crate::view::outcome::Outcome;
 use crate::view::subject::{Fabric, Subject};
 use crate::{CongestionTree, Finding, HarmlessSign, Measure};
@@ -90,13 +90,16 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
     let (entities, mut signs): (Vec<_>, Vec<_>) = ends.chain(parts).unzip();
     let mut applied = Applied::default();
     for rule in RULES.iter() {
-        if let Scope::Job(check) = rule.scope {
-            fabric.trail.clear();
-            if let Some((device, outcome)) = check(fabric) {
-                let site = Site::at(Place { device, port: HostPart::whole().name });
-                let part = outcome.part.clone().unwrap_or_else(HostPart::whole);
-                applied.keep(rule.id, &outcome, Site { part: Some(part), ..site }, fabric);
-            }
+        fabric.trail.clear();
+        let of_the_whole = match rule.scope {
+            Scope::Job(check) => check(fabric),
+            Scope::Rack(check) => check(&trays(hosts, fabric), fabric),
+            _ => None,
+        };
+        if let Some((device, outcome)) = of_the_whole {
+            let site = Site::at(Place { device, port: HostPart::whole().name });
+            let part = outcome.part.clone().unwrap_or_else(HostPart::whole);
+            applied.keep(rule.id, &outcome, Site { part: Some(part), ..site }, fabric);
         }
         for (own, entity) in entities.iter().enumerate() {
             fabric.trail.clear();
@@ -141,6 +144,8 @@ pub(crate) fn apply<'a>(fabric: &'a Fabric<'a>, hosts: &'a [Host<'a>]) -> Applie
     order::mark_effects(&mut applied.findings, fabric);
     job::mark_effects(&mut applied.findings, fabric);
     traffic::mark_effects(&mut applied.findings, fabric);
+    rack::mark_effects(&mut applied.findings, fabric);
+    advice::fit(&mut applied.findings, fabric);
     order::worst_first(&mut applied.findings, fabric);
     applied.congestion_trees = spread::trace(&mut applied.findings, fabric);
     costs::pass_to_causes(&mut applied.findings, fabric);

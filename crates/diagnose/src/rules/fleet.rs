@@ -146,9 +146,20 @@ mod tests {
                 raw_ber: Some(Ber(if number == 1 { 1e-5 } else { 1e-10 })),
                 ..SurveyedPort::default()
             };
-            let (unread, left_out, gpus, signs, unproven, gaps) = Default::default();
+            let (unread, left_out, gpus, signs, unproven, gaps, tray) = Default::default();
             let (name, role, ports) = (format!("n{number}"), Role::Host, vec![port]);
-            SurveyedDevice { name, role, unread, ports, left_out, gpus, signs, unproven, gaps }
+            SurveyedDevice {
+                name,
+                role,
+                unread,
+                ports,
+                left_out,
+                gpus,
+                signs,
+                unproven,
+                gaps,
+                tray,
+            }
         };
         let survey = Survey { devices: (0..12).map(host).collect(), ..Survey::default() };
         let runbooks = Runbooks::built_in();

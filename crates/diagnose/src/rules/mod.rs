@@ -10,6 +10,7 @@ use crate::view::machine::Unit;
 use crate::view::outcome::Outcome;
 use crate::view::subject::{Fabric, Subject};
 
+pub(super) mod advice;
 mod apply;
 mod circumstances;
 mod costs;
@@ -17,11 +18,15 @@ mod down_cause;
 mod fan_in;
 pub(super) mod fleet;
 mod held;
+mod imex;
 mod job;
 mod logged;
 mod nccl_setup;
+mod nvos;
 mod order;
 mod pressure;
+pub(super) mod rack;
+mod scan;
 mod set_up_readings;
 mod signs;
 mod spread;
@@ -77,6 +82,8 @@ enum Scope {
     Part(fn(Unit<'_>) -> Option<Outcome>),
     /// The job's logs and ranks, once. The rule names the host.
     Job(fn(&Fabric<'_>) -> Option<(String, Outcome)>),
+    /// The trays of NVLink racks, once. The rule names the host, if there is one.
+    Rack(fn(&[evidence::Tray], &Fabric<'_>) -> Option<(String, Outcome)>),
     /// A sweep's survey, once. The rule names the links.
     Fleet(fn(&Survey, &Evidence, &Runbooks) -> Vec<(Place, Outcome)>),
 }
@@ -92,12 +99,17 @@ macro_rules! rules {
     };
     (@check fleet $name:ident) => { fleet::$name };
     (@check traffic $name:ident) => { traffic::$name };
+    (@check rack $name:ident) => { rack::$name };
+    (@check imex $name:ident) => { imex::$name };
+    (@check nvos $name:ident) => { nvos::$name };
+    (@check scan $name:ident) => { scan::$name };
     (@check $family:ident $name:ident) => { $family::$name::check };
 }
 
 // Among equally sure faults that do not explain each other, the earlier one leads the verdict.
 rules! {
     signal::plane_failed: Link,
+    nvos::link_contained: End,
     signal::link_down: Link weighs [LinkUp],
     configuration::module_refused: End,
     configuration::port_disabled: End,
@@ -113,6 +125,8 @@ rules! {
     signal::frame_errors: End weighs [RxErrors, TxErrors, RdmaIcrcErrors, IbBufferOverruns],
     signal::light_out_of_range: End,
     signal::module_out_of_range: End,
+    scan::scan_signal: End weighs [ScanSignalError],
+    scan::scan_set_up: End weighs [ScanSetUpError],
     configuration::speed_low: Link,
     configuration::speed_mismatch: Link,
     configuration::fec_mismatch: Link,
@@ -143,6 +157,8 @@ rules! {
     host::pcie_errors: End weighs [PcieCorrectableErrors, PcieUncorrectableErrors, PcieRxErrors, PcieTxErrors],
     congestion::retransmits: End weighs [RdmaSeqErrors, RdmaOutOfSequence, RdmaAdaptiveRetrans, RdmaSlowRestarts],
     congestion::ack_timeouts: End weighs [RdmaAckTimeouts],
+    host::device_resends: End,
+    congestion::provider_loss: End weighs [RdmaResentPackets, RdmaResendTimeouts, RdmaImpairedPeers, RdmaUnresponsivePeers],
     congestion::discards: End,
     congestion::traffic_unseen: End,
     congestion::ecn_marking: End,
@@ -163,6 +179,10 @@ rules! {
     signal::old_errors: End,
     configuration::autoneg_mismatch: Link,
     configuration::firmware_differs: Link,
+    rack::switch_tray: Rack,
+    rack::nvlink_bad_signal: Gpu weighs [NvlinkXid],
+    rack::nvlink_taken_down: Gpu,
+    rack::nvlink_failed: Gpu,
     host::gpu_lost: Part weighs [GpuUnreachable, GpuRecoveryAction],
     host::rail_missing: Host,
     host::gpu_missing: Host,
@@ -174,6 +194,13 @@ rules! {
     host::nvlink_down: Gpu weighs [NvlinkUp],
     host::nvlink_errors: Gpu,
     host::nvlink_unregistered: Gpu weighs [GpuFabricState, GpuFabricStatus, GpuFabricBandwidth, GpuFabricHealth],
+    rack::nvlink_victim: Gpu,
+    rack::clique_differs: Rack,
+    imex::imex_mismatch: Host,
+    imex::imex_peers: Host,
+    nvos::nvlink_controller: Job,
+    nvos::nvlink_partition: Job,
+    nvos::switch_health: Job,
     host::nvswitch_sxid: Part weighs [GpuSxid, NvlinkErrorEvent],
     host::pcie_hop_slow: Part,
     host::gpu_pcie_slow: Gpu,

@@ -59,6 +59,18 @@ impl<'a> Device<'a> {
         self.adapter_behind(port).unwrap_or(port).facts.flag(Metric::PortVirtual) == Some(true)
     }
 
+    /// A virtual machine that has only virtual functions, or EFA devices: its links are its provider's.
+    pub fn is_a_guest(&self) -> bool {
+        let is_lent = |port: &Port<'_>| {
+            let facts = &self.adapter_behind(port).unwrap_or(port).facts;
+            self.is_virtual(port) && facts.text(Metric::PortPhysicalFunction).is_none()
+                || facts.text(Metric::DeviceDriver) == Some("efa")
+                || !facts.samples(Metric::RdmaResendTimeouts).is_empty()
+        };
+        let mut nics = self.ports.iter().filter(|port| port.rdma.is_some()).peekable();
+        nics.peek().is_some() && nics.all(is_lent)
+    }
+
     /// A multi-plane InfiniBand adapter has a second device, for subnet management alone, with a
     /// port for each plane.
     pub(super) fn only_manages_planes(&self, port: &Port<'_>) -> bool {

@@ -12,8 +12,9 @@ use super::{Device, Port, Sample};
 pub const KERNEL_LOG: &str = "kernel-log";
 const NVIDIA_SMI: &str = "nvidia-smi";
 /// How the formats begin that never tell of a link.
-const OWN_FORMATS: [&str; 6] = [
+const OWN_FORMATS: [&str; 7] = [
     NVIDIA_SMI,
+    "nvidia-imex",
     "pci-tree",
     "proc",
     "systemd-detect-virt",

@@ -23,7 +23,9 @@ pub fn recognise<'a>(
 ) -> Recognition<'a> {
     let mut hung = None;
     // A sweep's hosts are the job's own, and hundreds of them are not each asked if they are a switch.
-    let is_swept = ledger.evidence().is_read_in_brief() && expected == Role::Host;
+    // Nor is a Kubernetes node.
+    let is_a_node = ledger.evidence().question.via == Some(evidence::Via::Kubernetes);
+    let is_swept = (ledger.evidence().is_read_in_brief() || is_a_node) && expected == Role::Host;
     let names_a_host = |probe: &Probe| {
         let mut platforms =
             probe.answer.iter().filter_map(|it| runbooks.platforms.get(&it.platform));

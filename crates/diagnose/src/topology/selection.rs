@@ -251,7 +251,12 @@ fn is_unused(port: &Port<'_>, nics: &[&Port<'_>]) -> bool {
     let carried_traffic = [Metric::RxBytes, Metric::TxBytes].into_iter().any(|metric| {
         facts.samples(metric).iter().any(|seen| seen.reading.value.as_count() > Some(TRAFFIC_BYTES))
     });
-    if carried_traffic || facts.text(Metric::LagParent).is_some() {
+    // An NVLink switch closes a port of its own accord, once that has counted errors.
+    let errors = facts.samples(Metric::PhySymbolErrors).iter();
+    let was_closed = errors
+        .filter(|it| it.entry.format() == "nvos-link")
+        .any(|it| it.reading.value.as_count() > Some(0));
+    if carried_traffic || was_closed || facts.text(Metric::LagParent).is_some() {
         return false;
     }
     if facts.flag(Metric::LinkAdminUp) == Some(false) {

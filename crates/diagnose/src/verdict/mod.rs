@@ -87,6 +87,8 @@ pub struct Location {
     pub suspect: Option<String>,
     pub part: Option<HostPart>,
     pub ranks: Vec<u32>,
+    pub pods: Vec<String>,
+    pub tray: Option<String>,
 }
 
 impl Location {
@@ -115,7 +117,15 @@ pub(crate) fn decide(
     let decision =
         Decision { findings, hypotheses, links, gaps, fleet, first_host, fabric, undecided };
     let fault = findings.iter().find(|finding| finding.is_fault());
-    fault.map_or_else(|| decision.without_a_fault(), |fault| decision.of_fault(fault))
+    let mut verdict =
+        fault.map_or_else(|| decision.without_a_fault(), |fault| decision.of_fault(fault));
+    if let Some(node) = &verdict.location.device {
+        let pods = fabric.evidence.question.symptom.pods_on(node);
+        verdict.location.pods = pods.map(|pod| pod.name.clone()).collect();
+        let mut trays = crate::view::machine::trays(hosts, fabric).into_iter();
+        verdict.location.tray = trays.find(|tray| tray.host == *node).and_then(|it| it.in_words());
+    }
+    verdict
 }
 
 struct Decision<'a, 'f> {

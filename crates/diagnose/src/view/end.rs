@@ -294,9 +294,12 @@ pub(crate) fn firmware_version(printed: &str) -> Option<&str> {
 
 fn number_of(index: Index) -> Option<u16> {
     match index {
-        Index::Lane(n) | Index::Priority(n) | Index::Queue(n) | Index::Bin(n) | Index::Link(n) => {
-            Some(n)
-        }
+        Index::Lane(n)
+        | Index::Priority(n)
+        | Index::Queue(n)
+        | Index::Bin(n)
+        | Index::Link(n)
+        | Index::Node(n) => Some(n),
         _ => None,
     }
 }

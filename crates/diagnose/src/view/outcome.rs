@@ -93,6 +93,8 @@ pub(crate) struct Outcome {
     /// For a rule on the job as a whole, the part and the ranks that it blames.
     pub part: Option<crate::HostPart>,
     pub ranks: Vec<u32>,
+    /// For a rule on a host, another host that it blames.
+    pub host: Option<String>,
     /// The light at both ends can say which part of the link is to blame.
     pub placed: bool,
     /// The separate events behind a counted fault, which set how long a retest must be.
@@ -122,6 +124,7 @@ impl Outcome {
             lane: None,
             nvlink: None,
             part: None,
+            host: None,
             ranks: Vec::new(),
             placed: false,
             events: None,

@@ -72,6 +72,13 @@ impl Subject<'_> {
     }
 
     /// Enough crossed the link, over a measured window, for quiet counters to mean something.
+    /// Of the packets that an EFA device sent.
+    pub fn resent_share(self) -> Option<Share> {
+        let count = |metric| self.end.rise(metric)?.exact().map(Delta::as_f64);
+        let (resent, sent) = (count(Metric::RdmaResentPackets)?, count(Metric::RdmaTxPackets)?);
+        (sent > 0.0).then(|| Share(resent / sent))
+    }
+
     pub fn is_loaded(self) -> bool {
         let least = self.limit(LimitName::CarriedBytes).filter(|_| self.peak_load().is_some());
         least.zip(self.carried()).is_some_and(|(least, bytes)| bytes.as_f64() >= least.value)

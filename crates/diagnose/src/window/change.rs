@@ -229,13 +229,17 @@ impl Meter<'_> {
     pub fn counter(&self, stretch: &[Sample<'_>], reset: Option<Restart>) -> Option<Counter> {
         let Self { port, device, clocks, freshness } = self;
         let (pair, latest) = (SamplePair::ends_of(stretch), *stretch.last()?);
-        let (mut before, after) = pair.counts();
+        let (mut before, after) = if latest.source.prints_rises {
+            (Some(0), latest.reading.value.as_count())
+        } else {
+            pair.counts()
+        };
         let mut first = pair.before.map(|sample| sample.entry);
         if first.is_none() && latest.source.absent_is_zero {
             first = silent_first_reading(latest, port, device);
             before = first.map(|_| 0);
         }
-        let second = pair.after.map(|sample| sample.entry);
+        let second = pair.after.map(|sample| sample.entry).filter(|_| !latest.source.prints_rises);
         let interval =
             first.zip(second).and_then(|(first, second)| clocks.between(first, second, port));
         let reading = latest.reading;

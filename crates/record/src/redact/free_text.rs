@@ -33,6 +33,7 @@ impl Removed {
             removed.take_from_intake(round);
             removed.take_from_logins(round);
             removed.take_site_wording(round);
+            removed.take_from_the_cluster(&mut round.evidence);
         }
         let links = record.rounds.iter().flat_map(|round| &round.assessment.links);
         for end in links.flat_map(|link| std::iter::once(&link.near).chain(&link.far)) {
@@ -54,6 +55,18 @@ impl Removed {
             removed.take(&mut closure.cause);
         }
         removed
+    }
+
+    /// Namespaces and containers bear the names of a site's teams and projects.
+    fn take_from_the_cluster(&mut self, evidence: &mut evidence::Evidence) {
+        for pod in &mut evidence.question.symptom.pods {
+            self.take(&mut pod.namespace);
+            self.take(&mut pod.container);
+        }
+        let routes = evidence.contacts.iter_mut().filter_map(|contact| contact.route.as_mut());
+        for route in routes.filter(|route| route.transport == "kubernetes") {
+            self.take(&mut route.reason);
+        }
     }
 
     pub fn note(&mut self, text: &str) {

@@ -103,7 +103,18 @@ impl StandInNames {
         }
         let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey());
         let surveyed = surveys.flat_map(|survey| &survey.devices).flat_map(|device| &device.ports);
-        let serials = reported.of(&[Metric::OpticSerial]).into_iter().chain(in_output(&SERIALS));
+        let serials = reported
+            .of(&[Metric::OpticSerial, Metric::GpuChassisSerial, Metric::GpuClusterUuid])
+            .into_iter()
+            .chain(in_output(&SERIALS));
+        let devices = record
+            .rounds
+            .iter()
+            .filter_map(|round| round.evidence.survey())
+            .flat_map(|it| &it.devices);
+        let trays = devices.filter_map(|device| device.tray.clone());
+        let serials =
+            serials.chain(trays.flat_map(|tray| [tray.chassis, tray.cluster_uuid]).flatten());
         let serials = serials.chain(outputs().flat_map(|text| serials_in_csv(text)));
         for serial in serials.chain(surveyed.filter_map(|port| port.serial.clone())) {
             names.add(&serial, "SERIAL");
@@ -226,6 +237,8 @@ fn devices(record: &Record) -> Vec<&String> {
             devices.extend(logs.causes.iter().flat_map(|cause| &cause.hosts));
         }
         devices.extend(question.symptom.slurm.iter().flat_map(|job| &job.hosts));
+        devices
+            .extend(question.symptom.pods.iter().flat_map(|it| [&it.node, &it.name, &it.hostname]));
         let ends = round
             .assessment
             .links

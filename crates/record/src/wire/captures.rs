@@ -145,8 +145,9 @@ wire! {
 
     /// The transport that reached a device, and why that one.
     struct Route = evidence::Route {
-        /// `builtin`, `openssh` or `local`.
+        /// `builtin`, `openssh`, `local`, `slurm` or `kubernetes`.
         transport: String,
+        /// Why that one. For Kubernetes, the pods that the commands ran in.
         reason: String,
     }
 

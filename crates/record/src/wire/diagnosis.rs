@@ -119,6 +119,8 @@ wire! {
         nodes: Vec<Node> = default,
         congestion_trees: Vec<CongestionTree> = default,
         planes: Vec<Plane> = default,
+        /// The hosts read here that are trays of an NVLink rack. A sweep's survey has the others.
+        trays: Vec<Tray> = default,
         /// What each rule measured at each end, whether or not it found anything.
         checks: Vec<Check>,
         counters: Vec<PortCounter>,
@@ -195,6 +197,10 @@ wire! {
         part: Option<HostPart> = default,
         /// The job's ranks to blame, by its own evidence.
         ranks: Vec<u32> = default,
+        /// The Kubernetes job's pods on that node.
+        pods: Vec<String> = default,
+        /// The compute tray of an NVLink rack that the host is.
+        tray: Option<String> = default,
     }
 
     struct Gap = evidence::Gap {

@@ -116,6 +116,20 @@ wire! {
         controls: Vec<String>,
     }
 
+    /// A host as one compute tray of an NVLink rack, as nvidia-smi tells.
+    struct Tray = evidence::Tray {
+        host: String,
+        /// GPUs reach each other over NVLink only where both this and the clique are the same.
+        cluster_uuid: Option<String>,
+        clique: Option<u64>,
+        /// Its serial number.
+        chassis: Option<String>,
+        tray_index: Option<u64>,
+        slot: Option<u64>,
+        /// The numbers of the NVLinks that are down or lose data, on any of its GPUs.
+        failing_links: Vec<u16> = default,
+    }
+
     struct SurveyedDevice = evidence::SurveyedDevice {
         name: String,
         role: Role,
@@ -125,6 +139,7 @@ wire! {
         left_out: Vec<PortLeftOut> = default,
         /// How many GPUs answered.
         gpus: Option<usize> = default,
+        tray: Option<Tray> = default,
         /// Its faults and warnings, from its own readings alone.
         signs: Vec<Sign>,
         /// In a qualification, what its readings could not show to be sound.

@@ -48,7 +48,7 @@ wire! {
         peer: Option<String>,
         /// All the hosts of a sweep.
         swept: Vec<String> = default,
-        /// The hosts wrote their own captures, and were not logged in to.
+        /// How the hosts were reached, if not over SSH.
         via: Option<Via> = default,
         /// The window that was read from Prometheus.
         past: Option<Past> = default,
@@ -108,6 +108,8 @@ wire! {
         Slurm,
         /// Files that `capture` wrote.
         Files,
+        /// `kubectl exec`, in pods on the nodes.
+        Kubernetes,
     }
 
     /// What is slow, by how much, and since when.
@@ -127,6 +129,28 @@ wire! {
         began_at: Option<DateTime<Utc>> = default,
         logs: Option<Box<Correlation>> = default,
         slurm: Option<SlurmJob> = default,
+        /// Those of a Kubernetes job that were placed on a node.
+        pods: Vec<JobPod> = default,
+    }
+
+    struct JobPod = evidence::job::JobPod {
+        name: String,
+        namespace: String,
+        /// The one that runs the job.
+        container: String,
+        /// What the pod calls itself in its log.
+        hostname: String,
+        node: String,
+        /// Its place among the job's pods. It is not a GPU's rank.
+        node_rank: Option<u32>,
+        phase: String,
+        restarts: u32,
+        /// When the container's latest run began.
+        started: Option<DateTime<Utc>>,
+        /// When a run of it last ended in failure.
+        failed_at: Option<DateTime<Utc>>,
+        /// Those of the virtual functions that Multus gave it.
+        rdma_devices: Vec<String> = default,
     }
 
     /// Overrides for the operator's SSH config.

@@ -1,7 +1,7 @@
 //! The reads of a host that only what was found on it calls for.
 
 use diagnose::topology::{ComponentKind, Device, Machine, Topology, gpu_count};
-use evidence::{Evidence, Place, Stage, pci_address};
+use evidence::{Evidence, Place, SafeName, Stage, pci_address};
 use runbooks::{Platform, Runbooks};
 
 use super::need::{Need, ReadAddress};
@@ -17,9 +17,11 @@ pub(super) fn for_each_read(
 ) {
     let port = WantedPort::whole_device(Depth::Full);
     let is_in_full = Depth::on_device(&device.name, evidence) == Depth::Full;
-    let mut offer = |id: &str, numbers| {
+    let mut offer = |id: &str, numbers: Vec<(&'static str, String)>| {
         let Some(read) = platform.read.iter().find(|read| read.id == id) else { return };
-        let about = Place { device: device.name.clone(), port: String::new() };
+        let function = numbers.iter().find(|(blank, _)| *blank == "function");
+        let name = function.map(|(_, name)| name.clone()).unwrap_or_default();
+        let about = Place { device: device.name.clone(), port: name };
         visit(&Need {
             read,
             device,
@@ -32,6 +34,18 @@ pub(super) fn for_each_read(
     // A GPU left without its NIC tells a lost NIC from a slip of the keyboard.
     if stage == Stage::Map && is_the_host && !topology.not_found.is_empty() {
         offer("gpu-placement", Vec::new());
+    }
+    let has_a_listing = device.ports.iter().any(|port| port.rdma.is_some());
+    let pods = evidence
+        .question
+        .symptom
+        .pods_on(&device.name)
+        .filter(|_| stage == Stage::Map && has_a_listing);
+    // In RDMA's exclusive mode only the pod sees the device.
+    for rdma in pods.flat_map(|pod| &pod.rdma_devices).filter(|it| device.port(it).is_none()) {
+        if let Ok(rdma) = SafeName::new(rdma) {
+            offer("lent-function", vec![("function", rdma.as_str().to_owned())]);
+        }
     }
     if stage == Stage::Settings && !is_in_full && rails_do_not_share_out(device) {
         offer("pcie-tree", Vec::new());

@@ -29,7 +29,7 @@ pub(super) fn for_each_read(
     runbooks: &Runbooks,
     visit: &mut SwitchVisit<'_>,
 ) {
-    let Some(platform) = in_band_platform(runbooks) else { return };
+    let Some(platform) = in_band_platform(runbooks).filter(|_| !host.is_a_guest()) else { return };
     for link in topology.links.iter().filter(|link| topology.device_of(link.near).name == host.name)
     {
         let (port, near) = (topology.port(link.near), topology.place(link.near));

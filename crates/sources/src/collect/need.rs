@@ -89,6 +89,7 @@ impl<'a> Need<'a> {
         let errors = &self.read.for_errors;
         self.is_within_depth(ledger)
             && (errors.is_empty() || causes.any(|cause| errors.contains(&cause.detail)))
+            && !(self.read.physical && self.device.is_a_guest())
             && matches(&self.read.layer, Metric::LinkLayer)
             && matches(&self.read.driver, Metric::DeviceDriver)
             && (!self.read.resets_peaks || ledger.evidence().question.buffer_peaks)

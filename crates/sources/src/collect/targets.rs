@@ -3,7 +3,7 @@
 use diagnose::topology::{FunctionKind, Irrelevance, KnownFrom, Link, LinkRole, Port, Topology};
 use evidence::{Evidence, Place, SafeName, UnsafeName, Via, short_name};
 use runbooks::{Read, Role};
-use transport::{Address, Endpoint};
+use transport::{Address, Container, Endpoint, Lent};
 
 pub struct Target<'a> {
     pub device: String,
@@ -215,6 +215,17 @@ impl Target<'_> {
         let job = question.symptom.job.clone().filter(|_| question.via == Some(Via::Slurm));
         if let Some(job) = job.filter(|_| self.expected == Role::Host) {
             return Ok(vec![Endpoint::Slurm { job, node: self.device.clone() }]);
+        }
+        if question.via == Some(Via::Kubernetes) && self.expected == Role::Host {
+            let lent = question.symptom.pods_on(&self.device).flat_map(|pod| {
+                let (namespace, name) = (pod.namespace.clone(), pod.container.clone());
+                let to = Container { namespace, pod: pod.name.clone(), name, root: None };
+                pod.rdma_devices.iter().map(move |rdma| Lent { rdma: rdma.clone(), to: to.clone() })
+            });
+            return Ok(vec![Endpoint::Kubernetes {
+                node: self.device.clone(),
+                lent: lent.collect(),
+            }]);
         }
         // LLDP must not choose the account.
         if self.learnt && self.device.contains('@') {

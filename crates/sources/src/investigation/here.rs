@@ -13,6 +13,7 @@ pub fn run_here(line: String, deadline: Duration, stop: &AtomicBool) -> Option<O
         ssh_config: None,
         connect_timeout: Duration::ZERO,
         password: Box::new(|_| None),
+        kubernetes: transport::kubernetes::Access::default(),
     };
     let job = Job { line, deadline, lane: String::new() };
     Connector::new(options).connect(&Endpoint::Local).ok()?.run(&[job], Pace::Bare, stop).pop()?

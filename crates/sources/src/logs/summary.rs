@@ -112,7 +112,7 @@ fn causes(job: &JobTables, ranks: &[Rank]) -> Vec<JobCause> {
 }
 
 /// One rank of a job that still runs.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct JobProcess {
     pub host: String,
     pub rank: u32,

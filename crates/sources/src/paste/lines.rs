@@ -113,8 +113,8 @@ fn tag_on(text: &str) -> Option<(&str, &str)> {
     let prefix = regex!(
         r"^[ \t]*([a-z][a-z0-9.-]*|[A-Z][A-Z0-9.-]*|[0-9]+(?:\.[0-9]+){3}|mlx[45]_[0-9]+):(?: |$)"
     );
-    // What is left of syslog's prefix names no host.
-    let found = prefix.captures(text).filter(|found| &found[1] != "kernel")?;
+    // What is left of syslog's prefix names no host, and nor does the GPU driver's.
+    let found = prefix.captures(text).filter(|found| !["kernel", "NVRM"].contains(&&found[1]))?;
     Some((found.get(1)?.as_str(), text.get(found.get(0)?.end()..)?))
 }
 

@@ -26,6 +26,7 @@ pub struct Item {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum CheckTopic {
+    Cluster,
     Login,
     Nics,
     Sudo,
@@ -47,6 +48,8 @@ pub enum ItemStatus {
 pub(super) struct Findings<'a> {
     pub host: &'a str,
     pub user: Option<&'a str>,
+    /// On Kubernetes, those that the commands ran in.
+    pub pods: Option<&'a str>,
     pub topology: &'a Topology<'a>,
     pub assessment: &'a Assessment,
     pub runbooks: &'a Runbooks,
@@ -64,7 +67,15 @@ impl Findings<'_> {
         }
         let Some(device) = device else { return vec![self.failed(CheckTopic::Login, "no-answer")] };
         let user = self.user.unwrap_or("a user with no name");
-        let login = self.sound(CheckTopic::Login, self.host, "login", &[("user", &user)]);
+        let login = match self.pods {
+            Some(pods) => self.sound(
+                CheckTopic::Login,
+                self.host,
+                "pods",
+                &[("user", &user), ("pods", &pods)],
+            ),
+            None => self.sound(CheckTopic::Login, self.host, "login", &[("user", &user)]),
+        };
         let first = [login, self.nics(), self.sudo(device)];
         first.into_iter().chain(self.tools(device)).chain(self.switches()).collect()
     }

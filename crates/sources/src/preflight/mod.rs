@@ -1,5 +1,6 @@
 //! Tries an investigation's first reading, and says what would narrow the verdict and how to mend it.
 
+mod cluster;
 mod items;
 mod sudoers;
 
@@ -63,6 +64,7 @@ impl Preflight {
         let items = items::Findings {
             host,
             user: account.as_ref().and_then(|account| account.user.as_deref()),
+            pods: ledger.evidence().pods_that_read(host),
             topology: &topology,
             assessment: &assess(ledger, runbooks),
             runbooks,
@@ -74,6 +76,12 @@ impl Preflight {
             items,
             sudoers: account.as_ref().and_then(write),
         }
+    }
+
+    /// Puts first what RBAC and pod security allow.
+    pub fn add_cluster(&mut self, cluster: &transport::kubernetes::Cluster, runbooks: &Runbooks) {
+        self.items.splice(..0, cluster::items(&self.host, cluster, runbooks));
+        self.status = self.items.iter().map(|item| item.status).fold(self.status, Ord::max);
     }
 
     /// Whether the rules would mend something.

@@ -96,6 +96,7 @@ pub fn merge(
 fn unread(name: &str, key: &str, problem: &str, runbooks: &Runbooks) -> SurveyedDevice {
     let gap = Gap::worded(GapKind::Unreachable, name, key, &[("problem", &problem)], runbooks);
     SurveyedDevice {
+        tray: None,
         unproven: Vec::new(),
         name: name.to_owned(),
         role: Role::Host,

@@ -17,7 +17,7 @@ use std::time::Duration;
 use basics::Seconds;
 pub use closer::{look_closer, shortlisted};
 use evidence::{
-    Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, TrafficTest,
+    Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, TrafficTest, Via,
     device_key,
 };
 pub use merge::{ExpectedHosts, merge};
@@ -170,8 +170,13 @@ pub(crate) fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
     // The kernel's messages are dated as for one host. What needs a symptom waits for the closer look.
     let Question { window, local, retest_of, symptom, no_bursts, past, qualify, traffic, .. } =
         &whole.question;
-    let symptom =
-        Symptom { since: symptom.since.clone(), began_at: symptom.began_at, ..Symptom::default() };
+    let pods = names.iter().flat_map(|node| symptom.pods_on(node)).cloned().collect();
+    let symptom = Symptom {
+        since: symptom.since.clone(),
+        began_at: symptom.began_at,
+        pods,
+        ..Symptom::default()
+    };
     let (window, local, retest_of) = (*window, *local, retest_of.clone());
     Evidence {
         question: Question {
@@ -181,6 +186,7 @@ pub(crate) fn of_one_device(device: Question, whole: &Evidence) -> Evidence {
             retest_of,
             no_bursts: *no_bursts,
             past: *past,
+            via: whole.question.via.filter(|via| *via == Via::Kubernetes),
             qualify: *qualify,
             traffic: *traffic,
             baseline_hosts: whole.question.baseline_hosts.clone(),

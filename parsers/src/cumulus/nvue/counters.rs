@@ -28,7 +28,9 @@ fn recognises(text: &str) -> bool {
         ["in-pkts", "tx-uc-buffer-discards", "rx-shared-buffer-discards", "rx-pause-duration"];
     let has_table = text.contains("Non-Queue Drops")
         || ["FCS Errors", "Undersize Errors", "n/a"].iter().all(|mark| text.contains(mark));
-    (super::has_key(text, &KEYS) || has_table) && !super::interface::recognises(text)
+    (super::has_key(text, &KEYS) || has_table)
+        && !super::interface::recognises(text)
+        && !crate::nvos::is_of_a_port(text)
 }
 
 /// JSON's keys come first, then the rows that text prints in their place.

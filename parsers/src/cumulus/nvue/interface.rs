@@ -23,7 +23,9 @@ pub(in crate::cumulus) const FORMAT: Format = Format {
 
 pub(super) fn recognises(text: &str) -> bool {
     // Junos and NVOS have some of the same keys.
-    if text::contains_any(text, &["interface-information", "physical-interface", "ib-speed"]) {
+    if text::contains_any(text, &["interface-information", "physical-interface"])
+        || crate::nvos::is_of_a_port(text)
+    {
         return false;
     }
     has_key(text, &["auto-negotiate"])

@@ -13,13 +13,13 @@ pub(super) mod transceiver;
 mod tables;
 mod tree;
 
-use tree::Tree;
+pub(crate) use tree::Tree;
 
 use crate::sheet::Sheet;
 use crate::{ParseError, Reading, text};
 
 /// The words after `nv show`, up to the first option. Empty for any other command.
-fn shown(command: &str) -> Vec<&str> {
+pub(crate) fn shown(command: &str) -> Vec<&str> {
     match text::arguments(command, "nv").unwrap_or_default().split_first() {
         Some((&"show", path)) => {
             path.iter().copied().take_while(|word| !word.starts_with('-')).collect()
@@ -29,12 +29,12 @@ fn shown(command: &str) -> Vec<&str> {
 }
 
 /// Whether one of these is a whole key in the text. Junos has longer keys that hold NVUE's.
-fn has_key(text: &str, keys: &[&str]) -> bool {
+pub(crate) fn has_key(text: &str, keys: &[&str]) -> bool {
     let divides = |c: char| c.is_whitespace() || matches!(c, '"' | ':');
     keys.iter().any(|key| text.contains(key) && text.split(divides).any(|word| word == *key))
 }
 
-fn read(
+pub(crate) fn read(
     format: &'static str,
     text: &str,
     read_tree: fn(&Tree, &mut Sheet),

@@ -4,7 +4,7 @@ use super::tables;
 use crate::json::{self, Json};
 use crate::{ParseError, number, spelling};
 
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     pub path: Vec<String>,
     /// Empty for a member of a set, which NVUE prints as an empty object.
     pub value: String,
@@ -29,7 +29,7 @@ fn same_key(printed: &str, wanted: &str) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     pub leaves: Vec<Leaf>,
 }
 

@@ -34,7 +34,24 @@ fn xid(line: &str) -> Option<Vec<Reading>> {
         let severity = if severity == "Fatal" { "fatal" } else { "nonfatal" };
         readings.push(Reading::new(Metric::NvlinkErrorEvent, severity).at(Index::Link(link)));
     }
+    readings.extend(of_an_nvlink(code, rest).filter(|_| name == "Xid"));
     Some(on(port, readings))
+}
+
+/// From `NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x004505c6 ...`. The word's low bits have two layouts,
+/// so the unit is told by its name.
+fn of_an_nvlink(code: &str, rest: &str) -> Option<Reading> {
+    let fields = regex!(
+        r"\b([A-Z][A-Z0-9_]+) +(Fatal|Nonfatal) +XC[01] +i[01] +Link +(-?[0-9]+)(?: \((0x[[:xdigit:]]+)|())"
+    );
+    let [unit, severity, link, word] = groups(fields, rest)?;
+    let word = number::hex(word).filter(|_| matches!(unit, "NETIR_LINK_EVT" | "NETIR_LINK_DOWN"));
+    let reason = word.map(|word| format!(" reason {}", word >> 20 & 0x3f)).unwrap_or_default();
+    let reading = Reading::new(
+        Metric::NvlinkXid,
+        format!("{code} {unit} {}{reason}", severity.to_lowercase()),
+    );
+    Some(Reading { index: number::index(link).map(Index::Link), ..reading })
 }
 
 fn of_a_gpu(line: &str) -> Option<Vec<Reading>> {

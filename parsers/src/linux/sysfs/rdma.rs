@@ -13,6 +13,7 @@ pub(super) fn read_device(device: &str, entries: Vec<Entry>, sheet: &mut Sheet) 
     let get = |file| Entry::find(&entries, &[file]);
     sheet.put(Metric::DeviceFirmware, spelling::reported(get("fw_ver")));
     sheet.put(Metric::DeviceModel, spelling::reported(get("board_id")));
+    sheet.put(Metric::PortVirtual, spelling::virtual_function(get("hca_type")));
     sheet.put(Metric::PortGuid, spelling::guid(get("node_guid")));
 
     let (mut ports, mut own) = (BTreeMap::<u16, Vec<Entry>>::new(), Vec::new());

@@ -21,6 +21,7 @@ pub struct Machine {
     /// The chance that a starved CPU halves one run of perftest.
     pub hiccups: f64,
     pub lacks: Vec<Feature>,
+    pub tray: Option<Tray>,
     /// The Unix time at which the scenario begins. The served lab sets it to the present.
     pub clock_s: f64,
 }
@@ -37,9 +38,30 @@ impl Default for Machine {
             background: Pressure::default(),
             hiccups: 0.0,
             lacks: Vec::new(),
+            tray: None,
             clock_s: 1_772_528_400.0,
         }
     }
+}
+
+/// The host is a compute tray of the scenario's one NVLink rack.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tray {
+    pub index: u32,
+    pub clique: u32,
+    /// The branch of its IMEX daemon.
+    pub imex: u32,
+}
+
+/// An NVLink that goes down at a second of the scenario, and stays so until it is mended.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LostLink {
+    pub link: usize,
+    /// As Xid 149 gives it: 4 for lost alignment, 33 for a far end that was disabled.
+    pub reason: u32,
+    pub at_s: f64,
 }
 
 /// What most hosts' kernels have.
@@ -92,6 +114,8 @@ pub struct Gpu {
     /// ACS is on between it and its NIC.
     pub acs: bool,
     pub nvlinks_down: usize,
+    /// Every other GPU of its rack then logs Xid 145, and asks for a reset.
+    pub lost_link: Option<LostLink>,
     /// On its NVLink 5: errors that are sent again, and from Blackwell on those that are not.
     pub nvlink_repairs_per_s: f64,
     pub nvlink_losses_per_s: f64,

@@ -15,7 +15,8 @@ pub use device::{Access, Damage, Host, Login, Platform, Sonic, Sudo, Switch, Sys
 pub use leaf_spine::{Defect, Flow, LeafSpine};
 pub use link::{Direction, Down, Fec, History, Limits, Medium, Module, Past, Recorded, SharedLoad};
 pub use machine::{
-    DataDirect, Feature, Gpu, GpuModel, JobLog, Machine, Pressure, Resource, Slowdown,
+    DataDirect, Feature, Gpu, GpuModel, JobLog, LostLink, Machine, Pressure, Resource, Slowdown,
+    Tray,
 };
 pub(crate) use naming::{SONIC_LANES_A_CAGE, sonic_alias};
 pub use nic::{Absence, Driver, Nic, Pcie, Port, Qos, Role, Trust, VfPlace};

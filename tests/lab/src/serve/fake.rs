@@ -30,6 +30,8 @@ pub fn run_as_fake() -> Option<ExitCode> {
     let name = Path::new(argv.first()?).file_name()?.to_str()?.to_owned();
     let outcome = if name == DISPATCHER {
         dispatch(&Path::new(&argv[0]).with_file_name(SOCKET))
+    } else if name == super::kubectl::NAME {
+        super::kubectl::run(&argv)
     } else {
         let socket = std::env::var_os(SOCKET_VARIABLE)?;
         argv[0] = name;

@@ -1,6 +1,7 @@
 //! Serves a world behind a real sshd, with one loopback address for each device.
 
 mod fake;
+mod kubectl;
 mod locale;
 mod protocol;
 mod quarters;
@@ -115,6 +116,23 @@ impl Lab {
     /// The file of the job's log, where the scenario starts from one.
     pub fn job_log(&self) -> Option<PathBuf> {
         self.job_log.clone()
+    }
+
+    /// Makes a cluster of these pods. The folder has `kubectl`, and the `config` that it needs.
+    pub fn cluster(&self, pods: &[serde_json::Value]) -> Result<PathBuf> {
+        let folder = self.sshd.dir().join("kubernetes");
+        if !folder.exists() {
+            fs::create_dir(&folder)?;
+            symlink(quarters::fake_program()?, folder.join(kubectl::NAME))?;
+        }
+        let state = self.server.state();
+        let addresses: BTreeMap<_, _> =
+            state.devices.iter().map(|(address, (name, _))| (name, address)).collect();
+        let dispatcher = self.sshd.dir().join(DISPATCHER);
+        let config =
+            serde_json::json!({"pods": pods, "addresses": addresses, "dispatcher": dispatcher});
+        fs::write(folder.join("config"), config.to_string())?;
+        Ok(folder)
     }
 
     /// Where the fake tools ask the lab.

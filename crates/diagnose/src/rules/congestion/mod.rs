@@ -12,6 +12,7 @@ pub(super) mod paused_by_fabric;
 pub(super) mod pfc_deadlock;
 pub(super) mod pfc_storm;
 pub(super) mod plane_slow;
+pub(super) mod provider_loss;
 pub(super) mod rail_held;
 pub(super) mod rate_cuts;
 pub(super) mod retransmits;

@@ -19,7 +19,11 @@ enum Class {
 }
 
 pub(crate) fn check(gpu: Unit<'_>) -> Option<Outcome> {
-    let events = gpu.events(Metric::GpuXid)?;
+    let mut events = gpu.events(Metric::GpuXid)?;
+    // Where the log gives their details, the rules of NVLink judge these.
+    if gpu.link_xids().is_some_and(|decoded| !decoded.is_empty()) {
+        events.retain(|event| !matches!(event.reading.value.as_count(), Some(144..=150)));
+    }
     let classed = events.iter().map(|event| (event, classify(gpu, event)));
     // A GPU that fell off the bus stays off until it is reset, however long ago that was.
     let may_last = |event: &Event<'_>| {

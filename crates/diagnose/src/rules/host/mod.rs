@@ -5,6 +5,7 @@ pub(super) mod acs_redirect;
 pub(super) mod bus_bandwidth;
 pub(super) mod cpu_pressure;
 pub(super) mod device_failed;
+pub(super) mod device_resends;
 pub(super) mod gpu_clock_low;
 pub(super) mod gpu_far_from_nic;
 pub(super) mod gpu_lost;

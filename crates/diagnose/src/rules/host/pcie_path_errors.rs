@@ -12,8 +12,14 @@ const UNREAD_LINK: Gbps = Gbps(32.0);
 pub(crate) fn check(unit: Unit<'_>) -> Option<Outcome> {
     let counted = match unit.name.kind {
         ComponentKind::Host => return None,
-        // A NIC's own counters are another rule's.
-        ComponentKind::Nic if unit.link.is_some() => None,
+        // A NIC's own counters are another rule's, where the read of its port saw them rise too.
+        ComponentKind::Nic if unit.link.is_some() => {
+            let rose =
+                |metric| unit.link.and_then(|it| it.near.rise(metric)).is_some_and(Rise::happened);
+            let is_anothers =
+                rose(Metric::PcieCorrectableErrors) || rose(Metric::PcieUncorrectableErrors);
+            by_counters(unit).filter(|outcome| outcome.reason.is_some() && !is_anothers)
+        }
         _ => by_counters(unit),
     };
     let counters =

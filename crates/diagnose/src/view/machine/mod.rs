@@ -3,7 +3,9 @@
 mod events;
 mod gpu;
 mod job;
+mod nvlink_xid;
 mod report;
+mod tray;
 
 use std::collections::BTreeMap;
 
@@ -12,8 +14,10 @@ use evidence::job::Rank;
 use evidence::{Place, short_name};
 use fabric_doctor_parsers::Metric;
 pub(crate) use gpu::Sample;
+pub(crate) use nvlink_xid::{LinkXid, XidRole};
 pub(crate) use report::{counters, gaps};
 use runbooks::{Limit, LimitName, LinkKind, Role, Runbooks, limit_for};
+pub(crate) use tray::trays;
 
 use super::host_part::HostPart;
 use crate::topology::{self, ComponentKind, Machine, Port, Topology};

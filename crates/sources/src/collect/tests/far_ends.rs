@@ -94,3 +94,18 @@ fn on_ethernet_a_peer_adds_its_own_link_and_the_path_between_is_a_gap() {
     assert_eq!(outcome.links(Control), ["gpu1 mlx5_0", "gpu2 mlx5_0"]);
     outcome.gap(GapKind::UnreadPath, "no leaf that was read names an uplink");
 }
+
+#[test]
+fn an_nvlink_switch_is_asked_for_its_port_and_for_its_racks_health() {
+    let link = r#"{"state": "up", "logical-state": "Active", "speed": "400G"}"#;
+    let outcome = Script::default()
+        .on("leaf1", "nv show system -o json", prints(r#"{"product-name": "nvos"}"#))
+        .on("leaf1", "acp7 link -o json", prints(link))
+        .on("leaf1", "acp7 link counters", prints(r#"{"in-symbol-errors": 0}"#))
+        .investigate(with_switch(Some("acp7"), Question::default()));
+    assert_eq!(outcome.sent("acp7 link counters").len(), 2);
+    for once in ["--view link-diagnostics", "sdn partition", "cluster apps", "system health"] {
+        assert_eq!(outcome.sent(once).len(), 1, "{once}");
+    }
+    assert!(!outcome.has_gap(GapKind::UnknownPlatform));
+}

@@ -39,6 +39,7 @@ pub(super) const TOOLS: &[(&str, Tool)] = &[
     ("rdma", rdma::run),
     ("smpquery", in_band::smpquery),
     ("systemd-detect-virt", machine::detect_virt),
+    ("nvidia-imex-ctl", machine::rack::imex),
     ("taskset", perftest::taskset),
 ];
 

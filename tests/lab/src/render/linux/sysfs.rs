@@ -40,6 +40,7 @@ fn rdma_device(tree: &mut Tree, folder: &str, port: &PortView) {
     tree.file(folder, "node_guid", port.guid());
     if nic.driver == Driver::Mlx5 {
         tree.file(folder, "board_id", port.board_id());
+        tree.file(folder, "hca_type", if port.is_virtual() { "MT4126" } else { "MT4129" });
         // DSCP 26 with ECT(0) is 106.
         let class = u32::from(nic.roce_priority) * 32 + if nic.roce_priority > 0 { 10 } else { 2 };
         tree.file(folder, "tc/1/traffic_class", format_args!("Global tclass={class}"));

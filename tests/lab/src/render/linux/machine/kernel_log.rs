@@ -36,6 +36,9 @@ fn lines(call: &Call) -> Vec<(f64, String)> {
         let xid =
             |(code, at)| (at, format!("NVRM: Xid (PCI:{address}): {code}, pid=4242, name=python3"));
         lines.extend(view.gpu.xid.map(xid));
+        lines.extend(
+            view.nvlink_xid().map(|(at, rest)| (at, format!("NVRM: Xid (PCI:{address}): {rest}"))),
+        );
     }
     lines.retain(|(at, _)| (kept_from(call)..=call.now).contains(at));
     lines.sort_by(|a, b| a.0.total_cmp(&b.0));

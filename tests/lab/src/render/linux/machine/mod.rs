@@ -5,6 +5,7 @@ mod load;
 pub(super) mod nvidia_smi;
 mod nvlink;
 pub(super) mod pci;
+pub(super) mod rack;
 
 use crate::model::Kind;
 use crate::render::files::Tree;

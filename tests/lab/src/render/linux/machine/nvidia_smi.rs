@@ -42,6 +42,23 @@ impl GpuView<'_> {
         (generation, self.gpu.pcie_width.unwrap_or(16))
     }
 
+    fn fabric(&self) -> [&'static str; 2] {
+        let has_one = matches!(self.machine.model, GpuModel::H100 | GpuModel::B200);
+        if has_one { ["Completed", "Success"] } else { ["N/A"; 2] }
+    }
+
+    fn of_the_rack<'f>(&self, field: &'f str) -> Option<(&'f str, String)> {
+        let [state, status] = self.fabric();
+        let known = [
+            ("name", self.machine.model.design().name),
+            ("fabric.state", state),
+            ("fabric.status", status),
+        ];
+        let known = known.into_iter().map(|(name, value)| (name, value.to_owned()));
+        let mut all = known.chain(self.position().map(|(name, _, value)| (name, value)));
+        Some((field, all.find(|(name, _)| *name == field)?.1))
+    }
+
     fn clock(&self) -> String {
         let capped = if self.gpu.at_power_cap { CAPPED_CLOCK } else { 1.0 };
         let share = if self.is_busy() { capped.min(1.0 - self.gpu.clock_lost) } else { 0.17 };
@@ -105,7 +122,10 @@ impl GpuView<'_> {
 
 fn table(fields: &str, gpus: &[GpuView]) -> Answer {
     let row = |view: &GpuView| -> Option<(Vec<&str>, Vec<String>)> {
-        fields.split(',').map(|field| view.queried(field)).collect()
+        fields
+            .split(',')
+            .map(|field| view.queried(field).or_else(|| view.of_the_rack(field)))
+            .collect()
     };
     let Some(rows) = gpus.iter().map(row).collect::<Option<Vec<_>>>() else {
         return Answer::failure(2, "lab: a field of this query is not simulated");
@@ -133,7 +153,7 @@ fn report(gpus: &[GpuView]) -> [String; 2] {
 }
 
 fn of_one(view: &GpuView) -> String {
-    let (gpu, machine, design) = (view.gpu, view.machine, view.machine.model.design());
+    let (gpu, design) = (view.gpu, view.machine.model.design());
     let (generation, lanes) = view.pcie();
     let link = [
         section(
@@ -152,8 +172,9 @@ fn of_one(view: &GpuView) -> String {
             ],
         ),
     ];
-    let has_fabric = matches!(machine.model, GpuModel::H100 | GpuModel::B200);
-    let [state, status] = if has_fabric { ["Completed", "Success"] } else { ["N/A"; 2] };
+    let [state, status] = view.fabric();
+    let [cluster, clique, chassis, slot, tray] =
+        view.position().map(|(_, name, value)| element(name, value));
     let errors = [element("dram_correctable", gpu.old_errors), element("dram_uncorrectable", 0)];
     let children = [
         element("product_name", design.name),
@@ -171,7 +192,12 @@ fn of_one(view: &GpuView) -> String {
         ),
         section("clocks", &[element("sm_clock", view.clock())]),
         section("max_clocks", &[element("sm_clock", format_args!("{} MHz", design.top_mhz))]),
-        section("fabric", &[element("state", state), element("status", status)]),
+        section("fabric", &[element("state", state), element("status", status), cluster, clique]),
+        section("platformInfo", &[chassis, slot, tray]),
+        element(
+            "gpu_recovery_action",
+            if view.rack_failed_at().is_some() { "Reset" } else { "None" },
+        ),
     ];
     format!("<gpu id=\"0000{}\">\n{}</gpu>\n", view.address().to_uppercase(), children.concat())
 }

@@ -20,7 +20,7 @@ fn links_up(view: &GpuView) -> usize {
 pub(super) fn status(view: &GpuView) -> Vec<String> {
     let design = view.machine.model.design();
     let line = |link| {
-        if link < links_up(view) {
+        if link < links_up(view) && !view.has_lost(link) {
             format!("\t Link {link}: {} GB/s", design.nvlink_gbytes_s)
         } else {
             format!("\t Link {link}: <inactive>")
