@@ -2,8 +2,10 @@ BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags tcsh fish libfaketime prometheus prometheus-node-exporter curl openssl
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
+MACHINE := $(shell uname -m)
+OTHER := $(filter-out $(MACHINE),x86_64 aarch64)
 
-.PHONY: demo install dist test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-kubernetes test-victoria-metrics test-dist fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist dist-cross test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-kubernetes test-victoria-metrics test-dist test-dist-cross fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -12,10 +14,15 @@ install: build-packages
 	cargo install --locked --path .
 
 dist: build-packages
-	@scripts/need-packages jq dpkg-dev
-	cargo build --locked --release
+	@scripts/need-packages jq dpkg-dev rpm
 	rm -rf target/dist
-	scripts/dist target/release/fabric-doctor target/dist
+	binary=$$(scripts/build-static $(MACHINE)) && scripts/dist $$binary target/dist $(MACHINE)
+
+# For arm64 on an x86-64 machine, and the other way round. It needs Debian or Ubuntu.
+dist-cross: build-packages
+	@scripts/need-packages jq dpkg-dev rpm qemu-user
+	rm -rf target/dist-cross
+	binary=$$(scripts/build-static $(OTHER)) && scripts/dist $$binary target/dist-cross $(OTHER)
 
 # Most end-to-end tests wait out a window, so more of them run at once than there are cores.
 test: test-packages
@@ -67,10 +74,17 @@ target/pytorch/bin/python:
 
 # The install from git takes what is committed.
 test-dist: dist test-packages
-	cargo build --locked -p fabric-doctor-lab
+	@scripts/need-packages cpio busybox-static
+	cargo build --locked --workspace
+	scripts/try-bare-root target/debug/fabric-doctor-lab target/$(MACHINE)-unknown-linux-gnu/release/fabric-doctor
 	cargo install --locked --git file://$(CURDIR) --root target/from-git --force fabric-doctor
 	scripts/try-install target/debug/fabric-doctor-lab target/dist/* target/from-git/bin/fabric-doctor
 	cargo package --locked --workspace --exclude fabric-doctor-lab --exclude fabric-doctor-scoreboard --exclude sweep-rig
+
+test-dist-cross: dist-cross test-packages
+	@scripts/need-packages cpio
+	cargo build --locked --workspace
+	QEMU=qemu-$(OTHER) scripts/try-install target/debug/fabric-doctor-lab target/dist-cross/*
 
 fuzz: build-packages
 	@scripts/need-packages g++ python3
@@ -88,7 +102,7 @@ lint: build-packages
 docs: test-packages
 	UPDATE_DOCS=1 cargo test --locked --workspace --test e2e -- stale schema_is
 
-demo-captures: build-packages
+demo-captures: test-packages
 	cargo run --locked --example record_demo
 
 scoreboard: build-packages

@@ -1,4 +1,5 @@
-# All that `--via kubernetes` needs. Bind both roles to the people on call:
+# What `--via kubernetes` needs, but for debug pods and exec in a job's pods.
+# Bind both roles to the people on call:
 #   kubectl create rolebinding on-call -n fabric-doctor --role fabric-doctor --group GROUP
 #   kubectl create rolebinding on-call -n JOBS --clusterrole fabric-doctor-jobs --group GROUP
 apiVersion: rbac.authorization.k8s.io/v1

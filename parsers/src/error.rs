@@ -25,3 +25,7 @@ impl ParseError {
         Self::Damaged { format, reason: reason.to_owned() }
     }
 }
+
+pub(crate) fn damaged(format: &'static str, reason: impl Into<String>) -> ParseError {
+    ParseError::Damaged { format, reason: reason.into() }
+}

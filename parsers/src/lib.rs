@@ -60,6 +60,7 @@ pub use registry::{Parsed, asks_for, format_names, is_known_command, parse};
 pub use samples::Family;
 pub use sieve::{Edit, Sieved, Trial, sieve, sieve_log, without_remarks};
 pub use sign::{Area, Sign};
+pub use spelling::pci_address;
 pub use split::{parse_any, split};
 pub use text::without_escapes;
 pub use timestamp::Timestamp;

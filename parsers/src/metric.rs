@@ -420,6 +420,10 @@ metrics! {
     PcieSecondaryBus = "pcie.secondary_bus", State, PLAIN;
     /// The last bus below a bridge, as a count.
     PcieSubordinateBus = "pcie.subordinate_bus", State, PLAIN;
+    /// The firmware's number for the slot. Every function of the card is in it, but only the first says so.
+    PcieSlot = "pcie.slot", State, PLAIN;
+    /// The board's own name for a function, from ACPI or SMBIOS.
+    PcieLabel = "pcie.label", State, PLAIN;
     PcieNumaNode = "pcie.numa_node", State, PLAIN;
     /// lspci ran without root, so it could not read the link or ACS.
     PcieAccessDenied = "pcie.access_denied", State, PLAIN;

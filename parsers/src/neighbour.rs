@@ -25,9 +25,11 @@ pub(crate) fn put_far_end(sheet: &mut Sheet, neighbours: &[Neighbour]) {
     let port_mac = spelling::mac(&peer.port_id);
     // A port's id may be its MAC address or its SNMP index, and then the description names it.
     let id_is_name = port_mac.is_none() && !peer.port_id.bytes().all(|byte| byte.is_ascii_digit());
-    let port = if id_is_name { &peer.port_id } else { &peer.port_description };
+    // A description of several words is someone's note, and no port's name.
+    let described = Some(&peer.port_description).filter(|words| !words.contains(' '));
+    let port = if id_is_name { Some(&peer.port_id) } else { described };
     sheet.put(Metric::PeerName, Some(peer.name.as_str()).filter(|name| !name.is_empty()));
-    sheet.put(Metric::PeerPort, Some(port.as_str()).filter(|port| !port.is_empty()));
+    sheet.put(Metric::PeerPort, port.map(String::as_str).filter(|port| !port.is_empty()));
     sheet.put(Metric::PeerMac, port_mac.or_else(|| spelling::mac(&peer.chassis_id)));
     sheet.put(Metric::PeerAddress, reachable(&peer.addresses).map(|address| address.to_string()));
     sheet.put(Metric::PeerMtu, number::decimal(&peer.frame_size).filter(|size| *size > 0.0));

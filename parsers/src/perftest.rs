@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::error::damaged;
 use crate::format::{Format, Vendor};
 use crate::sheet::Sheet;
 use crate::{Index, Metric, ParseError, Reading, number, spelling, text};
@@ -47,7 +48,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
         let device = setting(&report, "Device").map(str::to_owned);
         if devices.contains(&device) {
             let reason = "it holds several runs on one device; give each one separately".to_owned();
-            return Err(ParseError::Damaged { format: FORMAT.name, reason });
+            return Err(damaged(FORMAT.name, reason));
         }
         match &device {
             Some(device) => sheet.on(device),
@@ -63,7 +64,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
     match error_in(text) {
         Some(message) if devices.is_empty() => Err(ParseError::Tool { message }),
         None if devices.is_empty() && (FORMAT.recognises)(text) => {
-            Err(ParseError::Damaged { format: FORMAT.name, reason: "it has no result".to_owned() })
+            Err(damaged(FORMAT.name, "it has no result"))
         }
         _ => Ok(sheet.finish()),
     }

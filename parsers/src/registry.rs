@@ -1,5 +1,6 @@
 //! Picks the format for a text. The text's own shape wins; the command only settles doubt.
 
+use crate::error::damaged;
 use crate::format::{Format, Vendor};
 use crate::{ParseError, Reading, shell, text};
 
@@ -62,7 +63,7 @@ pub fn parse(output: &str, command: Option<&str>) -> Result<Parsed, ParseError> 
     let parsed = pick_and_read(&shell::with_file_name(&unpaged, command), command)?;
     if shell::stops_at_pager(&text) {
         let reason = "it stops at a pager's prompt; turn paging off and run it again".to_owned();
-        return Err(ParseError::Damaged { format: parsed.format, reason });
+        return Err(damaged(parsed.format, reason));
     }
     Ok(parsed)
 }

@@ -106,7 +106,10 @@ fn hex_digits(text: &str, length: usize) -> Option<String> {
 }
 
 /// A PCI address in lower case, with a domain of at least four digits.
-pub(crate) fn pci_address(text: &str) -> Option<String> {
+pub fn pci_address(text: &str) -> Option<String> {
+    if !text.contains(':') {
+        return None;
+    }
     let address = regex!(r"^(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$");
     let text = text.trim().to_ascii_lowercase();
     let found = address.captures(&text)?;

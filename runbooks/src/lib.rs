@@ -31,7 +31,7 @@ pub use source::Source;
 pub use template::Template;
 pub use toml_text::parse_toml;
 pub use traffic::TrafficCommands;
-pub use wording::{Costing, Hypothesis, Procedure, RulePage, Severity, Suspect};
+pub use wording::{Costing, Hypothesis, Mitigation, Procedure, RulePage, Severity, Suspect};
 
 macro_rules! compiled_in {
     ($folder:literal: $($name:literal),*) => {
@@ -70,7 +70,7 @@ impl Runbooks {
         let rules = compiled_in!("rules/": "signal", "congestion", "configuration", "host", "fabric", "rails", "bursts", "job", "traffic", "racks", "platforms");
         let [probes, limits, suspects, sources, balancing, rdma_errors] = compiled_in!("": "recognise", "limits", "suspects", "sources", "balancing", "rdma-errors");
         let mut phrases = Phrases::new();
-        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history", "qualify", "platforms");
+        let files = compiled_in!("phrases/": "verdict", "gaps", "window", "paste", "preflight", "fabric", "retest", "cost", "history", "qualify", "platforms", "now");
         for (section, more) in files.into_iter().flat_map(load::<Phrases>) {
             phrases.entry(section).or_default().extend(more);
         }
@@ -135,7 +135,7 @@ impl Runbooks {
     pub fn host_tools(&self) -> Vec<String> {
         let reads = self.platforms_run_on(Role::Host).flat_map(|(_, platform)| &platform.read);
         let programs = reads.flat_map(|read| &read.commands).map(|it| program_of(it.as_str()));
-        let is_a_tool = |name: &&str| !["cat", "grep", "id", "ls"].contains(name);
+        let is_a_tool = |name: &&str| !ALWAYS_THERE.contains(name);
         let tools: std::collections::BTreeSet<_> =
             programs.filter(is_a_tool).chain(["ib_write_bw"]).collect();
         tools.into_iter().map(str::to_owned).collect()
@@ -144,6 +144,18 @@ impl Runbooks {
     /// What to install to get a host's program.
     pub fn package_of(&self, program: &str) -> Option<&String> {
         self.platforms.values().find_map(|it| it.packages.get(program))
+    }
+
+    /// A rule's title, for the middle of a sentence.
+    pub fn in_words(&self, rule: RuleId) -> String {
+        let Some(RulePage { title, .. }) = self.rules.get(&rule) else { return rule.to_string() };
+        let word = title.split(' ').next().unwrap_or_default();
+        // `BER`, `PCIe` and `NVLink` keep their case.
+        if word.chars().skip(1).any(char::is_uppercase) {
+            title.clone()
+        } else {
+            title.replacen(word, &word.to_lowercase(), 1)
+        }
     }
 
     /// The phrase `section.name` of `runbooks/phrases`, filled in.
@@ -157,6 +169,9 @@ impl Runbooks {
         phrase.map_or_else(|| key.to_owned(), |phrase| phrase.fill(figure))
     }
 }
+
+/// Every Linux has these, so naming them says nothing.
+pub const ALWAYS_THERE: [&str; 4] = ["cat", "grep", "id", "ls"];
 
 fn load_platform(file: (&str, &str)) -> impl Iterator<Item = (String, Platform)> {
     let platform: Platform = load(file);

@@ -103,6 +103,10 @@ pub struct RulePage {
     pub unfit: Vec<Reason>,
     #[serde(default)]
     pub cost: Costing,
+    /// What limits the damage until the repair. Left out, it is `drain`, or `nothing` for congestion.
+    now: Option<Mitigation>,
+    /// What the headline names, where that is not the link or part that showed the fault.
+    pub subject: Option<Template>,
     /// What a retest must show.
     pub exit: Template,
     /// The measurement that settles a warning which leaves the hypothesis open.
@@ -110,6 +114,19 @@ pub struct RulePage {
     pub procedure: Procedure,
     /// A sentence for each reason that the rule tells apart.
     pub says: BTreeMap<Reason, Template>,
+}
+
+/// What limits a fault's damage until it is repaired. Each is a phrase of the section `now`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Mitigation {
+    Drain,
+    ExcludeRail,
+    AvoidLink,
+    BreakDeadlock,
+    StopStorm,
+    Nothing,
 }
 
 /// How a rule's measure becomes time lost, where the rule gives no estimate of its own.
@@ -153,6 +170,11 @@ pub struct Suspect {
 }
 
 impl RulePage {
+    pub fn mitigation(&self) -> Mitigation {
+        let is_congestion = self.hypothesis == Hypothesis::Congestion;
+        self.now.unwrap_or(if is_congestion { Mitigation::Nothing } else { Mitigation::Drain })
+    }
+
     pub fn sentence(&self, reason: crate::Reason) -> Option<&Template> {
         debug_assert!(
             self.says.contains_key(&reason),

@@ -85,8 +85,9 @@ impl AnalyzeArgs {
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
+        let commands = commands::for_saved(reference, &record, &self.site);
         ui.record(&record, |screen| {
-            report::verdict(screen, &record, then(&self.site));
+            report::verdict(screen, &record, then(&self.site), &commands);
             if let Some(round) =
                 record.latest_diagnosis().filter(|it| !it.evidence.intake.is_empty())
             {
@@ -104,6 +105,10 @@ impl AnalyzeArgs {
             ..Question::default()
         };
         let question = self.amended(question, saved.logs.take());
+        if !saved.captures.is_empty() && !saved.pages.is_empty() {
+            return Err(Error::usage("captures and saved metrics each have a window of their own")
+                .hint("analyze them apart"));
+        }
         let ledger = if saved.captures.is_empty() {
             saved.into_ledger(question, inventory, runbooks)?
         } else {
@@ -161,8 +166,8 @@ impl AnalyzeArgs {
         question.symptom = question.symptom.updated(self.symptom.symptom());
         let old = &mut question.symptom;
         if logs.is_some() {
-            let slurm = old.slurm.take();
-            job::JobFacts { logs, slurm, ..job::JobFacts::default() }
+            let (slurm, pods) = (old.slurm.take(), std::mem::take(&mut old.pods));
+            job::JobFacts { logs, slurm, pods, ..job::JobFacts::default() }
                 .describe(old, question.host.as_deref());
         }
         question
@@ -183,7 +188,8 @@ pub(super) fn alone(
     let ledger =
         paste::ledger_of(pasted, Question { window: None, ..question }, inventory, &runbooks)?;
     let record = site.keep(decided(ledger, &runbooks))?;
-    ui.record(&record, |screen| report::verdict(screen, &record, then(site)))?;
+    let commands = commands::for_saved(&record.id, &record, site);
+    ui.record(&record, |screen| report::verdict(screen, &record, then(site), &commands))?;
     Ok(record.verdict.signature.into())
 }
 

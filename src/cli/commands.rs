@@ -13,20 +13,48 @@ pub(super) fn for_live(
     site: &SiteOptions,
     connection: &ConnectionOptions,
 ) -> Commands {
-    let logins = [
+    let logins = login_flags(site, connection);
+    let commands = commands(reference, record, site.records.store.as_deref(), &logins);
+    Commands { kubectl_flags: kubectl_flags(connection), ..commands }
+}
+
+/// For a record that was not kept.
+pub(super) fn for_no_record(connection: &ConnectionOptions) -> Commands {
+    Commands { kubectl_flags: kubectl_flags(connection), ..Commands::default() }
+}
+
+/// For a record of saved files, which a further reading is added to.
+pub(super) fn for_saved(reference: &str, record: &Record, site: &OpeningOptions) -> Commands {
+    let store = site.records.store.as_deref();
+    if site.no_record { Commands::default() } else { commands(reference, record, store, &[]) }
+}
+
+pub(super) fn to_resume_watch(
+    id: &str,
+    site: &SiteOptions,
+    connection: &ConnectionOptions,
+) -> String {
+    let start = [format!("fabric-doctor watch --resume {id}")].into_iter();
+    let words = start.chain(flag("--store", site.records.store.as_deref()));
+    words.chain(login_flags(site, connection)).collect::<Vec<_>>().join(" ")
+}
+
+fn login_flags(site: &SiteOptions, connection: &ConnectionOptions) -> Vec<String> {
+    let files = [
         flag("--ssh-config", connection.ssh_config.as_deref()),
         flag("--runbooks", site.overlay.runbooks.as_deref()),
     ];
-    let logins: Vec<String> =
-        logins.into_iter().flatten().chain(cluster_flags(connection)).collect();
-    commands(reference, record, site.records.store.as_deref(), &logins)
+    files.into_iter().flatten().chain(cluster_flags(connection)).collect()
 }
 
-pub(super) fn cluster_flags(connection: &ConnectionOptions) -> impl Iterator<Item = String> {
-    connection
-        .kubernetes_flags()
-        .into_iter()
-        .map(|(flag, value)| format!("{flag} {}", quoted(&value)))
+fn cluster_flags(connection: &ConnectionOptions) -> impl Iterator<Item = String> {
+    let flags = connection.kubernetes_flags().into_iter();
+    flags.map(|(flag, value)| format!("{flag} {}", quoted(&value)))
+}
+
+fn kubectl_flags(connection: &ConnectionOptions) -> Vec<String> {
+    let chooses = |it: &String| it.starts_with("--kubeconfig ") || it.starts_with("--context ");
+    cluster_flags(connection).filter(chooses).collect()
 }
 
 pub(super) fn for_stored(argument: &RecordArgument, record: &Record) -> Commands {
@@ -77,6 +105,8 @@ fn commands(reference: &str, record: &Record, store: Option<&Path>, logins: &[St
         ),
         close: command("close", &["--cause \"what was wrong\""], &[]),
         export: command("export", &["--output report.html"], &[]),
+        request: command("request", &[], &[]),
+        kubectl_flags: Vec::new(),
     }
 }
 

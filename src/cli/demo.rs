@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use evidence::Inventory;
+use evidence::{Evidence, Inventory, Ledger};
 use record::{Stored, wire};
 use serde::Deserialize;
 use sources::collect::Replay;
@@ -22,7 +22,7 @@ macro_rules! recordings {
 }
 
 /// `make demo-captures` records these again.
-const SCENARIOS: [(&str, &str, &[u8]); 10] = recordings![
+const SCENARIOS: [(&str, &str, &[u8]); 13] = recordings![
     "dirty-lane": "A dirty connector dims one lane",
     "switch-end-errors": "Only the switch counts the errors",
     "incast": "Four senders fill one port",
@@ -32,7 +32,10 @@ const SCENARIOS: [(&str, &str, &[u8]); 10] = recordings![
     "slow-rank": "A rank is slow, and its links are clean",
     "old-totals": "A healthy host has months-old errors",
     "cleared-counters": "Someone clears the counters in the window",
-    "idle": "A drained host carries no traffic"
+    "idle": "A drained host carries no traffic",
+    "hang": "A job hangs, and its logs lead to a dead link",
+    "past-fault": "Errors that were over by the morning, from Prometheus",
+    "qualification": "Three repaired nodes, one of them still unfit"
 ];
 
 /// Walk through the five steps on simulated captures. No device is needed
@@ -53,7 +56,18 @@ pub(super) struct DemoArgs {
 }
 
 #[derive(Deserialize)]
-struct Recording {
+#[serde(untagged)]
+enum Recording {
+    Replayed(Box<Session>),
+    /// What another command gathered, for the rules to judge.
+    Gathered {
+        command: String,
+        evidence: Box<wire::Evidence>,
+    },
+}
+
+#[derive(Deserialize)]
+struct Session {
     question: wire::Question,
     captures: Vec<wire::Capture>,
     /// What was done before `retest_captures`, where there was a fault to mend.
@@ -65,14 +79,54 @@ impl DemoArgs {
     pub fn run(&self) -> Result<Exit> {
         let mut ui = Ui::new(&self.output, self.non_interactive);
         ui.narrates = true;
-        let (recording, runbooks) = (self.recording()?, Runbooks::built_in());
         ui.narrate(|screen| {
             screen.paragraph(&format!(
                 "Demo \"{}\". The captures are simulated; the parsers and rules are the real ones.",
                 self.scenario
             ))
         });
-        let question = Question::from_wire(recording.question);
+        match self.recording()? {
+            Recording::Replayed(session) => self.replay(*session, &ui)?,
+            Recording::Gathered { command, evidence } => {
+                self.judge(&command, Stored::from_wire(*evidence), &ui)?
+            }
+        }
+        ui.narrate(|screen| {
+            screen.paragraph("");
+            if self.store.is_none() {
+                screen.paragraph("The record was not kept. To show or export it, add --store DIR");
+            }
+            screen.paragraph("The other incidents: fabric-doctor demo --help");
+        });
+        Ok(Exit::Done)
+    }
+
+    fn judge(&self, command: &str, evidence: Evidence, ui: &Ui<'_>) -> Result<()> {
+        let runbooks = Runbooks::built_in();
+        ui.narrate(|screen| {
+            screen.paragraph("");
+            screen.labelled("As if by", command);
+            if evidence.question.symptom.logs.is_some() {
+                report::job(screen, &evidence.question);
+            }
+            screen.paragraph("");
+        });
+        let ledger = Ledger::new(Evidence { limits: runbooks.limits.clone(), ..evidence });
+        let mut writer = RecordWriter::diagnosis(Destination::Memory(None));
+        let mut record = writer.save(writer.judged(&ledger, runbooks).completed(None))?;
+        self.keep(&mut record)?;
+        ui.record(&record, |screen| verdict(screen, &record))
+    }
+
+    fn keep(&self, record: &mut Record) -> Result<()> {
+        if let Some(folder) = &self.store {
+            record::store::Store::at(Some(folder.clone()))?.create(record)?;
+        }
+        Ok(())
+    }
+
+    fn replay(&self, recording: Session, ui: &Ui<'_>) -> Result<()> {
+        let (question, runbooks) = (Question::from_wire(recording.question), Runbooks::built_in());
         ui.step(1, "Correlate");
         ui.narrate(|screen| report::symptom(screen, &question.symptom));
 
@@ -81,14 +135,14 @@ impl DemoArgs {
             Investigation::new(question, Inventory::default(), runbooks, &mut fleet);
         let mut writer = RecordWriter::diagnosis(Destination::Memory(None));
         ui.step(2, "Map");
-        round::map(&mut investigation, &mut writer, &ui, false)?;
+        round::map(&mut investigation, &mut writer, ui, false)?;
         ui.step(3, "Capture twice");
-        let assessment = round::capture_twice(&mut investigation, &mut writer, &ui, &[])?;
+        let assessment = round::capture_twice(&mut investigation, &mut writer, ui, &[])?;
         ui.step(4, "Isolate");
         let mut record = writer.finish(investigation, &assessment, None)?;
-        let on_screen = ui.prints_text_to_terminal();
+        let on_screen = ui.prints_text();
         if on_screen {
-            ui.record(&record, |screen| report::verdict(screen, &record, report::Then::Record))?;
+            ui.record(&record, |screen| verdict(screen, &record))?;
         }
 
         ui.step(5, "Retest");
@@ -105,7 +159,7 @@ impl DemoArgs {
                 let mut retester = Retester {
                     fleet: &mut fleet,
                     runbooks,
-                    ui: &ui,
+                    ui,
                     deadline: None,
                     window: None,
                     inventory: None,
@@ -119,26 +173,16 @@ impl DemoArgs {
             }
             Some(_) => {}
         }
-        if let Some(folder) = &self.store {
-            record::store::Store::at(Some(folder.clone()))?.create(&mut record)?;
-        }
+        self.keep(&mut record)?;
         ui.record(&record, |screen| {
             if !on_screen {
-                report::verdict(screen, &record, report::Then::Record);
+                verdict(screen, &record);
                 screen.paragraph("");
             }
             if let Some(comparison) = &comparison {
                 report::retest(screen, &record, comparison, None);
             }
-        })?;
-        ui.narrate(|screen| {
-            screen.paragraph("");
-            if self.store.is_none() {
-                screen.paragraph("The record was not kept. To show or export it, add --store DIR");
-            }
-            screen.paragraph("The other incidents: fabric-doctor demo --help");
-        });
-        Ok(Exit::Done)
+        })
     }
 
     fn recording(&self) -> Result<Recording> {
@@ -150,4 +194,8 @@ impl DemoArgs {
         flate2::read::GzDecoder::new(*packed).read_to_string(&mut text)?;
         Ok(serde_json::from_str(&text)?)
     }
+}
+
+fn verdict(screen: &mut report::Screen, record: &Record) {
+    report::verdict(screen, record, report::Then::Record, &report::Commands::default());
 }

@@ -4,11 +4,10 @@ use diagnose::Assessment;
 use diagnose::topology::LinkRole;
 use dialoguer::console::{Term, measure_text_width};
 use dialoguer::{Confirm, Input, Password, Select};
-use evidence::{Cable, Expected, Symptom};
+use evidence::{Cable, Symptom};
 use runbooks::Role;
 
 use super::error::{Error, Result};
-use super::job::time_meant_by;
 use super::options;
 use super::ui::SPINNER;
 use crate::report::{port_namer, printable};
@@ -17,32 +16,15 @@ pub(super) fn host() -> Result<String> {
     name("Host to investigate")
 }
 
-/// Asks for what the flags left open. With no symptom there is nothing to correlate.
+/// The one question before reading. The job, its phase and its times come from flags and logs.
 pub(super) fn symptom(symptom: &mut Symptom) -> Result<()> {
-    if symptom.text.is_some() {
-        return Ok(());
-    }
-    symptom.text = optional("What is slow, and by how much? (Enter for a routine check)")?;
     if symptom.text.is_none() {
-        return Ok(());
-    }
-    for (answer, question) in [(&mut symptom.job, "Job"), (&mut symptom.phase, "Phase of the job")]
-    {
-        if answer.is_none() {
-            *answer = optional(&format!("{question} (Enter to skip)"))?;
-        }
-    }
-    if symptom.since.is_none() {
-        symptom.since = optional("First seen (Enter to skip)")?;
-        symptom.began_at = symptom.since.as_deref().and_then(time_meant_by).or(symptom.began_at);
-    }
-    if symptom.recent_changes.is_empty() {
-        symptom.recent_changes.extend(optional("Recent changes (Enter to skip)")?);
+        symptom.text = optional("What is slow, and by how much? (Enter for a routine check)")?;
     }
     Ok(())
 }
 
-/// None when the path is right.
+/// Asks only where no NIC's far end was found, and the operator could know it.
 pub(super) fn correction(mapped: &Assessment) -> Result<Option<Cable>> {
     let nics: Vec<_> = mapped
         .links
@@ -50,7 +32,9 @@ pub(super) fn correction(mapped: &Assessment) -> Result<Option<Cable>> {
         .filter(|link| link.part == LinkRole::Subject && link.near.role == Some(Role::Host))
         .map(|link| &link.near)
         .collect();
-    if nics.is_empty() || confirm("Is this path right? (n to name a switch port)", true)? {
+    let is_lost = mapped.links.iter().all(|link| link.far.is_none())
+        && mapped.gaps.iter().any(|gap| gap.kind == evidence::GapKind::UnknownFarEnd);
+    if nics.is_empty() || !is_lost || !confirm("No switch was found. Name its port?", false)? {
         return Ok(None);
     }
     let names = nics.iter().map(|nic| printable(&port_namer(mapped)(&nic.place())).into_owned());
@@ -65,7 +49,7 @@ pub(super) fn correction(mapped: &Assessment) -> Result<Option<Cable>> {
         nic: nics[chosen].port.clone(),
         switch,
         switch_port,
-        expect: Expected::default(),
+        ..Cable::default()
     }))
 }
 
@@ -75,6 +59,11 @@ pub(super) fn change_to_retest() -> Result<Option<String>> {
         return Ok(None);
     }
     change().map(Some)
+}
+
+/// The root cause, if the operator wants to close now. The retest's result stands either way.
+pub(super) fn cause() -> Option<String> {
+    optional("To close the incident, say what was wrong (Enter leaves it open)").ok().flatten()
 }
 
 fn change() -> Result<String> {

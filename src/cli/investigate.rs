@@ -67,7 +67,7 @@ pub(super) struct InvestigateArgs {
     #[arg(long)]
     dry_run: bool,
     /// Go on with an earlier record, from the step that it reached
-    #[arg(long, value_name = "RECORD", conflicts_with_all = ["host", "local", "no_record"])]
+    #[arg(long, value_name = "RECORD", conflicts_with_all = ["host", "local", "no_record", "prometheus", "until", "live"])]
     resume: Option<String>,
     /// The time between the two readings [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = options::time)]
@@ -160,6 +160,11 @@ impl InvestigateArgs {
             let monitor =
                 self.history.monitor(since, &question.symptom, inventory.as_ref(), deadline)?;
             // Test traffic is of the present, whatever time the symptom has.
+            if question.traffic.is_some() && monitor.is_some() && !self.history.live {
+                Ui::warn(
+                    "test traffic is of the present, so Prometheus is not read; --live reads both",
+                );
+            }
             let monitor = monitor.filter(|_| question.traffic.is_none() || self.history.live);
             let mut plan = Plan::new(question, inventory, &runbooks);
             if plan.question.more_hosts.len() >= job::MOST_HOSTS && !self.dry_run {
@@ -174,6 +179,10 @@ impl InvestigateArgs {
                 node_program: None,
             };
             return match monitor {
+                Some(_) if !self.history.live && self.load.is_given() => {
+                    Err(Error::usage("--load and --benchmark are for a live window")
+                        .hint("add --live"))
+                }
                 Some(monitor) if !self.history.live && self.dry_run => {
                     monitor.announce();
                     Ui::tell("No command would be sent to any device.");
@@ -266,7 +275,7 @@ impl InvestigateArgs {
         let record = writer.finish(investigation, &assessment, None)?;
         let Some(file) = writer.file() else {
             ui.record(&record, |screen| {
-                report::incident(screen, &record, &report::Commands::default())
+                report::incident(screen, &record, &commands::for_no_record(&self.connection))
             })?;
             return Ok(Exit::of_record(&record));
         };
@@ -322,6 +331,7 @@ impl InvestigateArgs {
             ui.narrate(|screen| {
                 report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
             });
+            record = super::close::offer(file, &comparison, &commands, ui)?.unwrap_or(record);
         }
         if !ui.prints_text_to_terminal() {
             ui.record(&record, |screen| draw(screen, &record))?;
@@ -352,9 +362,16 @@ impl InvestigateArgs {
             window,
         });
         let via = self.connection.via(None)?;
-        let job = if via == Some(Via::Kubernetes) {
-            let files = (!self.dry_run).then_some(&self.from[..]);
-            job::JobFacts::on_kubernetes(files, &symptom, needs_hosts, &self.connection, ui)?
+        let on_kubernetes = |files| {
+            job::JobFacts::on_kubernetes(files, &symptom, needs_hosts, &self.connection, ui)
+        };
+        let job = if via == Some(Via::Kubernetes) && self.dry_run {
+            job::JobFacts {
+                pods: on_kubernetes(None)?.pods,
+                ..job::JobFacts::from_logs(&self.from, ui)?
+            }
+        } else if via == Some(Via::Kubernetes) {
+            on_kubernetes(Some(&self.from))?
         } else {
             job::JobFacts::find(&self.from, &symptom, needs_hosts, logins, ui)?
         };

@@ -89,13 +89,21 @@ impl JobFacts {
             let pods = workload.map(|it| it.pods()).unwrap_or_default();
             return Ok(Self { pods, ..Self::from_logs(files.unwrap_or_default(), ui)? });
         };
+        if files.iter().any(|file| {
+            file.as_os_str() == "-" || file.exists() && !file.is_file() && !file.is_dir()
+        }) {
+            return Err(Error::usage("beside a Kubernetes job, --from takes no pipe")
+                .hint("save it in a file"));
+        }
         let fetched =
             ui.busy("Fetching the pods' logs", || PodLogs::fetch(workload, &cluster, &never))?;
         let mut job = Self { pods: workload.pods(), ..Self::from_logs(files, ui)? };
         let all: Vec<_> = files.iter().cloned().chain([fetched.folder.path().to_owned()]).collect();
         // A job may log nothing that is of use here, and what it prints is no device's output.
-        job.logs = reading(ui, |progress| saved::read(&all, None, progress))
-            .map_or(job.logs, |it| it.logs);
+        match reading(ui, |progress| saved::read(&all, None, progress)) {
+            Ok(saved) => job.logs = saved.logs,
+            Err(error) => Ui::warn(&Error::from(error).in_one_line()),
+        }
         match &mut job.logs {
             Some(logs) => place_on_nodes(logs, workload, &fetched),
             None => fetched.lacking.iter().take(3).for_each(|it| Ui::warn(it)),

@@ -31,7 +31,7 @@ pub(super) fn check_arguments(arguments: &ArgMatches) -> Result<()> {
         };
         let mut files = saved_text::files_in(input).flatten().filter(is_read);
         if let Some(file) = files.find(|file| store::is_same_file(file, &target)) {
-            let refusal = format!("--output names the input {}; give another file", file.display());
+            let refusal = format!("--output names the input {}", file.display());
             return Err(Error::usage(refusal).hint("give another file"));
         }
     }

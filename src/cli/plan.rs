@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::Context;
-use evidence::{Inventory, Login, SafeName, hostlist};
+use evidence::{DeviceEntry, Inventory, SafeName, hostlist};
 use record::store::{RecordFile, Store};
 use record::{RecordStatus, Round};
 use sources::collect::Fleet;
@@ -141,8 +141,8 @@ impl<'a> Plan<'a> {
         if self.question.local && self.question.host.as_deref() == Some(device) {
             return format!("{device} (this machine)");
         }
-        let Some((_, Login { address, user, port, identity_file })) = self.inventory.login(device)
-        else {
+        let entry = self.inventory.login(device).filter(|(_, it)| !it.is_only_a_position());
+        let Some((_, DeviceEntry { address, user, port, identity_file, .. })) = entry else {
             return device.to_owned();
         };
         let parts = [

@@ -38,10 +38,10 @@ impl RequestArgs {
                 .map_err(Error::in_usage)?;
         // People type these, and switches refresh their counters slowly.
         let window = Seconds::from(DEFAULT_WINDOW);
-        let json =
-            serde_json::json!({ "record": record.id, "window_s": window.0, "requests": requests });
+        let why = report::reason_to_ask(&record);
+        let json = serde_json::json!({ "record": record.id, "why": why, "window_s": window.0, "requests": requests });
         let ui = Ui::new(&self.output, true);
-        ui.result(&json, |screen| report::request(screen, &requests, &window.to_string()))?;
+        ui.result(&json, |screen| report::request(screen, &requests, &window.to_string(), &why))?;
         ui.narrate(|screen| {
             let command = commands::to_add(
                 "reply.txt",

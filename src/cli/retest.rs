@@ -125,7 +125,7 @@ impl RetestArgs {
                 let mut plan = Plan::after(diagnosis, news, inventory, &runbooks);
                 plan.question = since_the_change(plan.question, diagnosis);
                 let ledger = monitor.read(&plan, diagnosis.evidence.survey(), &ui)?;
-                let writer = RecordWriter::retest(Destination::Shared(file), &self.change);
+                let writer = RecordWriter::retest(Destination::Shared(file.clone()), &self.change);
                 self.conclude(
                     &record,
                     Round { benchmark, ..writer.judged(&ledger, &plan.runbooks) },
@@ -136,7 +136,7 @@ impl RetestArgs {
                 self.sweep_again(&record, &file, site, (&runbooks, benchmark), &ui)?
             } else if self.pasted.after.is_some() {
                 let plan = Plan::after(diagnosis, news, inventory, &runbooks);
-                self.read_pastes(plan, benchmark, &record, file)?
+                self.read_pastes(plan, benchmark, &record, file.clone())?
             } else {
                 let mut retester = Retester {
                     fleet: &mut self.connection.fleet(ui.may_prompt)?,
@@ -150,12 +150,19 @@ impl RetestArgs {
                 ui.step(5, "Retest");
                 plan.announce(&file, &self.site.store()?, &ui)?;
                 let load = (self.load.command(), benchmark);
-                retester.follow(&plan, load, &record, Destination::Shared(file), &self.change)?
+                retester.follow(
+                    &plan,
+                    load,
+                    &record,
+                    Destination::Shared(file.clone()),
+                    &self.change,
+                )?
             };
         let commands = commands::for_live(&self.record, &record, &self.site, &self.connection);
         ui.record(&record, |screen| {
             report::retest(screen, &record, &comparison, Some(commands.after(&comparison)))
         })?;
+        super::close::offer(&file, &comparison, &commands, &ui)?;
         Ok(comparison.outcome.into())
     }
 
@@ -177,6 +184,10 @@ impl RetestArgs {
     fn monitor(&self, diagnosis: &Round, inventory: Option<&Inventory>) -> Result<Option<Monitor>> {
         if self.since.is_none() && self.server.prometheus.is_none() {
             return Ok(None);
+        }
+        if self.pasted.after.is_some() || self.load.command().is_some() {
+            return Err(Error::usage("a retest from Prometheus takes no --after or --load")
+                .hint("give one kind of evidence"));
         }
         let to = self
             .until
@@ -240,6 +251,7 @@ impl RetestArgs {
         let symptom = Symptom { job: self.job.clone(), logs, ..Symptom::default() };
         let news = Question {
             window: self.window.map(Into::into),
+            no_bursts: self.bursts.no_bursts,
             symptom,
             traffic: self.traffic(diagnosis)?,
             ..Question::default()

@@ -190,12 +190,17 @@ pub(super) fn capture_twice(
     ui: &Ui<'_>,
     also: &[Place],
 ) -> Result<Assessment> {
-    ui.busy("Taking the first reading", || {
-        investigation.first_snapshot();
-        investigation.read_settings();
-    });
+    let mut told = Vec::new();
+    ui.busy("Taking the first reading", || investigation.first_snapshot());
+    ui.narrate(|screen| report::first_look(screen, &investigation.assess(), &mut told));
+    ui.busy("Reading the settings", || investigation.read_settings());
     let so_far = writer.checkpoint(investigation)?;
-    ui.narrate(|screen| report::first_look(screen, &so_far));
+    ui.narrate(|screen| {
+        report::first_look(screen, &so_far, &mut told);
+        if told.is_empty() {
+            screen.labelled("So far", "Nothing stands out. Error rates need the second reading.");
+        }
+    });
     drop(so_far);
     if let Some(prepared) =
         ui.busy("Checking that the hosts are idle", || investigation.prepare_traffic())

@@ -168,7 +168,8 @@ impl Run<'_> {
 
     pub fn report(&self, record: &Record) -> Result<Exit> {
         let commands = || commands::for_live(&record.id, record, self.site, self.connection);
-        let commands = if self.site.no_record { report::Commands::default() } else { commands() };
+        let commands =
+            if self.site.no_record { commands::for_no_record(self.connection) } else { commands() };
         self.ui.record(record, |screen| report::incident(screen, record, &commands))?;
         Ok(Exit::of_record(record))
     }

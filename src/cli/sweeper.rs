@@ -132,7 +132,7 @@ impl Sweeper<'_> {
             no_bursts: plan.question.no_bursts,
             deadline: self.deadline,
         };
-        let folder = tempfile::tempdir()
+        let folder = sources::saved_text::private_folder()
             .context(hinted("cannot make a temporary folder", "check TMPDIR"))?;
         let stop = self.fleet.stop_flag();
         let is_stopped = || stop.load(std::sync::atomic::Ordering::Relaxed);

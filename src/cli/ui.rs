@@ -168,11 +168,13 @@ impl<'a> Ui<'a> {
         write!(anstream::stderr(), "{}", drawn(terminal_width(&io::stderr()), draw)).ok();
     }
 
+    pub fn prints_text(&self) -> bool {
+        matches!(self.output.format, None | Some(Format::Text)) && self.output.output.is_none()
+    }
+
     /// Whether the result lands on the screen that the steps are shown on.
     pub fn prints_text_to_terminal(&self) -> bool {
-        matches!(self.output.format, None | Some(Format::Text))
-            && self.output.output.is_none()
-            && io::stdout().is_terminal()
+        self.prints_text() && io::stdout().is_terminal()
     }
 
     /// Prints the record in the format asked for.

@@ -60,11 +60,7 @@ impl WatchArgs {
         let left =
             self.length.unwrap_or_else(|| (folder.until - Utc::now()).to_std().unwrap_or_default());
         let hosts = evidence::hostlist::compress(question.swept.iter().map(String::as_str));
-        let again = format!("fabric-doctor watch --resume {}", folder.id);
-        let again = std::iter::once(again)
-            .chain(super::commands::cluster_flags(&self.connection))
-            .collect::<Vec<_>>()
-            .join(" ");
+        let again = super::commands::to_resume_watch(&folder.id, &self.site, &self.connection);
         Ui::tell(&format!(
             "Watching {hosts} every {} for {}. If it stops: {again}",
             Seconds::from(every),

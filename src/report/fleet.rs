@@ -3,6 +3,7 @@
 use basics::counted;
 use diagnose::{Assessment, BranchRole, FleetSummary, FleetSuspect, Plane};
 use evidence::{Place, hostlist};
+use runbooks::RuleId;
 
 use super::Screen;
 use super::words::abridged;
@@ -34,7 +35,7 @@ pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
         screen.table(&PLANE_HEADER, 0, assessment.planes.iter().map(plane_row));
         screen.blank();
     }
-    screen.list("Victims", &victims(assessment), 2);
+    screen.list("Slowed", &victims(assessment), 2);
 }
 
 pub(super) fn swept(fleet: &FleetSummary) -> String {
@@ -83,18 +84,20 @@ pub(super) fn plane_row(plane: &Plane) -> Vec<String> {
 
 /// A sentence for each root that holds back hosts which are not known to send to it.
 pub(super) fn victims(assessment: &Assessment) -> Vec<String> {
-    let trees = assessment.congestion_trees.iter().filter_map(|tree| {
-        let victims = tree.branches.iter().filter(|branch| branch.role == BranchRole::Victim);
-        let victims: Vec<Place> = victims.map(|branch| branch.port.clone()).collect();
-        (!victims.is_empty()).then(|| {
-            format!(
-                "{}, held back by {} and not seen to send to it.",
-                links_in_words(&victims),
-                tree.root
-            )
+    let roles = [
+        (BranchRole::Victim, "as bystanders"),
+        (BranchRole::SenderOrVictim, "as senders to it or as bystanders: no counter tells which"),
+    ];
+    let sentences = assessment.congestion_trees.iter().flat_map(|tree| {
+        roles.iter().filter_map(move |(role, how)| {
+            let held = tree.branches.iter().filter(|branch| branch.role == *role);
+            let held: Vec<Place> = held.map(|branch| branch.port.clone()).collect();
+            let links = Some(links_in_words(&held)).filter(|_| !held.is_empty())?;
+            let how = if tree.rule == RuleId::Incast { format!(", {how}") } else { String::new() };
+            Some(format!("{links}, held back by {}{how}.", tree.root))
         })
     });
-    trees.collect()
+    sentences.collect()
 }
 
 /// `gpu[001-004] mlx5_3`, or a count where the ports differ too.

@@ -14,6 +14,9 @@ pub struct Commands {
     pub retest: Vec<String>,
     pub close: Vec<String>,
     pub export: Vec<String>,
+    pub request: Vec<String>,
+    /// Those that chose the cluster.
+    pub kubectl_flags: Vec<String>,
 }
 
 impl Commands {
@@ -41,6 +44,7 @@ pub fn incident(screen: &mut Screen, record: &Record, commands: &Commands) {
             screen,
             record,
             offered(&commands.retest).filter(|_| is_next).map_or(last, Then::Retest),
+            commands,
         );
         // The verdict's screen has said this.
         notices.retain(|notice| *notice != words::SIMULATED);

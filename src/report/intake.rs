@@ -161,7 +161,20 @@ fn second_reading(screen: &mut Screen, round: &Round, again: &[String]) {
 }
 
 /// A message that can be sent as it is. Commands are never wrapped, since they will be pasted.
-pub fn request(screen: &mut Screen, requests: &[Request], window: &str) {
+/// What the switch's team needs to know to take the request seriously.
+pub fn reason_to_ask(record: &record::Record) -> String {
+    let symptom = record.symptom.reported.text.as_deref().map(|it| it.trim_end_matches('.'));
+    let symptom = symptom.map(|text| format!(" The symptom: {text}.")).unwrap_or_default();
+    format!(
+        "We are tracing a problem on the GPU network (record {}).{symptom} What we have read: {} \
+         The switch's counters will show whether the other end of the link agrees.",
+        record.id, record.verdict.statement
+    )
+}
+
+pub fn request(screen: &mut Screen, requests: &[Request], window: &str, why: &str) {
+    screen.paragraph(why);
+    screen.blank();
     screen.paragraph(&format!(
         "Please run these commands and send back the whole session, prompts included. They only read. \
          Run the first list twice, {window} apart, while the job is running, and do not clear any counters."

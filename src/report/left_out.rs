@@ -25,6 +25,13 @@ pub(super) fn in_words(assessment: &Assessment, survey: Option<&Survey>) -> Vec<
         let key = (port.reason, port.counted_with.is_some(), port.place.device.as_str());
         ports.entry(key).or_default().push(&port.place.port);
     }
+    // A port that looked spare on its own may be the fault, once it is set against the other hosts.
+    for link in assessment.fleet.iter().flat_map(|it| &it.suspects).flat_map(|it| &it.links) {
+        if let Some(spare) = ports.get_mut(&(Irrelevance::Unused, false, link.device.as_str())) {
+            spare.retain(|port| *port != link.port);
+        }
+    }
+    ports.retain(|_, ports| !ports.is_empty());
     let mut links = assessment.links.iter().filter(|link| link.part != LinkRole::Path);
     let first = ports.keys().next().map(|key| key.2);
     let is_one_host = survey.is_none()

@@ -71,7 +71,7 @@ fn many_links(page: &mut Page, assessment: &Assessment) {
         return page.table(&nodes::NODE_HEADER, nodes::node_rows(&assessment.nodes).into_iter());
     }
     let swept = assessment.fleet.iter().map(fleet::swept).collect();
-    page.labelled(vec![("Swept", swept), ("Victims", fleet::victims(assessment))]);
+    page.labelled(vec![("Swept", swept), ("Slowed", fleet::victims(assessment))]);
     let suspects = assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);
     page.table(&fleet::SUSPECT_HEADER, suspects.take(MOST_SUSPECTS).map(fleet::suspect_row));
     if assessment.planes.iter().any(|plane| !plane.is_healthy()) {

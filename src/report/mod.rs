@@ -31,7 +31,7 @@ mod words;
 pub use catalogue::{CommandLine, DeviceCommands, PlatformCommands, dry_run};
 pub use html::html;
 pub use incident::{Commands, incident};
-pub use intake::{intake, request};
+pub use intake::{intake, reason_to_ask, request};
 pub use job::{job, symptom};
 pub use layout::{Screen, printable, wrapping};
 pub use list::list;

@@ -67,7 +67,7 @@ pub fn traffic_plan(screen: &mut Screen, test: &TrafficTest, unbound: &[String])
         &format!("{}.", settings.into_iter().flatten().collect::<Vec<_>>().join("; ")),
     );
     if hosts.len() == 1 {
-        screen.labelled("Alone", "Each NIC is only looped to itself, which tries no cable. Name a second idle host for that.");
+        screen.labelled("Alone", "Each NIC is only tested in loopback, which does not test its cable. Name a second idle host for that.");
     }
     if !unbound.is_empty() {
         let names = hostlist::compress(unbound.iter().map(String::as_str));

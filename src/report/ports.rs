@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use diagnose::topology::LinkRole;
-use diagnose::{Severity, survey_port};
+use diagnose::{BranchRole, Severity, survey_port};
 use evidence::{Place, SurveyedPort};
 use record::Round;
 use runbooks::{Hypothesis, Role, RuleId};
@@ -19,11 +20,14 @@ pub(super) enum PortStatus {
     Unread,
     Warning,
     Victim,
+    SenderOrVictim,
     Sender,
     Fault,
 }
 
 pub(super) struct PortRow<'a> {
+    /// When the window began.
+    pub time: DateTime<Utc>,
     pub device: &'a str,
     pub role: Option<Role>,
     /// Blank for a device that gave no ports.
@@ -35,7 +39,7 @@ pub(super) struct PortRow<'a> {
 }
 
 pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
-    let marks = marks(round);
+    let (marks, time) = (marks(round), time_of(round));
     let judge = |device: &str, port: &SurveyedPort| {
         let place = Place { device: device.to_owned(), port: port.port.clone() };
         let own = marks.get(&place).map_or(&[][..], Vec::as_slice);
@@ -50,9 +54,16 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
     let mut rows = Vec::new();
     let Some(survey) = round.evidence.survey() else {
         for link in round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline) {
-            let (device, port) = (&link.near.device, survey_port(link));
+            let (device, port) = (
+                &link.near.device,
+                SurveyedPort {
+                    readings: round.assessment.figures_at(&link.near),
+                    ..survey_port(link)
+                },
+            );
             let (standing, rules) = judge(device, &port);
             rows.push(PortRow {
+                time,
                 device,
                 role: link.near.role,
                 port: Cow::Owned(port),
@@ -67,6 +78,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
         let (name, role) = (device.name.as_str(), Some(device.role));
         if let Some(note) = device.unread.as_deref().filter(|_| device.ports.is_empty()) {
             rows.push(PortRow {
+                time,
                 device: name,
                 role,
                 port: Cow::default(),
@@ -83,6 +95,7 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
                 .filter(|_| standing == PortStatus::Undecided)
                 .map_or("", |open| &open.why);
             rows.push(PortRow {
+                time,
                 device: name,
                 role,
                 port: Cow::Borrowed(port),
@@ -96,12 +109,17 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
     rows
 }
 
+fn time_of(round: &Round) -> DateTime<Utc> {
+    round.evidence.question.past.map_or(round.started_at, |past| past.from)
+}
+
 /// A rail that is gone is among no device's ports, and would leave its host looking clean.
 fn missing_rails(round: &Round) -> Vec<PortRow<'_>> {
     let suspects = round.assessment.fleet.iter().flat_map(|fleet| &fleet.suspects);
     let missing = suspects.filter(|suspect| suspect.rule == RuleId::RailMissing);
     let rows = missing.flat_map(|suspect| {
         suspect.links.iter().map(move |link| PortRow {
+            time: time_of(round),
             device: &link.device,
             role: Some(Role::Host),
             port: Cow::Owned(SurveyedPort { port: link.port.clone(), ..SurveyedPort::default() }),
@@ -127,7 +145,9 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(PortStatus, &str)>> {
             let links = suspect.links.iter().map(|link| (link, suspect.severity.into()));
             let victims = suspect.victims.iter().map(|link| (link, PortStatus::Victim));
             let senders = suspect.senders.iter().map(|link| (link, PortStatus::Sender));
-            for (link, standing) in links.chain(victims).chain(senders) {
+            let either =
+                suspect.senders_or_victims.iter().map(|link| (link, PortStatus::SenderOrVictim));
+            for (link, standing) in links.chain(victims).chain(either).chain(senders) {
                 marks.entry(link).or_default().push((standing, suspect.rule.name()));
             }
         }
@@ -136,8 +156,15 @@ fn marks(round: &Round) -> BTreeMap<&Place, Vec<(PortStatus, &str)>> {
     for finding in
         round.assessment.findings.iter().filter(|finding| finding.severity > Severity::Note)
     {
-        let standing =
-            if finding.victim_of.is_some() { PortStatus::Victim } else { finding.severity.into() };
+        let branches = round.assessment.congestion_trees.iter().flat_map(|tree| &tree.branches);
+        let role = branches.filter(|it| it.port == finding.link).map(|it| it.role).next();
+        let standing = match role {
+            _ if finding.victim_of.is_none() => finding.severity.into(),
+            Some(BranchRole::Sender) => PortStatus::Sender,
+            Some(BranchRole::Victim) => PortStatus::Victim,
+            _ if finding.explained_by == Some(RuleId::Incast) => PortStatus::SenderOrVictim,
+            _ => PortStatus::Victim,
+        };
         marks.entry(&finding.link).or_default().push((standing, finding.rule.name()));
     }
     marks

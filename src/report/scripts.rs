@@ -68,10 +68,7 @@ pub fn prometheus(record: Option<&Record>, status: u8) -> String {
             writeln!(page, "# HELP fabric_doctor_{name} {help}\n# TYPE fabric_doctor_{name} gauge");
         for (labels, value) in samples {
             let quoted = |(name, text): (&str, String)| {
-                format!(
-                    "{name}=\"{}\"",
-                    printable(&text).replace('\\', r"\\").replace('"', "\\\"").replace('\n', " ")
-                )
+                format!("{name}=\"{}\"", printable(&text).replace('\\', r"\\").replace('"', "\\\""))
             };
             let labels = labels.into_iter().map(quoted).collect::<Vec<_>>().join(",");
             let _ = writeln!(page, "fabric_doctor_{name}{{{labels}}} {value}");

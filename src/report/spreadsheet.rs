@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use chrono::SecondsFormat;
+use fabric_doctor_parsers::Metric;
 use record::Record;
 
 use super::ports::{self, PortRow};
@@ -9,7 +11,7 @@ use super::printable;
 
 type CsvColumn = (&'static str, fn(&PortRow<'_>) -> Option<String>);
 
-const COLUMNS: [CsvColumn; 24] = [
+const COLUMNS: [CsvColumn; 29] = [
     ("device", |row| Some(row.device.to_owned())),
     ("role", |row| row.role.map(|role| role.to_string())),
     ("port", |row| Some(row.port.port.clone())),
@@ -34,6 +36,11 @@ const COLUMNS: [CsvColumn; 24] = [
     ("cnp_share", |row| row.port.throttled.map(|share| format!("{:.6}", share.0))),
     ("data_priority", |row| row.port.data_priority.map(|priority| priority.to_string())),
     ("note", |row| Some(row.note.to_owned())),
+    ("time", |row| Some(row.time.to_rfc3339_opts(SecondsFormat::Secs, true))),
+    ("rx_power_min_dbm", |row| row.port.least_light.map(|light| format!("{:.2}", light.0))),
+    ("temperature_c", |row| row.port.temperature_c.map(|degrees| format!("{degrees:.1}"))),
+    ("flaps", |row| row.port.readings.get(Metric::LinkDownCount.name()).map(f64::to_string)),
+    ("flaps_total", |row| row.port.flaps.as_ref().map(|flaps| flaps.total.0.to_string())),
 ];
 
 /// The latest finished round. What was not measured is an empty cell, never 0.

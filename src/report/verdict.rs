@@ -1,13 +1,13 @@
 //! The one-screen report, with the answer first.
 
-use diagnose::{Assessment, Finding, Severity, Signature, Status};
-use record::Record;
-use runbooks::{Hypothesis, Reason, RuleId};
+use diagnose::{Assessment, DoNow, Finding, Severity, Signature, Status};
+use record::{Record, RetestOutcome};
+use runbooks::{Hypothesis, Reason, RuleId, Runbooks};
 
 use super::layout::{BAD, DIM, GOOD, UNSURE};
 use super::nodes::{NODE_HEADER, node_rows, tested};
 use super::words::{abridged, location, ports_in_words};
-use super::{Screen, gaps, left_out, words};
+use super::{Commands, Screen, gaps, left_out, words};
 
 const MOST_FAULTS: usize = 4;
 const MOST_WARNINGS: usize = 2;
@@ -25,7 +25,7 @@ pub enum Then<'a> {
     Nothing,
 }
 
-pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>) {
+pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>, commands: &Commands) {
     let verdict = &record.verdict;
     let findings = record.latest_diagnosis().map_or(&[][..], |round| &round.assessment.findings);
     let style = match verdict.signature {
@@ -60,7 +60,7 @@ pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>) {
     }
     screen.blank();
 
-    screen.list("Where", verdict.location.tray.as_slice(), 1);
+    screen.list("Where", &words::whereabouts(&verdict.location), usize::MAX);
     if let Some(cost) = verdict.cost.as_ref().filter(|_| nodes.is_empty()) {
         screen.labelled("Cost", &abridged(&diagnose::capitalised(&format!("{cost}."))));
     }
@@ -115,10 +115,22 @@ pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>) {
         record.gaps.iter().filter(|gap| nodes.is_empty() || seen.insert((gap.kind, &gap.what)));
     let gaps = gaps.filter(|gap| nodes.is_empty() || gap.kind != evidence::GapKind::Idle);
     screen.list("Not read", &gaps::in_words(&gaps.cloned().collect::<Vec<_>>()), MOST_GAPS);
+    what_to_do(screen, record, then, commands);
+}
+
+fn what_to_do(screen: &mut Screen, record: &Record, then: Then<'_>, commands: &Commands) {
+    let verdict = &record.verdict;
+    if let Some(now) = verdict.now.as_ref().filter(|_| !is_fixed(record)) {
+        do_now(screen, now, &commands.kubectl_flags);
+    }
     screen.labelled("Do next", &abridged(&verdict.next));
     screen.labelled("Wrong if", &verdict.refuted_if);
+    if lacks_a_switch(record) && !commands.request.is_empty() {
+        screen.labelled("Switch", "It was not read. This writes the request to its owner:");
+        screen.command("", &commands.request);
+    }
     match then {
-        Then::Retest(command) if leading.is_some() => screen.command("Then", command),
+        Then::Retest(command) if verdict.rule.is_some() => screen.command("Then", command),
         Then::Retest(_) | Then::Record => screen.labelled("Record", &record.id),
         Then::Nothing => {}
     }
@@ -127,14 +139,41 @@ pub fn verdict(screen: &mut Screen, record: &Record, then: Then<'_>) {
     }
 }
 
-/// What one reading already tells, while the window runs.
-pub fn first_look(screen: &mut Screen, assessment: &Assessment) {
-    let seen =
-        statements(assessment.findings.iter().filter(|finding| finding.severity > Severity::Note));
-    screen.list("So far", &seen, MOST_FAULTS);
-    if seen.is_empty() {
-        screen.labelled("So far", "One reading shows no fault. Rates need the second.");
+fn is_fixed(record: &Record) -> bool {
+    record.changes.last().is_some_and(|change| change.outcome == Some(RetestOutcome::Fixed))
+}
+
+fn do_now(screen: &mut Screen, now: &DoNow, kubectl_flags: &[String]) {
+    screen.labelled("Do now", &abridged(&now.statement));
+    for (label, command) in [("", &now.command), ("  to undo", &now.undo)] {
+        let Some(command) = command else { continue };
+        // Without them it would cordon a node of whichever cluster is the default.
+        let flags = kubectl_flags.iter().filter(|_| command.starts_with("kubectl ")).cloned();
+        let words: Vec<_> = command.split(' ').map(str::to_owned).chain(flags).collect();
+        screen.command(label, &words);
     }
+}
+
+/// Whether `request` has anything to ask that the round could not read.
+fn lacks_a_switch(record: &Record) -> bool {
+    let Some(round) = record.latest_diagnosis() else { return false };
+    let asked =
+        sources::investigation::requests(&round.assessment, None, None, Runbooks::built_in());
+    let mut unread = record.links.iter().filter_map(|it| it.far.as_ref()).filter(|far| !far.read);
+    let is_of_the_links =
+        !matches!(record.verdict.signature, Signature::NoFaultFound | Signature::Host);
+    is_of_the_links
+        && !record.redacted
+        && asked.is_ok_and(|asked| unread.any(|far| asked.iter().any(|it| it.device == far.device)))
+}
+
+/// What one reading already tells, while the window runs. `told` holds what was shown before.
+pub fn first_look(screen: &mut Screen, assessment: &Assessment, told: &mut Vec<String>) {
+    let findings = assessment.findings.iter().filter(|finding| finding.severity > Severity::Note);
+    let mut news = statements(findings);
+    news.retain(|it| !told.contains(it));
+    screen.list("So far", &news, MOST_FAULTS);
+    told.extend(news);
 }
 
 /// The figures behind a hypothesis, one for each rule that found a fault on the leading link.
@@ -143,16 +182,19 @@ fn support(hypothesis: Hypothesis, findings: &[Finding]) -> String {
         .iter()
         .filter(|finding| finding.is_fault() && finding.hypothesis == hypothesis)
         .collect();
+    let in_words = |rule| Runbooks::built_in().in_words(rule);
     let on_one_link = faults.iter().filter(|fault| fault.link == faults[0].link).take(3);
     let figure = |fault: &&Finding| {
         let limit = fault.limit.as_ref().zip(fault.figures.get("limit"));
         let limit = limit.map(|(limit, shown)| format!(" (limit {shown}: {})", limit.source));
-        format!("{}: {}{}", fault.rule, fault.measure.shown, limit.unwrap_or_default())
+        let (title, shown) = (in_words(fault.rule), &fault.measure.shown);
+        let shown = if title.ends_with(shown) { String::new() } else { format!(": {shown}") };
+        format!("{title}{shown}{}", limit.unwrap_or_default())
     };
     let cause = faults
         .first()
         .and_then(|fault| fault.explained_by.as_ref())
-        .map(|cause| format!("an effect of {cause}: "));
+        .map(|cause| format!("a result of another fault ({}); ", in_words(*cause)));
     format!(
         "{}{}",
         cause.unwrap_or_default(),

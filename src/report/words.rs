@@ -52,7 +52,14 @@ pub(super) fn title(verdict: &Verdict) -> String {
     if place.is_empty() { class } else { format!("{class}: {place}") }
 }
 
+pub(super) fn whereabouts(location: &Location) -> Vec<String> {
+    location.whereabouts.iter().chain(&location.tray).cloned().collect()
+}
+
 pub(super) fn location(location: &Location) -> String {
+    if let Some(subject) = &location.subject {
+        return subject.clone();
+    }
     let place = place(location);
     if location.pods.is_empty() {
         place
@@ -172,7 +179,13 @@ pub(super) fn symptom(record: &Record) -> Vec<Labelled> {
 pub(super) fn next_steps(record: &Record, retest: Option<&Comparison>) -> Vec<Labelled> {
     let criteria = record.exit_criteria.iter().filter(|_| retest.is_none());
     let cost = record.verdict.cost.iter().filter(|_| retest.is_none());
+    let now = record.verdict.now.iter().filter(|_| retest.is_none()).flat_map(|now| {
+        let undo = now.undo.as_ref().map(|undo| format!("To undo: {undo}"));
+        [Some(now.statement.clone()), now.command.clone(), undo].into_iter().flatten()
+    });
     vec![
+        ("Where", whereabouts(&record.verdict.location)),
+        ("Do now", now.collect()),
         ("Cost", cost.map(|cost| diagnose::capitalised(&format!("{cost}."))).collect()),
         ("Do next", vec![retest.map_or(&record.verdict.next, |retest| &retest.next).clone()]),
         ("Wrong if", vec![record.verdict.refuted_if.clone()]),

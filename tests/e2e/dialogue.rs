@@ -42,19 +42,11 @@ fn the_five_steps_take_answers_a_correction_and_a_retest() {
     assert!(
         answer(&mut terminal, "What is slow", "all-reduce is 30% slower").contains("Step 1 of 5")
     );
-    assert!(
-        !answer(&mut terminal, "Phase of the job", "backward").contains("Job"),
-        "the flag answered that"
-    );
-    answer(&mut terminal, "First seen", "");
-    answer(&mut terminal, "Recent changes", "rack moved");
-
-    let path = answer(&mut terminal, "Is this path right?", "n");
+    let path = answer(&mut terminal, "No switch was found", "y");
     assert!(path.contains("Step 2 of 5") && path.contains("unknown"), "{path}");
     answer(&mut terminal, "Its switch", "leaf03");
     answer(&mut terminal, "Its port", "swp17");
     terminal.exp_string("leaf03 swp17 (operator)").unwrap();
-    answer(&mut terminal, "Is this path right?", "y");
 
     let report = terminal.exp_string("Retest now").unwrap();
     for part in [
@@ -63,6 +55,7 @@ fn the_five_steps_take_answers_a_correction_and_a_retest() {
         "Step 4 of 5",
         "SIGNAL INTEGRITY",
         "lane 2",
+        "Do now",
         "Do next",
         "fabric-doctor retest",
     ] {
@@ -76,14 +69,15 @@ fn the_five_steps_take_answers_a_correction_and_a_retest() {
     terminal.send_line("y").unwrap();
     answer(&mut terminal, "What did you really change", "  ");
     answer(&mut terminal, "say it in a few words", "cleaned both connectors");
-    let (status, rest) = exit_status(terminal);
-    assert!(status == 0 && rest.contains("FIXED") && !rest.contains("NOT FIXED"), "{rest}");
+    let retest = answer(&mut terminal, "say what was wrong", "a dirty connector");
+    assert!(retest.contains("FIXED") && !retest.contains("NOT FIXED"), "{retest}");
+    assert_eq!(exit_status(terminal).0, 0);
 
     let record = &desk.records()[0];
     let symptom = &record["symptom"];
     assert_eq!(
-        [&symptom["text"], &symptom["job"], &symptom["recent_changes"][0]],
-        ["all-reduce is 30% slower", "4242", "rack moved"]
+        [&symptom["text"], &symptom["job"], &record["root_cause"]["cause"]],
+        ["all-reduce is 30% slower", "4242", "a dirty connector"]
     );
     assert_eq!(record["changes"][0]["text"], "cleaned both connectors");
 }
@@ -97,9 +91,14 @@ fn non_interactive_never_prompts_even_at_a_terminal() {
 
 #[test]
 fn a_map_of_two_hosts_says_whose_each_port_is() {
-    let ((lab, _), desk) = (start("log-pcie-stalls"), Desk::new());
+    let (lab, _) = start_changed("log-pcie-stalls", |scenario| {
+        for host in &mut scenario.hosts {
+            host.system.missing = vec!["lldpctl".into(), "lldpcli".into()]
+        }
+    });
+    let desk = Desk::new();
     let mut terminal = at_a_terminal(&desk, &lab, &["--peer", "gpu018", "--symptom", "slow"]);
-    let map = answer(&mut terminal, "Is this path right?", "n");
+    let map = answer(&mut terminal, "No switch was found", "y");
     assert!(map.contains(" gpu017 mlx5_0 ") && map.contains(" gpu018 mlx5_0 "), "{map}");
     terminal.exp_string("Which NIC").unwrap();
     terminal.exp_string("gpu018 mlx5_1").unwrap();
@@ -136,10 +135,24 @@ fn an_error_breaks_between_words_at_a_terminal_and_not_at_all_in_a_log() {
 
 #[test]
 fn an_answer_that_wrapped_is_wiped_whole_before_it_is_repeated() {
-    let desk = Desk::new();
-    let mut terminal = at_80_columns(&desk, &["investigate", "--host", "gpu017"]);
+    let ((lab, _), desk) = (start("idle"), Desk::new());
+    let config = lab.ssh_config().display().to_string();
+    let mut terminal =
+        at_80_columns(&desk, &["investigate", "--host", "gpu017", "--ssh-config", &config]);
     answer(&mut terminal, "What is slow", "all-reduce fell from 372 to 240 GB/s overnight");
-    let redrawn = terminal.exp_string("Job").unwrap();
+    let redrawn = terminal.exp_string("Step 2").unwrap();
     let (_, from_the_row_above) = redrawn.split_once("\x1b[1A").expect(&redrawn);
     assert!(from_the_row_above.contains("routine check): all-reduce fell"), "{redrawn:?}");
+}
+
+#[test]
+fn one_question_comes_before_the_first_finding() {
+    let ((lab, _), desk) = (start("dirty-lane"), Desk::new());
+    let mut terminal = at_a_terminal(&desk, &lab, &[]);
+    answer(&mut terminal, "What is slow", "all-reduce");
+    let early = terminal.exp_string("Step 4 of 5").unwrap();
+    assert!(early.contains("So far") && early.contains("less light"), "{early}");
+    assert!(!early.contains("Nothing stands out"), "{early}");
+    answer(&mut terminal, "Retest now", "n");
+    assert_eq!(exit_status(terminal).0, 1);
 }

@@ -165,9 +165,9 @@ fn a_pasted_log_is_judged_from_the_symptoms_start_and_undated_words_are_called_s
     let record = undated.json();
     assert_eq!(record["verdict"]["rule"], "gpu-xid");
     assert_says(&undated.stderr, &["cannot date \"the upgrade\""]);
-    assert_says(&record["gaps"].to_string(), &["could not be dated"]);
+    assert_says(&record["gaps"].to_string(), &["could not be read as a time"]);
     let exported = desk.run(&["export", record["id"].as_str().unwrap(), "--format", "markdown"]);
-    assert_says(&exported.stdout, &["could not be dated"]);
+    assert_says(&exported.stdout, &["could not be read as a time"]);
 }
 
 #[test]

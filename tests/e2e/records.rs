@@ -403,3 +403,19 @@ fn a_retest_on_a_dead_link_or_beside_unread_text_cannot_tell() {
         assert_ran(&desk.run(&["verify", TODAY]), 0, &["HOLDS"]);
     }
 }
+
+#[test]
+fn a_redacted_copy_of_the_fabric_tools_output_keeps_no_name_or_guid() {
+    let files = std::fs::read_dir(crate::support::repository_file("fixtures/pastes")).unwrap();
+    let mut files: Vec<_> = files.map(|it| it.unwrap().path().display().to_string()).collect();
+    files.retain(|it| it.contains("/secret-"));
+    assert_eq!(files.len(), 8);
+    for file in files {
+        let desk = Desk::new();
+        let record = desk.run(&["analyze", &file, "--format", "json"]).json();
+        let id = record["id"].as_str().unwrap();
+        let copy = desk.run(&["export", id, "--redact", "--format", "json"]).stdout;
+        assert!(copy.contains("captures") && !copy.contains("secret"), "{file}");
+        assert!(!copy.contains("b8cef60300aabbcc"), "{file}");
+    }
+}

@@ -391,7 +391,7 @@ fn pasted_readings_must_be_two_and_later_than_the_fault() {
     for (dates, readings, status, words) in [
         (undated, [(5, 0), (6, 0)], 3, "may be older"),
         (long_ago, [(5, 0), (6, 0)], 3, "may be older"),
-        (undated, [(11, 90_000), (12, 90_000)], 3, "the diagnosis's own"),
+        (undated, [(11, 90_000), (12, 90_000)], 3, "used for the diagnosis"),
         (undated, [(20, 90_000), (20, 90_000)], 3, "two different readings"),
         (undated, [(30, 90_000), (31, 200_000)], 1, "NOT FIXED"),
         (undated, [(20, 90_000), (21, 90_000)], 3, "may be older"),
@@ -422,7 +422,7 @@ fn a_paste_must_show_that_it_is_of_the_port_that_a_live_run_found_faulty() {
     );
     for (command, dates, status, words) in [
         (MLXLINK.to_owned(), later, 3, "ibdev2netdev -v"),
-        (named("0000:d8:00.0"), later, 3, "is another port now"),
+        (named("0000:d8:00.0"), later, 3, "is a different port now"),
         (named(slot), earlier, 3, "dated before the fault"),
         // mlxlink counts no damaged frames, so another criterion stays open.
         (named(slot), later, 3, "0 in 60 s met"),

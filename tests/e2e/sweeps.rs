@@ -96,11 +96,15 @@ fn a_sweep_traces_pauses_to_their_root_and_draws_the_tree() {
     let run = sweep(&desk, &lab, Route::Builtin, &["--hosts", "gpu[01-08]"]);
     let record = found(&run, ["incast", "gpu08", "mlx5_0"]);
     let id = record["id"].as_str().unwrap();
-    assert_ran(&desk.run(&["show", id]), 0, &["Victims", "held back by leaf2 swp17"]);
+    assert_ran(&desk.run(&["show", id]), 0, &["Slowed", "held back by leaf2 swp17"]);
     let page = desk.run(&["export", id, "--format", "html"]).stdout;
-    assert!(page.contains("class=\"box root faulty\"") && page.contains("class=\"box victim\""));
-    assert!(page.contains("<title>gpu01 mlx5_0: victim"));
-    assert!(page.contains("<title>gpu07 mlx5_0: sender"));
+    assert!(
+        page.contains("class=\"box root faulty\"")
+            && page.contains("class=\"box sender-or-victim\"")
+    );
+    assert!(page.contains("<title>gpu02 mlx5_0: sender-or-victim"));
+    assert!(!page.contains(", not read<"), "every host in the drawing was swept");
+    assert!(page.contains("<title>gpu07 mlx5_0: sender,"));
 }
 
 #[test]

@@ -225,8 +225,14 @@ fn an_incast_names_its_senders_and_no_bystander() {
         "{statement}"
     );
     assert!(!statement.contains("gpu01") && !statement.contains("gpu05"), "{statement}");
-    let victims = &assessment.fleet.as_ref().unwrap().suspects[0].victims;
-    assert!(victims.iter().any(|victim| victim.device == "gpu01"), "{victims:?}");
+    // gpu02 sends to the root and gpu01 does not, but both get the same pauses and CNPs.
+    let suspect = &assessment.fleet.as_ref().unwrap().suspects[0];
+    let has = |links: &[evidence::Place], host| links.iter().any(|it| it.device == host);
+    assert!(
+        ["gpu01", "gpu02"].iter().all(|it| has(&suspect.senders_or_victims, *it)),
+        "{suspect:?}"
+    );
+    assert!(!has(&suspect.victims, "gpu02"), "{suspect:?}");
     assert_eq!(assess(&Ledger::new(evidence), Runbooks::built_in()), assessment);
 }
 

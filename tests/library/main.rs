@@ -2,12 +2,14 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
+mod advice;
 mod all_clear;
 mod fabrics;
 mod guests;
 mod imports;
 mod job_files;
 mod jobs;
+mod masking;
 mod properties;
 mod qualify;
 mod quirks;

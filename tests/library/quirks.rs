@@ -84,10 +84,10 @@ fn an_xid_from_before_the_last_boot_is_found_and_the_restart_is_no_flap() {
 #[test]
 fn a_log_that_does_not_reach_the_symptom_is_a_gap() {
     for (system, why) in [
-        ("uptime_days = 0.1, volatile_journal = true", "the journal goes back 144 min"),
-        ("uptime_days = 0.1, missing = ['journalctl']", "dmesg goes back 144 min"),
-        ("log_kept_s = 9000", "the journal goes back 150 min"),
-        ("log_kept_s = 9000, missing = ['journalctl']", "dmesg goes back 150 min"),
+        ("uptime_days = 0.1, volatile_journal = true", "the journal covers only 144 min"),
+        ("uptime_days = 0.1, missing = ['journalctl']", "dmesg covers only 144 min"),
+        ("log_kept_s = 9000", "the journal covers only 150 min"),
+        ("log_kept_s = 9000, missing = ['journalctl']", "dmesg covers only 150 min"),
     ] {
         let (_, assessment) = round(&xid(5.0, system), five_hours_ago());
         assert!(has_gap(&assessment, why), "{system}: {:#?}", assessment.gaps);
@@ -110,7 +110,7 @@ fn words_that_cannot_be_dated_say_so_and_make_no_history() {
     for guess in [None, Some("2026-03-03T08:55:00Z")] {
         let (_, assessment) = round(&xid(30.0, ""), since("after the upgrade", guess));
         assert_eq!(assessment.verdict.rule.map(RuleId::name), Some("gpu-xid"));
-        assert!(has_gap(&assessment, "could not be dated"), "{:#?}", assessment.gaps);
+        assert!(has_gap(&assessment, "could not be read as a time"), "{:#?}", assessment.gaps);
     }
 }
 

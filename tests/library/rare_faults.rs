@@ -123,7 +123,7 @@ fn flaps_between_two_runs_are_a_fault_unless_the_counters_began_again() {
     assert_eq!(between_two_runs(&[]).verdict.signature, Signature::NoFaultFound);
     let restarted = between_two_runs(&[(EventKind::Reboot, 100.0)]);
     assert!(
-        restarted.findings.iter().any(|it| it.statement.contains("began again"))
+        restarted.findings.iter().any(|it| it.statement.contains("were reset"))
             && restarted.verdict.rule.is_none()
     );
 }

@@ -44,9 +44,9 @@ fn assert_holds(incident: &Incident) {
 fn a_nic_that_inherits_the_name_does_not_pass_for_the_faulty_one() {
     let lost = "role = 'unused'\nrdma = 'mlx5_9'";
     for (nics, outcome, words) in [
-        (&[][..], CannotTell, "is another port now"),
-        (&[lost, "role = 'management'\nrdma = 'mlx5_3'"], CannotTell, "is another port now"),
-        (&[lost, "rdma = 'mlx5_3'"], CannotTell, "is another port now"),
+        (&[][..], CannotTell, "is a different port now"),
+        (&[lost, "role = 'management'\nrdma = 'mlx5_3'"], CannotTell, "is a different port now"),
+        (&[lost, "rdma = 'mlx5_3'"], CannotTell, "is a different port now"),
         (&["role = 'management'\ncard_gbps = 100"], CannotTell, "runs at 100G now"),
         (&[&format!("{DIRTY}\nrdma = 'mlx5_4'"), "rdma = 'mlx5_3'"], NotFixed, "mlx5_4"),
     ] {
@@ -139,7 +139,7 @@ fn a_flap_counter_that_stands_still_between_retests_serves_the_wait() {
             incident.fleet.wait(Duration::from_hours(hours));
             incident.retest("new fibre", Some(Duration::from_secs(100))).unwrap()
         };
-        assert_answer(&retest_after(0), CannotTell, "a flap counter that has not moved");
+        assert_answer(&retest_after(0), CannotTell, "an unchanged flap counter");
         assert_answer(&retest_after(20), CannotTell, "no flap for 20 h so far");
         incident.fleet.wait(Duration::from_hours(18));
         assert_answer(&incident.retest("nothing", None).unwrap(), Fixed, "stood still for 38 h");

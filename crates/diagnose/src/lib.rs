@@ -30,7 +30,7 @@ pub use runbooks::Severity;
 use runbooks::{Hypothesis, Runbooks};
 pub use survey::survey_port;
 use verdict::Weighed;
-pub use verdict::{Location, Shortfall, Signature, Verdict};
+pub use verdict::{DoNow, Location, Shortfall, Signature, Verdict};
 pub use view::PortCounter;
 pub use view::bursts::{rdma_folder, sampled_steps};
 pub use view::cost::{Cost, CostRange};

@@ -11,9 +11,17 @@ use runbooks::{Hypothesis, Role, RuleId, Runbooks};
 use crate::fleet::fitness::unproven;
 use crate::topology::{LeftOut, LinkRole, gpu_count};
 use crate::view::end::firmware_version;
-use crate::{Assessment, Finding, LinkSummary, Severity, Status};
+use crate::{Assessment, EndSummary, Finding, LinkSummary, Severity, Status};
 
 impl Assessment {
+    /// What each rule measured there.
+    pub fn figures_at(&self, end: &EndSummary) -> BTreeMap<String, f64> {
+        let is_its = |place: &Place| place.port == end.port && place.device == end.device;
+        let checks =
+            self.checks.iter().filter(|it| is_its(&it.place) && it.measure.value.is_finite());
+        checks.map(|check| (check.measure.metric.clone(), check.measure.value)).collect()
+    }
+
     /// The ledger holds the one device that its question names.
     pub fn survey(self, ledger: &Ledger, runbooks: &Runbooks) -> SurveyedDevice {
         let question = &ledger.evidence().question;
@@ -21,16 +29,7 @@ impl Assessment {
         let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
         let required: &[_] =
             if question.qualify { &Hypothesis::OF_THE_NETWORK } else { &Hypothesis::COUNTED };
-        let summarise = |link: &LinkSummary| {
-            let checks = self.checks.iter().filter(|check| check.place.port == link.near.port);
-            let measures =
-                checks.map(|check| &check.measure).filter(|measure| measure.value.is_finite());
-            port(
-                link,
-                measures.map(|measure| (measure.metric.clone(), measure.value)).collect(),
-                required,
-            )
-        };
+        let summarise = |link: &LinkSummary| port(link, self.figures_at(&link.near), required);
         let links = self.links.iter().filter(|link| link.part != LinkRole::Baseline);
         let ports: Vec<SurveyedPort> = links.map(summarise).collect();
         let gpus = gpu_count(ledger.entries().filter(|it| it.capture.device == name));
@@ -93,7 +92,7 @@ fn port(
         port: near.port.clone(),
         netdev: near.netdev.clone(),
         pci_address: near.pci_address.clone(),
-        far: link.far.as_ref().map(crate::EndSummary::place),
+        far: link.far.as_ref().map(EndSummary::place),
         plane: link.plane.clone(),
         layer: near.layer.clone(),
         model: near.model.clone(),

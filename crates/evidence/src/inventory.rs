@@ -13,10 +13,32 @@ use crate::names::{device_key, same_device};
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Inventory {
+    pub scheduler: Option<Scheduler>,
     pub expect: Expected,
-    pub device: BTreeMap<String, Login>,
+    pub device: BTreeMap<String, DeviceEntry>,
     pub cable: Vec<Cable>,
     pub prometheus: Monitoring,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheduler {
+    Slurm,
+    Kubernetes,
+}
+
+/// People write a rack, unit or cage as a number as often as in quotes.
+fn marking<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a whole number, or text in quotes")]
+    enum Marking {
+        Number(u32),
+        Text(String),
+    }
+    Ok(Some(match Marking::deserialize(from)? {
+        Marking::Number(number) => number.to_string(),
+        Marking::Text(text) => text,
+    }))
 }
 
 /// How to reach the site's Prometheus, and what its exporters leave unsaid. No record keeps it.
@@ -34,17 +56,29 @@ pub struct Monitoring {
     pub link_layer: Option<String>,
 }
 
-/// Overrides for the operator's SSH config.
+/// Overrides for the operator's SSH config, and where the device stands.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Login {
+pub struct DeviceEntry {
     pub address: Option<String>,
     pub user: Option<String>,
     pub port: Option<u16>,
     pub identity_file: Option<PathBuf>,
+    #[serde(default, deserialize_with = "marking")]
+    pub rack: Option<String>,
+    #[serde(default, deserialize_with = "marking")]
+    pub unit: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+impl DeviceEntry {
+    /// It says where the device stands, and nothing of how to log in.
+    pub fn is_only_a_position(&self) -> bool {
+        *self != Self::default()
+            && Self { rack: None, unit: None, ..self.clone() } == Self::default()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cable {
     pub host: String,
@@ -53,6 +87,12 @@ pub struct Cable {
     pub switch_port: String,
     #[serde(default)]
     pub expect: Expected,
+    #[serde(default, deserialize_with = "marking")]
+    pub label: Option<String>,
+    #[serde(default, deserialize_with = "marking")]
+    pub cage: Option<String>,
+    #[serde(default, deserialize_with = "marking")]
+    pub switch_cage: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -93,13 +133,13 @@ impl Inventory {
         Ok(inventory)
     }
 
-    pub fn login(&self, device: &str) -> Option<(&String, &Login)> {
+    pub fn login(&self, device: &str) -> Option<(&String, &DeviceEntry)> {
         let alike = || self.device.iter().find(|(name, _)| same_device(name, device));
         self.device.get_key_value(device).or_else(alike)
     }
 
     /// The logins, less those of all the `hosts` but the `kept`.
-    pub fn logins_but_of(&self, hosts: &[String], kept: &[&str]) -> BTreeMap<String, Login> {
+    pub fn logins_but_of(&self, hosts: &[String], kept: &[&str]) -> BTreeMap<String, DeviceEntry> {
         if self.device.is_empty() {
             return BTreeMap::new();
         }
@@ -123,6 +163,7 @@ impl Inventory {
                 && devices.iter().any(|device| same_device(name, device))
         };
         Self {
+            scheduler: self.scheduler,
             expect: self.expect.clone(),
             device: self.device.clone().into_iter().filter(|(name, _)| wanted(name)).collect(),
             cable: self.cable.iter().filter(|cable| wanted(&cable.host)).cloned().collect(),

@@ -31,7 +31,7 @@ pub use intake::{
     Elapsed, Intake, LineStatus, Lines, NicNames, Origin, Passage, Remark, RemarkKind, ToldBy,
     Withheld,
 };
-pub use inventory::{Cable, Expected, Inventory, Login, Monitoring};
+pub use inventory::{Cable, DeviceEntry, Expected, Inventory, Monitoring, Scheduler};
 pub use ledger::{Entry, Ledger, Report, read};
 pub use load::LoadReport;
 pub use names::*;

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use fabric_doctor_parsers::regex;
+pub use fabric_doctor_parsers::pci_address;
 use runbooks::Runbooks;
 
 const LONGEST_NAME: usize = 253;
@@ -54,15 +54,6 @@ pub fn same_device(a: &str, b: &str) -> bool {
 /// What any two names share for which [`same_device`] holds.
 pub fn device_key(name: &str) -> String {
     short_name(name).to_ascii_lowercase()
-}
-
-/// A PCI address in lower case with a four-digit domain, if the name is one.
-pub fn pci_address(name: &str) -> Option<String> {
-    let address = regex!(r"^(?:([[:xdigit:]]{4,8}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])$");
-    let parts = name.contains(':').then(|| address.captures(name))??;
-    let domain =
-        parts.get(1).map_or(Ok(0), |digits| u32::from_str_radix(digits.as_str(), 16)).ok()?;
-    Some(format!("{domain:04x}:{}", parts[2].to_ascii_lowercase()))
 }
 
 /// Whether two interfaces differ only in their numbers, as a host's rails do.

@@ -4,14 +4,12 @@
 //! history. The libraries for English dates do the opposite: to them "Monday" may be the next one,
 //! and "yesterday" is this time yesterday.
 
-use std::sync::LazyLock;
-
 use basics::age_in;
 use chrono::{
     DateTime, Datelike, Days, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc,
     Weekday,
 };
-use regex::Regex;
+use fabric_doctor_parsers::regex;
 
 const FILLERS: [&str; 8] = ["since", "from", "at", "on", "in", "the", "this", "early"];
 const HEDGES: [&str; 5] = ["about", "around", "roughly", "approximately", "~"];
@@ -78,17 +76,16 @@ fn in_words(text: &str, now: NaiveDateTime) -> Option<NaiveDateTime> {
 
 /// The time of day in a text, and the rest of it. None where the time is no real one.
 fn take_clock(text: &str) -> Option<(Option<NaiveTime>, String)> {
-    static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:^|[ t~])([0-9]{1,2})(?:(?::([0-9]{2})(?::([0-9]{2}))?) ?([ap]m)?| ?([ap]m))(?: |$)")
-            .expect("the pattern is valid")
-    });
-    let Some(found) = CLOCK.captures(text) else { return Some((None, text.to_owned())) };
+    let clock = regex!(
+        r"(?:^|[ t~])([0-9]{1,2})(?:(?::([0-9]{2})(?::([0-9]{2}))?) ?([ap]m)?| ?([ap]m))(?: |$)"
+    );
+    let Some(found) = clock.captures(text) else { return Some((None, text.to_owned())) };
     let number = |group| found.get(group).map_or(Some(0), |it| it.as_str().parse::<u32>().ok());
     let hour = match found.get(4).or(found.get(5)) {
         Some(half) => number(1)? % 12 + 12 * u32::from(half.as_str() == "pm"),
         None => number(1)?,
     };
-    let rest = CLOCK.replace(text, if found[0].starts_with('~') { " ~ " } else { " " });
+    let rest = clock.replace(text, if found[0].starts_with('~') { " ~ " } else { " " });
     Some((Some(NaiveTime::from_hms_opt(hour, number(2)?, number(3)?)?), rest.into_owned()))
 }
 

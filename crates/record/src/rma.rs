@@ -11,6 +11,7 @@ use fabric_doctor_parsers::{Area, Metric};
 use runbooks::{Hypothesis, Runbooks};
 use serde::Serialize;
 
+use crate::retest::difference::serial;
 use crate::{Record, Round, Stored, link_named, wire};
 
 #[derive(Debug, Serialize)]
@@ -55,10 +56,6 @@ pub struct RmaRetest {
     pub serials: Vec<Option<String>>,
     /// Each module that had moved, and what the fault did.
     pub swaps: Vec<(String, wire::SwapResult)>,
-}
-
-fn serial(end: &EndSummary) -> Option<String> {
-    end.optic.as_ref()?.serial.clone()
 }
 
 impl Rma {

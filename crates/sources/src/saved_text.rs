@@ -64,6 +64,12 @@ pub fn files_in(path: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> {
     })
 }
 
+/// A job's output may hold secrets, and a login node has other users.
+pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().permissions(mode).tempdir()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

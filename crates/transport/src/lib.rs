@@ -17,6 +17,7 @@ mod local;
 mod openssh;
 mod password;
 mod process;
+pub mod resolver;
 mod session;
 pub mod slurm;
 mod target;

@@ -49,7 +49,7 @@ pub fn srun(job: &str, hosts: &[&str], gpus: Option<u32>) -> Command {
         }
     }
     // srun hands its whole environment to every node.
-    srun.env_remove(PASSWORD_VARIABLE);
+    srun.env_remove(PASSWORD_VARIABLE).env_remove("FABRIC_DOCTOR_PROMETHEUS_PASSWORD");
     srun
 }
 

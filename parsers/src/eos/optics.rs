@@ -1,12 +1,13 @@
 //! `show interfaces transceiver`: plain, `detail` and `dom thresholds`. Channels count from 1.
 
 use super::{each_port, lists_no_port, members};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::json::{self, Json};
 use crate::sheet::Sheet;
 use crate::spelling::reported;
 use crate::switch::module::{cable_type, figures, lane_from_one, put_gauge, put_limit};
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 use crate::{Metric, ModuleLimit, optic};
 
 pub(super) const FORMAT: Format =

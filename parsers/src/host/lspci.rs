@@ -68,6 +68,8 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
         sheet.put(Metric::PcieKind, Some(heading.kind(&lines)));
         sheet.put(Metric::PcieDescription, heading.description.split(" (rev ").next());
         sheet.put(Metric::PcieNumaNode, number::count(text::value_of(&lines, "NUMA node")));
+        let slot = Some(text::value_of(&lines, "Physical Slot")).filter(|it| !it.is_empty());
+        sheet.put(Metric::PcieSlot, slot);
         let denied = text::value_of(&lines, "Capabilities") == "<access denied>";
         sheet.put(Metric::PcieAccessDenied, denied.then_some(true));
         let controls = text::value_of(&lines, "ACSCtl");

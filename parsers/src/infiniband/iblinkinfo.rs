@@ -2,9 +2,10 @@
 
 use super::fabric::{End, PortNames, group};
 use super::link;
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 
 pub(super) const FORMAT: Format = switch_format!(
     "iblinkinfo",

@@ -3,10 +3,11 @@
 use super::counters::{self, Width};
 use super::fabric::{End, PortNames, group};
 use super::iblinkinfo::read_link;
+use crate::error::damaged;
 use crate::format::Format;
 use crate::number;
 use crate::sheet::Sheet;
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 
 pub(super) const FORMAT: Format =
     switch_format!("ibqueryerrors", ["ibqueryerrors"], recognises, read);

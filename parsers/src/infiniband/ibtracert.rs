@@ -4,9 +4,10 @@
 //! next node and the port that the route enters it by.
 
 use super::fabric::{End, PortNames, group};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 
 pub(super) const FORMAT: Format = switch_format!(
     "ibtracert",

@@ -14,8 +14,9 @@ mod link;
 mod perfquery;
 mod smpquery;
 
+use crate::error::damaged;
 use crate::format::Vendor;
-use crate::switch::{Outcome, damaged};
+use crate::switch::Outcome;
 use crate::text;
 
 pub(crate) const VENDOR: Vendor = Vendor {

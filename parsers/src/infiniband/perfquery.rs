@@ -2,10 +2,11 @@
 
 use super::counters::{self, Width};
 use super::{dotted, expect_last_value};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::switch::blocks::{capture, expect_one_port, headed_or_whole};
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 use crate::{Metric, number, text, unmapped};
 
 pub(super) const FORMAT: Format = switch_format!("perfquery", ["perfquery"], recognises, read);

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use super::port_heading;
 use super::reply::{self, Node};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::flag;
 use crate::switch::blocks::{each_port, headed};
 use crate::switch::module::{put_gauge, put_limit};
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 use crate::{Index, Metric, number, optic, text};
 
 pub(super) const FORMAT: Format =

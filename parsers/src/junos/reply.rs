@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer};
 
+use crate::error::damaged;
 use crate::sheet::Sheet;
-use crate::switch::damaged;
 use crate::{ParseError, json, number, spelling, xml};
 
 /// An element, named without its namespace, which changes with each release.

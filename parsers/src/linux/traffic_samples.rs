@@ -1,7 +1,7 @@
 //! The byte counters of RDMA ports, read many times a second: a line of paths, then a row a pass.
 
+use crate::error::damaged;
 use crate::format::Format;
-use crate::switch::damaged;
 use crate::{Metric, ParseError, Reading};
 
 /// The name of the format.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{BenchmarkLine, LogLine, Message};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::{Index, Metric, ParseError, Reading, text};
@@ -67,9 +68,7 @@ fn parse_benchmark(text: &str) -> Result<Vec<Reading>, ParseError> {
     if !measured && logged.is_empty() {
         return Err(match error_in(text) {
             Some(message) => ParseError::Tool { message },
-            None if is_benchmark(text) => {
-                ParseError::Damaged { format: TESTS.name, reason: "it has no result".to_owned() }
-            }
+            None if is_benchmark(text) => damaged(TESTS.name, "it has no result"),
             None => ParseError::Unrecognised,
         });
     }

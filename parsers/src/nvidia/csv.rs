@@ -1,6 +1,7 @@
 //! `nvidia-smi --query-gpu=... --format=csv`, with its header.
 
 use super::gpu::{self, Field, Gpu};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::{Metric, ParseError, Reading, number, spelling};
@@ -35,7 +36,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
         if row.len() != keys.len() {
             let reason =
                 format!("row {} has {} of {} columns", position + 1, row.len(), keys.len());
-            return Err(ParseError::Damaged { format: FORMAT.name, reason });
+            return Err(damaged(FORMAT.name, reason));
         }
         let gpu =
             Gpu::new(keys.iter().zip(row).map(|(key, value)| Field { section: "", key, value }));

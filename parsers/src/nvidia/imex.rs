@@ -31,6 +31,7 @@ struct Node {
     version: String,
     /// How it differs from each other node that it does.
     mismatches: BTreeMap<u16, &'static str>,
+    connected: usize,
 }
 
 fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
@@ -47,7 +48,9 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
     for (own, other, kind) in pairs.collect::<Vec<_>>() {
         nodes.entry(own).and_modify(|node| _ = node.mismatches.insert(other, kind));
     }
-    let most = nodes.values().map(|node| node.mismatches.len()).max();
+    // Where one pair alone disagrees, the odd one is that with fewer connections.
+    let oddness = |node: &Node| (node.mismatches.len(), std::cmp::Reverse(node.connected));
+    let most = nodes.values().map(oddness).max();
     for (number, node) in &nodes {
         let at = Index::Node(*number);
         sheet.put_at(Metric::ImexNode, at, spelling::reported(&node.name));
@@ -58,7 +61,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
         );
         sheet.put_at(Metric::ImexVersion, at, spelling::reported(&node.version));
         // In a split, the smaller side disagrees with more nodes.
-        let kind = node.mismatches.values().next().filter(|_| Some(node.mismatches.len()) == most);
+        let kind = node.mismatches.values().next().filter(|_| Some(oddness(node)) == most);
         sheet.put_at(Metric::ImexMismatch, at, kind.copied());
     }
     Ok(sheet.finish())
@@ -91,8 +94,9 @@ fn from_text(text: &str, sheet: &mut Sheet) -> BTreeMap<u16, Node> {
             let kind = |(column, cell): (&u16, &str)| {
                 Some((*column, MISMATCHES.iter().find(|it| it.0 == cell)?.2))
             };
-            nodes.entry(row).or_default().mismatches =
-                columns.iter().zip(words).filter_map(kind).collect();
+            let node = nodes.entry(row).or_default();
+            node.connected = words.clone().filter(|cell| *cell == "C").count();
+            node.mismatches = columns.iter().zip(words).filter_map(kind).collect();
         }
     }
     nodes
@@ -112,10 +116,18 @@ fn from_json(text: &str, sheet: &mut Sheet) -> Result<BTreeMap<u16, Node>, Parse
             Some((number::index(other)?, MISMATCHES.iter().find(|it| status.contains(it.1))?.2))
         };
         let mismatches = json::members(&node["connections"]).filter_map(mismatch).collect();
+        let connections = json::members(&node["connections"]);
+        let connected = connections.filter(|it| json::text(it.1, "/status") == "CONNECTED").count();
         let name = name.unwrap_or_else(|| field("/host"));
         Some((
             number::index(number)?,
-            Node { name, state: field("/status"), version: field("/version"), mismatches },
+            Node {
+                name,
+                state: field("/status"),
+                version: field("/version"),
+                mismatches,
+                connected,
+            },
         ))
     };
     Ok(json::members(&report["nodes"]).filter_map(node).collect())

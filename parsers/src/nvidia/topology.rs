@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::{Index, Metric, ParseError, Reading, number, text};
@@ -53,10 +54,7 @@ fn parse(
         let Some(gpu) = words.next().and_then(gpu_index) else { continue };
         let cells: Vec<&str> = words.by_ref().take(devices.len()).collect();
         if cells.len() < devices.len() {
-            return Err(ParseError::Damaged {
-                format,
-                reason: format!("the row of GPU{gpu} is cut short"),
-            });
+            return Err(damaged(format, format!("the row of GPU{gpu} is cut short")));
         }
         sheet.on(format!("gpu{gpu}"));
         let mut nics = Vec::new();

@@ -1,13 +1,14 @@
 //! `show interface transceiver details`. Lanes count from 1, anew for each breakout port.
 
 use super::{port_heading, reply};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::json::Json;
 use crate::sheet::Sheet;
 use crate::spelling::reported;
 use crate::switch::blocks::{each_port, headed_or_whole};
 use crate::switch::module::{cable_type, figures, lane_from_one, put_gauge, put_limit};
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 use crate::{Metric, ModuleLimit};
 
 pub(super) const FORMAT: Format = switch_format!(

@@ -1,11 +1,12 @@
 //! `show interface priority-flow-control`: totals, and with `detail` each priority's frames.
 
 use super::{port_heading, port_row, reply};
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
 use crate::spelling::flag;
 use crate::switch::blocks::{capture, each_port, value};
-use crate::switch::{Outcome, damaged, put_lossless, switch_format};
+use crate::switch::{Outcome, put_lossless, switch_format};
 use crate::{Index, Metric, number};
 
 pub(super) const FORMAT: Format = switch_format!(

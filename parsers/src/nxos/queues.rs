@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::reply;
+use crate::error::damaged;
 use crate::format::Format;
 use crate::json::Json;
 use crate::sheet::Sheet;
 use crate::switch::blocks::{each_port, headed};
-use crate::switch::{Outcome, damaged, switch_format};
+use crate::switch::{Outcome, switch_format};
 use crate::{Index, Metric, number};
 
 pub(super) const FORMAT: Format = switch_format!(

@@ -7,9 +7,10 @@ use std::collections::HashMap;
 
 use super::fec_histogram::put_bins;
 use super::pfc::put_priority_list;
+use crate::error::damaged;
 use crate::format::Format;
 use crate::sheet::Sheet;
-use crate::switch::{Outcome, damaged, put_counts, switch_format};
+use crate::switch::{Outcome, put_counts, switch_format};
 use crate::{Index, Metric, ParseError, number, unmapped};
 
 pub(super) const COUNTER_ID: Format = switch_format!(

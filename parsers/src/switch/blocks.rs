@@ -2,7 +2,8 @@
 
 use regex::Regex;
 
-use super::{Outcome, damaged};
+use super::Outcome;
+use crate::error::damaged;
 use crate::sheet::Sheet;
 
 /// The first group of the first match, trimmed, or `""`.

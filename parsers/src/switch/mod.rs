@@ -37,10 +37,6 @@ pub(crate) fn read(
     Ok(module::measured_only(sheet.finish()))
 }
 
-pub(crate) fn damaged(format: &'static str, reason: impl Into<String>) -> ParseError {
-    ParseError::Damaged { format, reason: reason.into() }
-}
-
 /// Puts the count that `find` gives for each of the vendor's keys.
 pub(crate) fn put_counts(
     sheet: &mut Sheet,

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::damaged;
+use crate::error::damaged;
 use crate::{ParseError, json, number, spelling};
 
 /// Far more than any table has. Each row gets a copy of every heading.

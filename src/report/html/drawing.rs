@@ -2,8 +2,12 @@
 
 use diagnose::topology::LinkRole;
 use diagnose::{EndSummary, Finding, LinkSummary, Signature};
+use evidence::same_device;
 use record::Record;
-use runbooks::RuleId::{PcieErrors, PcieHopSlow, PciePathErrors, PcieStalls, PcieTooSlow};
+use runbooks::RuleId::{
+    HashCollision, Incast, OtherTraffic, PcieErrors, PcieHopSlow, PciePathErrors, PcieStalls,
+    PcieTooSlow, PfcStorm,
+};
 use runbooks::{Hypothesis, Role};
 use serde::Serialize;
 
@@ -52,7 +56,11 @@ enum DrawnHop {
 }
 
 pub(super) fn of(record: &Record) -> Option<Drawing> {
-    let findings = &record.latest_diagnosis()?.assessment.findings;
+    let round = record.latest_diagnosis()?;
+    let findings = &round.assessment.findings;
+    // A sweep keeps the raw output of few hosts, but it has read the others too.
+    let surveyed = round.evidence.survey().into_iter().flat_map(|survey| &survey.devices);
+    let swept: Vec<&str> = surveyed.filter(|it| it.unread.is_none()).map(|it| &*it.name).collect();
     let cause_on = |link: &LinkSummary| {
         findings.iter().find(|finding| {
             finding.is_fault()
@@ -73,12 +81,19 @@ pub(super) fn of(record: &Record) -> Option<Drawing> {
     Some(Drawing {
         host: is_one_host.then(|| fitted(&first.device, LONGEST_HOST)),
         host_is_faulty: record.verdict.signature == Signature::Host,
-        rows: links.iter().map(|link| row(link, cause_on(link), is_one_host)).collect(),
+        rows: links.iter().map(|link| row(link, cause_on(link), is_one_host, &swept)).collect(),
         left_off,
     })
 }
 
-fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> DrawnRow {
+fn row(
+    link: &LinkSummary,
+    cause: Option<&Finding>,
+    host_is_drawn: bool,
+    swept: &[&str],
+) -> DrawnRow {
+    let was_swept = |end: &EndSummary| swept.iter().any(|it| same_device(it, &end.device));
+    let end = |at: &EndSummary, detail: &str| end(at, detail, at.read || was_swept(at));
     let near = &link.near;
     let state = [
         (near.up == Some(false)).then(|| "down".to_owned()),
@@ -98,6 +113,13 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Draw
         hop: cause.map(|fault| match fault.hypothesis {
             Hypothesis::SignalIntegrity => DrawnHop::Cable,
             Hypothesis::Configuration => DrawnHop::Ports,
+            // The full or stalled queue is this link's own.
+            Hypothesis::Congestion
+                if near.role == Some(Role::Switch)
+                    || matches!(fault.rule, Incast | HashCollision | PfcStorm | OtherTraffic) =>
+            {
+                DrawnHop::Cable
+            }
             Hypothesis::Congestion => DrawnHop::Fabric,
             Hypothesis::Host if !host_is_drawn => DrawnHop::Ports,
             Hypothesis::Host
@@ -122,12 +144,12 @@ fn row(link: &LinkSummary, cause: Option<&Finding>, host_is_drawn: bool) -> Draw
     }
 }
 
-fn end(end: &EndSummary, detail: &str) -> DrawnEnd {
-    let detail = if end.read { detail.to_owned() } else { format!("{detail}, not read") };
+fn end(end: &EndSummary, detail: &str, read: bool) -> DrawnEnd {
+    let detail = if read { detail.to_owned() } else { format!("{detail}, not read") };
     DrawnEnd {
         name: fitted(&end.port, LONGEST_LABEL),
         detail: fitted(&detail, LONGEST_LABEL),
-        read: end.read,
+        read,
     }
 }
 

@@ -231,7 +231,14 @@ impl<'a> Rounds<'a> {
         let mut columns = self.columns(|round| {
             let links =
                 round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline);
-            links.filter_map(|link| Some((link.near.port.clone(), read(&link.near)?))).collect()
+            links
+                .filter_map(|link| {
+                    Some((
+                        crate::report::port_namer(&self.before.assessment)(&link.near.place()),
+                        read(&link.near)?,
+                    ))
+                })
+                .collect()
         });
         columns.truncate(MOST_PORTS);
         columns

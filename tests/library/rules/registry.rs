@@ -51,6 +51,7 @@ fn outcome(rule: &str, case: &Case) -> String {
             && [
                 "mlx5_0",
                 "swp0",
+                "acp7",
                 "0000:14:00.0",
                 "host",
                 "0000:11:00.0",

@@ -73,7 +73,7 @@ fn the_host_is_blamed_by_elimination_only_when_all_else_is_quiet() {
     let throttled = verdict(&[SLOW, "nic.'rdma.cnp_handled' = [0, 9_000_000]"]);
     assert!(
         throttled.signature == Signature::Inconclusive
-            && throttled.next.contains("Cross the pairs"),
+            && throttled.next.contains("Test other host pairs"),
         "{throttled:?}"
     );
     for doubt in [

@@ -26,6 +26,7 @@ pub struct FleetSuspect {
     pub shared: Option<Shared>,
     pub victims: Vec<Place>,
     pub senders: Vec<Place>,
+    pub senders_or_victims: Vec<Place>,
     pub leaves_open: bool,
 }
 
@@ -116,6 +117,7 @@ pub(super) fn gather(signs: &[BriefFinding], roster: &Roster<'_>) -> Vec<FleetSu
             shared,
             victims: Vec::new(),
             senders: Vec::new(),
+            senders_or_victims: Vec::new(),
             leaves_open,
         }
     };

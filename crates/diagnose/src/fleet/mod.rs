@@ -65,11 +65,13 @@ impl<'a> FleetFindings<'a> {
         let root_at = |egress: &Place| {
             Some(named(&fabric.flows.leading_root(fabric.flows.from(egress)?).link))
         };
-        let (mut victims, mut senders) = (BTreeMap::<Place, Place>::new(), BTreeSet::new());
+        let (mut victims, mut roles) = (BTreeMap::<Place, Place>::new(), BTreeMap::new());
         for (tree, branch) in trees.iter().flat_map(|it| it.branches.iter().map(move |b| (it, b))) {
             let host = roster.link(&branch.port).or_else(|| roster.link(&branch.toward));
             let link = host.map(|(link, _)| link.clone());
-            senders.extend(link.clone().filter(|_| branch.role == BranchRole::Sender));
+            roles.extend(
+                link.clone().zip(Some(branch.role).filter(|it| *it != BranchRole::Transit)),
+            );
             victims.extend(link.zip(root_at(&tree.root)));
         }
         for finding in findings {
@@ -99,7 +101,9 @@ impl<'a> FleetFindings<'a> {
         let own = survey.hosts().flat_map(|host| &host.signs);
         let aftermath = Aftermath::of(findings, own.clone().map(|it| (it.rule, &it.link.device)));
         let is_settled = |sign: &BriefFinding| {
-            is_settled(sign) || aftermath.cause_of(sign.rule, &sign.link.device).is_some()
+            let is_its_own = sign.rule == RuleId::GpuXid && sign.severity == Severity::Fault;
+            is_settled(sign)
+                || !is_its_own && aftermath.cause_of(sign.rule, &sign.link.device).is_some()
         };
         let harmless =
             own.filter(|sign| is_settled(sign) || roster.is_of_fan_in(sign, fabric.runbooks));
@@ -124,8 +128,13 @@ impl<'a> FleetFindings<'a> {
         for (victim, root) in victims.into_iter().filter(|(victim, root)| victim != root) {
             if let Some(suspect) = suspects.iter_mut().find(|suspect| suspect.links.contains(&root))
             {
-                let is_a_sender = senders.contains(&victim);
-                if is_a_sender { &mut suspect.senders } else { &mut suspect.victims }.push(victim);
+                let held = match roles.get(&victim) {
+                    Some(BranchRole::Sender) => &mut suspect.senders,
+                    Some(BranchRole::Victim) => &mut suspect.victims,
+                    _ if suspect.rule == RuleId::Incast => &mut suspect.senders_or_victims,
+                    _ => &mut suspect.victims,
+                };
+                held.push(victim);
             }
         }
         let nodes = fabric
@@ -274,9 +283,14 @@ impl<'a> FleetFindings<'a> {
         }
     }
 
+    /// The worst suspect, if it is of this rule and on several links.
+    pub fn leading_suspect(&self, rule: RuleId) -> Option<&FleetSuspect> {
+        self.suspects.first().filter(|it| it.rule == rule && it.links.len() > 1)
+    }
+
     /// How far a rule's finding reaches, and the step that goes before any one link's.
     pub fn reach_of(&self, rule: RuleId) -> Option<(String, Option<String>)> {
-        let suspect = self.suspects.first().filter(|it| it.rule == rule && it.links.len() > 1)?;
+        let suspect = self.leading_suspect(rule)?;
         let count = suspect.links.len();
         let Some(shared) = &suspect.shared else {
             return Some((self.say("shared-nothing", &[("count", &count)]), None));

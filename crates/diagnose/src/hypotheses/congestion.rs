@@ -100,8 +100,15 @@ pub(super) fn judge(near: Subject<'_>) -> Judgement {
     }
 }
 
+#[derive(PartialEq)]
+pub(crate) enum EndToEnd {
+    Unread,
+    Quiet,
+    Sign(String),
+}
+
 /// A sign that trouble lies further along the path, though this link's own counters are quiet.
-pub(crate) fn end_to_end_sign(near: Subject<'_>) -> Result<Option<String>, ()> {
+pub(crate) fn end_to_end_sign(near: Subject<'_>) -> EndToEnd {
     let count = |metrics: &[Metric]| {
         metrics
             .iter()
@@ -118,7 +125,7 @@ pub(crate) fn end_to_end_sign(near: Subject<'_>) -> Result<Option<String>, ()> {
     ]);
     let stalled = near.stalled_share();
     if cnps.is_none() && retransmits.is_none() && stalled.is_none() {
-        return Err(());
+        return EndToEnd::Unread;
     }
     let packets = near.packets(Direction::Tx).or_else(|| near.packets(Direction::Rx));
     let is_over = |count: &u64, name| {
@@ -129,25 +136,25 @@ pub(crate) fn end_to_end_sign(near: Subject<'_>) -> Result<Option<String>, ()> {
     let quiet_stalls = |share: &Share| {
         near.limit(LimitName::QuietStalledShare).is_some_and(|limit| share.0 <= limit.value)
     };
-    Ok(None
-        .or_else(|| {
-            Some(format!(
-                "{} retransmit signals",
-                Delta(retransmits.filter(|count| is_over(count, LimitName::QuietRetransmitShare))?)
-            ))
-        })
-        .or_else(|| {
-            Some(format!(
-                "{} CNPs",
-                Delta(cnps.filter(|count| is_over(count, LimitName::QuietCnpShare))?)
-            ))
-        })
-        .or_else(|| {
-            Some(format!(
-                "credit stalls for {} of the time that it communicated",
-                stalled
-                    .map(|it| near.while_communicating(Direction::Tx, it))
-                    .filter(|share| !quiet_stalls(share))?
-            ))
-        }))
+    None.or_else(|| {
+        Some(format!(
+            "{} retransmit signals",
+            Delta(retransmits.filter(|count| is_over(count, LimitName::QuietRetransmitShare))?)
+        ))
+    })
+    .or_else(|| {
+        Some(format!(
+            "{} CNPs",
+            Delta(cnps.filter(|count| is_over(count, LimitName::QuietCnpShare))?)
+        ))
+    })
+    .or_else(|| {
+        Some(format!(
+            "credit stalls for {} of the time that it communicated",
+            stalled
+                .map(|it| near.while_communicating(Direction::Tx, it))
+                .filter(|share| !quiet_stalls(share))?
+        ))
+    })
+    .map_or(EndToEnd::Quiet, EndToEnd::Sign)
 }

@@ -5,7 +5,7 @@ use fabric_doctor_parsers::Metric;
 use runbooks::{Hypothesis, LimitName};
 
 use super::signal::gigabytes;
-use super::{Judgement, Status, end_to_end_sign};
+use super::{EndToEnd, Judgement, Status, end_to_end_sign};
 use crate::view::subject::Subject;
 use crate::window::Rise;
 
@@ -19,7 +19,7 @@ const LOSSES: [Metric; 5] = [
 
 /// In place of a judgement that only the provider's readings could settle.
 pub(super) fn judged(hypothesis: Hypothesis, own: Judgement, near: Subject<'_>) -> Judgement {
-    if own.status != Status::Undecided || !near.end.device.is_a_guest() {
+    if own.status != Status::Undecided || near.end.is_down() || !near.end.device.is_a_guest() {
         return own;
     }
     match hypothesis {
@@ -37,8 +37,8 @@ fn by_traffic(hypothesis: Hypothesis, near: Subject<'_>) -> Judgement {
         .zip(bytes([Metric::RdmaRxBytes, Metric::RxBytes]));
     let (resent, least) =
         (near.resent_share(), near.limit(LimitName::CrossedBytes).map_or(0.0, |it| it.value));
-    let Some((sent, received)) =
-        crossed.filter(|_| LOSSES.into_iter().any(|it| exact(it).is_some()))
+    let Some((sent, received)) = crossed
+        .filter(|_| exact(Metric::RdmaSeqErrors).or(exact(Metric::RdmaResentPackets)).is_some())
     else {
         return near.undecided("guest-uncounted", &[]);
     };
@@ -54,8 +54,10 @@ fn by_traffic(hypothesis: Hypothesis, near: Subject<'_>) -> Judgement {
             .undecided("guest-idle", &[("crossed", &crossed), ("least", &gigabytes(least))]);
     }
     // A pause loses nothing, and a guest cannot count them. EFA has none.
-    let is_unhindered =
-        || resent.is_some() || near.slowest_bursts().is_some() && end_to_end_sign(near) == Ok(None);
+    let is_unhindered = || {
+        resent.is_some()
+            || near.slowest_bursts().is_some() && end_to_end_sign(near) == EndToEnd::Quiet
+    };
     if hypothesis == Hypothesis::Congestion && !is_unhindered() {
         return near.undecided("guest-hidden", &[]);
     }

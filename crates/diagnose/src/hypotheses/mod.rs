@@ -10,7 +10,7 @@ mod signal;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-pub(crate) use congestion::end_to_end_sign;
+pub(crate) use congestion::{EndToEnd, end_to_end_sign};
 use evidence::Place;
 use runbooks::{Hypothesis, RuleId};
 pub(crate) use signal::receiver_bound;
@@ -35,14 +35,15 @@ pub struct Judgement {
 }
 
 pub(crate) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypothesis, Judgement> {
+    let in_words = |rule| near.fabric.runbooks.in_words(rule);
     let judge = |hypothesis| {
         let own = || findings.iter().filter(move |finding| finding.hypothesis == hypothesis);
         if let Some(fault) = own().find(|finding| finding.is_fault()) {
             let evidence = match &fault.explained_by {
-                Some(cause) => near
-                    .fabric
-                    .runbooks
-                    .say("supported.effect", &[("statement", &fault.statement), ("cause", cause)]),
+                Some(cause) => near.fabric.runbooks.say(
+                    "supported.effect",
+                    &[("statement", &fault.statement), ("cause", &in_words(*cause))],
+                ),
                 None => fault.statement.clone(),
             };
             return Judgement { status: Status::Supported, evidence, next: None, link: None };
@@ -64,9 +65,9 @@ pub(crate) fn of_link(near: Subject<'_>, findings: &[&Finding]) -> BTreeMap<Hypo
                 || !Hypothesis::COUNTED.contains(&hypothesis)
         };
         if let Some(doubt) = own().filter(says_more).find(|finding| finding.settled_by.is_some()) {
-            let masked = doubt.explained_by.as_ref().map(|cause| {
-                near.phrase("undecided", "masked", &[("effect", &doubt.rule), ("cause", cause)])
-            });
+            let masked = doubt
+                .explained_by
+                .map(|_| near.phrase("undecided", "masked", &[("effect", &in_words(doubt.rule))]));
             return Judgement {
                 status: Status::Undecided,
                 evidence: masked.unwrap_or_else(|| doubt.statement.clone()),

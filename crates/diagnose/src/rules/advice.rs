@@ -4,6 +4,7 @@ use evidence::{Gap, GapKind};
 use runbooks::Hypothesis;
 
 use crate::Finding;
+use crate::topology::Device;
 use crate::view::subject::Fabric;
 
 /// How NVOS names the ports toward a rack's compute trays.
@@ -19,7 +20,7 @@ pub(super) fn fit(findings: &mut [Finding], fabric: &Fabric<'_>) {
             fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.tenant_can_mend);
         let place = match () {
             () if !can_be_mended
-                && fabric.topology.device(device).is_some_and(|it| it.is_a_guest()) =>
+                && fabric.topology.device(device).is_some_and(Device::is_a_guest) =>
             {
                 "guest"
             }

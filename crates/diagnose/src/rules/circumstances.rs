@@ -65,6 +65,7 @@ fn is_clean<'a>(fabric: &'a Fabric<'a>) -> bool {
                 || judgement.status == Status::RuledOut
         };
         hypotheses::of_link(near, &[]).into_iter().all(is_settled)
-            && (!near.end.is_host() || matches!(hypotheses::end_to_end_sign(near), Ok(None)))
+            && (!near.end.is_host()
+                || matches!(hypotheses::end_to_end_sign(near), crate::hypotheses::EndToEnd::Quiet))
     })
 }

@@ -38,7 +38,10 @@ pub(super) fn estimate(
         Costing::Capacity => of_capacity(measure, link, fabric).ok_or("unknown"),
         Costing::Losses => per_second().ok_or("untimed").and_then(|(count, rate)| {
             let each = fabric.limit_value(LimitName::LossSeconds).ok_or("unknown")?;
-            let figures = [("count", &count as _), ("each", &(each * 1e6).round() as _)];
+            let figures = [
+                ("count", &basics::Delta::nearest(count) as _),
+                ("each", &(each * 1e6).round() as _),
+            ];
             Ok(Cost::between([rate * ROUND_TRIP.0, rate * each], "losses", &figures, runbooks))
         }),
         Costing::Flaps => {

@@ -12,7 +12,7 @@ use crate::view::rails;
 use crate::view::statistics::{SMALLEST_GROUP, median, outlier_threshold};
 
 /// A value that more than this share of the ports have is a second design, not an oddity.
-const ODD_SHARE: f64 = 0.25;
+pub(super) const ODD_SHARE: f64 = 0.25;
 /// Below this a BER rests on a handful of errors.
 const LOWEST_BER: f64 = 1e-15;
 
@@ -168,12 +168,12 @@ mod tests {
         assert_eq!(
             found.iter().map(|it| it.statement.as_str()).collect::<Vec<_>>(),
             [
-                "n0 rail0 has speed 200G, where 11 of 12 like ports have 400G.",
-                "n0 rail0 has MTU 1500, where 11 of 12 like ports have 9000.",
-                "n0 rail0 has FEC none, where 11 of 12 like ports have rs544.",
-                "n0 rail0 has traffic on priority 0, where 11 of 12 like ports have 3.",
-                "n0 rail0 has firmware 28.39, where 11 of 12 like ports have 28.43.",
-                "n1 rail0 has a raw BER of 1e-5, where 11 like ports have 1e-10 in the middle.",
+                "n0 rail0 has speed 200G, while 11 of 12 similar ports have 400G.",
+                "n0 rail0 has MTU 1500, while 11 of 12 similar ports have 9000.",
+                "n0 rail0 has FEC none, while 11 of 12 similar ports have rs544.",
+                "n0 rail0 has traffic on priority 0, while 11 of 12 similar ports have 3.",
+                "n0 rail0 has firmware 28.39, while 11 of 12 similar ports have 28.43.",
+                "n1 rail0 has a raw BER of 1e-5, while the median of 11 similar ports is 1e-10.",
             ]
         );
     }

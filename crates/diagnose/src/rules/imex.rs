@@ -26,12 +26,13 @@ impl<'a> Domain<'a> {
     }
 
     fn of_node(&self, metric: Metric, node: u16) -> Option<String> {
-        self.all(metric).into_iter().find(|(own, _)| *own == node).map(|(_, text)| text)
+        self.host.end.values(metric).get(&node).map(ToString::to_string)
     }
 
     fn names(&self, nodes: &[(u16, String)]) -> String {
+        let known = self.host.end.values(Metric::ImexNode);
         let name = |(node, _): &(u16, String)| {
-            self.of_node(Metric::ImexNode, *node).unwrap_or_else(|| format!("node {node}"))
+            known.get(node).map_or_else(|| format!("node {node}"), ToString::to_string)
         };
         basics::first_of(&nodes.iter().map(name).collect::<Vec<_>>(), 4)
     }

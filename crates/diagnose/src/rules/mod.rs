@@ -81,12 +81,14 @@ enum Scope {
     /// A host as a whole, and each of its parts.
     Part(fn(Unit<'_>) -> Option<Outcome>),
     /// The job's logs and ranks, once. The rule names the host.
-    Job(fn(&Fabric<'_>) -> Option<(String, Outcome)>),
+    Job(fn(&Fabric<'_>) -> Option<OnAHost>),
     /// The trays of NVLink racks, once. The rule names the host, if there is one.
-    Rack(fn(&[evidence::Tray], &Fabric<'_>) -> Option<(String, Outcome)>),
+    Rack(fn(&[evidence::Tray], &Fabric<'_>) -> Option<OnAHost>),
     /// A sweep's survey, once. The rule names the links.
     Fleet(fn(&Survey, &Evidence, &Runbooks) -> Vec<(Place, Outcome)>),
 }
+
+type OnAHost = (String, Outcome);
 
 /// A rule's id is its file's name. A rule that also reads a sweep's survey is listed again.
 macro_rules! rules {

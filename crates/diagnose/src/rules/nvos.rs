@@ -11,7 +11,7 @@ fn said<'a>(fabric: &'a Fabric<'_>, metric: Metric) -> impl Iterator<Item = (Str
     fabric.topology.devices.iter().filter_map(move |device| {
         let facts =
             std::iter::once(&device.facts).chain(device.ports.iter().map(|port| &port.facts));
-        let sample = facts.filter_map(|facts| facts.samples(metric).last()).last()?;
+        let sample = facts.filter_map(|facts| facts.samples(metric).last()).next_back()?;
         fabric.trail.note([sample.entry.capture.id]);
         Some((device.name.clone(), sample.reading.value.as_text()?))
     })
@@ -66,7 +66,11 @@ pub(super) fn switch_health(fabric: &Fabric<'_>) -> Option<(String, Outcome)> {
 /// No field of the CLI says "contained". A closed port with errors behind it is taken for one.
 pub(super) fn link_contained(port: Subject<'_>) -> Option<Outcome> {
     let end = port.end;
-    let status = end.port.facts.value(Metric::PhyStatusOpcode).and_then(|it| it.as_count());
+    let status = end
+        .port
+        .facts
+        .value(Metric::PhyStatusOpcode)
+        .and_then(fabric_doctor_parsers::Value::as_count);
     let is_open = end
         .flag(Metric::LinkAdminUp)
         .or(status.map(|it| it != CLOSED))

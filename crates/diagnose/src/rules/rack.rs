@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evidence::{Tray, hostlist};
 use runbooks::RuleId;
 
+use super::fleet::ODD_SHARE;
 use super::logged;
 use super::prelude::*;
 use crate::view::machine::{LinkXid, XidRole};
@@ -12,8 +13,6 @@ use crate::{Finding, HostPart};
 
 /// One link number on so many trays is no coincidence. This tool's own figure.
 const MANY_TRAYS: usize = 3;
-/// A domain that more than this share of a chassis's trays are in is a second partition.
-const ODD_SHARE: f64 = 0.25;
 
 /// The rules that name where a failure of NVLink began.
 const ORIGINS: [RuleId; 5] = [
@@ -178,14 +177,15 @@ pub(super) fn clique_differs(trays: &[Tray], fabric: &Fabric<'_>) -> Option<(Str
     let odd = chassis.values().find_map(|domains| {
         let all: usize = domains.values().map(Vec::len).sum();
         let usual = domains.values().find(|it| it.len() * 2 > all)?;
-        Some((domains.values().find(|it| it.len() as f64 <= all as f64 * ODD_SHARE)?[0], usual))
+        Some((domains.values().find(|it| it.len() as f64 <= all as f64 * ODD_SHARE)?, usual))
     });
     let measure = |is_right, shown: &str| {
         Outcome::clear(Measure::holds("nvlink.one_domain", is_right, shown))
     };
-    let Some((tray, usual)) = odd else {
+    let Some((odd, usual)) = odd else {
         return (trays.len() > 1).then(|| (String::new(), measure(true, "no tray stands apart")));
     };
+    let tray = odd.first()?;
     let domain = |it: &Tray| {
         format!(
             "clique {} of {}",
@@ -193,8 +193,10 @@ pub(super) fn clique_differs(trays: &[Tray], fabric: &Fabric<'_>) -> Option<(Str
             it.cluster_uuid.as_deref().unwrap_or("no cluster")
         )
     };
-    let outcome =
-        measure(false, &domain(tray)).with("usual", domain(usual[0])).with("count", usual.len());
+    let outcome = measure(false, &domain(tray))
+        .with("usual", domain(usual[0]))
+        .with("count", usual.len())
+        .with("hosts", hostlist::compress(odd.iter().map(|it| it.host.as_str())));
     // Partitions can be deliberate, so it is a fault only among one job's trays.
     let is_one_job = fabric.has_symptom() || fabric.evidence.question.symptom.job.is_some();
     Some((
@@ -211,6 +213,7 @@ pub(super) fn clique_differs(trays: &[Tray], fabric: &Fabric<'_>) -> Option<(Str
 pub(crate) struct Aftermath {
     origin: Option<RuleId>,
     victims: BTreeSet<String>,
+    behind_the_switch: BTreeSet<String>,
     has_own_mismatch: bool,
 }
 
@@ -225,7 +228,10 @@ impl Aftermath {
         let doubts =
             findings.iter().filter(|it| it.is_trouble()).map(|it| (it.rule, &it.link.device));
         let victims = doubts.chain(signs).filter(|(rule, _)| *rule == RuleId::NvlinkVictim);
+        let shared = findings.iter().filter(|it| it.rule == RuleId::SwitchTray);
+        let shared = shared.filter_map(|it| hostlist::expand(it.figures.get("hosts")?).ok());
         Self {
+            behind_the_switch: shared.flatten().collect(),
             origin: ORIGINS.into_iter().find(is_a_fault),
             victims: victims.map(|(_, host)| host.clone()).collect(),
             has_own_mismatch: is_a_fault(&RuleId::ImexMismatch),
@@ -235,7 +241,9 @@ impl Aftermath {
     pub fn cause_of(&self, rule: RuleId, host: &str) -> Option<RuleId> {
         match self.origin {
             _ if rule == RuleId::ImexPeers => self.has_own_mismatch.then_some(RuleId::ImexMismatch),
-            Some(RuleId::SwitchTray) if AT_THE_GPUS.contains(&rule) => self.origin,
+            Some(RuleId::SwitchTray) if AT_THE_GPUS.contains(&rule) => {
+                self.origin.filter(|_| self.behind_the_switch.contains(host))
+            }
             origin => origin.filter(|_| AFTERMATH.contains(&rule) && self.victims.contains(host)),
         }
     }
@@ -245,7 +253,8 @@ pub(super) fn mark_effects(findings: &mut [Finding], fabric: &Fabric<'_>) {
     let aftermath = Aftermath::of(findings, std::iter::empty());
     for finding in findings {
         // A GPU that fails by itself logs a hardware Xid of its own.
-        let is_its_own = finding.rule == RuleId::GpuXid && finding.is_fault();
+        let is_lost = finding.rule == RuleId::GpuLost && finding.reason != Reason::NeedsRecovery;
+        let is_its_own = finding.is_fault() && (finding.rule == RuleId::GpuXid || is_lost);
         let of_the_ranks =
             fabric.runbooks.rules.get(&finding.rule).is_some_and(|page| page.of_the_ranks);
         let rule = if of_the_ranks { RuleId::NvlinkVictim } else { finding.rule };

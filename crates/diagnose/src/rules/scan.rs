@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 
-/// None for a port that no scan named.
-fn reported<'a>(port: Subject<'a>, metric: Metric) -> Option<(Option<&'a str>, Outcome)> {
+/// None where no scan was read.
+fn reported(port: Subject<'_>, metric: Metric) -> Option<(Option<&str>, Outcome)> {
     let is_scanned = port.end.device.entries.iter().any(|entry| entry.format() == "ibdiagnet");
     let said = port.end.text(metric);
     (is_scanned || said.is_some()).then(|| {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use basics::Share;
 use evidence::Place;
-use runbooks::{Hypothesis, Reason, RuleId};
+use runbooks::{Hypothesis, LimitName, Reason, RuleId};
 
 use crate::topology::LinkRole;
 use crate::view::flows::Flow;
@@ -33,9 +33,10 @@ pub struct Branch {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum BranchRole {
     Sender,
+    SenderOrVictim,
     Victim,
     Transit,
 }
@@ -146,7 +147,8 @@ fn make_a_victim(
     part: &str,
     fabric: &Fabric<'_>,
 ) {
-    let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &rule)]);
+    let cause = fabric.runbooks.in_words(rule);
+    let say = |key| fabric.runbooks.say(key, &[("root", root), ("rule", &cause)]);
     finding.statement = format!("{} {}", say(part), finding.statement);
     finding.severity = Severity::Warning;
     finding.fault_on_control = false;
@@ -183,7 +185,7 @@ fn blame_slow_receivers(findings: &mut [Finding], fabric: &Fabric<'_>) {
 
 /// All that follows a lost packet is sent again, which can fill the other links of its path.
 fn blame_resent_traffic(findings: &mut [Finding], fabric: &Fabric<'_>) {
-    let least = fabric.limit_value(runbooks::LimitName::CostlyHeldShare);
+    let least = fabric.limit_value(LimitName::CostlyHeldShare);
     let is_costly = |it: &&Finding| {
         matches!(it.rule, RuleId::ErrorsAfterFec | RuleId::CrcErrors)
             && it.is_fault()
@@ -210,7 +212,7 @@ fn set_aside_other_peoples<'a>(
 ) {
     let mut nics = fabric.subjects().filter(|subject| subject.end.is_host());
     let has_end_to_end_signs =
-        nics.any(|nic| matches!(hypotheses::end_to_end_sign(nic), Ok(Some(_))));
+        nics.any(|nic| matches!(hypotheses::end_to_end_sign(nic), hypotheses::EndToEnd::Sign(_)));
     let suspects = fabric.evidence.survey().map_or(&[][..], |survey| &survey.suspects);
     for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Note) {
         let Some(link) = fabric.link(&finding.link).filter(|link| link.link.part == LinkRole::Path)
@@ -282,10 +284,19 @@ fn fold_groups(findings: &mut [Finding], origins: &[CongestionRoot<'_>], fabric:
 
 fn tree<'a>(origin: &CongestionRoot<'a>, fabric: &'a Fabric<'a>) -> CongestionTree {
     let root = origin.flow;
+    // Whoever sends through a queue that marks gets CNPs. No other counter clears a paused host.
+    let is_cleared = |flow: &Flow| {
+        fabric.link(&root.link).map(|link| link.near_side(fabric)).is_some_and(|at| {
+            at.reaches(root.marked, LimitName::QuietCnpShare) && at.got_cnps(flow) == Some(false)
+        })
+    };
     let branch = |(flow, next): (&Flow, &Flow)| {
         let role = match flow.from_host {
             false => BranchRole::Transit,
             true if origin.senders.iter().any(|sender| sender.id == flow.id) => BranchRole::Sender,
+            true if origin.rule == RuleId::Incast && !is_cleared(flow) => {
+                BranchRole::SenderOrVictim
+            }
             true => BranchRole::Victim,
         };
         Some(Branch {

@@ -132,6 +132,16 @@ impl<'a> Machine<'a> {
         std::iter::successors(parent(address), |bridge| parent(bridge)).take(DEEPEST_PATH).collect()
     }
 
+    /// Only a card's own slot: that of a bridge above it may hold a whole riser or baseboard.
+    pub fn slot_of(&self, address: &str) -> Option<String> {
+        let text = |address: &str, metric| self.components.get(address)?.port.facts.text(metric);
+        let first_function = format!("{}.0", address.rsplit_once('.')?.0);
+        let slot = text(address, Metric::PcieSlot).or(text(&first_function, Metric::PcieSlot));
+        let label =
+            || text(address, Metric::PcieLabel).map(|label| format!("\"{label}\" on the board"));
+        slot.map(|slot| format!("PCIe slot {slot}")).or_else(label)
+    }
+
     /// The ports at which traffic between two functions enters and leaves PCIe switches. There are
     /// none where the two meet only at the CPU, since it goes there whatever ACS says.
     pub fn switch_ports_between(&self, one: &str, other: &str) -> Vec<&'a str> {

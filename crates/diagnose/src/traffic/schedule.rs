@@ -58,7 +58,7 @@ impl Flows {
 }
 
 impl Results<'_> {
-    /// None where the step has nothing to tell.
+    /// Empty where the step has nothing to tell.
     pub fn plan(&self, step: Step) -> Vec<TestFlow> {
         let mut flows =
             Flows { round: step.round(), planned: Vec::new(), taken: Default::default() };

@@ -2,18 +2,22 @@
 
 mod hosts;
 mod nodes;
+mod now;
 mod overall;
+mod whereabouts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use evidence::{Gap, GapKind, Place};
 use fabric_doctor_parsers::{Kind, Metric};
+pub use now::DoNow;
 pub(crate) use overall::{overall, reopen};
 use runbooks::{Hypothesis, LimitName, Reason, RuleId};
 
 use crate::finding::sentences;
 use crate::fleet::FleetFindings;
+use crate::hypotheses::EndToEnd;
 use crate::topology::{ComponentKind, ExpectedBy, LinkRole, Machine, Topology};
 use crate::view::machine::Host;
 use crate::view::pace::FanIn;
@@ -70,6 +74,7 @@ pub struct Verdict {
     pub statement: String,
     pub refuted_if: String,
     pub next: String,
+    pub now: Option<DoNow>,
     pub rule: Option<RuleId>,
     pub cost: Option<Cost>,
     pub undecided: Vec<Hypothesis>,
@@ -89,6 +94,8 @@ pub struct Location {
     pub ranks: Vec<u32>,
     pub pods: Vec<String>,
     pub tray: Option<String>,
+    pub subject: Option<String>,
+    pub whereabouts: Vec<String>,
 }
 
 impl Location {
@@ -113,12 +120,11 @@ pub(crate) fn decide(
     let Weighed { findings, links, fleet, fabric, hosts } = round;
     let undecided = hypotheses.iter().filter(|(_, it)| it.status == Status::Undecided);
     let undecided = undecided.map(|(hypothesis, _)| *hypothesis).collect();
-    let first_host = hosts.first().map(Host::name);
-    let decision =
-        Decision { findings, hypotheses, links, gaps, fleet, first_host, fabric, undecided };
+    let decision = Decision { findings, hypotheses, links, gaps, fleet, hosts, fabric, undecided };
     let fault = findings.iter().find(|finding| finding.is_fault());
     let mut verdict =
         fault.map_or_else(|| decision.without_a_fault(), |fault| decision.of_fault(fault));
+    verdict.now = decision.do_now(&verdict, fault);
     if let Some(node) = &verdict.location.device {
         let pods = fabric.evidence.question.symptom.pods_on(node);
         verdict.location.pods = pods.map(|pod| pod.name.clone()).collect();
@@ -134,7 +140,7 @@ struct Decision<'a, 'f> {
     links: &'f [LinkSummary],
     gaps: &'a [Gap],
     fleet: Option<&'f FleetFindings<'f>>,
-    first_host: Option<&'f str>,
+    hosts: &'f [Host<'f>],
     fabric: &'f Fabric<'f>,
     undecided: Vec<Hypothesis>,
 }
@@ -155,28 +161,51 @@ impl Decision<'_, '_> {
             (location.device, location.port, location.far) =
                 (Some(device), Some(port), Some(fault.link.clone()));
         }
+        location.subject = self.subject_of(fault);
+        if location.subject.is_none() {
+            location.whereabouts = self.whereabouts(fault, &location);
+        }
         let tested = self.findings.iter().find(|it| {
             let is_of_the_test =
                 self.fabric.runbooks.rules.get(&it.rule).is_some_and(|page| page.of_test_traffic);
             is_of_the_test && it.link == fault.link && it.rule != fault.rule
         });
+        let is_said_twice = fault.rule == RuleId::DimLane
+            && fault.reasoning.as_ref().is_some_and(|it| it.contains(&fault.measure.shown));
         let (reach, first_step) = self.fleet.and_then(|fleet| fleet.reach_of(fault.rule)).unzip();
         Verdict {
             signature: fault.hypothesis.into(),
             confidence: fault.confidence,
             location,
             statement: sentences([
-                Some(&fault.statement),
+                Some(&fault.statement).filter(|_| !is_said_twice),
                 fault.reasoning.as_ref(),
                 tested.map(|it| &it.statement),
                 reach.as_ref(),
             ]),
             refuted_if: fault.refuted_if.clone(),
             next: sentences([first_step.flatten().as_ref(), fault.steps.first()]),
+            now: None,
             rule: Some(fault.rule),
             cost: fault.cost.clone(),
             undecided: self.undecided.clone(),
         }
+    }
+
+    /// What is at fault, where that is more than the link or part that showed it.
+    fn subject_of(&self, fault: &Finding) -> Option<String> {
+        let own = self.fabric.runbooks.rules.get(&fault.rule)?.subject.as_ref().map(|subject| {
+            subject.fill(|blank| match blank {
+                "port" => Some(fault.seen_at.to_string()),
+                figure => fault.figures.get(figure).cloned(),
+            })
+        });
+        own.or_else(|| {
+            let suspect = self.fleet?.leading_suspect(fault.rule)?;
+            let shared = suspect.shared.as_ref().filter(|_| fault.part.is_none())?;
+            let kind = shared.kind.to_string().replace('-', " ");
+            Some(format!("{} links of {kind} {}", suspect.links.len(), shared.name))
+        })
     }
 
     fn location_of(&self, finding: &Finding) -> Location {
@@ -354,16 +383,16 @@ impl Decision<'_, '_> {
             |subject: &Subject<'_>| subject.is_near() && (subject.end.is_host() || !has_hosts);
         for near in self.fabric.subjects().filter(speaks) {
             let place = &near.end.place;
-            match hypotheses::end_to_end_sign(near).ok().filter(|_| near.end.is_host()) {
-                Some(None) => {}
-                Some(Some(sign)) => {
+            match near.end.is_host().then(|| hypotheses::end_to_end_sign(near)) {
+                Some(EndToEnd::Quiet) => {}
+                Some(EndToEnd::Sign(sign)) => {
                     return inconclusive(
                         "further-along",
                         Some(place),
                         &[("sign", &sign), ("port", place)],
                     );
                 }
-                None => return inconclusive("path-unread", Some(place), &[("port", place)]),
+                _ => return inconclusive("path-unread", Some(place), &[("port", place)]),
             }
         }
         let is_unproven = |nic: &Subject<'_>| {
@@ -434,6 +463,7 @@ impl Decision<'_, '_> {
             statement: sentences([self.bandwidth().map(|it| &it.statement), Some(&statement)]),
             refuted_if,
             next,
+            now: None,
             rule: None,
             cost: None,
             undecided: self.undecided.clone(),
@@ -465,7 +495,7 @@ impl Decision<'_, '_> {
             self.subjects()
                 .next()
                 .map(|link| &*link.near.device)
-                .or(self.first_host)
+                .or(self.hosts.first().map(Host::name))
                 .map(str::to_owned)
         };
         let device =

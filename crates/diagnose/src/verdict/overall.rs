@@ -85,6 +85,9 @@ fn of_links(hypothesis: Hypothesis, round: &Weighed<'_>) -> Judgement {
     ];
     let evidence = match judgement.status {
         _ if all == 1 || judgement.status == Status::Supported => judgement.evidence.clone(),
+        Status::RuledOut if alike.iter().all(|(_, it)| it.evidence == judgement.evidence) => {
+            fabric.runbooks.say("overall.ruled-out-alike", &figures)
+        }
         Status::RuledOut => fabric.runbooks.say("overall.ruled-out", &figures),
         _ if alike.len() == all || judgement.evidence.contains(&place.port) => {
             judgement.evidence.clone()

@@ -71,7 +71,6 @@ impl Subject<'_> {
         self.both_ends().flat_map(rises).filter_map(|rise| Some(rise?.count)).max()
     }
 
-    /// Enough crossed the link, over a measured window, for quiet counters to mean something.
     /// Of the packets that an EFA device sent.
     pub fn resent_share(self) -> Option<Share> {
         let count = |metric| self.end.rise(metric)?.exact().map(Delta::as_f64);
@@ -79,6 +78,7 @@ impl Subject<'_> {
         (sent > 0.0).then(|| Share(resent / sent))
     }
 
+    /// Enough crossed the link, over a measured window, for quiet counters to mean something.
     pub fn is_loaded(self) -> bool {
         let least = self.limit(LimitName::CarriedBytes).filter(|_| self.peak_load().is_some());
         least.zip(self.carried()).is_some_and(|(least, bytes)| bytes.as_f64() >= least.value)

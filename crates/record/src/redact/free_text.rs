@@ -34,6 +34,7 @@ impl Removed {
             removed.take_from_logins(round);
             removed.take_site_wording(round);
             removed.take_from_the_cluster(&mut round.evidence);
+            removed.take_the_floor_plan(round);
         }
         let links = record.rounds.iter().flat_map(|round| &round.assessment.links);
         for end in links.flat_map(|link| std::iter::once(&link.near).chain(&link.far)) {
@@ -58,15 +59,23 @@ impl Removed {
     }
 
     /// Namespaces and containers bear the names of a site's teams and projects.
-    fn take_from_the_cluster(&mut self, evidence: &mut evidence::Evidence) {
+    fn take_from_the_cluster(&mut self, evidence: &mut Evidence) {
         for pod in &mut evidence.question.symptom.pods {
             self.take(&mut pod.namespace);
             self.take(&mut pod.container);
         }
-        let routes = evidence.contacts.iter_mut().filter_map(|contact| contact.route.as_mut());
-        for route in routes.filter(|route| route.transport == "kubernetes") {
-            self.take(&mut route.reason);
+    }
+
+    /// Racks and cable labels often spell out a site and its rooms.
+    fn take_the_floor_plan(&mut self, round: &mut Round) {
+        let evidence::Inventory { device, cable, .. } = &mut round.evidence.inventory;
+        let of_devices = device.values_mut().flat_map(|it| [&mut it.rack, &mut it.unit]);
+        let of_cables =
+            cable.iter_mut().flat_map(|it| [&mut it.label, &mut it.cage, &mut it.switch_cage]);
+        for marking in of_devices.chain(of_cables).filter_map(Option::take) {
+            self.note(&marking);
         }
+        round.assessment.verdict.location.whereabouts.clear();
     }
 
     pub fn note(&mut self, text: &str) {

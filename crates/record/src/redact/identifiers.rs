@@ -1,6 +1,6 @@
 //! Stand-ins for what is known by its shape: IP and MAC addresses, GUIDs and UUIDs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
@@ -27,14 +27,15 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Addresses that stand inside something else, or straight after it: a GID in full, as sysfs and
-/// as perftest print it; an IPv4 address mapped into one; and a MAC in an interface's name.
+/// as perftest print it; an IPv4 address mapped into one; a MAC in an interface's name;
+/// and a GUID in ibdiagnet's name of a port.
 static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         r"(?<gid>\bH{4}(?::H{4}){7}\b)",
         r"(?<decimal>\b\d{2,3}(?::\d{2,3}){15}\b)",
         r"(?<mapped>::(?i:ffff):(?:\d{1,3}(?:\.\d{1,3}){3}|H{1,4}:H{1,4}))",
         r"\b(?:0x)?(?<bare>(?:0{20}(?i:ffff)|(?i:fe80)0{12}H{8})H{8})\b",
-        r"\b(?:enx|wlx|rocex)(?<mac>H{12,16})",
+        r"\b(?:enx|wlx|rocex|[SN])(?<mac>H{12,16})",
     ];
     pattern(&shapes.join("|").replace("H{", "[[:xdigit:]]{"))
 });
@@ -44,7 +45,7 @@ pub(super) struct Identifiers {
     /// Each identifier's number, by its digits alone, so that all its spellings agree.
     numbers: HashMap<String, u32>,
     /// The digits of the MACs and GUIDs that were read, which may also be printed bare.
-    known: Vec<String>,
+    known: HashSet<String>,
     /// Versions, some of which look like an IPv4 address.
     versions: Vec<String>,
 }
@@ -83,7 +84,7 @@ impl Identifiers {
     fn embedded(&mut self, found: &Captures<'_>) -> Option<String> {
         let part = |name| found.name(name).map(|part| part.as_str());
         if let Some(mac) = part("mac") {
-            self.known.push(digits_of(mac));
+            self.known.insert(digits_of(mac));
             return self.stand_in("", mac);
         } else if let Some(decimal) = part("decimal") {
             let bytes: Option<Vec<u8>> = decimal.split(':').map(|it| it.parse().ok()).collect();

@@ -39,7 +39,7 @@ pub(super) fn pattern(text: &str) -> Regex {
 /// Where output names a host that is no end of a link: NCCL, Slurm, LLDP, syslog, InfiniBand.
 static HOSTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?m)\bon\s+(\S+)\s+device\s|^([\w.-]+):\d+:\d+ \[\d+\] NCCL|(?i:\b(?:host ?name|sys(?:tem)?[ _-]?name|batchhost)"?[ \t]*[:=][ \t]*"?)([\w.-]+)|\s([\w.-]+) kernel:|MF0;([\w.-]+)|(?:Errors|Data Counters) for (?:0x\w+ )?"(?:MF0;)?([\w.-]+)|"([\w.-]+) (?:mlx\d_|HCA-)\d"#,
+        r#"(?m)\bon\s+(\S+)\s+device\s|^([\w.-]+):\d+:\d+ \[\d+\] NCCL|(?i:\b(?:host ?name|sys(?:tem)?[ _-]?name|batchhost)"?[ \t]*[:=][ \t]*"?)([\w.-]+)|\s([\w.-]+) kernel:|MF0;([\w.-]+)|(?:Errors|Data Counters) for (?:0x\w+ )?"(?:MF0;)?([\w.-]+)|"([\w.-]+) (?:mlx\d_|HCA-)\d|([\w.-]+)/(?:U\d+|mlx\d_\d+)/P\d|^"(?:MF0;)?([\w.-]+)[^"\n]*",(?: \w+, 0x|\d+,\d)|^[ \t]*(?:Switch|CA): +(?:0x\w+ +)?(?:MF0;)?([\w.-]+).*:$"#,
     )
 });
 static SERIALS: LazyLock<Regex> = LazyLock::new(|| {
@@ -85,7 +85,7 @@ impl StandInNames {
                 .filter_map(|peer| peer.trim_start_matches("MF0;").split([' ', ':']).next())
                 .map(str::to_owned),
         );
-        hosts.extend(in_output(&HOSTS));
+        hosts.extend(in_output(&HOSTS).chain(reported.of(&[Metric::ImexNode])));
         for host in &hosts {
             names.add_host(host);
         }
@@ -102,22 +102,17 @@ impl StandInNames {
             names.add(&user, "user");
         }
         let surveys = record.rounds.iter().filter_map(|round| round.evidence.survey());
-        let surveyed = surveys.flat_map(|survey| &survey.devices).flat_map(|device| &device.ports);
-        let serials = reported
-            .of(&[Metric::OpticSerial, Metric::GpuChassisSerial, Metric::GpuClusterUuid])
-            .into_iter()
-            .chain(in_output(&SERIALS));
-        let devices = record
-            .rounds
-            .iter()
-            .filter_map(|round| round.evidence.survey())
-            .flat_map(|it| &it.devices);
-        let trays = devices.filter_map(|device| device.tray.clone());
-        let serials =
-            serials.chain(trays.flat_map(|tray| [tray.chassis, tray.cluster_uuid]).flatten());
-        let serials = serials.chain(outputs().flat_map(|text| serials_in_csv(text)));
-        for serial in serials.chain(surveyed.filter_map(|port| port.serial.clone())) {
-            names.add(&serial, "SERIAL");
+        let mut serials =
+            reported.of(&[Metric::OpticSerial, Metric::GpuChassisSerial, Metric::GpuClusterUuid]);
+        serials.extend(in_output(&SERIALS).chain(outputs().flat_map(|text| serials_in_csv(text))));
+        for device in surveys.flat_map(|survey| &survey.devices) {
+            let tray = device.tray.iter().flat_map(|tray| [&tray.chassis, &tray.cluster_uuid]);
+            serials.extend(
+                tray.chain(device.ports.iter().map(|port| &port.serial)).flatten().cloned(),
+            );
+        }
+        for serial in &serials {
+            names.add(serial, "SERIAL");
         }
         names.compile()?;
         Ok(names)

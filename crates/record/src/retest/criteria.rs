@@ -74,6 +74,9 @@ impl RetestContext<'_> {
         let is_meant = |rule: RuleId, at: &Place| {
             rule == criterion.rule
                 && (Some(at) == place.as_ref()
+    // It is measured once for the rack, and names a tray only while one is odd.
+    || rule == RuleId::CliqueDiffers
+        && retest.trays.iter().any(|it| it.host == criterion.place.device)
                     || !is_at_a_port(pairing, criterion) && *at == criterion.place)
         };
         let measure = retest

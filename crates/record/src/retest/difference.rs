@@ -19,7 +19,7 @@ pub(super) fn between(pairing: &Pairing<'_>) -> Vec<Difference> {
     pairing.links().flat_map(|(old, new)| on_link(old, new)).collect()
 }
 
-pub(super) fn serial(end: &EndSummary) -> Option<String> {
+pub(crate) fn serial(end: &EndSummary) -> Option<String> {
     end.optic.as_ref()?.serial.clone()
 }
 

@@ -1,7 +1,7 @@
 //! Compares a retest with the diagnosis that it tests. Pure, so that `verify` can do it again.
 
 mod criteria;
-mod difference;
+pub(crate) mod difference;
 mod flaps;
 mod identity;
 mod needs;

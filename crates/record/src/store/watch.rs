@@ -14,7 +14,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
-use sources::watch::{Shelf, Slot};
+use sources::watch::{SampleStore, Slot};
 
 use super::{Draft, Store};
 use crate::{Stored, wire};
@@ -113,7 +113,7 @@ impl WatchFolder {
     }
 }
 
-impl Shelf for WatchFolder {
+impl SampleStore for WatchFolder {
     fn put(&self, host: &str, slot: Slot, evidence: &Evidence) -> Result<()> {
         let (path, json) = (self.file_of(host, slot), serde_json::to_vec(&evidence.to_wire())?);
         // One name for the draft, so that kills leave no litter.

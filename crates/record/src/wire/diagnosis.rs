@@ -174,6 +174,8 @@ wire! {
         statement: String,
         refuted_if: String,
         next: String,
+        /// What limits the damage until the repair. Only a fault has one.
+        now: Option<DoNow> = default,
         /// The rule that found the fault.
         rule: Option<String>,
         /// What that fault costs the job.
@@ -201,6 +203,22 @@ wire! {
         pods: Vec<String> = default,
         /// The compute tray of an NVLink rack that the host is.
         tray: Option<String> = default,
+        /// What is at fault, where that is more than `device` and `port`: a plane, a switch or a ring.
+        subject: Option<String> = default,
+        /// Where to find it: rack, unit, slot, cage, cable label and the modules' serial numbers.
+        whereabouts: Vec<String> = default,
+    }
+
+    struct DoNow = diagnose::DoNow {
+        action: Mitigation,
+        statement: String,
+        /// For the operator to run. This program never does.
+        command: Option<String>,
+        undo: Option<String>,
+    }
+
+    enum Mitigation = runbooks::Mitigation {
+        Drain, ExcludeRail, AvoidLink, BreakDeadlock, StopStorm, Nothing,
     }
 
     struct Gap = evidence::Gap {

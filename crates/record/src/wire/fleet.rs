@@ -15,6 +15,8 @@ wire! {
         shared: Option<Shared>,
         /// The links that show only its effects.
         victims: Vec<Place>,
+        /// The links that an incast holds back from beyond its switch, where no counter tells which.
+        senders_or_victims: Vec<Place> = default,
         /// The links that it holds back, and whose traffic is known to fill it.
         senders: Vec<Place>,
         /// It keeps its hypothesis from being ruled out.
@@ -89,6 +91,8 @@ wire! {
     }
 
     enum BranchRole = diagnose::BranchRole {
+        /// A host beyond an incast's switch. Pauses and marks reach senders and bystanders alike.
+        SenderOrVictim,
         /// A host whose traffic goes through the root.
         Sender,
         /// A host that is held back, and that nothing shows to be a sender.

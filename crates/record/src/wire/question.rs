@@ -153,13 +153,17 @@ wire! {
         rdma_devices: Vec<String> = default,
     }
 
-    /// Overrides for the operator's SSH config.
-    struct Login = evidence::Login {
+    /// Overrides for the operator's SSH config, and where the device stands.
+    struct DeviceEntry = evidence::DeviceEntry {
         address: Option<String>,
         user: Option<String>,
         port: Option<u16>,
         identity_file: Option<PathBuf>,
+        rack: Option<String> = default,
+        unit: Option<String> = default,
     }
+
+    enum Scheduler = evidence::Scheduler { Slurm, Kubernetes }
 
     struct Cable = evidence::Cable {
         host: String,
@@ -169,6 +173,9 @@ wire! {
         switch_port: String,
         #[serde(default)]
         expect: Expected,
+        label: Option<String> = default,
+        cage: Option<String> = default,
+        switch_cage: Option<String> = default,
     }
 
     #[derive(Default)]
@@ -217,8 +224,9 @@ wire! {
     struct Inventory = evidence::Inventory {
         /// Holds for every fabric link that has no `expect` of its own.
         expect: Expected,
-        device: BTreeMap<String, Login>,
+        device: BTreeMap<String, DeviceEntry>,
         cable: Vec<Cable>,
+        scheduler: Option<Scheduler> = default,
     } except prometheus
 }
 

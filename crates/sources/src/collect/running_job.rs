@@ -157,7 +157,7 @@ impl RunningJob {
             processes: Vec::new(),
             files: Vec::new(),
             cut_short: Vec::new(),
-            folder: tempfile::tempdir()?,
+            folder: crate::saved_text::private_folder()?,
         };
 
         let since = started.max(Utc::now() - FRESH).timestamp().to_string();

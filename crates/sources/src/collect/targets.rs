@@ -146,7 +146,10 @@ pub fn targets<'a>(topology: &'a Topology<'a>, evidence: &Evidence) -> Vec<Targe
         let target = targets.get(&far.place.device, Role::Switch);
         if is_new
             && far.known_from == KnownFrom::Lldp
-            && evidence.inventory.login(&far.place.device).is_none()
+            && evidence
+                .inventory
+                .login(&far.place.device)
+                .is_none_or(|(_, it)| it.is_only_a_position())
         {
             (target.learnt, target.announced_address) = (true, far.address.clone());
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use basics::hinted;
-use evidence::{Cable, Expected, Inventory, SafeName, device_key, same_device};
+use evidence::{Cable, Inventory, SafeName, device_key, same_device};
 use runbooks::{Exporter, Runbooks};
 
 use super::series::{Millis, Span};
@@ -150,7 +150,7 @@ impl<'a> Directory<'a> {
                 let [host, nic, switch, switch_port] = [host, nic, switch, port].map(str::to_owned);
                 cables.insert(
                     (host.clone(), nic.clone()),
-                    Cable { host, nic, switch, switch_port, expect: Expected::default() },
+                    Cable { host, nic, switch, switch_port, ..Cable::default() },
                 );
             }
         }

@@ -35,7 +35,7 @@ use runbooks::Runbooks;
 use scrapes::Choice;
 use series::{Millis, Span};
 use server::Selector;
-pub use server::{PASSWORD_VARIABLE, Server};
+pub use server::Server;
 use track::Candidates;
 
 use crate::sweep::{OnDeviceDone, of_one_device, shortlisted};

@@ -13,11 +13,13 @@ use serde::de::DeserializeOwned;
 use ureq::Agent;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsProvider, parse_pem};
+use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use super::series::{Matrix, Millis, Reply, Series, Span, joined};
 use crate::saved_text;
 
-pub const PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_PROMETHEUS_PASSWORD";
+const PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_PROMETHEUS_PASSWORD";
 const DEADLINE: Duration = Duration::from_mins(1);
 const MOST_REPLY_BYTES: u64 = 256 << 20;
 /// VictoriaMetrics refuses a query of more than 16,384 bytes.
@@ -74,6 +76,27 @@ impl std::fmt::Display for Selector<'_> {
             write!(f, ",{}=~{}", self.label, any_of(self.values))?;
         }
         f.write_str("}")
+    }
+}
+
+#[derive(Debug)]
+struct SystemResolver;
+
+impl Resolver for SystemResolver {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        _: &ureq::config::Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        const MOST_ADDRESSES: usize = 16;
+        let port =
+            uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+        let (host, patience) = (uri.host().unwrap_or_default(), DEADLINE.min(*timeout.after));
+        let mut found = self.empty();
+        let addresses = transport::resolver::look_up(host, port, patience)?;
+        addresses.into_iter().take(MOST_ADDRESSES).for_each(|address| found.push(address));
+        Ok(found)
     }
 }
 
@@ -153,7 +176,8 @@ impl Server {
             .max_redirects(0)
             .user_agent(concat!("fabric-doctor/", env!("CARGO_PKG_VERSION")));
         let (refusals, warnings) = Default::default();
-        Ok(Self { agent: config.build().into(), url, headers, deadline, refusals, warnings })
+        let agent = Agent::with_parts(config.build(), DefaultConnector::new(), SystemResolver);
+        Ok(Self { agent, url, headers, deadline, refusals, warnings })
     }
 
     /// What the server warned of. It may name the site's other servers, so no record keeps it.

@@ -38,7 +38,7 @@ impl PodLogs {
         stop: &AtomicBool,
     ) -> anyhow::Result<Self> {
         let no_room = || hinted("cannot keep the pods' logs", "check the disk under TMPDIR");
-        let folder = tempfile::tempdir().with_context(no_room)?;
+        let folder = crate::saved_text::private_folder().with_context(no_room)?;
         let fetch = |member: &Member| {
             let mut log =
                 Log { member, cluster, stop, lacking: Vec::new(), ranks: BTreeSet::new() };

@@ -84,7 +84,7 @@ impl Workload {
             let pods = kubectl.pods_labelled(&format!("{}={name}", kind.name), stop).with_context(|| {
                 hinted(format!("cannot list the pods of {name}"), "check that `kubectl get pods` works, with the same --context and --namespace")
             })?;
-            let (count, workload) = (pods.len(), Self::of(pods, kind));
+            let (count, workload) = (pods.len(), Self::of(&pods, kind));
             match workload.members.len() {
                 0 if count == 0 => {}
                 0 => bail!(hinted(
@@ -100,9 +100,9 @@ impl Workload {
         ))
     }
 
-    fn of(pods: Vec<Pod>, kind: &Labels) -> Self {
+    fn of(pods: &[Pod], kind: &Labels) -> Self {
         let mut members: Vec<Member> =
-            pods.iter().zip(node_ranks(&pods, kind)).filter_map(member).collect();
+            pods.iter().zip(node_ranks(pods, kind)).filter_map(member).collect();
         members.sort_by_key(|Member { found, .. }| {
             (found.failed_at.is_none(), found.failed_at, found.node_rank)
         });
@@ -122,7 +122,7 @@ impl Workload {
 /// Roles count in the order of their names, which puts a master or a launcher before its workers.
 fn node_ranks(pods: &[Pod], kind: &Labels) -> Vec<Option<u32>> {
     let place = |pod: &Pod| {
-        // A number sorts by its length first.
+        // Job 10 comes after job 9.
         let role = kind.role.iter().map(|label| pod.tag(label).unwrap_or_default().to_owned());
         let role: Vec<_> = role.map(|word| (word.parse::<u32>().ok(), word)).collect();
         // A TrainJob fetches its data and its model in Jobs of their own.

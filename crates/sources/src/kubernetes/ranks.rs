@@ -52,7 +52,9 @@ fn by_their_pods(
 ) -> BTreeMap<u32, String> {
     let members =
         workload.members.iter().zip(&fetched.ranks).filter(|(member, _)| member.is_logged);
+    // mpirun prints every rank's lines, so a launcher's log places none.
     let ranked: Vec<_> = members
+        .filter(|(member, _)| member.pod.tag("training.kubeflow.org/job-role") != Some("launcher"))
         .filter_map(|(member, seen)| Some((member.found.node_rank?, member, seen)))
         .collect();
     let pods = ranked.iter().map(|(node_rank, ..)| node_rank.saturating_add(1)).max().unwrap_or(1);

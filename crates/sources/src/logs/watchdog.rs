@@ -1,13 +1,11 @@
 //! PyTorch's watchdog timeouts. The ranks that time out are waiting; the one to find is silent.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use basics::{Seconds, counted};
 use chrono::NaiveDate;
 use evidence::job::{CauseKind, JobCause, LogSuspect, Moment, Onset, Rank, SuspectSign};
 use fabric_doctor_parsers::regex;
-use regex::Regex;
 
 use super::bounded::Bounded;
 use super::placement::MOST_RANKS;
@@ -30,15 +28,16 @@ pub(super) struct Watchdog {
 impl Watchdog {
     /// Whether the line is a timeout.
     pub fn note(&mut self, line: &str, written: NaiveDate) -> bool {
-        // The first, `[rank12]:`, is the job's rank. `[Rank 4]` is the rank in one process group.
-        static RANK: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\[(?:rank|Rank )([0-9]+)\]").expect("a valid pattern"));
         if !line.contains(MARK) {
             return self.note_status(line).is_some() || line.contains("watchdog got stuck for");
         }
         self.note_operation(line);
         let (prefix, rest) = line.split_once(MARK).unwrap_or_default();
-        if let Some(rank) = RANK.captures(prefix).and_then(|found| found[1].parse().ok()) {
+        // The first, `[rank12]:`, is the job's rank. `[Rank 4]` is the rank in one process group.
+        if let Some(rank) = regex!(r"\[(?:rank|Rank )([0-9]+)\]")
+            .captures(prefix)
+            .and_then(|found| found[1].parse().ok())
+        {
             self.timed_out.entry(rank);
         }
         let milliseconds = rest

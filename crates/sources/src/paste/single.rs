@@ -60,7 +60,7 @@ pub fn read_one(path: &Path, command: Option<&str>) -> anyhow::Result<(Parsed, V
 
 fn advice(error: &ParseError, command: Option<&str>) -> &'static str {
     match error {
-        ParseError::Tool { .. } => "Mend what the tool complains of, and run it again.",
+        ParseError::Tool { .. } => "Fix the error that the tool reports, and run it again.",
         ParseError::Damaged { .. } | ParseError::Empty => {
             "Save the command's whole output, with no pager."
         }

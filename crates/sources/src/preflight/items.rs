@@ -7,11 +7,9 @@ use diagnose::topology::{Device, LinkRole, Topology};
 use diagnose::{Assessment, EndSummary};
 use evidence::{Gap, GapKind};
 use fabric_doctor_parsers::Metric;
+use runbooks::ALWAYS_THERE;
 use runbooks::{Runbooks, SUDO, program_of};
 use serde::Serialize;
-
-/// Every Linux has these, so naming them says nothing.
-const ALWAYS_THERE: [&str; 4] = ["cat", "grep", "id", "ls"];
 
 #[derive(Debug, Serialize)]
 pub struct Item {

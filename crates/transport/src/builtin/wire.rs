@@ -1,9 +1,9 @@
 //! The socket under a built-in connection: TCP, or a tunnel through a proxy.
 
-use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
+use std::io;
+use std::net::{Shutdown, TcpStream};
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, mpsc};
-use std::{io, thread};
+use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags};
 
@@ -11,6 +11,7 @@ use crate::ConnectError;
 use crate::link::TICK;
 use crate::openssh::Tunnel;
 use crate::process::wait_for;
+use crate::resolver::look_up;
 use crate::target::SshTarget;
 
 pub(super) struct SshSocket {
@@ -56,7 +57,7 @@ impl SshSocket {
 }
 
 fn dial(target: &SshTarget) -> io::Result<TcpStream> {
-    let addresses = look_up(target)?;
+    let addresses = look_up(target.config.hostname(), target.config.port(), target.timeout)?;
     let share = target.timeout / u32::try_from(addresses.len()).unwrap_or(u32::MAX).max(1);
     let mut outcome = Err(io::Error::other("the name has no address"));
     for address in &addresses {
@@ -66,16 +67,4 @@ fn dial(target: &SshTarget) -> io::Result<TcpStream> {
     // Without this, each command waits some 45 ms for a delayed acknowledgement.
     socket.set_nodelay(true)?;
     Ok(socket)
-}
-
-/// The resolver takes no deadline, so it runs on a thread that can be left behind.
-fn look_up(target: &SshTarget) -> io::Result<Vec<SocketAddr>> {
-    let place = (target.config.hostname().to_owned(), target.config.port());
-    if let Ok(address) = place.0.parse() {
-        return Ok(vec![SocketAddr::new(address, place.1)]);
-    }
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new()
-        .spawn(move || sender.send(place.to_socket_addrs().map(Vec::from_iter)))?;
-    receiver.recv_timeout(target.timeout).map_err(|_| io::Error::other("DNS did not answer"))?
 }

@@ -55,6 +55,17 @@ impl DebugPods {
     ) -> Result<[Container; 2], Refusal> {
         let name = format!("{OURS}-{}-{}", self.run, hex::encode(random_bytes::<4>()));
         let held = self.hold(kubectl)?;
+        // A long watch would otherwise leave four ended pods an hour on each node.
+        let ended = format!(
+            "--field-selector=spec.nodeName={node},status.phase!=Running,status.phase!=Pending"
+        );
+        let own = format!("--selector={RUN_LABEL}={}", self.run);
+        answer(
+            kubectl.command(None).args(["delete", "pods", "--wait=false", &own, &ended]),
+            &[],
+            stop,
+        )
+        .ok();
         let created = (|| {
             let mut manifest = tempfile::tempfile()?;
             serde_json::to_writer(&manifest, &self.manifest(&name, node))?;

@@ -51,7 +51,8 @@ impl Connection for Exec {
     fn elsewhere(&self, line: &str) -> Option<Endpoint> {
         // A program is a whole word, and a device also a part of a path.
         let has = |name: &str| {
-            line.split(' ').any(|word| word == name || word.starts_with(&format!("{name}/")))
+            line.split([' ', '\''])
+                .any(|word| word == name || word.starts_with(&format!("{name}/")))
                 || line.contains(&format!("/infiniband/{name}/"))
         };
         let (_, container) = self.others.iter().find(|(name, _)| has(name))?;

@@ -151,7 +151,8 @@ impl Cluster {
         let (with_the_nics, of_the_gpus): (Vec<_>, Vec<_>) =
             candidates.into_iter().partition(|it| it.sees_the_nics);
         for candidate in with_the_nics.into_iter().take(MOST_ASKED) {
-            if !survey.reads_the_links() {
+            // Our own image has tools that a node with mlxlink may still lack.
+            if !survey.reads_the_links() || candidate.container.name == candidates::OURS {
                 survey.ask((candidate.container, true), &self.tools, kubectl, stop);
             }
         }

@@ -59,7 +59,7 @@ impl CleanupShell {
         tempfile::Builder::new().prefix("").tempdir_in(self.dir.path())
     }
 
-    /// Starts `command` with its stderr going to [`Ward::log_at_exit`].
+    /// Starts `command` with its stderr going to [`WatchedProcess::log_at_exit`].
     pub fn spawn(
         self: &Arc<Self>,
         mut command: Command,

@@ -15,7 +15,7 @@ pub(crate) struct Multiplexed {
     // Fields drop in this order, and the cleanup shell must go last.
     pub(super) dir: TempDir,
     pub(super) master: Master,
-    pub(super) _janitor: std::sync::Arc<super::cleanup::CleanupShell>,
+    pub(super) _cleanup: std::sync::Arc<super::cleanup::CleanupShell>,
 }
 
 impl Connection for Multiplexed {

@@ -53,9 +53,9 @@ impl Master {
         let mut ssh = target.ssh(&flags)?;
         ssh.stdin(Stdio::null()).stdout(Stdio::null());
         let askpass = Askpass::attach(&mut ssh, dir.path()).map_err(cannot_start)?;
-        let mut ward = cleanup.spawn(ssh, dir).map_err(cannot_start)?;
-        SshLogin::new(target, gate, askpass).finish(&mut ward, Path::new(&socket))?;
-        Ok(Self { target: target.clone(), socket, _process: Some(ward), _jump: jump })
+        let mut process = cleanup.spawn(ssh, dir).map_err(cannot_start)?;
+        SshLogin::new(target, gate, askpass).finish(&mut process, Path::new(&socket))?;
+        Ok(Self { target: target.clone(), socket, _process: Some(process), _jump: jump })
     }
 
     /// A cheaper test than [`Self::is_alive`], which a master that is just exiting may pass.

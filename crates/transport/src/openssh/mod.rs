@@ -66,7 +66,7 @@ impl Masters {
             None => Master::open(target, self.jump_for(client, target, 0)?, gate, &cleanup)?,
         };
         let dir = cleanup.new_dir().map_err(|error| target.cannot_start(&error))?;
-        Ok(Multiplexed { dir, master, _janitor: cleanup })
+        Ok(Multiplexed { dir, master, _cleanup: cleanup })
     }
 
     /// A tunnel through the target's jump host or `ProxyCommand`, if it has either.

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::error::damaged;
 use crate::format::Format;
 use crate::infiniband::fabric::{End, PortNames};
 use crate::infiniband::link;
 use crate::sheet::Sheet;
-use crate::switch::damaged;
-use crate::{Metric, ParseError, Reading, number};
+use crate::{Metric, ParseError, Reading, number, spelling};
 
 pub(in crate::infiniband) const FORMAT: Format = Format {
     name: "ibdiagnet-database",
@@ -132,32 +132,26 @@ fn tables(text: &str) -> Option<[Table<'_>; 4]> {
     Some([nodes?, ports?, links?, counters?])
 }
 
-fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
+fn parse<'a>(text: &'a str) -> Result<Vec<Reading>, ParseError> {
     let [nodes, ports, links, counters] =
         tables(text).ok_or_else(|| damaged(FORMAT.name, "a table is cut short"))?;
     let nodes: HashMap<_, _> = nodes
         .rows()
         .map(|row| (row.get("nodeguid"), (row.get("nodedesc"), row.get("nodetype"))))
         .collect();
-    let end = |(guid, port): PortId<'_>| -> (String, String, String, Option<bool>) {
+    let end = |(guid, port): PortId<'a>| {
         let node = nodes.get(guid);
-        (
-            node.map_or("", |it| it.0).to_owned(),
-            guid.to_owned(),
-            port.to_owned(),
-            node.map(|it| it.1 == "2"),
-        )
+        let description = spelling::shortened(node.map_or("", |it| it.0));
+        End { description, guid, port, lid: "", is_switch: node.map(|it| it.1 == "2") }
     };
     let far_ends: HashMap<_, _> =
         links.rows().map(|row| row.ends()).flat_map(|[a, b]| [(a, b), (b, a)]).collect();
     let (mut sheet, mut names) = (Sheet::default(), PortNames::default());
     let is_whole = !super::is_abridged(text, &mut sheet);
     let mut open = |sheet: &mut Sheet, id| {
-        let (description, guid, port, _) = &end(id);
-        names.open(sheet, &End { description, guid, port, ..End::default() });
-        if let Some((description, guid, port, is_switch)) = &far_ends.get(&id).map(|far| end(*far))
-        {
-            End { description, guid, port, lid: "", is_switch: *is_switch }.put_as_peer(sheet);
+        names.open(sheet, &end(id));
+        if let Some(far) = far_ends.get(&id) {
+            end(*far).put_as_peer(sheet);
         }
     };
     // Port 0 is the switch itself.

@@ -29,6 +29,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
     let mut rises = BTreeMap::<&str, Vec<(&str, u64)>>::new();
     let mut totals = BTreeMap::<&str, Vec<String>>::new();
     let (mut sheet, mut listed, mut errors) = (Sheet::default(), None, None::<u64>);
+    let mut findings = Vec::new();
     for line in text.lines().map(str::trim) {
         let said = line.strip_prefix("-E- ").or_else(|| line.strip_prefix("-W- "));
         let rise =
@@ -40,7 +41,7 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
                 .captures(said)
                 .and_then(|it| it.get(1))
                 .map(|it| it.as_str());
-            sheet.add(finding(said, line.starts_with("-E-")).filter(|_| listed.is_none()));
+            findings.extend(finding(said, line.starts_with("-E-")).filter(|_| listed.is_none()));
         } else if let Some(row) = regex!(r"^-I- [A-Z].*?\s[0-9]+ +([0-9]+)(?: |$)").captures(line) {
             errors = Some(errors.unwrap_or(0).saturating_add(number::count(&row[1]).unwrap_or(0)));
         } else if let Some((port, total)) =
@@ -49,6 +50,20 @@ fn parse(text: &str) -> Result<Vec<Reading>, ParseError> {
             totals.entry(port).or_default().push(format!("{} {}", &total[1], &total[2]));
         }
     }
+    let lists_none = findings.is_empty() && rises.is_empty() && totals.is_empty();
+    findings.extend(errors.filter(|count| *count > 0 && lists_none).map(|count| {
+        let words = format!("its summary counts {count} errors, which ibdiagnet2.log lists");
+        Reading::new(Metric::ScanSetUpError, words).on(NO_PORT)
+    }));
+    // A port keeps one finding of each kind, so the gravest goes first.
+    let grave = regex!(
+        r"BER|link width|link speed|logical state is|master subnet manager|Credit loop|uplicated"
+    );
+    findings.sort_by_cached_key(|it| {
+        let words = it.value.as_text().unwrap_or_default();
+        (words.starts_with("warning"), !grave.is_match(words))
+    });
+    sheet.add(findings);
     sheet.put(Metric::ScanErrors, errors.map(|errors| errors as f64));
     for (port, totals) in totals {
         sheet.on(port);

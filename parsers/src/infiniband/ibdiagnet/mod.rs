@@ -56,7 +56,12 @@ pub fn abridged(text: &str) -> Option<String> {
         () if (LINKS.recognises)(start) => net_dump::abridged,
         () => return None,
     };
-    let (ports, kept) = abridge(&text::clean(text))?;
+    let text = text::clean(text);
+    // Another tool's output in the same file would be lost.
+    if crate::registry::fitting(&text).nth(1).is_some() {
+        return None;
+    }
+    let (ports, kept) = abridge(&text)?;
     Some(format!(
         "{}{kept}",
         if ports > FEW_PORTS { format!("{ABRIDGED} {ports}\n") } else { String::new() }

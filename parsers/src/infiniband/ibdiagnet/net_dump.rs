@@ -66,7 +66,9 @@ pub(super) fn abridged(text: &str) -> Option<(usize, String)> {
     let (mut ports, mut rates) = (0, HashMap::<u64, usize>::new());
     for cells in text.lines().filter_map(row) {
         ports += 1;
-        rate(cells).into_iter().for_each(|rate| *rates.entry(rate).or_default() += 1);
+        if let Some(rate) = rate(cells) {
+            *rates.entry(rate).or_default() += 1;
+        }
     }
     let usual = rates.into_iter().max_by_key(|(rate, count)| (*count, *rate)).map(|(rate, _)| rate);
     let is_odd = |line: &&str| {

@@ -70,6 +70,7 @@ fn parse(text: &str) -> Vec<Reading> {
             Owner::Unnamed => {
                 rdma::read_port(&entries, &mut sheet);
                 read_modules(&entries, &mut sheet);
+                pci::read_slots(&entries, &mut sheet);
             }
             Owner::Pci(_) => {}
         }
@@ -237,6 +238,16 @@ mod tests {
         read("sysfs", "BadTLP 1\nTOTAL_ERR_COR 1\n")
             .has(&["pcie.correctable_errors = 1"])
             .lacks(&["pcie.unc"]);
+    }
+
+    #[test]
+    fn a_slot_names_its_card_unless_it_is_empty() {
+        let files = ["slots/4/address:0000:5e:00", "slots/5/address:0000:60"];
+        let text =
+            listing("bus/pci", &[&files[..], &["devices/0000:18:00.1/label:NIC 1"]].concat());
+        read_from("sysfs", "grep -sH . /sys/bus/pci/slots/*/address", &text)
+            .has(&["0000:5e:00.0 pcie.slot = 4", "0000:18:00.1 pcie.label = NIC 1"])
+            .lacks(&["0000:60"]);
     }
 
     #[test]

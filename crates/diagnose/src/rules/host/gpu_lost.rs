@@ -43,7 +43,9 @@ fn in_place_of_a_report(host: Unit<'_>) -> Option<&str> {
 /// The driver's own words, where grep left out the Xid or there was none.
 fn in_the_log(gpu: Unit<'_>) -> Option<Outcome> {
     let event = gpu.events(Metric::GpuErrorEvent)?.pop()?;
-    let has_an_xid = gpu.events(Metric::GpuXid).is_some_and(|xids| !xids.is_empty());
+    let has_an_xid = super::gpu_xid::check(gpu).is_some_and(|it| {
+        it.leaves_open || matches!(it.reason, Some((runbooks::Severity::Fault, _)))
+    });
     let outcome = logged::some(Metric::GpuErrorEvent, &event, &event.reading.value)
         .weighing(&[Metric::GpuErrorEvent]);
     (!has_an_xid).then(|| {

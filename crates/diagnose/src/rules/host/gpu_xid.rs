@@ -21,8 +21,12 @@ enum Class {
 pub(crate) fn check(gpu: Unit<'_>) -> Option<Outcome> {
     let mut events = gpu.events(Metric::GpuXid)?;
     // Where the log gives their details, the rules of NVLink judge these.
-    if gpu.link_xids().is_some_and(|decoded| !decoded.is_empty()) {
-        events.retain(|event| !matches!(event.reading.value.as_count(), Some(144..=150)));
+    let decoded = gpu.link_xids().into_iter().flatten();
+    if let Some(is_recent) = decoded.map(|it| !it.event.when.is_history()).max() {
+        events.retain(|it| {
+            !matches!(it.reading.value.as_count(), Some(144..=150))
+                || !(is_recent || it.when.is_history())
+        });
     }
     let classed = events.iter().map(|event| (event, classify(gpu, event)));
     // A GPU that fell off the bus stays off until it is reset, however long ago that was.
@@ -33,9 +37,10 @@ pub(crate) fn check(gpu: Unit<'_>) -> Option<Outcome> {
         (!event.when.is_history() || may_last(event), *class, event.when.nearness())
     });
     let Some((event, (class, meaning))) = worst else { return Some(logged::none(Metric::GpuXid)) };
+    let is_of_a_link = matches!(event.reading.value.as_count(), Some(74 | 144..=150 | 155));
     let outcome = logged::some(Metric::GpuXid, event, format!("Xid {}", event.reading.value))
         .with("meaning", meaning)
-        .on_nvlink(logged::nvlink_error(gpu, event).map(|(link, _)| link));
+        .on_nvlink(logged::nvlink_error(gpu, event).filter(|_| is_of_a_link).map(|(link, _)| link));
     Some(match class {
         _ if event.when.is_history() && may_last(event) => outcome.doubt(Reason::Unrecovered),
         _ if event.when.is_history() => outcome.note(Reason::History),
@@ -50,7 +55,7 @@ pub(crate) fn check(gpu: Unit<'_>) -> Option<Outcome> {
 }
 
 fn classify(gpu: Unit<'_>, event: &Event<'_>) -> (Class, &'static str) {
-    let is_fatal = logged::nvlink_error(gpu, event).map(|(_, is_fatal)| is_fatal);
+    let is_fatal = || logged::nvlink_error(gpu, event).map(|(_, is_fatal)| is_fatal);
     match event.reading.value.as_count().unwrap_or_default() {
         13 | 31 | 32 | 43 | 69 => (Class::Application, "a fault in a running program"),
         45 => (Class::Consequence, "clean-up after another error, or after a killed program"),
@@ -61,7 +66,7 @@ fn classify(gpu: Unit<'_>, event: &Event<'_>) -> (Class, &'static str) {
         54 => (Class::Hardware, "auxiliary power is not connected"),
         OFF_THE_BUS => (Class::Hardware, "the GPU fell off the bus"),
         62 | 109 | 119 | 120 | 143 => (Class::Hardware, "its firmware or driver stopped"),
-        144..=150 if is_fatal == Some(false) => (Class::Uncertain, "a non-fatal NVLink error"),
+        144..=150 if is_fatal() == Some(false) => (Class::Uncertain, "a non-fatal NVLink error"),
         145 => (Class::LinkPeer, "an NVLink error, which may have begun at another GPU"),
         74 | 144..=150 | 155 => (Class::Hardware, "an NVLink error"),
         _ => (Class::Uncertain, "a code that this release does not know"),

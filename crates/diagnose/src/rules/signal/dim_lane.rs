@@ -3,7 +3,7 @@
 use crate::rules::prelude::*;
 
 pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
-    if !subject.fabric.evidence.question.qualify || subject.end.is_down() {
+    if subject.end.is_down() {
         return None;
     }
     // On a shared module, a lane of unknown number may be another port's.
@@ -26,13 +26,14 @@ pub(crate) fn check(subject: Subject<'_>) -> Option<Outcome> {
     if gap <= limit.value {
         return Some(outcome);
     }
-    Some(
-        outcome
-            .against(limit)
-            .with("limit", limit.value)
-            .with("lane", lane.name())
-            .on_lane(lane.number)
-            .placed()
-            .fault(Reason::Seen),
-    )
+    let outcome = outcome
+        .against(limit)
+        .with("limit", limit.value)
+        .with("lane", lane.name())
+        .on_lane(lane.number);
+    Some(if subject.fabric.evidence.question.qualify {
+        outcome.placed().fault(Reason::Seen)
+    } else {
+        outcome.warning(Reason::Seen)
+    })
 }

@@ -115,9 +115,11 @@ impl<'a> Unit<'a> {
             let is_new = repeated.map(|at| unmatched.remove(at)).is_none() && first.is_some();
             events.push(self.dated(*seen, is_new && has_a_second));
         }
-        let dropped = earlier.into_iter().filter(|seen| {
-            !has_a_second || unmatched.iter().any(|left| std::ptr::eq(*left, seen.reading))
-        });
+        let unmatched: std::collections::HashSet<_> =
+            unmatched.into_iter().map(std::ptr::from_ref).collect();
+        let dropped = earlier
+            .into_iter()
+            .filter(|seen| !has_a_second || unmatched.contains(&std::ptr::from_ref(seen.reading)));
         let dropped = dropped.map(|seen| self.dated(*seen, false));
         (!logs.is_empty()).then(|| dropped.chain(events).collect())
     }

@@ -1,7 +1,7 @@
 //! A GPU as each reading caught it. Its flags and gauges are instants, so they are judged together.
 
 use basics::Share;
-use evidence::CaptureId;
+use evidence::Entry;
 use fabric_doctor_parsers::{Metric, Value};
 use runbooks::LimitName;
 
@@ -12,14 +12,14 @@ use crate::topology::ComponentKind;
 #[derive(Clone, Copy)]
 pub(crate) struct Sample<'a> {
     gpu: Unit<'a>,
-    capture: CaptureId,
+    entry: Entry<'a>,
 }
 
 impl<'a> Unit<'a> {
     /// The readings that hold this metric, oldest first.
     pub fn samples(self, metric: Metric) -> Vec<Sample<'a>> {
         let samples = self.end.history(metric).iter();
-        samples.map(|seen| Sample { gpu: self, capture: seen.entry.capture.id }).collect()
+        samples.map(|seen| Sample { gpu: self, entry: seen.entry }).collect()
     }
 
     /// Those of them in which the GPU had work.
@@ -68,8 +68,7 @@ impl<'a> Host<'a> {
 
 impl<'a> Sample<'a> {
     fn value(self, metric: Metric) -> Option<&'a Value> {
-        let mut samples = self.gpu.end.port.facts.samples(metric).iter();
-        Some(&samples.find(|seen| seen.entry.capture.id == self.capture)?.reading.value)
+        Some(&self.gpu.end.port.facts.in_capture(metric, self.entry).first()?.reading.value)
     }
 
     pub fn number(self, metric: Metric) -> Option<f64> {

@@ -57,8 +57,11 @@ impl Unit<'_> {
         let xids = self.link_xids().into_iter().flatten();
         let logged =
             xids.filter(|it| it.role >= XidRole::OwnFailure && !it.event.when.is_history());
-        let states = self.end.values(Metric::NvlinkUp).into_iter();
-        let down = states.filter(|(_, up)| up.as_flag() == Some(false)).map(|(link, _)| link);
+        let states = self.end.values(Metric::NvlinkUp);
+        // No one switch tray has all of a GPU's links.
+        let has_a_link = states.values().any(|up| up.as_flag() == Some(true));
+        let down = states.into_iter().filter(|(_, up)| has_a_link && up.as_flag() == Some(false));
+        let down = down.map(|(link, _)| link);
         let losses = [Metric::NvlinkSymbolErrors, Metric::NvlinkRecoveryFailed]
             .into_iter()
             .flat_map(|it| self.end.rises(it));

@@ -55,7 +55,14 @@ fn whole_extended_counters_and_sysfs_need_no_fallback_no_sudo_and_no_login() {
     let mut script = fabric();
     let [host, nic, switch, switch_port] = ["gpu1", "mlx5_0", "ib-leaf", "1/9"].map(str::to_owned);
     let expect = evidence::Expected::default();
-    script.inventory.cable.push(Cable { host, nic, switch, switch_port, expect });
+    script.inventory.cable.push(Cable {
+        host,
+        nic,
+        switch,
+        switch_port,
+        expect,
+        ..Cable::default()
+    });
     let outcome = script.investigate(about(&[]));
     let (wide, tick) = ("perfquery -C mlx5_0 -P 1 -x 5 9", "perfquery -C mlx5_0 -P 1 -c 5 9");
     assert_eq!(outcome.sent("perfquery"), [wide, tick, wide]);

@@ -16,6 +16,10 @@ pub(super) fn add(call: &Call, tree: &mut Tree) {
         }
         pci_device(tree, &format!("/sys/bus/pci/devices/{}", port.link.pci), &port);
     }
+    let cards = call.ports().filter_map(|it| Some(it.link.pci.strip_suffix(".0")?.to_owned()));
+    for (slot, card) in (1..).zip(cards) {
+        tree.file(&format!("/sys/bus/pci/slots/{slot}"), "address", card);
+    }
     for (bond, first) in bonds(call) {
         let folder = format!("/sys/class/net/{bond}");
         tree.file(&folder, "address", first.address());
