@@ -85,6 +85,7 @@ impl AnalyzeArgs {
         };
         let reference = self.into.as_ref().unwrap_or(&record.id);
         let again = commands::to_add("FILE", reference, self.site.records.store.as_deref());
+        let again = if self.site.no_record { Vec::new() } else { again };
         let commands = commands::for_saved(reference, &record, &self.site);
         ui.record(&record, |screen| {
             report::verdict(screen, &record, then(&self.site), &commands);

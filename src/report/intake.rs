@@ -157,10 +157,11 @@ fn second_reading(screen: &mut Screen, round: &Round, again: &[String]) {
     if commands.len() > MOST_COMMANDS || gaps.iter().any(|gap| gap.device != *device) {
         screen.labelled("", "and more, which the record's gaps list");
     }
-    screen.command("Then", again);
+    if !again.is_empty() {
+        screen.command("Then", again);
+    }
 }
 
-/// A message that can be sent as it is. Commands are never wrapped, since they will be pasted.
 /// What the switch's team needs to know to take the request seriously.
 pub fn reason_to_ask(record: &record::Record) -> String {
     let symptom = record.symptom.reported.text.as_deref().map(|it| it.trim_end_matches('.'));
@@ -172,6 +173,7 @@ pub fn reason_to_ask(record: &record::Record) -> String {
     )
 }
 
+/// A message that can be sent as it is. Commands are never wrapped, since they will be pasted.
 pub fn request(screen: &mut Screen, requests: &[Request], window: &str, why: &str) {
     screen.paragraph(why);
     screen.blank();

@@ -21,6 +21,7 @@ fn an_earlier_line_hides_no_fault() {
         ("old-xid-then-failed-start", Signature::Host),
         ("old-decoded-xid-then-a-new-one", Signature::Host),
         ("dmesg-then-db-csv", Signature::Host),
+        ("ber-then-db-csv", Signature::SignalIntegrity),
         ("warning-before-a-bad-ber", Signature::SignalIntegrity),
     ] {
         assert_eq!(of(name).verdict.signature, signature, "{name}");
@@ -40,7 +41,7 @@ fn a_trays_own_fault_is_no_effect_of_anothers() {
 fn nothing_sound_takes_the_blame() {
     assert_eq!(of("gpus-with-no-link").verdict.rule, Some(RuleId::NvlinkDown));
     assert_eq!(of("memory-error-beside-a-link-xid").verdict.location.part.unwrap().nvlink, None);
-    assert_ne!(of("imex-one-pair-disagrees").verdict.rule, Some(RuleId::ImexMismatch));
+    assert_eq!(of("imex-one-pair-disagrees").verdict.location.device.unwrap(), "192.0.2.4");
     let cliques = of("two-trays-in-another-clique").findings;
     assert!(cliques.iter().any(|it| it.statement.contains("tray[7-8]")), "{cliques:?}");
 }

@@ -29,6 +29,9 @@ impl fmt::Display for Place {
         if [&self.device, &self.port] == [UNNAMED; 2] {
             return f.write_str("the unnamed port");
         }
+        if self.device == UNNAMED {
+            return f.write_str(&self.port);
+        }
         write!(f, "{} {}", self.device, self.port)
     }
 }

@@ -4,7 +4,11 @@
 /// In a `show` command a word may be cut short, as in `sh int`.
 pub(crate) fn asks(line: &str, commands: &[&str]) -> bool {
     // Each format asks this of every capture, and a host's lines are long.
-    if !commands.iter().any(|command| command.get(..2).is_none_or(|start| line.contains(start))) {
+    let may_be = |command: &&str| {
+        let word = command.split(' ').next().unwrap_or_default();
+        line.contains(if word == "show" { "sh" } else { word })
+    };
+    if !commands.iter().any(may_be) {
         return false;
     }
     let before_filter = line.split(" |").next().unwrap_or_default();

@@ -86,6 +86,7 @@ impl StandInNames {
                 .map(str::to_owned),
         );
         hosts.extend(in_output(&HOSTS).chain(reported.of(&[Metric::ImexNode])));
+        hosts.extend(outputs().flat_map(|text| named_in_a_scan(text)));
         for host in &hosts {
             names.add_host(host);
         }
@@ -200,6 +201,17 @@ impl StandInNames {
 fn firsts(pattern: &Regex, text: &str) -> Vec<String> {
     let found = pattern.captures_iter(text);
     found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())).collect()
+}
+
+/// ibdiagnet's findings name nodes in sentences of many forms, so any word like `leaf7` counts.
+fn named_in_a_scan(text: &str) -> impl Iterator<Item = String> {
+    let findings = text.lines().filter(|line| line.starts_with("-E- ") || line.starts_with("-W- "));
+    let words = findings.flat_map(|line| line.split([' ', ',', '"']));
+    let is_a_name = |word: &&str| {
+        fabric_doctor_parsers::regex!(r"^[a-z][a-z_-]{2,}\d[\w.-]*$").is_match(word)
+            && !["mlx", "ibdiagnet", "lane", "port"].iter().any(|own| word.starts_with(own))
+    };
+    words.filter(is_a_name).map(|word| word.trim_end_matches('.').to_owned())
 }
 
 /// nvidia-smi's CSV names a serial number only in its header.

@@ -245,7 +245,7 @@ mod tests {
             }))
             .unwrap()
         };
-        let members = Workload::of(vec![pod("0", 0), pod("1", 137)], &KINDS[2]).members;
+        let members = Workload::of(&[pod("0", 0), pod("1", 137)], &KINDS[2]).members;
         let seen: Vec<_> = members
             .iter()
             .map(|it| (&*it.found.name, &*it.found.container, it.is_logged))

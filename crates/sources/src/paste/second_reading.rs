@@ -36,6 +36,13 @@ pub(super) fn commands(device: &Device<'_>, port: &Port<'_>, runbooks: &Runbooks
             .map(|platform| catalogue::commands(platform, When::Twice, asked))
             .unwrap_or_default()
     };
+    // The fabric's own tools name a port `NODE/PORT`, which no host's tool would take.
+    let is_of_a_scan = |metric| {
+        port.facts.samples(metric).iter().any(|it| it.entry.format().starts_with("ibdiagnet"))
+    };
+    if pasted.is_empty() && port.facts.metrics().any(is_of_a_scan) {
+        return Vec::new();
+    }
     if pasted.is_empty() {
         return from_catalogue().into_iter().filter(|line| !is_a_side_read(line)).collect();
     }

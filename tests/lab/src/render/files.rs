@@ -26,9 +26,16 @@ impl Tree<'_> {
     pub fn wants(&self, folder: &str) -> bool {
         let mut pattern = self.pattern.split('/');
         folder.split('/').all(|name| match pattern.next() {
+            Some(part) if part == "*" || part == name => true,
             Some(part) if part.contains(['*', '?']) => WildMatch::new(part).matches(name),
             part => part == Some(name),
         })
+    }
+
+    /// Most files fail on their name alone, which is quick to tell.
+    fn may_be_called(&self, name: &str) -> bool {
+        self.pattern.ends_with(['*', '?'])
+            || self.pattern.as_bytes().last() == name.as_bytes().last()
     }
 
     pub fn add(&mut self, folder: &str, name: &str, node: Node) {
@@ -39,7 +46,9 @@ impl Tree<'_> {
     }
 
     pub fn file(&mut self, folder: &str, name: &str, text: impl std::fmt::Display) {
-        self.add(folder, name, Node::File(format!("{text}\n")));
+        if self.may_be_called(name) {
+            self.add(folder, name, Node::File(format!("{text}\n")));
+        }
     }
 }
 

@@ -147,7 +147,7 @@ fn wrapped_lines_are_joined_again() {
     }
     let parted =
         paste("$ ethtool -S rail0\nNIC statistics:\n rx_crc_errors_phy:\n900\n rx_bytes_phy: 5\n");
-    assert_eq!(parted.crc(), ["unnamed rail0 900->"]);
+    assert_eq!(parted.crc(), ["rail0 900->"]);
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn unnamed_reports_are_one_port_only_if_something_shows_time_passing() {
     let errors = |text: String| paste(&text).counted(Metric::PhyEffectiveErrors);
     assert_eq!(
         errors(mlxlink(0, 90.0) + &mlxlink(7000, 90.1)),
-        ["unnamed unnamed-1 0->", "unnamed unnamed-2 7000->"]
+        ["unnamed-1 0->", "unnamed-2 7000->"]
     );
     assert_eq!(
         errors(mlxlink(0, 90.0) + &mlxlink(7000, 92.0)),

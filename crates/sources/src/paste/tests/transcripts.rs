@@ -55,7 +55,7 @@ fn several_hosts_are_kept_apart_however_they_were_reached() {
 #[test]
 fn a_command_in_one_fence_explains_the_output_in_the_next() {
     let text = format!("```\nethtool -S rail2\n```\nIt prints:\n```\n{}```\n", stats(4, 9));
-    assert_eq!(paste(&text).crc(), ["unnamed rail2 4->"]);
+    assert_eq!(paste(&text).crc(), ["rail2 4->"]);
 }
 
 fn ports_of(case: &Case) -> Vec<String> {
