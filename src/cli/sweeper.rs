@@ -6,7 +6,7 @@ use anyhow::Context;
 use basics::{Seconds, hinted};
 use evidence::{Evidence, Ledger, Survey, Via};
 use record::Round;
-use record::wire::read_nodes;
+use record::wire::NODE_READER;
 use sources::collect::{Fleet, LiveFleet};
 use sources::investigation::DEFAULT_WINDOW;
 use sources::judge::with_pasted;
@@ -174,6 +174,6 @@ pub(super) fn merged(
         ..Evidence::default()
     };
     Ok(ui.counting("Merging the captures".to_owned(), |tally| {
-        sweep::merge(files, blank, expected, (read_nodes, &plan.runbooks), tally)
+        sweep::merge(files, blank, expected, (NODE_READER, &plan.runbooks), tally)
     })?)
 }

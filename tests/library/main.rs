@@ -10,6 +10,7 @@ mod imports;
 mod job_files;
 mod jobs;
 mod masking;
+mod node_captures;
 mod properties;
 mod qualify;
 mod quirks;

@@ -92,7 +92,7 @@ fn from_node_captures(scenario: &Scenario, earlier: Option<&Survey>) -> (Evidenc
     let inputs: Vec<_> =
         scenario.hosts.iter().map(|it| (folder.path().join(&it.name), it.name.clone())).collect();
     let ledger =
-        merge(&inputs, blank, (earlier, &str::to_owned), (wire::read_nodes, runbooks), &|_| {})
+        merge(&inputs, blank, (earlier, &str::to_owned), (wire::NODE_READER, runbooks), &|_| {})
             .unwrap();
     let assessment = assess(&ledger, runbooks);
     (ledger.into_evidence(), assessment)

@@ -30,13 +30,13 @@ use evidence::{Evidence, Gap, Symptom, short_name};
 pub use port_reading::PortReading;
 pub use retest::{Trial, retest_question, since_the_change, steps_to_restore};
 pub use rma::{Rma, RmaEnd};
-pub use round::{THIS_RELEASE, link_named};
+pub use round::link_named;
 use runbooks::Hypothesis;
 use sha2::{Digest, Sha256};
 pub use sources::investigation::{Benchmark, Figure};
 pub use summary::{Repeat, Summary, earlier_readings, repeats};
 pub use verify::{Verification, VerifyStatus, verify};
-pub use wire::{FORMAT, Stored};
+pub use wire::{FORMAT, Stored, THIS_RELEASE};
 
 const CHANGES_DO_NOT_MATCH: &str =
     "the record's changes do not match its rounds; `fabric-doctor verify` says where";

@@ -7,10 +7,7 @@ use runbooks::{Procedure, Runbooks};
 use sources::judge::assess;
 
 use super::{Comparison, Figure, Stored};
-use crate::{Round, RoundKind};
-
-/// The version, and a fingerprint of the source: two builds of one version may judge differently.
-pub const THIS_RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
+use crate::{Round, RoundKind, THIS_RELEASE};
 
 impl Round {
     pub fn new(

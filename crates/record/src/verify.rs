@@ -8,9 +8,10 @@ use sources::collect::Replay;
 
 use super::disagreement::{Disagreement, between, in_json};
 use super::retest::compare;
-use super::round::{THIS_RELEASE, reassess};
+use super::round::reassess;
 use super::seal::Marks;
 use super::{Closure, Comparison, FORMAT, Figure, Record, Round, RoundKind, Trial};
+use crate::THIS_RELEASE;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Verification {

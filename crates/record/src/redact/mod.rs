@@ -19,9 +19,10 @@ use identifiers::Identifiers;
 use names::StandInNames;
 use serde_json::Value;
 
-use super::round::{THIS_RELEASE, reassess};
+use super::round::reassess;
 use super::verify::recompare;
 use super::{Closure, Record, Stored, VerifyStatus, verify};
+use crate::THIS_RELEASE;
 
 pub fn redact(original: &Record) -> anyhow::Result<Record> {
     // Hashing an edited record again would make it pass for a sound one.

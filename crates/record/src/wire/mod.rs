@@ -159,7 +159,10 @@ pub use fleet::*;
 pub use incident::*;
 pub use job::*;
 pub use links::*;
-pub use node::{read_nodes, write_node};
+pub use node::{NODE_READER, write_node};
+
+/// The version, and a fingerprint of the source: two builds of one version may judge differently.
+pub const THIS_RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
 pub use question::*;
 pub use retest::*;
 pub use traffic::*;

@@ -12,7 +12,7 @@ use evidence::{Evidence, Gap, GapKind, Ledger, SafeName, Survey, SurveyedDevice,
 use rayon::prelude::*;
 use runbooks::{Role, Runbooks};
 
-use super::node::NodeCapture;
+use super::node::{NodeCapture, own_survey_holds};
 use super::{OnDeviceDone, shortlisted};
 use crate::judge::survey_device;
 use crate::saved_text;
@@ -27,8 +27,16 @@ struct Piece {
     bytes: Range<u64>,
 }
 
-/// Reads the captures in one text.
-pub type ParseNodes = fn(&str) -> anyhow::Result<Vec<NodeCapture>>;
+/// A node's window, and how it was judged by itself.
+pub type NodeSurvey = (Seconds, SurveyedDevice);
+
+/// Two ways to read the captures in one text.
+#[derive(Clone, Copy)]
+pub struct NodeReader {
+    pub captures: fn(&str) -> anyhow::Result<Vec<NodeCapture>>,
+    /// The nodes' own surveys, if this build made them all and the text is as it was written.
+    pub own_surveys: fn(&str) -> Option<Vec<NodeSurvey>>,
+}
 
 /// The survey that is being retested, and the reason why a host has no capture.
 pub type ExpectedHosts<'a> = (Option<&'a Survey>, &'a dyn Fn(&str) -> String);
@@ -38,17 +46,13 @@ pub fn merge(
     files: &[(PathBuf, String)],
     mut blank: Evidence,
     (earlier, missing): ExpectedHosts<'_>,
-    (parse, runbooks): (ParseNodes, &Runbooks),
+    (reader, runbooks): (NodeReader, &Runbooks),
     tally: OnDeviceDone<'_>,
 ) -> anyhow::Result<Ledger> {
     let mut pieces = Vec::new();
     files.iter().try_for_each(|(path, name)| cut(path, name, &mut pieces))?;
     let survey = |piece: &Piece| {
-        let survey_one = |node: NodeCapture| {
-            (node.window, survey_device(&Ledger::new(node.into_evidence(&blank)), runbooks))
-        };
-        let surveyed =
-            piece.read(parse).map(|nodes| nodes.into_iter().map(survey_one).collect::<Vec<_>>());
+        let surveyed = piece.text().and_then(|text| surveys_in(&text, reader, &blank, runbooks));
         tally(pieces.len());
         surveyed
     };
@@ -67,7 +71,7 @@ pub fn merge(
                     "give the captures of one window at a time"
                 ));
             }
-            blank.question.window = blank.question.window.or(Some::<Seconds>(window));
+            blank.question.window = blank.question.window.or(Some(window));
             devices.push(device);
         }
     }
@@ -87,10 +91,41 @@ pub fn merge(
     let template = blank.clone();
     let mut read_again = |host: &str| {
         let Some(piece) = places.get(host) else { return Ok(None) };
-        let node = piece.read(parse)?.into_iter().find(|node| node.host == host);
+        let node = nodes_in(&piece.text()?, reader)?.into_iter().find(|node| node.host == host);
         Ok(node.map(|node| node.into_evidence(&template)))
     };
     shortlisted(blank, devices, earlier, runbooks, &mut read_again)
+}
+
+fn surveys_in(
+    text: &str,
+    reader: NodeReader,
+    whole: &Evidence,
+    runbooks: &Runbooks,
+) -> anyhow::Result<Vec<NodeSurvey>> {
+    let holds = |(window, device): &NodeSurvey| {
+        SafeName::new(&device.name).is_ok()
+            && own_survey_holds((&device.name, *window), whole, runbooks)
+    };
+    if let Some(own) = (reader.own_surveys)(text).filter(|own| own.iter().all(holds)) {
+        return Ok(own);
+    }
+    let survey = |node: NodeCapture| {
+        (node.window, survey_device(&Ledger::new(node.into_evidence(whole)), runbooks))
+    };
+    Ok(nodes_in(text, reader)?.into_iter().map(survey).collect())
+}
+
+fn nodes_in(text: &str, reader: NodeReader) -> anyhow::Result<Vec<NodeCapture>> {
+    let nodes = (reader.captures)(text)?;
+    for node in &nodes {
+        SafeName::new(&node.host)?;
+        ensure!(
+            node.captures.iter().all(|capture| capture.device == node.host),
+            "it holds another host's output"
+        );
+    }
+    Ok(nodes)
 }
 
 fn unread(name: &str, key: &str, problem: &str, runbooks: &Runbooks) -> SurveyedDevice {
@@ -130,7 +165,7 @@ fn cut(path: &Path, name: &str, pieces: &mut Vec<Piece>) -> anyhow::Result<()> {
 }
 
 impl Piece {
-    fn read(&self, parse: ParseNodes) -> anyhow::Result<Vec<NodeCapture>> {
+    fn text(&self) -> anyhow::Result<String> {
         let length = self.bytes.end - self.bytes.start;
         ensure!(length <= LARGEST_CAPTURE, "it is larger than any one capture");
         let mut file = File::open(&self.path)?;
@@ -138,14 +173,6 @@ impl Piece {
         let text =
             std::io::read_to_string(saved_text::open(file.take(length))?.take(LARGEST_CAPTURE))?;
         ensure!(!text.trim().is_empty(), "it is empty");
-        let nodes = parse(&text)?;
-        for node in &nodes {
-            SafeName::new(&node.host)?;
-            ensure!(
-                node.captures.iter().all(|capture| capture.device == node.host),
-                "it holds another host's output"
-            );
-        }
-        Ok(nodes)
+        Ok(text)
     }
 }

@@ -20,7 +20,7 @@ use evidence::{
     Coverage, Evidence, Inventory, Ledger, Question, Stage, Survey, Symptom, TrafficTest, Via,
     device_key,
 };
-pub use merge::{ExpectedHosts, merge};
+pub use merge::{ExpectedHosts, NodeReader, NodeSurvey, merge};
 pub use node::NodeCapture;
 use rayon::prelude::*;
 use runbooks::Runbooks;

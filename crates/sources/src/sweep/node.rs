@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::bail;
 use basics::{Seconds, hinted};
-use evidence::{Capture, Contact, Evidence, Inventory, Question, Stage};
+use evidence::{Capture, Contact, Evidence, Inventory, Ledger, Question, Stage, SurveyedDevice};
 use runbooks::Runbooks;
 
 use super::{Sweep, visit_until};
 use crate::collect::Fleet;
+use crate::judge::survey_device;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct NodeCapture {
     pub host: String,
     pub window: Seconds,
@@ -47,10 +48,35 @@ impl NodeCapture {
         self.captures.iter().any(|capture| capture.stage == Stage::After)
     }
 
-    pub(super) fn into_evidence(self, whole: &Evidence) -> Evidence {
-        let mut evidence =
-            super::of_one_device(Question { host: Some(self.host), ..Question::default() }, whole);
-        evidence.question.window = Some(self.window);
-        Evidence { contacts: self.contacts, captures: self.captures, ..evidence }
+    /// The node judged by itself, which spares a merge the parsing of its output.
+    pub fn own_survey(&self) -> SurveyedDevice {
+        let ledger = Ledger::new(self.clone().into_evidence(&nothing_given()));
+        survey_device(&ledger, Runbooks::built_in())
     }
+
+    pub(super) fn into_evidence(self, whole: &Evidence) -> Evidence {
+        let blank = blank_for(&self.host, self.window, whole);
+        Evidence { contacts: self.contacts, captures: self.captures, ..blank }
+    }
+}
+
+/// Whether a merge knows nothing about this host that the host did not know when it judged itself.
+pub(super) fn own_survey_holds(
+    (host, window): (&str, Seconds),
+    whole: &Evidence,
+    runbooks: &Runbooks,
+) -> bool {
+    std::ptr::eq(runbooks, Runbooks::built_in())
+        && blank_for(host, window, whole) == blank_for(host, window, &nothing_given())
+}
+
+fn nothing_given() -> Evidence {
+    Evidence { limits: Runbooks::built_in().limits.clone(), ..Evidence::default() }
+}
+
+fn blank_for(host: &str, window: Seconds, whole: &Evidence) -> Evidence {
+    let question = Question { host: Some(host.to_owned()), ..Question::default() };
+    let mut evidence = super::of_one_device(question, whole);
+    evidence.question.window = Some(window);
+    evidence
 }

@@ -215,6 +215,6 @@ fn perfquery_is_about_the_adapter_that_it_names_or_whose_lid_it_shows() {
         let case = paste(&format!(
             "{start}$ {command}\n# Port extended counters: Lid {lid} port 1\nSymbolErrorCounter:....3\n"
         ));
-        assert_eq!(case.counted(Metric::PhySymbolErrors), [format!("unnamed {port} 3->")]);
+        assert_eq!(case.counted(Metric::PhySymbolErrors), [format!("{port} 3->")]);
     }
 }
