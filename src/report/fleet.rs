@@ -17,6 +17,7 @@ pub(super) const PLANE_HEADER: [&str; 6] =
 pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
     if let Some(fleet) = &assessment.fleet {
         if !fleet.suspects.is_empty() {
+            screen.blank();
             screen.table(
                 &SUSPECT_HEADER,
                 2,
@@ -32,6 +33,7 @@ pub(super) fn fleet(screen: &mut Screen, assessment: &Assessment) {
         screen.labelled("Swept", &abridged(&swept(fleet)));
     }
     if assessment.planes.iter().any(|plane| !plane.is_healthy()) {
+        screen.blank();
         screen.table(&PLANE_HEADER, 0, assessment.planes.iter().map(plane_row));
         screen.blank();
     }

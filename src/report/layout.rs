@@ -51,7 +51,9 @@ impl Screen {
     }
 
     pub(super) fn blank(&mut self) {
-        self.text.push('\n');
+        if !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
     }
 
     /// A coloured word, what it is about, and a remark at the right edge.

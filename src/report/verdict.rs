@@ -1,6 +1,6 @@
 //! The one-screen report, with the answer first.
 
-use diagnose::{Assessment, DoNow, Finding, Severity, Signature, Status};
+use diagnose::{Assessment, DoNow, EndSummary, Finding, Severity, Signature, Status};
 use record::{Record, RetestOutcome};
 use runbooks::{Hypothesis, Reason, RuleId, Runbooks};
 
@@ -162,9 +162,10 @@ fn lacks_a_switch(record: &Record) -> bool {
     let mut unread = record.links.iter().filter_map(|it| it.far.as_ref()).filter(|far| !far.read);
     let is_of_the_links =
         !matches!(record.verdict.signature, Signature::NoFaultFound | Signature::Host);
-    is_of_the_links
-        && !record.redacted
-        && asked.is_ok_and(|asked| unread.any(|far| asked.iter().any(|it| it.device == far.device)))
+    let is_asked_for = |far: &EndSummary| {
+        asked.iter().flatten().any(|it| it.device == far.device && it.ports.contains(&far.port))
+    };
+    is_of_the_links && !record.redacted && unread.any(is_asked_for)
 }
 
 /// What one reading already tells, while the window runs. `told` holds what was shown before.

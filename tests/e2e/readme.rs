@@ -13,10 +13,18 @@ fn commands(program: &str) -> Vec<Vec<String>> {
     lines.map(|line| shlex::split(line).unwrap().split_off(1)).collect()
 }
 
+fn pasted_mlxlink(record: &serde_json::Value) -> String {
+    let captures = record["rounds"][0]["captures"].as_array().unwrap().iter();
+    let pasted = captures.filter(|it| it["command"].as_str().unwrap().contains("mlxlink"));
+    let pasted = pasted.map(|it| [&it["command"], &it["stdout"]].map(|it| it.as_str().unwrap()));
+    pasted.map(|[line, text]| format!("ops@gpu017:~$ {line}\n{text}")).collect::<Vec<_>>().concat()
+}
+
 #[test]
-fn its_incident_runs_from_the_first_check_to_the_export() {
+fn its_tasks_run_and_its_incident_goes_from_the_first_check_to_the_export() {
     let ((lab, _), desk) = (start("dirty-lane"), Desk::new());
     let (mut id, mut ran) = (String::new(), Vec::new());
+    desk.write("slurm-4512.out", std::fs::read(repository_file("fixtures/jobs/kill/job.log")).unwrap());
     for words in commands("fabric-doctor") {
         let name = words[0].clone();
         let words: Vec<&str> =
@@ -40,21 +48,17 @@ fn its_incident_runs_from_the_first_check_to_the_export() {
             assert!(
                 run.stdout.starts_with("SIGNAL INTEGRITY  gpu017 mlx5_3 ← leaf03 swp17, lane 2")
             );
-            let record = &desk.records()[0];
-            record["id"].as_str().unwrap().clone_into(&mut id);
-            let captures = record["rounds"][0]["captures"].as_array().unwrap().iter();
-            let pasted = captures.filter(|it| it["command"].as_str().unwrap().contains("mlxlink"));
-            let pasted =
-                pasted.map(|it| [&it["command"], &it["stdout"]].map(|it| it.as_str().unwrap()));
-            let pasted: Vec<_> =
-                pasted.map(|[line, text]| format!("ops@gpu017:~$ {line}\n{text}")).collect();
-            desk.write("ticket.txt", pasted.concat());
+            let listed = desk.run(&["list", "--format", "json"]).json();
+            listed["records"][0]["id"].as_str().unwrap().clone_into(&mut id);
+        }
+        if name == "sweep" {
+            desk.write("ticket.txt", pasted_mlxlink(&desk.records()[0]));
         }
         ran.push(format!("{name} {}", run.status));
     }
     assert_eq!(
         ran.join(", "),
-        "check 0, investigate 1, retest 0, close 0, export 0, sweep 3, analyze 1, watch 3, qualify 3, trend 0"
+        "sweep 1, analyze 1, watch 1, qualify 1, analyze 1, check 0, investigate 1, retest 0, close 0, export 0"
     );
     assert!(desk.path("report.html").is_file());
 }

@@ -43,7 +43,9 @@ fn a_sweeps_record_verifies_exports_and_is_retested_like_any_other() {
     let record = found(&run, ["errors-after-fec", "gpu004", "mlx5_1"]);
     let id = record["id"].as_str().unwrap();
     assert_follows_the_schema(&record);
-    assert_ran(&desk.run(&["show", id]), 0, &["gpu004 mlx5_1", "10 links on 5 of 5 hosts"]);
+    let shown = desk.run(&["show", id]);
+    assert_ran(&shown, 0, &["gpu004 mlx5_1", "10 links on 5 of 5 hosts"]);
+    assert!(!shown.stdout.contains("fabric-doctor request"), "the switch's end was read");
     assert_ran(&desk.run(&["verify", id]), 0, &[]);
     let moved = edited(&desk, &record, |it| it["rounds"][0]["fleet"]["links"] = json!(11));
     assert_ran(&desk.run(&["verify", &moved]), 1, &[]);

@@ -132,7 +132,7 @@ impl Gathered {
         let whole =
             |fate, detail| Passage { detail, ..passage(name, Lines { first: 1, last: 1 }, fate) };
         match &mut file.text {
-            None => self.others.push(whole(LineStatus::Read, "a job's log, to its end".to_owned())),
+            None => self.others.push(whole(LineStatus::Read, "a job's output, whole".to_owned())),
             Some(Err(problem)) => self.others.push(whole(LineStatus::Unread, problem.clone())),
             Some(Ok(text)) => {
                 let contents = reader::read(std::mem::take(text), command);

@@ -21,8 +21,10 @@ pub(crate) fn check(nic: Unit<'_>) -> Option<Outcome> {
     };
     let outcome = logged::some(Metric::LinkEvent, last, what);
     let counted = nic.link.and_then(|link| link.near_side(nic.host.fabric).link_flaps());
+    // A watch's window began before the read that dates the log, so its one flap looks earlier.
+    let may_be_counted = last.when == EventAge::InWindow || flaps.len() == 1;
     match last.when {
-        EventAge::InWindow if counted.is_some_and(crate::window::Rise::happened) => None,
+        _ if may_be_counted && counted.is_some_and(crate::window::Rise::happened) => None,
         EventAge::InWindow => Some(outcome.doubt(Reason::Happening)),
         _ if nic.host.has_symptom || flaps.len() > 1 => Some(outcome.doubt(Reason::Happened)),
         _ => Some(outcome.warning(Reason::Happened)),
