@@ -24,7 +24,10 @@ fn pasted_mlxlink(record: &serde_json::Value) -> String {
 fn its_tasks_run_and_its_incident_goes_from_the_first_check_to_the_export() {
     let ((lab, _), desk) = (start("dirty-lane"), Desk::new());
     let (mut id, mut ran) = (String::new(), Vec::new());
-    desk.write("slurm-4512.out", std::fs::read(repository_file("fixtures/jobs/kill/job.log")).unwrap());
+    desk.write(
+        "slurm-4512.out",
+        std::fs::read(repository_file("fixtures/jobs/kill/job.log")).unwrap(),
+    );
     for words in commands("fabric-doctor") {
         let name = words[0].clone();
         let words: Vec<&str> =
