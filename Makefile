@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 180
 MACHINE := $(shell uname -m)
 OTHER := $(filter-out $(MACHINE),x86_64 aarch64)
 
-.PHONY: demo install dist dist-cross test test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-kubernetes test-victoria-metrics test-dist test-dist-cross fuzz lint docs demo-captures scoreboard bench build-packages test-packages
+.PHONY: demo install dist dist-cross test test-build test-slow test-slurm test-sudo test-sudo-rs test-pytorch test-rdma test-kubernetes test-victoria-metrics test-dist test-dist-cross fuzz lint docs demo-captures scoreboard bench build-packages test-packages
 
 demo: build-packages
 	cargo run --locked --quiet -- demo $(SCENARIO)
@@ -25,8 +25,14 @@ dist-cross: build-packages
 	binary=$$(scripts/build-static $(OTHER)) && scripts/dist $$binary target/dist-cross $(OTHER)
 
 # Most end-to-end tests wait out a window, so more of them run at once than there are cores.
-test: test-packages
+test: test-build
 	cargo test --locked --workspace -- --test-threads 6
+
+test-build: test-packages
+	RUSTC_WRAPPER=$(CURDIR)/scripts/plain-harness cargo test --locked --workspace --no-run
+
+test-slow: test-packages
+	cargo test --locked --workspace --test e2e -- --ignored --test-threads 6 --skip sudo:: --skip victoria_metrics
 
 test-slurm: test-packages
 	@scripts/need-packages iproute2 munge slurmctld slurmd slurm-client

@@ -164,6 +164,7 @@ fn a_signal_at_any_step_keeps_what_was_captured() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_connection_dropped_at_any_step_is_reopened_and_a_closed_stdout_costs_nothing() {
     side_by_side(STEPS, |step| {
         let (lab, _) = one_slow_link();
@@ -195,6 +196,7 @@ fn a_host_that_goes_down_at_any_step_is_never_called_sound() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_reboot_at_any_step_is_named_and_gives_no_rate_and_no_clean_bill() {
     side_by_side(STEPS, |step| {
         let (lab, _) = one_slow_link();
@@ -213,6 +215,7 @@ fn a_reboot_at_any_step_is_named_and_gives_no_rate_and_no_clean_bill() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn endless_and_trickling_output_at_any_step_is_cut_off_and_the_fault_still_found() {
     let endless = ("exec /usr/bin/yes 'Link 0: 25 GB/s'", "size limit");
     let trickling = ("while sleep 0.2; do echo .; done", "hung");
@@ -234,6 +237,7 @@ fn endless_and_trickling_output_at_any_step_is_cut_off_and_the_fault_still_found
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn other_login_shells_with_noisy_profiles_in_another_language_change_nothing_at_any_step() {
     const BANNER: &str = "Willkommen auf gpu017!\nDatenträger: 91,5 % belegt\n{ \x1b[1m";
     let tcsh = ("tcsh", ".cshrc", "setenv", Route::Builtin);
@@ -274,6 +278,7 @@ fn other_login_shells_with_noisy_profiles_in_another_language_change_nothing_at_
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_clock_that_steps_at_any_step_changes_no_interval() {
     let library = fs::read_dir("/usr/lib").unwrap().flatten();
     let mut library = library.map(|folder| folder.path().join("faketime/libfaketimeMT.so.1"));

@@ -25,6 +25,7 @@ fn hosts_read(record: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_log_alone_leads_to_the_host_and_the_part() {
     let (one, both) = (&["gpu018"][..], &["gpu017", "gpu018"][..]);
     let cases = [

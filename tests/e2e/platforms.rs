@@ -77,6 +77,7 @@ fn assert_seen_at(record: &Value, switch: &str, port: &str) {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_receive_fault_that_only_the_switch_counts_is_found() {
     side_by_side(PLATFORMS, |(platform, port)| {
         let scenario = scenario(platform, BAD_SIGNAL_AT_THE_SWITCH, "");
@@ -88,6 +89,7 @@ fn a_receive_fault_that_only_the_switch_counts_is_found() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn drops_on_the_switchs_egress_are_congestion() {
     side_by_side(PLATFORMS, |(platform, port)| {
         let scenario = scenario(platform, DROPS_ON_THE_WAY_OUT, "");

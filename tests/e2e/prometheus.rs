@@ -135,6 +135,7 @@ fn a_jobs_log_gives_the_time_and_the_fault_is_dated_against_it() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn five_minutes_of_congestion_or_of_heat_are_not_lost_in_the_mean() {
     type Change = fn(&mut Nic);
     let cases: [(Change, &str, &str); 3] = [

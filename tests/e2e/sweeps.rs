@@ -34,6 +34,7 @@ fn found(run: &Run, [rule, device, port]: [&str; 3]) -> Value {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_sweeps_record_verifies_exports_and_is_retested_like_any_other() {
     let mut scenario = with_a_dirty_lane();
     scenario.hosts[3].nics[1].module.part = Some(FORMULA.to_owned());
@@ -92,6 +93,7 @@ fn dead_and_hung_hosts_are_listed_and_the_rest_still_give_the_fault() {
 }
 
 #[test]
+#[ignore = "slow; make test-slow runs it"]
 fn a_sweep_traces_pauses_to_their_root_and_draws_the_tree() {
     let scenario = Scenario::load(&repository_file("fixtures/fabrics/incast.toml")).unwrap();
     let (desk, lab) = (Desk::new(), Lab::start(scenario).unwrap());
