@@ -5,9 +5,13 @@ use runbooks::RuleId;
 
 use crate::racks::pasted;
 
-fn of(name: &str) -> Assessment {
+fn text_of(name: &str) -> String {
     let path = format!("{}/fixtures/pastes/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-    pasted(&[std::fs::read_to_string(path).unwrap()])
+    std::fs::read_to_string(path).unwrap()
+}
+
+fn of(name: &str) -> Assessment {
+    pasted(&[text_of(name)])
 }
 
 fn causes(name: &str) -> Vec<(RuleId, String)> {
@@ -26,6 +30,10 @@ fn an_earlier_line_hides_no_fault() {
     ] {
         assert_eq!(of(name).verdict.signature, signature, "{name}");
     }
+    let retyped = text_of("ber-then-db-csv").replace(" - ", " – ");
+    assert_eq!(pasted(&[retyped]).verdict.signature, Signature::SignalIntegrity);
+    let log = of("secret-ibdiagnet-log").findings;
+    assert!(log.iter().any(|it| it.statement.ends_with("link_down_counter 12.")), "{log:?}");
     let summary = of("ibdiagnet-summary-alone").verdict.statement;
     assert!(summary.contains("17 errors"), "{summary}");
 }

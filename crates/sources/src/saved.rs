@@ -203,7 +203,8 @@ impl SavedReader {
             file.is_a_log = true;
         }
         let text = String::from_utf8(start)?;
-        file.text = Some(Ok(fabric_doctor_parsers::abridged_scan(&text).unwrap_or(text)));
+        file.text =
+            Some(Ok(fabric_doctor_parsers::abridged_scan(&paste::as_seen(&text)).unwrap_or(text)));
         Ok(())
     }
 

@@ -33,6 +33,9 @@ pub use recognise::{Recognition, recognise};
 use runbooks::{Platform, Role, Runbooks};
 pub use selection::adapter_of;
 
+/// A device with more ports is the scan of a whole fabric, and they are not compared each with each.
+pub(crate) const MOST_PORTS: usize = 512;
+
 #[derive(Debug, Default)]
 pub struct Topology<'a> {
     pub devices: Vec<Device<'a>>,

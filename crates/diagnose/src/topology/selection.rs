@@ -9,7 +9,7 @@ use super::side_networks::{counts_errors, is_beside_the_fabric, serves_a_side_ne
 use super::sorted_ports::{SortedPort, SortedPorts};
 use super::{
     ComponentKind, Device, Function, FunctionKind, Irrelevance, KERNEL_LOG, LeftOut, Link,
-    LinkRole, Machine, Port, PortId, Topology,
+    LinkRole, MOST_PORTS, Machine, Port, PortId, Topology,
 };
 
 /// More than LLDP, ARP and link training ever move: the port has carried real traffic.
@@ -212,6 +212,9 @@ impl<'s> Sorter<'s> {
     fn irrelevance(&self, port: &Port<'_>, has_a_parent: bool) -> Option<Irrelevance> {
         let (device, nics) = (self.device, &self.nics[..]);
         let is_on_a_side_network = || {
+            if nics.len() > MOST_PORTS {
+                return false;
+            }
             // Whoever pastes an RDMA NIC's rising errors means it, however slow it is.
             let is_meant = self.is_excerpt && port.rdma.is_some() && counts_errors(port);
             device.role == Role::Host && !is_meant && serves_a_side_network(port, nics)

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use evidence::{Evidence, Survey};
 use fabric_doctor_parsers::{Metric, Value};
 
-use crate::topology::LinkRole;
+use crate::topology::{LinkRole, MOST_PORTS};
 use crate::view::end::End;
 use crate::view::subject::MeasuredLink;
 
@@ -61,6 +61,7 @@ impl<'a> PeerGroups<'a> {
                     .flat_map(of)
                     .collect()
             }
+            None if of(device).count() > MOST_PORTS => self.shared.clone(),
             None => of(device).chain(self.shared.iter().copied()).collect(),
         };
         peers.sort_unstable();

@@ -74,7 +74,8 @@ fn fate_of_stray(line: &str, is_regular: bool) -> Option<LineStatus> {
     if is_logged(line) || is_a_loose_number || (stands_out && tells_of_trouble(line)) {
         Some(LineStatus::Unread)
     } else {
-        (is_regular && (is_prose(line) || !line.trim().contains(' '))).then_some(LineStatus::Prose)
+        let is_said = if line.trim().contains(' ') { is_prose(line) } else { !is_indented };
+        (is_regular && is_said).then_some(LineStatus::Prose)
     }
 }
 

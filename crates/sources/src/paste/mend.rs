@@ -13,6 +13,8 @@ use super::transcript::indent_of;
 const WIDTHS: [usize; 7] = [72, 76, 78, 80, 100, 120, 132];
 /// A line shorter than this was not wrapped at its next word.
 const SHORTEST_WRAPPED: usize = 60;
+/// Anything longer is a row of a CSV file, and not the rest of a line.
+const LONGEST_WORD: usize = 200;
 /// A wrapped line may take this many pieces before it says anything more.
 const MOST_PIECES: usize = 8;
 
@@ -53,11 +55,12 @@ fn rejoined(
     let mut joined = Cow::Borrowed(line);
     for (count, pair) in (1..MOST_PIECES).zip(pieces.windows(2)) {
         let (last, next) = (&*pair[0], &*pair[1]);
-        let word = next.split_whitespace().next()?;
+        let word = next.split_whitespace().next().filter(|word| word.len() <= LONGEST_WORD)?;
         let is_cut = last.len() == widest && WIDTHS.contains(&widest);
         let lacks_a_value = last.trim_end().ends_with(':') && !word.ends_with(':');
         let is_full = last.len() + word.len() + 1 > widest.max(SHORTEST_WRAPPED);
         let opens_a_line = is_logged(next)
+            || matches!(word, "-E-" | "-W-" | "-I-")
             || next.trim().contains("  ")
             || (next.starts_with(['[', '/', ' ', '\t']) && !is_cut);
         if !(is_cut || lacks_a_value || is_full) || opens_a_line || !readings(next).is_empty() {

@@ -50,6 +50,7 @@ use remarks::Remarks;
 pub use reply::{LaterText, add_later_text};
 use runbooks::Runbooks;
 pub use single::read_one;
+pub(crate) use terminal::as_seen;
 use unnamed::Defaults;
 
 /// In the question, `host` and `switch` name the devices where the text does not, and `window` is

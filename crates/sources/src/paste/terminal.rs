@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use fabric_doctor_parsers::{regex, without_escapes};
 
 /// The text as it looked on the screen. Every line keeps its number.
-pub(super) fn as_seen(text: &str) -> Cow<'_, str> {
+pub(crate) fn as_seen(text: &str) -> Cow<'_, str> {
     let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
     if text.bytes().all(is_plain) && !text.contains("[0m") && !text.contains("^M") {
         return Cow::Borrowed(text);

@@ -218,3 +218,11 @@ fn perfquery_is_about_the_adapter_that_it_names_or_whose_lid_it_shows() {
         assert_eq!(case.counted(Metric::PhySymbolErrors), [format!("{port} 3->")]);
     }
 }
+
+#[test]
+fn an_indented_word_in_a_tools_output_is_not_called_prose() {
+    let xml = "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n\t<attached_gpus>1</attached_gpus>\n\t<gpu id=\"0000:2a:00.0\">\n\
+        \t\t<mig_devices>\n\t\t\tNone\n\t\t</mig_devices>\n\t\t<temperature>\n\t\t\t<gpu_temp>40 C</gpu_temp>\n\t\t</temperature>\n\
+        \t</gpu>\n</nvidia_smi_log>\n";
+    assert_eq!(paste(xml).lines(LineStatus::Prose), [""; 0]);
+}
