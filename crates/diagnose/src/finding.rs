@@ -138,7 +138,9 @@ impl Finding {
                 figure => outcome.figures.get(figure).cloned(),
             });
             // Sentences may open with a name, whose case must stay as it is.
-            if template.as_str().starts_with("{sign}") { capitalised(&text) } else { text }
+            let opens_with_words =
+                template.as_str().starts_with("{sign}") || text.starts_with("the ");
+            if opens_with_words { capitalised(&text) } else { text }
         };
         let said = page.sentence(reason).map_or_else(|| page.title.clone(), fill);
         let settled_by = || fill(page.settle.as_ref().unwrap_or(&page.exit));
