@@ -2,6 +2,7 @@ BUILD_PACKAGES = gcc pkg-config libssl-dev zlib1g-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) openssh-client openssh-server ibsim-utils opensm infiniband-diags tcsh fish libfaketime prometheus prometheus-node-exporter curl openssl
 SCENARIO ?= dirty-lane
 FUZZ_SECONDS ?= 180
+PYTHON_SOURCE = benches/*.py benches/pasted-ports fuzz/seed
 MACHINE := $(shell uname -m)
 OTHER := $(filter-out $(MACHINE),x86_64 aarch64)
 
@@ -99,8 +100,8 @@ fuzz: build-packages
 
 lint: build-packages
 	@scripts/need-packages flake8 mypy
-	flake8 --max-line-length 120 benches/*.py tests/pytorch tests/rdma tests/kubernetes
-	mypy --strict --cache-dir target/mypy benches/*.py
+	flake8 --max-line-length 120 $(PYTHON_SOURCE) tests/pytorch tests/rdma tests/kubernetes
+	mypy --strict --scripts-are-modules --cache-dir target/mypy $(PYTHON_SOURCE)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test slurm -- -D warnings
 
