@@ -1,19 +1,21 @@
-//! Which ports are judged, left out or missed: virtual functions, and rails that are not there.
+//! Rails that are not there, and hosts that are only built otherwise.
+
+mod pasted;
+mod virtual_functions;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use diagnose::{Assessment, Severity, Signature};
 use evidence::{Evidence, Inventory, Question, Survey, Via};
-use fabric_doctor_lab::scenario::{Absence, DataDirect, Down, Host, Login, Nic, Role, VfPlace};
-use fabric_doctor_lab::{Scenario, World};
+use fabric_doctor_lab::Scenario;
+use fabric_doctor_lab::scenario::{Absence, DataDirect, Down, Host, Nic, Role, VfPlace};
 use fabric_doctor_scoreboard::{
     Incident, LabFleet, fleet_scenario, investigate, question_for, sweep_question_for,
     sweep_through,
 };
 use record::{RetestOutcome, Stored, wire};
 use runbooks::Runbooks;
-use serde_json::Value;
 use sources::investigation::Investigation;
 use sources::judge::assess;
 use sources::sweep::{NodeCapture, Sweep, merge};
@@ -158,7 +160,7 @@ fn set_up(name: &str) -> Assessment {
 #[test]
 fn each_sentence_of_these_rules_has_its_case() {
     let cases: BTreeMap<String, Vec<BTreeMap<String, String>>> =
-        toml::from_str(include_str!("../../fixtures/rules/rails.toml")).unwrap();
+        toml::from_str(include_str!("../../../fixtures/rules/rails.toml")).unwrap();
     for (rule, case) in cases.iter().flat_map(|(rule, all)| all.iter().map(move |it| (rule, it))) {
         let assessment = set_up(&case["fabric"]);
         let finding = assessment.findings.iter().find(|finding| finding.rule.name() == *rule);
@@ -332,197 +334,4 @@ fn a_sweeps_retest_counts_the_rails_of_the_host_that_lacked_one() {
     again.map(&mut lab);
     again.read_window(&mut lab);
     assert!(meets(&diagnosis, &assess(&again.shortlist(evidence.survey()).unwrap(), runbooks)));
-}
-
-/// The job runs on a virtual function of the second rail.
-fn on_a_vf(hosts: usize, lost_per_s: f64, change: Change) -> Scenario {
-    fleet(hosts, |host| {
-        host.nics[1].job_on_vf = Some(VfPlace::Here);
-        host.nics[1].to_switch.lost_further_on_per_s = lost_per_s;
-        change(host);
-    })
-}
-
-fn sees_loss_on(assessment: &Assessment) -> Vec<&str> {
-    let losses = assessment.findings.iter().filter(|finding| finding.rule.name() == "retransmits");
-    losses.map(|finding| finding.link.port.as_str()).collect()
-}
-
-#[test]
-fn a_job_on_a_virtual_function_is_judged_by_that_functions_counters() {
-    let places: [(&str, Change, &str); 5] = [
-        ("on the host", |_| {}, "mlx5_1"),
-        ("in switchdev mode", |host| host.nics[1].switchdev = true, "mlx5_1/1"),
-        (
-            "seen only through its representor",
-            |host| {
-                (host.nics[1].switchdev, host.nics[1].job_on_vf) = (true, Some(VfPlace::Elsewhere))
-            },
-            "mlx5_1/1",
-        ),
-        ("in a pod", |host| host.login = Login::Pod, "mlx5_1"),
-        ("in a guest", |host| host.login = Login::Guest, "mlx5_7"),
-    ];
-    for (place, change, link) in places {
-        let lossy = alone(&on_a_vf(1, 5e4, change));
-        assert_eq!(sees_loss_on(&lossy), [link], "{place}");
-        assert_ne!(lossy.verdict.signature, Signature::NoFaultFound, "{place}");
-        let timeouts = lossy
-            .counters
-            .iter()
-            .find(|row| row.place.port == link && row.counter.metric.name() == "rdma.ack_timeouts");
-        let rate = timeouts.unwrap().counter.rate.unwrap().0;
-        // The job communicates for three quarters of the time.
-        assert!((3.7e4..3.8e4).contains(&rate), "{place}: counted {rate} a second");
-
-        let sound = alone(&on_a_vf(1, 0.0, change));
-        let loads: Vec<f64> = sound.links.iter().map(|link| link.load.unwrap().0).collect();
-        assert!(loads.iter().all(|load| (0.45..0.95).contains(load)), "{place}: {loads:?}");
-        assert!(
-            sound.findings.iter().all(|it| it.severity == Severity::Note),
-            "{place}: {:?}",
-            sound.findings
-        );
-    }
-    assert_raises_nothing(&alone(&on_a_vf(1, 0.0, |_| {})), "a sound job");
-}
-
-#[test]
-fn a_virtual_functions_loss_shows_in_a_sweep_and_under_its_own_name() {
-    let scenario = on_a_vf(3, 5e4, |_| {});
-    let named = with_device(&scenario, "mlx5_7");
-    assert_eq!(named.subject_ends().len(), 1);
-    for assessment in [swept(&scenario), from_node_captures(&scenario, None).1, named] {
-        assert_eq!(sees_loss_on(&assessment), ["mlx5_1"]);
-        assert_eq!(assessment.verdict.signature, Signature::Inconclusive);
-    }
-}
-
-#[test]
-fn in_switchdev_mode_a_job_on_the_physical_function_is_read_from_its_device() {
-    let scenario =
-        on_a_vf(1, 5e4, |host| (host.nics[1].switchdev, host.nics[1].job_on_vf) = (true, None));
-    let assessment = alone(&scenario);
-    assert_eq!(sees_loss_on(&assessment), ["mlx5_1/1"]);
-    assert!(assessment.links.iter().all(|link| link.near.optic.is_some()), "mlxlink went astray");
-}
-
-#[test]
-fn a_guests_port_counters_that_stay_at_zero_clear_nothing() {
-    let assessment = alone(&on_a_vf(1, 0.0, |host| host.login = Login::Guest));
-    assert!(assessment.counters.iter().all(|row| row.counter.metric.name() != "rx.crc_errors"));
-    assert!(
-        !format!("{:?}", assessment.hypotheses).contains("idle"),
-        "{:?}",
-        assessment.hypotheses
-    );
-}
-
-/// What `analyze` prints for these commands, run on every host a minute apart.
-fn pasted(scenario: &Scenario, commands: &[&str], more: &[&str]) -> String {
-    let (mut world, folder) = (World::new(scenario.clone()).unwrap(), tempfile::tempdir().unwrap());
-    for (file, at) in [("before", Duration::ZERO), ("after", Duration::from_mins(1))] {
-        let mut text = Vec::new();
-        for Host { name, .. } in &scenario.hosts {
-            for command in commands {
-                text.push(format!(
-                    "ops@{name}:~$ {command}\n{}",
-                    world.answer(name, command, at).stdout
-                ));
-            }
-        }
-        std::fs::write(folder.path().join(file), text.concat()).unwrap();
-    }
-    std::fs::write(
-        folder.path().join("site.toml"),
-        toml::to_string(&cables(&RAILS).to_wire()).unwrap(),
-    )
-    .unwrap();
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fabric-doctor"));
-    command.current_dir(&folder).args([
-        "analyze",
-        "before",
-        "after",
-        "--interval=60s",
-        "--store=.",
-    ]);
-    let output = command.args(more).output().unwrap();
-    assert!(!output.stdout.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn record(scenario: &Scenario, commands: &[&str], more: &[&str]) -> Value {
-    serde_json::from_str(&pasted(scenario, commands, &[more, &["--format=json"]].concat())).unwrap()
-}
-
-const LINKS: &str = "ls -ld /sys/class/infiniband/*/device /sys/class/infiniband/*/device/physfn";
-
-#[test]
-fn a_pasted_virtual_function_counts_and_every_port_left_out_is_named() {
-    let counters = "grep -H . /sys/class/infiniband/*/ports/1/hw_counters/*";
-    let commands = [LINKS, "ibdev2netdev", "ip route", counters, "ethtool -S ens2f0np0"];
-    let screen = pasted(&on_a_vf(1, 5e4, |_| {}), &commands, &[]);
-    let screen = screen.split_whitespace().collect::<Vec<_>>().join(" ");
-    for words in [
-        "gpu001 mlx5_1 ",
-        "mlx5_5 (unused)",
-        "mlx5_[6-7] (virtual function, counted with its link)",
-    ] {
-        assert!(screen.contains(words), "{words} in {screen}");
-    }
-    let record = record(&on_a_vf(1, 5e4, |_| {}), &commands, &[]);
-    let findings = record["rounds"][0]["findings"].as_array().unwrap();
-    assert!(
-        findings.iter().any(|it| it["rule"] == "retransmits" && it["link"]["port"] == "mlx5_1")
-    );
-}
-
-#[test]
-fn a_paste_shows_a_rail_missing_only_where_it_lists_them_all() {
-    let site = &["--inventory=site.toml"][..];
-    for (hosts, command, more, port) in [
-        (1, "ibdev2netdev", site, Some("mlx5_2")),
-        (4, "rdma link", &[], Some("mlx5_2")),
-        (1, "nvidia-smi topo -m", &[], None),
-    ] {
-        let verdict = &record(&fleet(hosts, GONE), &[command], more)["verdict"];
-        let found = (verdict["rule"].as_str(), verdict["location"]["port"].as_str());
-        assert_eq!(found, (Some("rail-missing"), port), "{command}: {verdict}");
-        let sound = record(&fleet(hosts, |_| {}), &[command], more);
-        assert_eq!(sound["verdict"]["rule"], Value::Null, "{command}");
-    }
-    let one_nic = record(&fleet(1, GONE), &["ibv_devinfo -d mlx5_0"], site);
-    assert_eq!(one_nic["rounds"][0]["findings"], serde_json::json!([]));
-}
-
-#[test]
-fn a_pasted_management_nic_is_no_link_of_the_fabric() {
-    let scenario = fleet(1, |_| {});
-    let commands = ["ibdev2netdev", "ethtool ens1f0np0", "ethtool ens5f0np0"];
-    let left_out = &record(&scenario, &commands, &[])["rounds"][0]["left_out"];
-    let is_it = |port: &Value| port["port"] == "mlx5_4" && port["reason"] == "management";
-    assert!(left_out.as_array().unwrap().iter().any(is_it), "{left_out}");
-
-    let scenario = fleet(1, |host| {
-        (host.nics[3].absent, host.nics[3].netdev) = (Some(Absence::NoRdma), Some("eno1".into()));
-    });
-    for (listing, is_left_out) in [("ibdev2netdev", true), ("ibv_devinfo -d mlx5_0", false)] {
-        let record = record(&scenario, &[listing, "ethtool -S eno1"], &[]);
-        assert_eq!(record["rounds"][0]["left_out"].to_string().contains("eno1"), is_left_out);
-    }
-}
-
-#[test]
-fn a_slow_rdma_nic_whose_pasted_errors_rise_is_judged() {
-    for (loss_db, rule) in [(0.0, None), (9.0, Some("errors-after-fec"))] {
-        let scenario = fleet(1, |host| {
-            host.nics[3].card_gbps = 100;
-            host.nics[3].to_host.loss_db = vec![loss_db];
-        });
-        let commands =
-            ["ibdev2netdev", "ethtool ens1f0np0", "ethtool ens4f0np0", "ethtool -S ens4f0np0"];
-        let record = record(&scenario, &commands, &[]);
-        assert_eq!(record["verdict"]["rule"].as_str(), rule, "{}", record["verdict"]);
-        assert_eq!(record["rounds"][0]["left_out"].to_string().contains("mlx5_3"), rule.is_none());
-    }
 }
