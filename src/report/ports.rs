@@ -53,14 +53,10 @@ pub(super) fn of(round: &Round) -> Vec<PortRow<'_>> {
     };
     let mut rows = Vec::new();
     let Some(survey) = round.evidence.survey() else {
+        let figures_at = round.assessment.figures();
         for link in round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline) {
-            let (device, port) = (
-                &link.near.device,
-                SurveyedPort {
-                    readings: round.assessment.figures_at(&link.near),
-                    ..survey_port(link)
-                },
-            );
+            let device = &link.near.device;
+            let port = SurveyedPort { readings: figures_at(&link.near), ..survey_port(link) };
             let (standing, rules) = judge(device, &port);
             rows.push(PortRow {
                 time,

@@ -157,15 +157,18 @@ fn do_now(screen: &mut Screen, now: &DoNow, kubectl_flags: &[String]) {
 /// Whether `request` has anything to ask that the round could not read.
 fn lacks_a_switch(record: &Record) -> bool {
     let Some(round) = record.latest_diagnosis() else { return false };
-    let asked =
-        sources::investigation::requests(&round.assessment, None, None, Runbooks::built_in());
-    let mut unread = record.links.iter().filter_map(|it| it.far.as_ref()).filter(|far| !far.read);
+    let unread: Vec<&EndSummary> =
+        record.links.iter().filter_map(|it| it.far.as_ref()).filter(|far| !far.read).collect();
     let is_of_the_links =
         !matches!(record.verdict.signature, Signature::NoFaultFound | Signature::Host);
-    let is_asked_for = |far: &EndSummary| {
+    if !is_of_the_links || record.redacted || unread.is_empty() {
+        return false;
+    }
+    let asked =
+        sources::investigation::requests(&round.assessment, None, None, Runbooks::built_in());
+    unread.iter().any(|far| {
         asked.iter().flatten().any(|it| it.device == far.device && it.ports.contains(&far.port))
-    };
-    is_of_the_links && !record.redacted && unread.any(is_asked_for)
+    })
 }
 
 /// What one reading already tells, while the window runs. `told` holds what was shown before.

@@ -14,12 +14,17 @@ use crate::view::end::firmware_version;
 use crate::{Assessment, EndSummary, Finding, LinkSummary, Severity, Status};
 
 impl Assessment {
-    /// What each rule measured there.
-    pub fn figures_at(&self, end: &EndSummary) -> BTreeMap<String, f64> {
-        let is_its = |place: &Place| place.port == end.port && place.device == end.device;
-        let checks =
-            self.checks.iter().filter(|it| is_its(&it.place) && it.measure.value.is_finite());
-        checks.map(|check| (check.measure.metric.clone(), check.measure.value)).collect()
+    /// What each rule measured at an end. The checks are gathered once, for all ends.
+    pub fn figures(&self) -> impl Fn(&EndSummary) -> BTreeMap<String, f64> {
+        let mut by_place: BTreeMap<&Place, Vec<_>> = BTreeMap::new();
+        for check in self.checks.iter().filter(|it| it.measure.value.is_finite()) {
+            by_place.entry(&check.place).or_default().push(&check.measure);
+        }
+        move |end| {
+            let place = Place { device: end.device.clone(), port: end.port.clone() };
+            let measures = by_place.get(&place).into_iter().flatten();
+            measures.map(|it| (it.metric.clone(), it.value)).collect()
+        }
     }
 
     /// The ledger holds the one device that its question names.
@@ -29,7 +34,8 @@ impl Assessment {
         let name = question.host.clone().or_else(|| question.switch.clone()).unwrap_or_default();
         let required: &[_] =
             if question.qualify { &Hypothesis::OF_THE_NETWORK } else { &Hypothesis::COUNTED };
-        let summarise = |link: &LinkSummary| port(link, self.figures_at(&link.near), required);
+        let figures_at = self.figures();
+        let summarise = move |link: &LinkSummary| port(link, figures_at(&link.near), required);
         let links = self.links.iter().filter(|link| link.part != LinkRole::Baseline);
         let ports: Vec<SurveyedPort> = links.map(summarise).collect();
         let gpus = gpu_count(ledger.entries().filter(|it| it.capture.device == name));

@@ -31,7 +31,7 @@ pub use firmware::adapter_held_by;
 pub use job::Job;
 pub use link::OUTPUT_CAP;
 pub use local::outwait_firmware_tools;
-pub use password::{PASSWORD_VARIABLE, Password, PasswordSource};
+pub use password::{PASSWORD_VARIABLE, PROMETHEUS_PASSWORD_VARIABLE, Password, PasswordSource};
 pub use session::{Pace, Session};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

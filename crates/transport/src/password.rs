@@ -7,6 +7,7 @@ use super::lock;
 
 /// The environment variable that may hold the password. No child process inherits it.
 pub const PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_SWITCH_PASSWORD";
+pub const PROMETHEUS_PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_PROMETHEUS_PASSWORD";
 
 /// Gives the password, told which device wants it first.
 pub type PasswordSource = Box<dyn Fn(&str) -> Option<Password> + Send + Sync>;

@@ -8,7 +8,9 @@ use evidence::hostlist;
 
 use super::link::StopCause;
 use super::local::Local;
-use super::{ConnectError, ConnectErrorKind, PASSWORD_VARIABLE, process};
+use super::{
+    ConnectError, ConnectErrorKind, PASSWORD_VARIABLE, PROMETHEUS_PASSWORD_VARIABLE, process,
+};
 
 const PATIENCE: Duration = Duration::from_secs(70);
 /// In a job's own shell, srun would take these for what our step asks too.
@@ -49,7 +51,7 @@ pub fn srun(job: &str, hosts: &[&str], gpus: Option<u32>) -> Command {
         }
     }
     // srun hands its whole environment to every node.
-    srun.env_remove(PASSWORD_VARIABLE).env_remove("FABRIC_DOCTOR_PROMETHEUS_PASSWORD");
+    srun.env_remove(PASSWORD_VARIABLE).env_remove(PROMETHEUS_PASSWORD_VARIABLE);
     srun
 }
 

@@ -228,17 +228,11 @@ impl<'a> Rounds<'a> {
     }
 
     fn by_port(self, read: impl Fn(&EndSummary) -> Option<f64>) -> Vec<Column> {
+        let name = crate::report::port_namer(&self.before.assessment);
         let mut columns = self.columns(|round| {
             let links =
                 round.assessment.links.iter().filter(|link| link.part != LinkRole::Baseline);
-            links
-                .filter_map(|link| {
-                    Some((
-                        crate::report::port_namer(&self.before.assessment)(&link.near.place()),
-                        read(&link.near)?,
-                    ))
-                })
-                .collect()
+            links.filter_map(|link| Some((name(&link.near.place()), read(&link.near)?))).collect()
         });
         columns.truncate(MOST_PORTS);
         columns

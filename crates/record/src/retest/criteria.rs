@@ -71,12 +71,13 @@ impl RetestContext<'_> {
     fn of_fault(&self, criterion: &Criterion, needs: &mut Needs) -> CriterionResult {
         let (retest, pairing) = (self.trial.assessment, self.pairing);
         let place = place_in(pairing, criterion);
+        // It is measured once for the rack, and names a tray only while one is odd.
+        let is_of_the_rack = criterion.rule == RuleId::CliqueDiffers
+            && retest.trays.iter().any(|it| it.host == criterion.place.device);
         let is_meant = |rule: RuleId, at: &Place| {
             rule == criterion.rule
                 && (Some(at) == place.as_ref()
-    // It is measured once for the rack, and names a tray only while one is odd.
-    || rule == RuleId::CliqueDiffers
-        && retest.trays.iter().any(|it| it.host == criterion.place.device)
+                    || is_of_the_rack
                     || !is_at_a_port(pairing, criterion) && *at == criterion.place)
         };
         let measure = retest

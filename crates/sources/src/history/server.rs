@@ -10,6 +10,7 @@ use base64::prelude::*;
 use basics::{Seconds, hinted};
 use evidence::Monitoring;
 use serde::de::DeserializeOwned;
+use transport::PROMETHEUS_PASSWORD_VARIABLE;
 use ureq::Agent;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsProvider, parse_pem};
@@ -19,7 +20,6 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use super::series::{Matrix, Millis, Reply, Series, Span, joined};
 use crate::saved_text;
 
-const PASSWORD_VARIABLE: &str = "FABRIC_DOCTOR_PROMETHEUS_PASSWORD";
 const DEADLINE: Duration = Duration::from_mins(1);
 const MOST_REPLY_BYTES: u64 = 256 << 20;
 /// VictoriaMetrics refuses a query of more than 16,384 bytes.
@@ -138,10 +138,13 @@ impl Server {
             (Some(file), _) => Some(format!("Bearer {}", secret_in(file)?)),
             (None, Some(user)) => {
                 let password = site.password_file.as_deref().map(secret_in).transpose()?;
-                let password = password.or_else(|| std::env::var(PASSWORD_VARIABLE).ok());
+                let password =
+                    password.or_else(|| std::env::var(PROMETHEUS_PASSWORD_VARIABLE).ok());
                 let lacking = hinted(
                     format!("the user {user} has no password"),
-                    format!("set {PASSWORD_VARIABLE}, or give --prometheus-password-file"),
+                    format!(
+                        "set {PROMETHEUS_PASSWORD_VARIABLE}, or give --prometheus-password-file"
+                    ),
                 );
                 Some(basic(&format!("{user}:{}", password.context(lacking)?)))
             }

@@ -66,10 +66,10 @@ impl Watched {
         (self.last_sampled, self.signs) = (taken_at(&first.captures), Signs::default());
     }
 
-    /// Goes on after the last sample on the sample_store.
-    pub fn resume(&mut self, sample_store: &dyn SampleStore) -> Result<()> {
+    /// Goes on after the last sample in the store.
+    pub fn resume(&mut self, store: &dyn SampleStore) -> Result<()> {
         for slot in 0..RECENT {
-            let at = taken_at(&sample_store.get(self.name(), Slot::Recent(slot))?.captures);
+            let at = taken_at(&store.get(self.name(), Slot::Recent(slot))?.captures);
             if at > self.last_sampled {
                 (self.last_sampled, self.next_slot) = (at, (slot + 1) % RECENT);
             }
@@ -89,7 +89,7 @@ impl Watched {
     pub fn take(
         &mut self,
         reply: Reply,
-        sample_store: &dyn SampleStore,
+        store: &dyn SampleStore,
         runbooks: &Runbooks,
     ) -> Result<Option<Evidence>> {
         if let Some(failure) = &reply.failure {
@@ -121,35 +121,31 @@ impl Watched {
                     &figures,
                     runbooks,
                 )],
-                sample_store,
+                store,
             )?;
         }
-        sample_store.put(
+        store.put(
             self.name(),
             Slot::Recent(self.next_slot),
             &Evidence { captures, ..Evidence::default() },
         )?;
         (self.next_slot, self.last_sampled) = ((self.next_slot + 1) % RECENT, now);
-        if stirs { self.judge(sample_store, runbooks) } else { Ok(None) }
+        if stirs { self.judge(store, runbooks) } else { Ok(None) }
     }
 
-    fn note(&self, gaps: Vec<Gap>, sample_store: &dyn SampleStore) -> Result<()> {
-        let mut first = sample_store.get(self.name(), Slot::First)?;
+    fn note(&self, gaps: Vec<Gap>, store: &dyn SampleStore) -> Result<()> {
+        let mut first = store.get(self.name(), Slot::First)?;
         first.unsampled.extend(gaps);
         first.unsampled.drain(..first.unsampled.len().saturating_sub(MOST_GAPS));
-        sample_store.put(self.name(), Slot::First, &first)
+        store.put(self.name(), Slot::First, &first)
     }
 
     /// The last minutes, where a mean over the whole watch would hide a fault. Then the whole watch,
     /// in which rare errors add up.
-    fn judge(
-        &mut self,
-        sample_store: &dyn SampleStore,
-        runbooks: &Runbooks,
-    ) -> Result<Option<Evidence>> {
-        let Evidence { captures, unsampled, .. } = sample_store.get(self.name(), Slot::First)?;
+    fn judge(&mut self, store: &dyn SampleStore, runbooks: &Runbooks) -> Result<Option<Evidence>> {
+        let Evidence { captures, unsampled, .. } = store.get(self.name(), Slot::First)?;
         let mut recent = (0..RECENT)
-            .map(|slot| Ok(sample_store.get(self.name(), Slot::Recent(slot))?.captures))
+            .map(|slot| Ok(store.get(self.name(), Slot::Recent(slot))?.captures))
             .collect::<Result<Vec<_>>>()?;
         let opened_at = taken_at(&captures);
         recent.retain(|sample| taken_at(sample) > opened_at);
@@ -189,7 +185,7 @@ impl Watched {
                     &[("at", &at.format("%F %T UTC"))],
                     runbooks,
                 )],
-                sample_store,
+                store,
             )?;
             self.cheap = None;
         }

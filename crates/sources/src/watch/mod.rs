@@ -1,4 +1,4 @@
-//! Samples hosts' cheap counters until a fault shows. All that it needs is on a sample_store, not in memory.
+//! Samples hosts' cheap counters until a fault shows. All that it needs is in a store, not in memory.
 
 mod host;
 mod stir;
@@ -44,17 +44,17 @@ pub struct Watch<'a> {
     /// Its question sweeps the hosts, over a window as long as the watch.
     blank: Evidence,
     hosts: Vec<Watched>,
-    sample_store: &'a dyn SampleStore,
+    store: &'a dyn SampleStore,
     runbooks: &'a Runbooks,
     deadline: Option<Duration>,
 }
 
 impl<'a> Watch<'a> {
-    /// Goes on from whatever the sample_store holds.
+    /// Goes on from whatever the store holds.
     pub fn new(
         question: Question,
         inventory: Inventory,
-        sample_store: &'a dyn SampleStore,
+        store: &'a dyn SampleStore,
         runbooks: &'a Runbooks,
         deadline: Option<Duration>,
     ) -> Result<Self> {
@@ -70,14 +70,14 @@ impl<'a> Watch<'a> {
                 Question { host: Some(name.clone()), ..Question::default() },
                 &blank,
             ));
-            host.learn(&sample_store.get(name, Slot::First)?, deadline, runbooks);
+            host.learn(&store.get(name, Slot::First)?, deadline, runbooks);
             if host.cheap.is_some() {
-                host.resume(sample_store)?;
+                host.resume(store)?;
             }
             Ok(host)
         };
         let hosts = blank.question.swept.iter().map(watched).collect::<Result<_>>()?;
-        Ok(Self { blank, hosts, sample_store, runbooks, deadline })
+        Ok(Self { blank, hosts, store, runbooks, deadline })
     }
 
     fn sweep_of(&self, hosts: Vec<String>) -> Sweep<'a> {
@@ -145,9 +145,9 @@ impl<'a> Watch<'a> {
                 } else if !fleet.is_interrupted() {
                     let first = Evidence {
                         captures: read.captures,
-                        ..self.sample_store.get(host.name(), Slot::First)?
+                        ..self.store.get(host.name(), Slot::First)?
                     };
-                    self.sample_store.put(host.name(), Slot::First, &first)?;
+                    self.store.put(host.name(), Slot::First, &first)?;
                     host.learn(&first, self.deadline, self.runbooks);
                     host.failure =
                         host.cheap.is_none().then(|| "it has no counter to watch".to_owned());
@@ -172,7 +172,7 @@ impl<'a> Watch<'a> {
         let found = due
             .into_par_iter()
             .zip(replies)
-            .map(|(host, reply)| host.take(reply, self.sample_store, self.runbooks).transpose());
+            .map(|(host, reply)| host.take(reply, self.store, self.runbooks).transpose());
         found.flatten().reduce_with(|first, other| other.and(first)).transpose()
     }
 
@@ -217,12 +217,12 @@ impl<'a> Watch<'a> {
         if let [host] = &self.hosts[..] {
             let first = Evidence {
                 question: host.blank.question.clone(),
-                ..self.sample_store.get(host.name(), Slot::First)?
+                ..self.store.get(host.name(), Slot::First)?
             };
             return Ok(self.read_in_full(first, (window, short), fleet));
         }
         let mut sweep = self.sweep_of(self.blank.question.swept.clone());
-        sweep.close_window(|host| self.sample_store.get(host, Slot::First), fleet)?;
+        sweep.close_window(|host| self.store.get(host, Slot::First), fleet)?;
         let mut ledger = sweep.shortlist(None)?;
         if ledger.evidence().survey().is_some_and(|survey| !survey.suspects.is_empty()) {
             ledger.question_mut().window = Some(short.into());
